@@ -1,0 +1,5 @@
+/**
+ * The API that trainers use: {@link dev.weft.Weft} joins a job, and {@link dev.weft.Group} runs its
+ * collectives.
+ */
+package dev.weft;

@@ -1,0 +1,12 @@
+/** Collective communication for the JVM. Start at {@link dev.weft.Weft}. */
+@org.jspecify.annotations.NullMarked
+module dev.weft {
+  requires com.fasterxml.jackson.core;
+  requires dev.weft.bindings;
+  requires static jdk.incubator.vector;
+  requires static transitive org.jspecify;
+
+  exports dev.weft;
+
+  uses dev.weft.spi.GroupFactory;
+}
