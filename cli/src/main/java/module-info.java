@@ -1,6 +1,6 @@
 /** The {@code weft} command. */
 @org.jspecify.annotations.NullMarked
-module dev.weft.cli {
+open module dev.weft.cli {
   requires com.fasterxml.jackson.core;
   requires dev.weft;
   requires info.picocli;

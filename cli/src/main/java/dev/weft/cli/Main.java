@@ -1,0 +1,87 @@
+package dev.weft.cli;
+
+import java.io.PrintWriter;
+import java.util.List;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ScopeType;
+
+/** The {@code weft} command. Results go to stdout, and everything else to stderr. */
+@Command(
+    name = "weft",
+    description = "Collective communication for the JVM.",
+    synopsisSubcommandLabel = "COMMAND",
+    versionProvider = Main.Version.class,
+    exitCodeListHeading = "%nExit status:%n",
+    exitCodeList = {"0:success", "1:the job failed or a fault was found", "2:bad usage or input"})
+public final class Main {
+  private static final List<Subcommand> SUBCOMMANDS =
+      List.of(
+          new Subcommand[] {
+            // One per line, in the order of the help.
+          });
+
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      description = "Show this help.")
+  boolean help;
+
+  @Option(
+      names = {"-V", "--version"},
+      versionHelp = true,
+      description = "Show the version.")
+  boolean version;
+
+  private Main() {}
+
+  /** Runs a command and exits with its status. */
+  public static void main(String[] args) {
+    System.exit(execute(commandLine(args), args));
+  }
+
+  /** Runs a command on the given streams and returns its exit status. */
+  public static int execute(PrintWriter out, PrintWriter err, String... args) {
+    return execute(commandLine(args).setOut(out).setErr(err), args);
+  }
+
+  private static int execute(CommandLine commandLine, String[] args) {
+    int status = commandLine.execute(args);
+    commandLine.getOut().flush();
+    commandLine.getErr().flush();
+    return status;
+  }
+
+  /** The parser for these arguments. Reflecting on a command is slow, so it has no others. */
+  static CommandLine commandLine(String... args) {
+    List<Subcommand> wanted = SUBCOMMANDS;
+    for (Subcommand subcommand : SUBCOMMANDS) {
+      if (args.length > 0 && subcommand.name().equals(args[0])) {
+        wanted = List.of(subcommand);
+      }
+    }
+    CommandLine commandLine = new CommandLine(new Main());
+    for (Subcommand subcommand : wanted) {
+      commandLine.addSubcommand(subcommand.name(), subcommand.type());
+    }
+    Errors errors = new Errors();
+    return commandLine
+        .setExpandAtFiles(false)
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setParameterExceptionHandler(errors)
+        .setExecutionExceptionHandler(errors);
+  }
+
+  private record Subcommand(String name, Class<?> type) {}
+
+  static final class Version implements IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      String version = Main.class.getPackage().getImplementationVersion();
+      return new String[] {"weft " + (version == null ? "(unpackaged)" : version)};
+    }
+  }
+}
