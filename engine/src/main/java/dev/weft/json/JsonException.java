@@ -1,0 +1,10 @@
+package dev.weft.json;
+
+/** A JSON document cannot be read. The message names the source and, where known, the place. */
+public final class JsonException extends IllegalArgumentException {
+  private static final long serialVersionUID = 1L;
+
+  JsonException(String message) {
+    super(message);
+  }
+}
