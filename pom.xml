@@ -119,6 +119,9 @@
               <includes>
                 <include>src/*/java/**/*.java</include>
               </includes>
+              <excludes>
+                <exclude>**/generated/**</exclude>
+              </excludes>
               <googleJavaFormat>
                 <version>1.33.0</version>
               </googleJavaFormat>
