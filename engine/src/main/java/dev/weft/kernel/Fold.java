@@ -1,0 +1,191 @@
+package dev.weft.kernel;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Folds buffers element by element: the first input with the second, that with the third, and so
+ * on.
+ *
+ * <p>Operands may be of any origin and at any offset. An output may be exactly an input; any other
+ * overlap gives undefined results. An instance is reusable, makes no garbage, and serves one thread
+ * at a time. A closed arena or a read-only output throws as {@link MemorySegment} does.
+ */
+public final class Fold implements AutoCloseable {
+  private final Operands inputs = new Operands();
+  private final Operands outputs = new Operands();
+  private final Scratch scratch = new Scratch();
+  private @Nullable Staging staging;
+  private @Nullable DType type;
+  private @Nullable ReduceOp op;
+  private @Nullable Reducer reducer;
+  private int divisor = 1;
+  private int partialElement;
+
+  /** Makes a fold with nothing selected. */
+  public Fold() {}
+
+  /**
+   * Chooses what the following calls compute.
+   *
+   * @param divisor what AVG divides the sum by before rounding it; ignored by other operators
+   */
+  public void select(DType type, ReduceOp op, int divisor) {
+    int by = op == ReduceOp.AVG ? divisor : 1;
+    if (type != this.type || op != this.op || by != this.divisor) {
+      change(type, op, by);
+    }
+  }
+
+  private void change(DType type, ReduceOp op, int divisor) {
+    if (divisor < 1 || !type.supports(op)) {
+      throw new IllegalArgumentException(
+          divisor < 1
+              ? "the divisor of AVG must be positive, but is " + divisor
+              : op + " is not defined on " + type);
+    }
+    this.reducer = Reducer.of(type, op == ReduceOp.AVG && divisor == 1 ? ReduceOp.SUM : op);
+    this.type = type;
+    this.op = op;
+    this.divisor = divisor;
+    this.partialElement = reducer.reduction.type().byteSize() - 1;
+  }
+
+  /** Queues the next input of {@link #run}. */
+  public void input(MemorySegment segment, long offset) {
+    inputs.add(segment, offset);
+  }
+
+  /** Queues an output of {@link #run}. */
+  public void output(MemorySegment segment, long offset) {
+    outputs.add(segment, offset);
+  }
+
+  /**
+   * Folds the queued inputs in one pass over memory, writes every output, and empties the queues,
+   * even if it throws. A lone input is still divided, and its NaNs and truths get their one form.
+   */
+  public void run(long bytes) {
+    try {
+      Reducer selected = selected();
+      if (inputs.count() == 0 || outputs.count() == 0) {
+        throw new IllegalStateException("a fold needs at least one input and one output");
+      }
+      if ((bytes & partialElement) != 0) {
+        throw new IllegalArgumentException(bytes + " bytes are not whole elements of " + type);
+      }
+      inputs.checkBounds(bytes);
+      outputs.checkBounds(bytes);
+      if (inputs.count() > 1 && inputs.onHeap() + outputs.onHeap() == 0) {
+        selected.fold(inputs, outputs, bytes, divisor, scratch);
+      } else {
+        runStaged(selected, bytes);
+      }
+    } finally {
+      inputs.clear();
+      outputs.clear();
+    }
+  }
+
+  private void runStaged(Reducer selected, long bytes) {
+    if (staging == null) {
+      staging = new Staging();
+    }
+    boolean copies = inputs.count() == 1 && divisor == 1;
+    Reducer chosen = copies ? Reducer.of(selected.reduction.type(), ReduceOp.MAX) : selected;
+    staging.fold(chosen, inputs, outputs, bytes, divisor, scratch);
+  }
+
+  /**
+   * Folds two inputs into one output, with less overhead than {@link #run}. Nothing may be queued.
+   */
+  public void pair(
+      MemorySegment a,
+      long aOffset,
+      MemorySegment b,
+      long bOffset,
+      MemorySegment out,
+      long outOffset,
+      long bytes) {
+    // One test for: not negative, less than a block, and whole elements.
+    if ((bytes & (-Kernel.BLOCK | partialElement)) == 0
+        && Operands.isNative(a)
+        && Operands.isNative(b)
+        && Operands.isNative(out)) {
+      selected().pair(a, aOffset, b, bOffset, out, outOffset, (int) bytes, divisor, scratch);
+    } else {
+      input(a, aOffset);
+      input(b, bOffset);
+      output(out, outOffset);
+      run(bytes);
+    }
+  }
+
+  /** Converts {@code count} F16 or BF16 values to F32, exactly. The ranges must not overlap. */
+  public void widen(
+      DType half,
+      MemorySegment from,
+      long fromOffset,
+      MemorySegment to,
+      long toOffset,
+      long count) {
+    convert(requireHalf(half), from, fromOffset, DType.F32, to, toOffset, count);
+  }
+
+  /** Rounds {@code count} F32 values to F16 or BF16, to nearest even, with the canonical NaN. */
+  public void narrow(
+      DType half,
+      MemorySegment from,
+      long fromOffset,
+      MemorySegment to,
+      long toOffset,
+      long count) {
+    convert(DType.F32, from, fromOffset, requireHalf(half), to, toOffset, count);
+  }
+
+  private void convert(
+      DType fromType,
+      MemorySegment from,
+      long fromOffset,
+      DType toType,
+      MemorySegment to,
+      long toOffset,
+      long count) {
+    Objects.checkFromIndexSize(
+        fromOffset, Math.multiplyExact(count, fromType.byteSize()), from.byteSize());
+    Objects.checkFromIndexSize(toOffset, count * toType.byteSize(), to.byteSize());
+    Tiles tiles = scratch.tiles();
+    for (long done = 0; done < count; done += Tiles.LENGTH) {
+      int length = (int) Math.min(Tiles.LENGTH, count - done);
+      tiles.load(fromType, from, fromOffset + done * fromType.byteSize(), tiles.total, length);
+      if (toType != DType.F32) {
+        tiles.round(toType, length);
+      }
+      tiles.store(toType, to, toOffset + done * toType.byteSize(), length);
+    }
+  }
+
+  private static DType requireHalf(DType type) {
+    if (type != DType.F16 && type != DType.BF16) {
+      throw new IllegalArgumentException("only F16 and BF16 convert to and from F32, not " + type);
+    }
+    return type;
+  }
+
+  private Reducer selected() {
+    Reducer selected = reducer;
+    if (selected == null) {
+      throw new IllegalStateException("select a type and an operator first");
+    }
+    return selected;
+  }
+
+  /** Lets go of the scratch memory. */
+  @Override
+  public void close() {
+    scratch.release();
+  }
+}

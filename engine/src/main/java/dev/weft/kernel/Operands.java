@@ -1,0 +1,72 @@
+package dev.weft.kernel;
+
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.Objects;
+
+/** A reusable list of places in memory. */
+final class Operands {
+  private MemorySegment[] segments = new MemorySegment[8];
+  private long[] offsets = new long[8];
+  private int count;
+  private int onHeap;
+
+  void add(MemorySegment segment, long offset) {
+    if (count == segments.length) {
+      segments = Arrays.copyOf(segments, 2 * count);
+      offsets = Arrays.copyOf(offsets, 2 * count);
+    }
+    if (!isNative(segment)) {
+      onHeap++;
+    }
+    segments[count] = segment;
+    offsets[count++] = offset;
+  }
+
+  static boolean isNative(MemorySegment segment) {
+    return Kernel.NATIVE.isInstance(segment);
+  }
+
+  int count() {
+    return count;
+  }
+
+  /** How many of the operands are heap segments. */
+  int onHeap() {
+    return onHeap;
+  }
+
+  MemorySegment segment(int index) {
+    return segments[index];
+  }
+
+  long offset(int index) {
+    return offsets[index];
+  }
+
+  void checkBounds(long bytes) {
+    for (int k = 0; k < count; k++) {
+      Objects.checkFromIndexSize(offsets[k], bytes, segments[k].byteSize());
+    }
+  }
+
+  /** Copies a range of the first operand to the operands from {@code first} on. */
+  void replicate(int first, long at, int bytes) {
+    for (int k = first; k < count; k++) {
+      MemorySegment.copy(
+          Kernel.NATIVE.cast(segments[0]),
+          offsets[0] + at,
+          Kernel.NATIVE.cast(segments[k]),
+          offsets[k] + at,
+          bytes);
+    }
+  }
+
+  /** Empties the list, and lets go of the caller's buffers. */
+  void clear() {
+    while (count > 0) {
+      segments[--count] = MemorySegment.NULL;
+    }
+    onHeap = 0;
+  }
+}

@@ -1,0 +1,47 @@
+package dev.weft.kernel;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The working memory of one {@link Fold}, made on first use and small enough to stay in cache.
+ *
+ * <p>The garbage collector frees it: closing a shared arena would stop every thread of the JVM.
+ */
+final class Scratch {
+  static final int ACCUMULATOR_BYTES = 8 * 1024;
+
+  private MemorySegment accumulator = MemorySegment.NULL;
+  private MemorySegment staging = MemorySegment.NULL;
+  private @Nullable Tiles tiles;
+
+  MemorySegment accumulator() {
+    if (accumulator.byteSize() == 0) {
+      accumulator = Arena.ofAuto().allocate(ACCUMULATOR_BYTES, 64);
+    }
+    return accumulator;
+  }
+
+  MemorySegment staging(long bytes) {
+    if (staging.byteSize() < bytes) {
+      staging = Arena.ofAuto().allocate(bytes, 64);
+    }
+    return staging;
+  }
+
+  Tiles tiles() {
+    Tiles made = tiles;
+    if (made == null) {
+      made = new Tiles();
+      tiles = made;
+    }
+    return made;
+  }
+
+  void release() {
+    accumulator = MemorySegment.NULL;
+    staging = MemorySegment.NULL;
+    tiles = null;
+  }
+}
