@@ -3,10 +3,13 @@
 module dev.weft {
   requires com.fasterxml.jackson.core;
   requires dev.weft.bindings;
+  requires jdk.jfr;
   requires static jdk.incubator.vector;
   requires static transitive org.jspecify;
 
   exports dev.weft;
+  exports dev.weft.json to
+      dev.weft.cli;
 
   uses dev.weft.spi.GroupFactory;
 }

@@ -1,0 +1,200 @@
+package dev.weft.recorder;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import dev.weft.recorder.EventPair.Progress;
+import dev.weft.recorder.dump.Call;
+import dev.weft.recorder.dump.CallState;
+import dev.weft.recorder.dump.Caller;
+import dev.weft.recorder.dump.Dump;
+import dev.weft.recorder.dump.Frame;
+import dev.weft.recorder.dump.GroupState;
+import dev.weft.recorder.dump.Origin;
+import dev.weft.recorder.dump.Signature;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+
+/** Turns copies of the ring's slots into a {@link Dump}. */
+final class Snapshot {
+  private static final int MOST_FRAMES = 48;
+
+  private final List<Slot> slots;
+  private final long epochOffset = measureEpochOffset();
+  private final Map<List<Frame>, List<Frame>> sharedStacks = new HashMap<>();
+
+  Snapshot(List<Slot> slots) {
+    this.slots = slots;
+  }
+
+  /** A reading of {@link System#nanoTime} as time since the Unix epoch; 0 for never. */
+  long epochNanos(long nanoTime) {
+    return nanoTime == Slot.NEVER ? 0 : nanoTime + epochOffset;
+  }
+
+  /** Where the thread that made the latest call is now; if it has ended, where another is. */
+  List<Frame> currentStack(Thread fallback) {
+    for (Slot slot : slots.reversed()) {
+      if (slot.thread != null && slot.thread.isAlive()) {
+        return frames(slot.thread.getStackTrace());
+      }
+    }
+    return frames(fallback.getStackTrace());
+  }
+
+  Dump toDump(int rank, Origin origin, List<GroupLog> openGroups) {
+    Set<GroupLog> logs = new HashSet<>(openGroups);
+    List<Call> calls = new ArrayList<>();
+    for (Slot slot : slots) {
+      GroupLog log = Objects.requireNonNull(slot.group);
+      logs.add(log);
+      Call call = call(slot, log);
+      if (!origin.activeOnly() || call.state() != CallState.COMPLETED) {
+        calls.add(call);
+      }
+    }
+    List<GroupState> groups =
+        logs.stream().map(GroupLog::state).sorted(Comparator.comparing(GroupState::id)).toList();
+    return new Dump(rank, origin, groups, Map.of(), calls);
+  }
+
+  private Call call(Slot slot, GroupLog log) {
+    Thread thread = Objects.requireNonNull(slot.thread);
+    Progress progress = progress(slot);
+    Operation op = Operation.values()[slot.operation];
+    return new Call(
+        Slot.id(slot.get()),
+        new Caller(
+            log.name,
+            log.description,
+            log.index,
+            log.timeoutMillis,
+            Long.toString(thread.threadId()),
+            thread.getName()),
+        slot.collectiveSequence,
+        slot.p2pSequence,
+        signature(slot, op, log),
+        progress.state(),
+        epochNanos(slot.createdAt),
+        epochNanos(progress.startedAt()),
+        epochNanos(progress.endedAt()),
+        progress.durationNanos(),
+        slot.sendIndex,
+        slot.receiveIndex,
+        slot.stack == null ? List.of() : frames(slot.stack.getStackTrace()));
+  }
+
+  /** The host has the last word on how a call ended; attached events know the rest better. */
+  private static Progress progress(Slot slot) {
+    Progress host = hostProgress(slot);
+    if (slot.events == null) {
+      return host;
+    }
+    Progress events = slot.events.poll(System.nanoTime());
+    if (!Slot.isFinished(slot.get())) {
+      return events;
+    }
+    return new Progress(
+        host.state(),
+        host.startedAt() == Slot.NEVER ? events.startedAt() : host.startedAt(),
+        host.endedAt(),
+        events.durationNanos() < 0 ? host.durationNanos() : events.durationNanos());
+  }
+
+  private static Progress hostProgress(Slot slot) {
+    long began = slot.startedAt == Slot.NEVER ? slot.createdAt : slot.startedAt;
+    return switch (Slot.phase(slot.get())) {
+      case Slot.SCHEDULED -> new Progress(CallState.SCHEDULED, Slot.NEVER, Slot.NEVER, -1);
+      case Slot.STARTED -> new Progress(CallState.STARTED, began, Slot.NEVER, -1);
+      case Slot.FAILED -> new Progress(CallState.FAILED, slot.startedAt, slot.endedAt, -1);
+      default -> new Progress(CallState.COMPLETED, began, slot.endedAt, slot.endedAt - began);
+    };
+  }
+
+  private static Signature signature(Slot slot, Operation op, GroupLog log) {
+    DType type = slot.type < 0 ? DType.U8 : DType.values()[slot.type];
+    boolean hasData = op != Operation.BARRIER && op != Operation.SPLIT;
+    boolean hasInput = hasData && op != Operation.RECV;
+    boolean hasOutput = hasData && op != Operation.SEND;
+    boolean p2p = op.isPointToPoint();
+    return new Signature(
+        Signature.WEFT,
+        op.name().toLowerCase(Locale.ROOT),
+        p2p,
+        hasInput ? List.of(List.of(slot.inBytes / type.byteSize())) : List.of(),
+        hasOutput ? List.of(List.of(slot.outBytes / type.byteSize())) : List.of(),
+        hasInput ? List.of(torchName(type)) : List.of(),
+        hasOutput ? List.of(torchName(type)) : List.of(),
+        slot.reduceOp < 0 ? "" : ReduceOp.values()[slot.reduceOp].name(),
+        op.hasRoot() ? slot.rootOrDestination : -1,
+        p2p ? log.ownRank() : -1,
+        slot.sendIndex > 0 ? slot.rootOrDestination : -1,
+        slot.receiveIndex > 0 ? slot.source : -1);
+  }
+
+  private static String torchName(DType type) {
+    return switch (type) {
+      case BOOL -> "Bool";
+      case I8 -> "Char";
+      case U8 -> "Byte";
+      case I16 -> "Short";
+      case U16 -> "UInt16";
+      case I32 -> "Int";
+      case U32 -> "UInt32";
+      case I64 -> "Long";
+      case U64 -> "UInt64";
+      case F16 -> "Half";
+      case BF16 -> "BFloat16";
+      case F32 -> "Float";
+      case F64 -> "Double";
+      case COMPLEX64 -> "ComplexFloat";
+    };
+  }
+
+  /** The frames without the recorder's own, which lie on top when a thread records or dumps. */
+  private List<Frame> frames(StackTraceElement[] stack) {
+    int first = 0;
+    for (int i = 0; i < stack.length; i++) {
+      String owner = stack[i].getClassName();
+      if (owner.equals(Recorder.class.getName()) || owner.equals(GroupLog.class.getName())) {
+        first = i + 1;
+      }
+    }
+    List<Frame> frames =
+        Arrays.stream(stack).skip(first).limit(MOST_FRAMES).map(Snapshot::frame).toList();
+    return sharedStacks.computeIfAbsent(frames, same -> same);
+  }
+
+  private static Frame frame(StackTraceElement element) {
+    String file = element.getFileName();
+    return new Frame(
+        element.getClassName() + "." + element.getMethodName(),
+        file == null ? "" : file,
+        Math.max(0, element.getLineNumber()));
+  }
+
+  /** The tightest of a few readings, since the thread may lose its core between the two clocks. */
+  private static long measureEpochOffset() {
+    long offset = 0;
+    long tightest = Long.MAX_VALUE;
+    for (int i = 0; i < 5; i++) {
+      long before = System.nanoTime();
+      Instant now = Instant.now();
+      long width = System.nanoTime() - before;
+      if (width < tightest) {
+        tightest = width;
+        offset = ChronoUnit.NANOS.between(Instant.EPOCH, now) - before - width / 2;
+      }
+    }
+    return offset;
+  }
+}
