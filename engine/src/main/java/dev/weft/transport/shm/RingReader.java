@@ -1,0 +1,204 @@
+package dev.weft.transport.shm;
+
+import dev.weft.transport.LinkException;
+import java.lang.foreign.MemorySegment;
+import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
+
+/** The receiving end of a {@link Ring}. Its methods are those of the link. */
+final class RingReader {
+  /** Bounds one copy, so that the caller gets to look at its deadline and its other links. */
+  private static final long LARGEST_COPY = 4 << 20;
+
+  private final Ring ring;
+  private final int peer;
+  private final LongFunction<MemorySegment> views;
+
+  private long consumed;
+  private long payloadEnd;
+
+  /** The kind of the current message's first slot, or 0 between messages. */
+  private int kind;
+
+  private long stamp;
+  private long extent;
+  private long length;
+  private long remaining;
+
+  /** Where the next unread byte is, in the ring or in the view, and how many lie there. */
+  private long position;
+
+  private long available;
+
+  /** The writer's own memory, once a lent message is being read. */
+  private @Nullable MemorySegment view;
+
+  RingReader(Ring ring, int peer, LongFunction<MemorySegment> views) {
+    this.ring = ring;
+    this.peer = peer;
+    this.views = views;
+  }
+
+  boolean arrived() {
+    if (kind != 0) {
+      return true;
+    }
+    long slot = Ring.slot(consumed);
+    int found = poll(slot);
+    if (found < 0) {
+      return false;
+    }
+    long bytes = ring.load(slot + Ring.LENGTH);
+    if (found == Ring.INLINE && bytes >= 0 && bytes <= Ring.BODY_BYTES) {
+      position = slot + Ring.BODY;
+      available = bytes;
+    } else if (found == Ring.FIRST_PIECE && bytes > 0) {
+      enterPiece(bytes);
+    } else if (found != Ring.LENT || bytes <= 0) {
+      throw damaged();
+    }
+    stamp = ring.load(slot + Ring.STAMP);
+    extent = ring.load(slot + Ring.EXTENT);
+    length = bytes;
+    remaining = bytes;
+    kind = found;
+    return true;
+  }
+
+  long stamp() {
+    return stamp;
+  }
+
+  long extent() {
+    return extent;
+  }
+
+  long length() {
+    return length;
+  }
+
+  long receive(MemorySegment target, long offset, long bytes) {
+    long moved = 0;
+    while (moved < bytes && moved < LARGEST_COPY && peek() > 0) {
+      long step = Math.min(available, Math.min(bytes - moved, LARGEST_COPY));
+      MemorySegment borrowed = view;
+      if (borrowed == null) {
+        ring.copyOut(position, target, offset + moved, step);
+      } else {
+        copyLent(borrowed, target, offset + moved, step);
+      }
+      consume(step);
+      moved += step;
+    }
+    return moved;
+  }
+
+  long peek() {
+    if (available == 0 && remaining > 0) {
+      advance();
+    }
+    return available;
+  }
+
+  MemorySegment lent() {
+    MemorySegment borrowed = view;
+    return borrowed == null ? ring.segment : borrowed;
+  }
+
+  long lentOffset() {
+    return position;
+  }
+
+  void consume(long bytes) {
+    if (bytes < 0 || bytes > available) {
+      throw new IllegalArgumentException(bytes + " bytes consumed of " + available + " lent");
+    }
+    position += bytes;
+    available -= bytes;
+    remaining -= bytes;
+    // A message's last slot is kept until it is finished.
+    if (available == 0 && remaining > 0 && bytes > 0) {
+      ring.storeRelease(Ring.CONSUMED, ++consumed);
+    }
+  }
+
+  void finish() {
+    if (kind == 0 || remaining != 0) {
+      throw new IllegalStateException("There is no message that has been read to its end");
+    }
+    if (kind == Ring.LENT) {
+      verify();
+      view = null;
+    }
+    kind = 0;
+    ring.storeRelease(Ring.CONSUMED, ++consumed);
+  }
+
+  /** Throws if the writer may have changed its memory under the reads made so far. */
+  void verify() {
+    if (ring.loadAfterReads(Ring.WRITER_STATE) == Ring.SEVERED) {
+      throw ShmLink.ended(peer, Ring.SEVERED);
+    }
+  }
+
+  void end(boolean sever) {
+    ring.storeRelease(Ring.READER_STATE, sever ? Ring.SEVERED : Ring.CLOSED);
+  }
+
+  /** The kind of the next slot, or -1 if it has not been published. */
+  private int poll(long slot) {
+    long found = ring.loadAcquire(slot) ^ Ring.control(consumed, 0);
+    if (found >>> 8 == 0) {
+      return (int) found;
+    }
+    long state = ring.loadAcquire(Ring.WRITER_STATE);
+    // The writer may have published the slot just before it ended.
+    if (state > Ring.OPEN && (ring.loadAcquire(slot) ^ Ring.control(consumed, 0)) >>> 8 != 0) {
+      throw ShmLink.ended(peer, state);
+    }
+    return -1;
+  }
+
+  private void advance() {
+    long slot = Ring.slot(consumed);
+    if (kind == Ring.LENT) {
+      MemorySegment memory = views.apply(ring.load(slot + Ring.BODY));
+      long offset = ring.load(slot + Ring.BODY + 8);
+      if (offset < 0 || remaining > memory.byteSize() - offset) {
+        throw damaged();
+      }
+      view = memory;
+      position = offset;
+      available = remaining;
+      return;
+    }
+    int found = poll(slot);
+    if (found == Ring.NEXT_PIECE) {
+      enterPiece(remaining);
+    } else if (found >= 0) {
+      throw damaged();
+    }
+  }
+
+  private void enterPiece(long unread) {
+    available = Math.min(unread, ring.pieceBytes);
+    long start = ring.pieceStart(payloadEnd, available);
+    position = ring.payloadOffset(start);
+    payloadEnd = start + available;
+  }
+
+  private void copyLent(MemorySegment borrowed, MemorySegment target, long offset, long bytes) {
+    try {
+      MemorySegment.copy(borrowed, position, target, offset, bytes);
+    } catch (IllegalStateException e) {
+      if (borrowed.scope().isAlive()) {
+        throw e;
+      }
+      throw new LinkException(peer, "rank " + peer + " closed an arena during the call", e);
+    }
+  }
+
+  private LinkException damaged() {
+    return new LinkException(peer, "rank " + peer + " put a malformed frame in shared memory");
+  }
+}

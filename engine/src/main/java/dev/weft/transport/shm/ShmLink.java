@@ -1,0 +1,258 @@
+package dev.weft.transport.shm;
+
+import dev.weft.bootstrap.Peers;
+import dev.weft.bootstrap.Topic;
+import dev.weft.memory.Mapping;
+import dev.weft.memory.PeerMemory;
+import dev.weft.memory.ProcessId;
+import dev.weft.memory.Region;
+import dev.weft.memory.SharedFile;
+import dev.weft.transport.Lane;
+import dev.weft.transport.Link;
+import dev.weft.transport.LinkException;
+import dev.weft.transport.Window;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A link of two {@link Ring}s. Each end owns the ring that it reads, so what has been sent stays
+ * readable after the sender has gone.
+ *
+ * <p>Each end posts its ring's handle on the side channel, and maps the other's when it first
+ * sends. An end that closes before then posts a one-byte farewell, as it has no ring to say it in.
+ */
+final class ShmLink implements Link {
+  /** Below this, copying is cheaper than making the sender wait for the reader. */
+  static final long SMALLEST_LOAN = 16 << 10;
+
+  private final Peers peers;
+  private final int peer;
+  private final ProcessId process;
+  private final Topic topic;
+  private final SharedFile inboundFile;
+  private final Ring inbound;
+  private final PeerMemory memory;
+  private final ShmWindow window;
+
+  /** Both are null once the link has ended, which keeps callers away from the unmapped rings. */
+  private @Nullable RingReader reader;
+
+  private @Nullable RingWriter writer;
+  private @Nullable Mapping outbound;
+  private boolean writerSeen;
+
+  // Guarded by this.
+  private long outboundHandle;
+  private boolean farewell;
+
+  ShmLink(Peers peers, Lane lane, int peer, ProcessId process) {
+    this.peers = peers;
+    this.peer = peer;
+    this.process = process;
+    this.topic = new Topic("shm", lane.id());
+    long areaBytes = Ring.areaBytesFor(lane.members());
+    SharedFile file = SharedFile.create(Ring.PAYLOAD + areaBytes);
+    if (file == null) {
+      throw new LinkException(peer, "this process may no longer create shared memory");
+    }
+    try {
+      peers.post(peer, topic, ByteBuffer.allocate(Long.BYTES).putLong(file.handle()).array());
+    } catch (RuntimeException e) {
+      file.close();
+      throw e;
+    }
+    this.inboundFile = file;
+    this.inbound = new Ring(file.mapping().address(), areaBytes);
+    this.memory = PeerMemory.acquire(process);
+    this.window = new ShmWindow(this, memory, peer);
+    this.reader = new RingReader(inbound, peer, window);
+  }
+
+  static LinkException ended(int peer, long state) {
+    String how = state == Ring.CLOSED ? " closed" : " gave up and broke";
+    return new LinkException(peer, "rank " + peer + how + " its shared-memory link");
+  }
+
+  @Override
+  public long send(
+      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean lend) {
+    RingWriter out = writer;
+    if (out == null) {
+      out = connect();
+      if (out == null) {
+        return NOT_BEGUN;
+      }
+    }
+    if (lend && bytes >= SMALLEST_LOAN && out.isBetweenMessages()) {
+      Region region = Region.of(source);
+      long handle = region == null ? Window.NONE : region.handle();
+      if (region != null && handle != Window.NONE) {
+        Objects.checkFromIndexSize(offset, bytes, source.byteSize());
+        return out.lend(stamp, extent, handle, source.address() - region.address() + offset, bytes);
+      }
+    }
+    return out.send(stamp, extent, source, offset, bytes);
+  }
+
+  @Override
+  public boolean drained() {
+    RingWriter out = writer;
+    if (out == null) {
+      reader();
+      return true;
+    }
+    return out.drained();
+  }
+
+  @Override
+  public boolean arrived() {
+    RingReader in = reader();
+    if (!writerSeen) {
+      lookForWriter();
+    }
+    return in.arrived();
+  }
+
+  @Override
+  public long stamp() {
+    return reader().stamp();
+  }
+
+  @Override
+  public long extent() {
+    return reader().extent();
+  }
+
+  @Override
+  public long length() {
+    return reader().length();
+  }
+
+  @Override
+  public long receive(MemorySegment target, long offset, long bytes) {
+    return reader().receive(target, offset, bytes);
+  }
+
+  @Override
+  public long peek() {
+    return reader().peek();
+  }
+
+  @Override
+  public MemorySegment lent() {
+    return reader().lent();
+  }
+
+  @Override
+  public long lentOffset() {
+    return reader().lentOffset();
+  }
+
+  @Override
+  public void consume(long bytes) {
+    reader().consume(bytes);
+  }
+
+  @Override
+  public void finish() {
+    reader().finish();
+  }
+
+  @Override
+  public Window window() {
+    return window;
+  }
+
+  @Override
+  public void sever() {
+    end(true);
+  }
+
+  @Override
+  public void close() {
+    end(false);
+  }
+
+  void verify() {
+    reader().verify();
+  }
+
+  private RingReader reader() {
+    RingReader in = reader;
+    if (in == null) {
+      throw new LinkException(peer, "the shared-memory link to rank " + peer + " is closed");
+    }
+    return in;
+  }
+
+  private synchronized @Nullable RingWriter connect() {
+    reader();
+    readNotices();
+    if (outboundHandle == 0) {
+      return null;
+    }
+    Mapping mapping;
+    try {
+      mapping = Mapping.of(process, outboundHandle);
+    } catch (IOException e) {
+      throw new LinkException(
+          peer, "cannot map the shared-memory link of rank " + peer + ": " + e.getMessage(), e);
+    }
+    if (mapping.byteSize() != inboundFile.mapping().byteSize()) {
+      mapping.unmap();
+      throw new LinkException(peer, "rank " + peer + " opened a link for a group of another size");
+    }
+    outbound = mapping;
+    writer = new RingWriter(new Ring(mapping.address(), inbound.areaBytes), peer);
+    return writer;
+  }
+
+  private synchronized void lookForWriter() {
+    if (inbound.loadAcquire(Ring.WRITER_STATE) == Ring.NEW) {
+      readNotices();
+    } else {
+      writerSeen = true;
+      inboundFile.withdraw();
+    }
+  }
+
+  private void readNotices() {
+    for (byte[] notice; (notice = peers.take(peer, topic)) != null; ) {
+      if (notice.length == Long.BYTES) {
+        outboundHandle = ByteBuffer.wrap(notice).getLong();
+      } else {
+        farewell = true;
+        boolean closed = notice.length == 1 && notice[0] == Ring.CLOSED;
+        inbound.storeRelease(Ring.WRITER_STATE, closed ? Ring.CLOSED : Ring.SEVERED);
+      }
+    }
+  }
+
+  private synchronized void end(boolean sever) {
+    RingReader in = reader;
+    if (in == null) {
+      return;
+    }
+    RingWriter out = writer;
+    reader = null;
+    writer = null;
+    boolean allHeard =
+        outboundHandle != 0 && (farewell || inbound.loadAcquire(Ring.WRITER_STATE) != Ring.NEW);
+    if (out != null) {
+      out.end(sever);
+      Objects.requireNonNull(outbound).unmap();
+    }
+    in.end(sever);
+    inboundFile.close();
+    memory.release();
+    if (out == null) {
+      peers.post(peer, topic, new byte[] {(byte) (sever ? Ring.SEVERED : Ring.CLOSED)});
+    }
+    if (!allHeard) {
+      peers.forget(peer, topic);
+    }
+  }
+}

@@ -1,0 +1,114 @@
+package dev.weft.transport.tcp;
+
+import dev.weft.bootstrap.Peers;
+import dev.weft.bootstrap.Topic;
+import dev.weft.transport.Lane;
+import dev.weft.transport.LinkException;
+import java.io.IOException;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The connections of one link, as one stream. The stream moves to the next connection after every
+ * {@link #STRIPE_BYTES}, wherever messages end, so the two ends need not talk about it.
+ */
+final class Sockets implements Wire {
+  static final int STRIPE_BYTES = 128 << 10;
+
+  private final int peer;
+  private final List<CompletableFuture<SocketChannel>> connections = new ArrayList<>();
+  private final Cursor in = new Cursor();
+  private final Cursor out = new Cursor();
+
+  Sockets(Peers peers, Lane lane, int peer, int stripes) {
+    this.peer = peer;
+    for (int stripe = 0; stripe < stripes; stripe++) {
+      String service = stripe == 0 ? "tcp" : "tcp".concat(Integer.toString(stripe));
+      connections.add(peers.connect(peer, new Topic(service, lane.id())));
+    }
+  }
+
+  @Override
+  public int read(ByteBuffer buffer) {
+    int count;
+    try {
+      SocketChannel channel = in.prepare(buffer);
+      count = channel == null ? 0 : channel.read(buffer);
+    } catch (IOException e) {
+      throw broken(e);
+    }
+    if (count < 0) {
+      throw new LinkException(peer, "rank " + peer + " closed its TCP connection");
+    }
+    return in.advance(count);
+  }
+
+  @Override
+  public int write(ByteBuffer buffer) {
+    try {
+      SocketChannel channel = out.prepare(buffer);
+      return channel == null ? 0 : out.advance(channel.write(buffer));
+    } catch (IOException e) {
+      throw broken(e);
+    }
+  }
+
+  boolean hasWritten() {
+    return out.position > 0;
+  }
+
+  /** Gives up the connections that are still to come, and hands over the others. */
+  List<SocketChannel> surrender() {
+    List<SocketChannel> channels = new ArrayList<>();
+    for (CompletableFuture<SocketChannel> connection : connections) {
+      if (!connection.cancel(false) && !connection.isCompletedExceptionally()) {
+        channels.add(connection.join());
+      }
+    }
+    return channels;
+  }
+
+  private LinkException broken(Throwable cause) {
+    return new LinkException(
+        peer, "the TCP connection to rank " + peer + " failed: " + cause.getMessage(), cause);
+  }
+
+  /** One direction's place in the stream. */
+  private final class Cursor {
+    private final @Nullable SocketChannel[] ready = new SocketChannel[TcpTransport.MOST_STRIPES];
+    private long position;
+
+    /** Shortens the buffer to the present stripe. Returns its connection, or null before that. */
+    @Nullable SocketChannel prepare(ByteBuffer buffer) throws IOException {
+      int stripe = 0;
+      if (connections.size() > 1) {
+        stripe = (int) (position / STRIPE_BYTES % connections.size());
+        int left = STRIPE_BYTES - (int) (position % STRIPE_BYTES);
+        buffer.limit(buffer.position() + Math.min(buffer.remaining(), left));
+      }
+      SocketChannel channel = ready[stripe];
+      if (channel == null && connections.get(stripe).isDone()) {
+        try {
+          channel = connections.get(stripe).join();
+        } catch (CompletionException | CancellationException e) {
+          throw broken(e.getCause() == null ? e : e.getCause());
+        }
+        channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
+        ready[stripe] = channel;
+      }
+      return channel;
+    }
+
+    int advance(int count) {
+      position += count;
+      return count;
+    }
+  }
+}

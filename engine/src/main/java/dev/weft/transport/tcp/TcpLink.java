@@ -1,0 +1,128 @@
+package dev.weft.transport.tcp;
+
+import dev.weft.transport.Link;
+import dev.weft.transport.LinkException;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.SocketChannel;
+
+/** A link over one or more TCP connections. The kernel copies, so nothing is ever lent to it. */
+final class TcpLink implements Link {
+  private final TcpTransport transport;
+  private final int peer;
+  private final Sockets sockets;
+  private final Staging inbound;
+  private final Staging outbound;
+  private final FrameReader reader;
+  private final FrameWriter writer;
+  private boolean ended;
+
+  TcpLink(TcpTransport transport, int peer, Sockets sockets, int stripes, int stagingBytes) {
+    this.transport = transport;
+    this.peer = peer;
+    this.sockets = sockets;
+    this.inbound = transport.borrow(stagingBytes);
+    this.outbound = transport.borrow(stagingBytes / 2);
+    this.reader = new FrameReader(sockets, inbound, stripes, peer);
+    this.writer = new FrameWriter(sockets, outbound, stripes);
+  }
+
+  @Override
+  public long send(
+      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean lend) {
+    requireOpen();
+    return writer.send(stamp, extent, source, offset, bytes);
+  }
+
+  @Override
+  public boolean drained() {
+    requireOpen();
+    return true;
+  }
+
+  @Override
+  public boolean arrived() {
+    requireOpen();
+    return reader.arrived();
+  }
+
+  @Override
+  public long stamp() {
+    return reader.stamp();
+  }
+
+  @Override
+  public long extent() {
+    return reader.extent();
+  }
+
+  @Override
+  public long length() {
+    return reader.length();
+  }
+
+  @Override
+  public long receive(MemorySegment target, long offset, long bytes) {
+    requireOpen();
+    return reader.receive(target, offset, bytes);
+  }
+
+  @Override
+  public long peek() {
+    requireOpen();
+    return reader.peek();
+  }
+
+  @Override
+  public MemorySegment lent() {
+    requireOpen();
+    return reader.lent();
+  }
+
+  @Override
+  public long lentOffset() {
+    return reader.lentOffset();
+  }
+
+  @Override
+  public void consume(long bytes) {
+    reader.consume(bytes);
+  }
+
+  @Override
+  public void finish() {
+    requireOpen();
+    reader.finish();
+  }
+
+  @Override
+  public void sever() {
+    end(false);
+  }
+
+  @Override
+  public void close() {
+    end(sockets.hasWritten());
+  }
+
+  private void requireOpen() {
+    if (ended) {
+      throw new LinkException(peer, "the TCP link to rank " + peer + " is closed");
+    }
+  }
+
+  private synchronized void end(boolean gently) {
+    if (ended) {
+      return;
+    }
+    ended = true;
+    for (SocketChannel channel : sockets.surrender()) {
+      if (gently) {
+        transport.lingerer().closeGently(channel);
+      } else {
+        Lingerer.closeNow(channel);
+      }
+    }
+    transport.giveBack(inbound);
+    transport.giveBack(outbound);
+  }
+}
