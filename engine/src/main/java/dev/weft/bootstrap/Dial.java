@@ -1,0 +1,152 @@
+package dev.weft.bootstrap;
+
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.SocketChannel;
+import java.nio.channels.UnsupportedAddressTypeException;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Connects and shakes hands, and tries again until there is a definite outcome. */
+final class Dial implements Connection.Handler {
+  private static final long CONNECT_NANOS = TimeUnit.SECONDS.toNanos(4);
+  private static final long SHORTEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(4);
+  private static final long LONGEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(500);
+
+  /** Hears how a dial ends. */
+  interface Outcome {
+    void connected(Connection connection);
+
+    /** Something answered, but not as a fellow member. */
+    void refused(String reason);
+
+    /** Nothing listens there. Returns whether to try again. */
+    boolean vacant();
+  }
+
+  private final EventLoop loop;
+  private final Handshake.Secret secret;
+  private final Hello hello;
+  private final Outcome outcome;
+  private final long started = System.nanoTime();
+  private final InetSocketAddress address;
+  private @Nullable SocketChannel channel;
+  private EventLoop.@Nullable Timer timer;
+  private @Nullable Handshake handshake;
+  private String obstacle = "no answer";
+
+  Dial(
+      EventLoop loop,
+      Handshake.Secret secret,
+      InetSocketAddress address,
+      Hello hello,
+      Outcome outcome) {
+    this.loop = loop;
+    this.secret = secret;
+    this.address = address;
+    this.hello = hello;
+    this.outcome = outcome;
+    timer = loop.after(0, this::attempt);
+  }
+
+  /** Why there is no outcome yet. */
+  String obstacle() {
+    return obstacle;
+  }
+
+  void cancel() {
+    cancelTimer();
+    if (channel != null) {
+      EventLoop.closeQuietly(channel);
+      channel = null;
+    }
+  }
+
+  private void cancelTimer() {
+    if (timer != null) {
+      timer.cancel();
+    }
+  }
+
+  private void attempt() {
+    handshake = null;
+    try {
+      SocketChannel socket = SocketChannel.open();
+      channel = socket;
+      loop.register(socket, SelectionKey.OP_CONNECT, () -> finishConnect(socket));
+      timer = loop.after(CONNECT_NANOS, () -> retry("no answer"));
+      if (socket.connect(address)) {
+        finishConnect(socket);
+      }
+    } catch (IOException e) {
+      failed(e);
+    } catch (UnsupportedAddressTypeException e) {
+      refuse("this JVM has no IPv6; use an IPv4 address");
+    }
+  }
+
+  private void finishConnect(SocketChannel socket) {
+    try {
+      if (socket.finishConnect()) {
+        cancelTimer();
+        obstacle = "the port is open, but nothing there answers as Weft";
+        Connection connection = new Connection(loop, socket, this);
+        if (connection.local().equals(connection.remote())) {
+          throw new ConnectException("TCP connected the socket to itself, so the port is vacant");
+        }
+      }
+    } catch (IOException e) {
+      failed(e);
+    }
+  }
+
+  private void failed(IOException cause) {
+    cancel();
+    boolean vacant =
+        cause instanceof ConnectException && !Words.reason(cause).contains("timed out");
+    if (!vacant || outcome.vacant()) {
+      retry(Words.reason(cause));
+    }
+  }
+
+  /** Pauses grow with the time spent, so a prompt peer is met at once and a late one is cheap. */
+  private void retry(String why) {
+    cancel();
+    obstacle = why;
+    long pause = Math.clamp((System.nanoTime() - started) / 32, SHORTEST_PAUSE, LONGEST_PAUSE);
+    timer = loop.after(pause, this::attempt);
+  }
+
+  private void refuse(String reason) {
+    cancel();
+    outcome.refused(reason);
+  }
+
+  @Override
+  public void received(Connection connection, Decoder frame) {
+    try {
+      if (handshake == null) {
+        handshake = new Handshake(secret);
+        connection.send(handshake.answer(frame, hello));
+      } else {
+        handshake.confirm(frame);
+        channel = null;
+        outcome.connected(connection);
+      }
+    } catch (Handshake.RefusedException e) {
+      refuse(Words.reason(e));
+    }
+  }
+
+  @Override
+  public void ended(Connection connection, @Nullable IOException cause) {
+    if (cause instanceof ProtocolException) {
+      refuse(Words.reason(cause));
+    } else {
+      retry("the connection was closed during the handshake");
+    }
+  }
+}

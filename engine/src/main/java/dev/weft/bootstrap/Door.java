@@ -1,0 +1,201 @@
+package dev.weft.bootstrap;
+
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.net.Inet4Address;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.net.StandardProtocolFamily;
+import java.net.StandardSocketOptions;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.SequencedSet;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A listening socket that lets through only those who complete the handshake. */
+final class Door {
+  /** A member that is dropped for being slow, or in a crowd, simply dials again. */
+  private static final long HANDSHAKE_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+  private static final long ACCEPT_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+  private static final int MOST_STRANGERS = 512;
+  private static final int ACCEPTS_PER_TURN = 64;
+  private static final int MOST_WARNINGS = 8;
+  private static final int BACKLOG = 4096;
+
+  private final EventLoop loop;
+  private final Handshake.Secret secret;
+  private final ServerSocketChannel server;
+  private final SelectionKey key;
+  private final SequencedSet<Visitor> strangers = new LinkedHashSet<>();
+  private @Nullable Consumer<Visitor> host;
+  private volatile @Nullable String lastRefusal;
+  private int refusals;
+
+  /** Listens at once, but leaves callers in the backlog until {@link #open}. */
+  Door(EventLoop loop, Handshake.Secret secret, InetSocketAddress address) throws IOException {
+    this.loop = loop;
+    this.secret = secret;
+    boolean onlyIpv4 =
+        address.getAddress() instanceof Inet4Address && !address.getAddress().isAnyLocalAddress();
+    try {
+      server =
+          onlyIpv4
+              ? ServerSocketChannel.open(StandardProtocolFamily.INET)
+              : ServerSocketChannel.open();
+    } catch (UnsupportedOperationException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+    try {
+      server.setOption(StandardSocketOptions.SO_REUSEADDR, true);
+      server.bind(address, BACKLOG);
+      key = loop.register(server, 0, this::accept);
+    } catch (IOException | RuntimeException e) {
+      server.close();
+      throw e instanceof IOException failure ? failure : new IOException(e.toString(), e);
+    }
+  }
+
+  int port() {
+    return server.socket().getLocalPort();
+  }
+
+  /** Passes each authenticated visitor to the host, which admits or refuses it, now or later. */
+  void open(Consumer<Visitor> visitorHost) {
+    host = visitorHost;
+    listen();
+  }
+
+  /** The latest connection that was turned away, and why. */
+  @Nullable String lastRefusal() {
+    return lastRefusal;
+  }
+
+  void close() {
+    EventLoop.closeQuietly(server);
+    for (Visitor stranger : List.copyOf(strangers)) {
+      stranger.dismiss();
+    }
+  }
+
+  private void listen() {
+    if (key.isValid()) {
+      key.interestOps(SelectionKey.OP_ACCEPT);
+    }
+  }
+
+  private void accept() {
+    try {
+      for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        SocketChannel channel = server.accept();
+        if (channel == null) {
+          return;
+        }
+        greet(channel);
+      }
+    } catch (IOException e) {
+      // Out of descriptors, most likely. Without a pause the loop would spin.
+      note("could not accept a connection: " + Words.reason(e) + "; check ulimit -n");
+      key.interestOps(0);
+      loop.after(ACCEPT_PAUSE_NANOS, this::listen);
+    }
+  }
+
+  private void greet(SocketChannel channel) {
+    if (strangers.size() >= MOST_STRANGERS) {
+      strangers.getFirst().drop("too many connections have not said who they are");
+    }
+    try {
+      strangers.add(new Visitor(channel));
+    } catch (IOException e) {
+      EventLoop.closeQuietly(channel);
+    }
+  }
+
+  private void note(String refusal) {
+    lastRefusal = refusal;
+    refusals++;
+    EventLoop.log(refusals <= MOST_WARNINGS ? Level.WARNING : Level.DEBUG, "Weft " + refusal);
+  }
+
+  /** An incoming connection that has not been admitted yet. */
+  final class Visitor implements Connection.Handler {
+    private final Handshake handshake = new Handshake(secret);
+    private final Connection connection;
+    private final EventLoop.Timer deadline;
+    private @Nullable Hello hello;
+
+    private Visitor(SocketChannel channel) throws IOException {
+      connection = new Connection(loop, channel, this);
+      deadline = loop.after(HANDSHAKE_NANOS, () -> drop("it did not finish the handshake"));
+      connection.send(handshake.greet());
+    }
+
+    Hello hello() {
+      if (hello == null) {
+        throw new IllegalStateException("the visitor has not said hello");
+      }
+      return hello;
+    }
+
+    Connection admit() {
+      connection.send(handshake.accept());
+      return connection;
+    }
+
+    void refuse(String reason) {
+      decline(reason);
+      note("refused a connection from " + Addresses.show(connection.remote()) + ": " + reason);
+    }
+
+    /** Refuses a member for an everyday reason, which is not worth a line in the log. */
+    void decline(String reason) {
+      connection.send(Handshake.refuse(reason));
+      dismiss();
+    }
+
+    private void drop(String reason) {
+      dismiss();
+      note("dropped a connection from " + Addresses.show(connection.remote()) + ": " + reason);
+    }
+
+    private void dismiss() {
+      deadline.cancel();
+      strangers.remove(this);
+      connection.close();
+    }
+
+    @Override
+    public void received(Connection from, Decoder frame) {
+      if (hello != null) {
+        drop("it spoke out of turn");
+        return;
+      }
+      try {
+        hello = handshake.verify(frame);
+      } catch (Handshake.RefusedException e) {
+        refuse(Words.reason(e));
+        return;
+      }
+      deadline.cancel();
+      strangers.remove(this);
+      if (host != null) {
+        host.accept(this);
+      }
+    }
+
+    @Override
+    public void ended(Connection from, @Nullable IOException cause) {
+      if (cause instanceof ProtocolException) {
+        drop(Words.reason(cause));
+      } else {
+        dismiss();
+      }
+    }
+  }
+}

@@ -1,0 +1,122 @@
+package dev.weft.bootstrap;
+
+import dev.weft.SideChannel;
+import dev.weft.WeftException;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+
+/** Lets a job meet through one round of the caller's all-gather, with no coordinator. */
+final class Introduction {
+  private static final int MESSAGE_BYTES = 320;
+
+  private Introduction() {}
+
+  /** Without a launch, a rank is wherever the all-gather puts its message. */
+  static Roster exchange(
+      SideChannel channel,
+      EventLoop loop,
+      Handshake.Secret secret,
+      @Nullable Launch launch,
+      @Nullable InetAddress chosen) {
+    InetAddress address = chosen == null ? Addresses.guess() : chosen;
+    int claimed = launch == null ? -1 : launch.rank();
+    Door door = listen(loop, secret, address, Math.max(claimed, 0));
+    long lot = ThreadLocalRandom.current().nextLong();
+    Encoder message =
+        new Encoder()
+            .putInt(Handshake.MAGIC)
+            .putInt(Handshake.VERSION)
+            .putLong(lot)
+            .putInt(claimed);
+    byte[] mine =
+        Arrays.copyOf(Card.mine(address, door.port()).encode(message).toBytes(), MESSAGE_BYTES);
+    List<byte[]> all = gather(channel, mine);
+    if (launch != null && all.size() != launch.size()) {
+      throw broken("returned " + all.size() + " messages for a world size of " + launch.size());
+    }
+    int rank = -1;
+    long jobId = 0;
+    List<Card> cards = new ArrayList<>();
+    for (byte[] theirs : all) {
+      int position = cards.size();
+      if (theirs == null || theirs.length != MESSAGE_BYTES) {
+        throw broken("changed the length of message " + position);
+      }
+      try {
+        Decoder in = new Decoder(theirs);
+        if (in.getInt() != Handshake.MAGIC || in.getInt() != Handshake.VERSION) {
+          throw broken("returned a message " + position + " that is not from this release of Weft");
+        }
+        jobId = (31 * jobId) + in.getLong();
+        int said = in.getInt();
+        if (said >= 0 && said != position) {
+          throw broken("returned rank " + said + "'s message at position " + position);
+        }
+        cards.add(Card.decode(in));
+      } catch (Decoder.MalformedException e) {
+        throw broken("damaged message " + position + " (" + e.getMessage() + ")");
+      }
+      rank = Arrays.equals(theirs, mine) ? position : rank;
+    }
+    if (rank < 0) {
+      throw broken("did not return this rank's own message");
+    }
+    return new Roster(rank, jobId, List.copyOf(cards), door);
+  }
+
+  /** A job of one needs no exchange, but the caller is promised exactly one. */
+  static void alone(SideChannel channel) {
+    int messages = gather(channel, new byte[MESSAGE_BYTES]).size();
+    if (messages != 1) {
+      throw broken("returned " + messages + " messages for a world size of 1");
+    }
+  }
+
+  private static Door listen(EventLoop loop, Handshake.Secret secret, InetAddress at, int rank) {
+    Callable<Door> open =
+        () -> new Door(loop, secret, new InetSocketAddress(Addresses.bindable(at), 0));
+    FutureTask<Door> door = new FutureTask<>(open);
+    loop.execute(door);
+    try {
+      return door.get();
+    } catch (InterruptedException e) {
+      throw Meeting.interrupted(rank);
+    } catch (ExecutionException e) {
+      throw Meeting.cannotStart(rank, new IOException("it cannot listen on " + at, e.getCause()));
+    }
+  }
+
+  /** On the caller's thread, because frameworks keep their context in thread locals. */
+  private static List<byte[]> gather(SideChannel channel, byte[] mine) {
+    List<byte[]> all;
+    try {
+      all = channel.allGather(mine.clone());
+    } catch (Exception e) {
+      if (e instanceof InterruptedException) {
+        Thread.currentThread().interrupt();
+      }
+      WeftException failure = new WeftException("the side channel failed: " + e, List.of());
+      failure.initCause(e);
+      throw failure;
+    }
+    if (all == null) {
+      throw broken("returned null");
+    }
+    return all;
+  }
+
+  private static WeftException broken(String what) {
+    return new WeftException(
+        "the side channel " + what + "; it must return every rank's message, in rank order",
+        List.of());
+  }
+}

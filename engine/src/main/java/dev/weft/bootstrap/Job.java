@@ -1,0 +1,311 @@
+package dev.weft.bootstrap;
+
+import dev.weft.Config;
+import dev.weft.SideChannel;
+import dev.weft.bootstrap.Mailbox.Slot;
+import dev.weft.settings.Variables;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's membership of a job, and its side channel to the others. Safe for several threads. */
+public final class Job implements Peers, AutoCloseable {
+  private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
+  private static final Duration DEFAULT_LIVENESS = Duration.ofMinutes(1);
+  private static final long FLUSH_MILLIS = 3_000;
+  private static final long PARTING_MILLIS = 250;
+
+  /** Hears from the other ranks, on the side channel's thread, which it must never block. */
+  public interface Listener {
+    void received(int peer, Decoder notice);
+
+    void changed(int peer, Presence presence);
+  }
+
+  /**
+   * A stretch in which this process did not run.
+   *
+   * @param end when it ended, by {@link System#nanoTime}
+   * @param nanos how long it was
+   */
+  public record Pause(long end, long nanos) {
+    /** A hiccup does not hide a long pause that has only just ended. */
+    Pause orLater(Pause next) {
+      boolean recent = next.end - end < nanos + TimeUnit.SECONDS.toNanos(10);
+      return recent && nanos > next.nanos ? this : next;
+    }
+  }
+
+  /** What only a job of several ranks has. */
+  private record Network(EventLoop loop, Roster roster, Switchboard board) {}
+
+  private final Variables variables;
+  private final Duration timeout;
+  private final Duration liveness;
+  private final Mailbox mailbox = new Mailbox();
+  private final AtomicBoolean closed = new AtomicBoolean();
+  private final long jobId;
+  private final @Nullable Network network;
+  private final @Nullable Startup startup;
+
+  private Job(Config config) {
+    variables = new Variables(config.variables());
+    timeout = variables.duration("WEFT_TIMEOUT", DEFAULT_TIMEOUT);
+    liveness = variables.duration("WEFT_LIVENESS", DEFAULT_LIVENESS);
+    Duration joinLimit = variables.duration("WEFT_JOIN_TIMEOUT", timeout);
+    network = meet(config.sideChannel().orElse(null), joinLimit);
+    jobId = network == null ? ThreadLocalRandom.current().nextLong() : network.roster.jobId();
+    startup = network == null ? null : new Startup(this, network.board, network.roster, joinLimit);
+  }
+
+  /**
+   * Blocks until every rank has joined. A job of one rank opens no socket.
+   *
+   * @throws IllegalArgumentException if the settings are incomplete or malformed
+   * @throws dev.weft.WeftException if the job does not form
+   */
+  public static Job join(Config config) {
+    Job job = new Job(config);
+    try {
+      if (job.startup != null) {
+        job.startup.connect();
+        job.startup.allGather(new byte[0]);
+      }
+      return job;
+    } catch (RuntimeException | Error e) {
+      job.close();
+      throw e;
+    }
+  }
+
+  private @Nullable Network meet(@Nullable SideChannel channel, Duration limit) {
+    Launch launch = Launch.detect(variables);
+    if (channel == null) {
+      if (launch == null && variables.text("WEFT_COORDINATOR") != null) {
+        throw Launch.halfSet("WEFT_COORDINATOR", "WEFT_RANK (with WEFT_WORLD_SIZE)");
+      }
+      if (launch == null || launch.size() == 1) {
+        return null;
+      }
+      if (launch.venue() instanceof Venue.Unknown unknown) {
+        throw new IllegalArgumentException(unknown.problem());
+      }
+    } else if (launch != null && launch.size() == 1) {
+      Introduction.alone(channel);
+      return null;
+    }
+    InetAddress chosen = Addresses.chosen(variables);
+    Handshake.Secret secret = new Handshake.Secret(variables.text("WEFT_TOKEN"));
+    EventLoop loop = newLoop(launch == null ? 0 : launch.rank());
+    try {
+      Roster roster;
+      if (channel != null) {
+        roster = Introduction.exchange(channel, loop, secret, launch, chosen);
+      } else {
+        var setup = new Meeting.Setup(loop, secret, Objects.requireNonNull(launch), chosen, limit);
+        roster = (launch.rank() == 0 ? new Coordinator(setup) : new Joiner(setup)).attend();
+      }
+      Switchboard board = new Switchboard(loop, secret, roster, mailbox, liveness);
+      loop.execute(board::open);
+      return new Network(loop, roster, board);
+    } catch (RuntimeException | Error e) {
+      loop.stop();
+      throw e;
+    }
+  }
+
+  private static EventLoop newLoop(int rank) {
+    try {
+      return new EventLoop("weft-side-channel-" + rank);
+    } catch (IOException e) {
+      throw Meeting.cannotStart(rank, e);
+    }
+  }
+
+  @Override
+  public int rank() {
+    return network == null ? 0 : network.roster.rank();
+  }
+
+  @Override
+  public int size() {
+    return network == null ? 1 : network.roster.size();
+  }
+
+  @Override
+  public Variables variables() {
+    return variables;
+  }
+
+  @Override
+  public long jobId() {
+    return jobId;
+  }
+
+  /** How long a call may wait for a peer. */
+  public Duration timeout() {
+    return timeout;
+  }
+
+  /** How long a peer may be silent. */
+  public Duration liveness() {
+    return liveness;
+  }
+
+  @Override
+  public String hostName(int rank) {
+    return network == null ? Addresses.hostName() : network.roster.cards().get(rank).host();
+  }
+
+  /** Such as "rank 2 on node7". */
+  public String name(int rank) {
+    return "rank " + rank + " on " + hostName(rank);
+  }
+
+  @Override
+  public List<byte[]> allGather(byte[] mine) {
+    return startup == null ? List.of(mine.clone()) : startup.allGather(mine);
+  }
+
+  @Override
+  public void post(int peer, Topic topic, byte[] message) {
+    if (peer == rank()) {
+      mailbox.put(new Slot(peer, topic), message.clone());
+      return;
+    }
+    Encoder frame = new Encoder().putByte(Switchboard.POST);
+    send(peer, frame.putText(topic.service()).putLong(topic.id()).putBytes(message).toBytes());
+  }
+
+  @Override
+  public byte @Nullable [] take(int peer, Topic topic) {
+    return mailbox.take(new Slot(peer, topic));
+  }
+
+  @Override
+  public CompletableFuture<SocketChannel> connect(int peer, Topic topic) {
+    Network net = networkTo(peer);
+    Slot slot = new Slot(peer, topic);
+    CompletableFuture<SocketChannel> future = new CompletableFuture<>();
+    var unused =
+        future.whenComplete(
+            (channel, failure) -> {
+              if (failure instanceof CancellationException) {
+                forget(peer, topic);
+              }
+            });
+    net.loop.execute(() -> net.board.connect(slot, future));
+    if (closed.get()) {
+      future.completeExceptionally(new IOException("this rank has left the job"));
+    }
+    return future;
+  }
+
+  @Override
+  public void forget(int peer, Topic topic) {
+    Slot slot = new Slot(peer, topic);
+    mailbox.forget(slot);
+    Network net = network;
+    if (net != null) {
+      execute(() -> net.board.forget(slot));
+    }
+  }
+
+  /** Sets the one listener, which first gets the notices that came before it. */
+  public void listen(Listener listener) {
+    Network net = network;
+    if (net != null) {
+      execute(() -> net.board.listen(listener));
+    }
+  }
+
+  /** Sends to a peer's listener without blocking, in order with {@link #post}. */
+  public void tell(int peer, byte[] notice) {
+    send(peer, new Encoder().putByte(Switchboard.NOTICE).putBytes(notice).toBytes());
+  }
+
+  /** Keeps a connection to the peer from now on, so that its {@link #presence} is known. */
+  public void watch(int peer) {
+    Network net = networkTo(peer);
+    execute(() -> net.board.contact(peer).reach());
+  }
+
+  /** What is known of a peer. One that is not watched counts as present. */
+  public Presence presence(int peer) {
+    Contact contact = network == null ? null : network.board.known(peer);
+    return contact == null ? Presence.PRESENT : contact.presence();
+  }
+
+  /** The peers that this rank watches, and those that watch it. */
+  public List<Integer> contacts() {
+    return network == null ? List.of() : network.board.knownPeers();
+  }
+
+  boolean hasMet(int peer) {
+    Contact contact = network == null ? null : network.board.known(peer);
+    return contact != null && contact.hasMet();
+  }
+
+  /** The latest notable pause of this process, of no length if there was none. */
+  public Pause lastPause() {
+    return network == null ? new Pause(System.nanoTime(), 0) : network.board.lastPause();
+  }
+
+  /** Waits, for a bounded time, until what has been sent is with the operating system. */
+  public void flush() {
+    awaitAll(Contact::isFlushed, FLUSH_MILLIS);
+  }
+
+  /** Leaves the job in bounded time. What was sent before still reaches peers that are well. */
+  @Override
+  public void close() {
+    Network net = network;
+    if (closed.compareAndSet(false, true) && net != null) {
+      net.loop.execute(net.board::leave);
+      flush();
+      awaitAll(Contact::isParted, PARTING_MILLIS);
+      net.loop.stop();
+    }
+  }
+
+  private void awaitAll(Predicate<Contact> condition, long millis) {
+    Network net = network;
+    if (net != null) {
+      CompletableFuture<Boolean> done = new CompletableFuture<>();
+      net.loop.execute(() -> net.board.whenAll(condition, done));
+      Uninterrupted.await(done, TimeUnit.MILLISECONDS.toNanos(millis));
+      done.complete(false);
+    }
+  }
+
+  private void send(int peer, byte[] frame) {
+    Network net = networkTo(peer);
+    if (frame.length > Connection.MEMBER_LIMIT) {
+      throw new IllegalArgumentException(frame.length + " bytes are too many for the side channel");
+    }
+    execute(() -> net.board.contact(peer).send(frame));
+  }
+
+  private void execute(Runnable task) {
+    if (network != null && !closed.get()) {
+      network.loop.execute(task);
+    }
+  }
+
+  private Network networkTo(int peer) {
+    if (network == null || peer < 0 || peer >= size() || peer == rank()) {
+      throw new IllegalArgumentException("rank " + rank() + " has no peer " + peer);
+    }
+    return network;
+  }
+}

@@ -1,0 +1,153 @@
+package dev.weft.bootstrap;
+
+import dev.weft.PeerLostException;
+import dev.weft.WeftException;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** The side of the meeting of every rank but 0: it brings its card and waits for the roster. */
+final class Joiner extends Meeting implements Dial.Outcome, Connection.Handler {
+  private static final long LAST_WORD_NANOS = TimeUnit.SECONDS.toNanos(5);
+  private static final long SHORTEST_LOOK = TimeUnit.MILLISECONDS.toNanos(5);
+  private static final long LONGEST_LOOK = TimeUnit.MILLISECONDS.toNanos(250);
+
+  private final long started = System.nanoTime();
+  private String where = "";
+  private @Nullable Dial dial;
+  private @Nullable Connection coordinator;
+  private @Nullable Door door;
+
+  Joiner(Setup setup) {
+    super(setup);
+  }
+
+  @Override
+  void begin() throws IOException {
+    dial = null;
+    if (launch.venue() instanceof Venue.At at) {
+      call(at.resolve(), at.origin());
+    } else if (launch.venue() instanceof Venue.OnThisHost local) {
+      PortFile file = new PortFile(local.key());
+      int port = file.read();
+      if (port == 0) {
+        where = file.path().toString();
+        lookAgain();
+      } else {
+        call(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), file.path().toString());
+      }
+    }
+  }
+
+  private void lookAgain() {
+    long pause = Math.clamp((System.nanoTime() - started) / 32, SHORTEST_LOOK, LONGEST_LOOK);
+    loop.after(pause, () -> step(this::begin));
+  }
+
+  private void call(InetSocketAddress address, String origin) {
+    where = Addresses.show(address) + " (from " + origin + ")";
+    Topic attempt = new Topic(launch.attempt(), 0);
+    Hello hello = new Hello(Hello.Purpose.JOIN, launch.rank(), 0, launch.size(), 0, attempt);
+    dial = new Dial(loop, setup.secret(), address, hello, this);
+  }
+
+  @Override
+  public boolean vacant() {
+    if (launch.venue() instanceof Venue.At) {
+      return true;
+    }
+    lookAgain();
+    return false;
+  }
+
+  @Override
+  public void refused(String reason) {
+    fail(
+        new WeftException(
+            "rank " + launch.rank() + " was refused by the coordinator at " + where + ": " + reason,
+            List.of(launch.rank())));
+  }
+
+  @Override
+  public void connected(Connection connection) {
+    coordinator = connection;
+    connection.trust(this);
+    step(
+        () -> {
+          InetAddress advertised = advertised(connection.local().getAddress());
+          door = doorAt(advertised);
+          Card card = Card.mine(advertised, door.port());
+          connection.send(card.encode(new Encoder().putByte(CARD)).toBytes());
+        });
+  }
+
+  private InetAddress advertised(InetAddress reachedFrom) throws IOException {
+    if (setup.chosen() != null) {
+      return setup.chosen();
+    }
+    if (launch.ownHost() != null) {
+      return InetAddress.getByName(launch.ownHost());
+    }
+    boolean othersMayBeRemote =
+        launch.venue() instanceof Venue.At at
+            && (!at.isLiteral() || at.resolve().getAddress().isAnyLocalAddress());
+    return reachedFrom.isLoopbackAddress() && othersMayBeRemote
+        ? Addresses.wildcard()
+        : reachedFrom;
+  }
+
+  @Override
+  public void received(Connection connection, Decoder frame) {
+    if (frame.getByte() != ROSTER) {
+      fail(timeout(frame.getText(), frame.getRanks(launch.size())));
+      return;
+    }
+    long jobId = frame.getLong();
+    List<Card> cards = new ArrayList<>();
+    for (int rank = 0; rank < launch.size(); rank++) {
+      cards.add(Card.decode(frame).seenVia(connection.remote().getAddress()));
+    }
+    if (door != null) {
+      succeed(new Roster(launch.rank(), jobId, List.copyOf(cards), door));
+    }
+  }
+
+  @Override
+  public void ended(Connection connection, @Nullable IOException cause) {
+    fail(
+        new PeerLostException(
+            "rank 0, the coordinator at " + where + ", went away during start-up; see its log",
+            List.of(0)));
+  }
+
+  @Override
+  void timedOut() {
+    if (coordinator != null) {
+      coordinator.send(new byte[] {WHO_IS_MISSING});
+      String silence = "rank 0, the coordinator at " + where + ", has stopped answering";
+      loop.after(LAST_WORD_NANOS, () -> fail(timeout(silence, List.of(0))));
+    } else if (dial != null) {
+      String what = "rank 0 never joined, or cannot be reached at " + where;
+      fail(timeout(what + ": " + dial.obstacle(), List.of(0)));
+    } else {
+      String what = "rank 0 never joined: it left no port in " + where;
+      fail(
+          timeout(
+              what + "; ranks that do not share that folder need WEFT_COORDINATOR", List.of(0)));
+    }
+  }
+
+  @Override
+  void adjourn() {
+    if (dial != null) {
+      dial.cancel();
+    }
+    if (coordinator != null) {
+      coordinator.close();
+    }
+  }
+}

@@ -1,0 +1,62 @@
+package dev.weft.bootstrap;
+
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Queue;
+import java.util.SequencedSet;
+import org.jspecify.annotations.Nullable;
+
+/** Posted messages that nobody has taken yet. Safe for several threads. */
+final class Mailbox {
+  /** Stragglers follow soon after a topic is forgotten, so old ones need not be remembered. */
+  private static final int MOST_FORGOTTEN = 4096;
+
+  /** One conversation. The methods are written out because a record's own are slow to link. */
+  record Slot(int peer, Topic topic) {
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Slot slot
+          && peer == slot.peer
+          && topic.id() == slot.topic.id()
+          && topic.service().equals(slot.topic.service());
+    }
+
+    @Override
+    public int hashCode() {
+      return (31 * ((31 * topic.service().hashCode()) + Long.hashCode(topic.id()))) + peer;
+    }
+  }
+
+  private final Map<Slot, Queue<byte[]>> messages = new HashMap<>();
+  private final SequencedSet<Slot> forgotten = new LinkedHashSet<>();
+
+  synchronized void put(Slot slot, byte[] message) {
+    if (!forgotten.contains(slot)) {
+      messages.computeIfAbsent(slot, unused -> new ArrayDeque<>(2)).add(message);
+    }
+  }
+
+  synchronized byte @Nullable [] take(Slot slot) {
+    Queue<byte[]> queue = messages.get(slot);
+    if (queue == null) {
+      return null;
+    }
+    if (queue.size() == 1) {
+      messages.remove(slot);
+    }
+    return queue.remove();
+  }
+
+  synchronized void forget(Slot slot) {
+    messages.remove(slot);
+    if (forgotten.add(slot) && forgotten.size() > MOST_FORGOTTEN) {
+      forgotten.removeFirst();
+    }
+  }
+
+  synchronized boolean isForgotten(Slot slot) {
+    return forgotten.contains(slot);
+  }
+}

@@ -1,0 +1,197 @@
+package dev.weft.bootstrap;
+
+import dev.weft.bootstrap.Mailbox.Slot;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** A rank's control connections. Methods run on the event loop unless they say otherwise. */
+final class Switchboard {
+  static final int POST = Contact.FIRST_MESSAGE;
+  static final int NOTICE = POST + 1;
+  private static final Topic NO_TOPIC = new Topic("", 0);
+  private static final long LONGEST_TICK = TimeUnit.MILLISECONDS.toNanos(250);
+  private static final long SHORTEST_TICK = TimeUnit.MILLISECONDS.toNanos(5);
+
+  private final EventLoop loop;
+  private final Handshake.Secret secret;
+  private final Roster roster;
+  private final Mailbox mailbox;
+  private final Streams streams;
+  private final long liveness;
+  private final long tick;
+  private final Map<Integer, Contact> contacts = new ConcurrentHashMap<>();
+  private final List<Runnable> unheard = new ArrayList<>();
+  private final Semaphore news = new Semaphore(0);
+  private Job.@Nullable Listener listener;
+  private volatile long lastTick = System.nanoTime();
+  private volatile Job.Pause pause = new Job.Pause(lastTick, 0);
+
+  Switchboard(
+      EventLoop loop, Handshake.Secret secret, Roster roster, Mailbox mailbox, Duration liveness) {
+    this.loop = loop;
+    this.secret = secret;
+    this.roster = roster;
+    this.mailbox = mailbox;
+    this.liveness = liveness.toNanos();
+    tick = Math.clamp(this.liveness / 8, SHORTEST_TICK, LONGEST_TICK);
+    streams = new Streams(loop, secret, roster, mailbox);
+  }
+
+  void open() {
+    roster.door().open(this::receive);
+    tick();
+  }
+
+  /** Gives the listener everything that it has missed. */
+  void listen(Job.Listener next) {
+    listener = next;
+    unheard.forEach(Runnable::run);
+    unheard.clear();
+  }
+
+  Contact contact(int peer) {
+    return contacts.computeIfAbsent(peer, unused -> new Contact(this, peer));
+  }
+
+  /** For any thread. */
+  @Nullable Contact known(int peer) {
+    return contacts.get(peer);
+  }
+
+  /** For any thread. */
+  List<Integer> knownPeers() {
+    return List.copyOf(contacts.keySet());
+  }
+
+  Dial dial(int peer, Dial.Outcome outcome) {
+    Hello hello = roster.hello(Hello.Purpose.CONTROL, peer, NO_TOPIC);
+    return new Dial(loop, secret, roster.cards().get(peer).address(), hello, outcome);
+  }
+
+  void connect(Slot slot, CompletableFuture<SocketChannel> future) {
+    Contact contact = contact(slot.peer());
+    contact.reach();
+    streams.request(slot, future);
+    if (contact.presence().isGone()) {
+      streams.peerGone(slot.peer());
+    }
+  }
+
+  void forget(Slot slot) {
+    streams.forget(slot);
+  }
+
+  private void receive(Door.Visitor visitor) {
+    Hello hello = visitor.hello();
+    if (hello.purpose() == Hello.Purpose.JOIN) {
+      visitor.refuse("this port belongs to a rank of a running job, not to a coordinator");
+    } else if (hello.jobId() != roster.jobId()
+        || hello.worldSize() != roster.size()
+        || hello.to() != roster.rank()) {
+      visitor.refuse("rank " + hello.from() + " belongs to another job or an earlier attempt");
+    } else if (hello.purpose() == Hello.Purpose.CONTROL) {
+      contact(hello.from()).adopt(visitor.admit());
+    } else {
+      streams.arrived(visitor);
+    }
+  }
+
+  void received(int peer, int type, Decoder frame) {
+    if (type == POST) {
+      mailbox.put(new Slot(peer, new Topic(frame.getText(), frame.getLong())), frame.getBytes());
+      wake();
+    } else if (type == NOTICE) {
+      notice(peer, frame.getBytes());
+    } else {
+      throw new Decoder.MalformedException("a frame has the unknown type " + type);
+    }
+  }
+
+  private void notice(int peer, byte[] notice) {
+    if (listener == null) {
+      unheard.add(() -> notice(peer, notice));
+    } else {
+      listener.received(peer, new Decoder(notice));
+    }
+  }
+
+  void changed(int peer, Presence presence) {
+    if (presence.isGone()) {
+      streams.peerGone(peer);
+    }
+    wake();
+    if (listener != null) {
+      listener.changed(peer, presence);
+    }
+  }
+
+  private void tick() {
+    long now = System.nanoTime();
+    long overdue = now - lastTick - tick;
+    if (overdue > tick) {
+      pause = pause.orLater(new Job.Pause(now, overdue));
+    }
+    lastTick = now;
+    loop.after(tick, this::tick);
+    for (Contact contact : contacts.values()) {
+      if (overdue > tick) {
+        contact.excuse(overdue, now);
+      }
+      contact.check(now, liveness);
+    }
+  }
+
+  /** For any thread. It counts a pause that the event loop has not yet woken from. */
+  Job.Pause lastPause() {
+    long since = lastTick;
+    long now = System.nanoTime();
+    long overdue = now - since - tick;
+    return overdue > tick ? pause.orLater(new Job.Pause(now, overdue)) : pause;
+  }
+
+  void wake() {
+    if (news.availablePermits() == 0) {
+      news.release();
+    }
+  }
+
+  /** For one other thread at a time. Returns whether the condition came true in time. */
+  boolean await(BooleanSupplier condition, long nanos) throws InterruptedException {
+    long deadline = System.nanoTime() + nanos;
+    while (!condition.getAsBoolean()) {
+      long left = deadline - System.nanoTime();
+      if (left <= 0) {
+        return false;
+      }
+      if (news.tryAcquire(left, TimeUnit.NANOSECONDS)) {
+        news.drainPermits();
+      }
+    }
+    return true;
+  }
+
+  void leave() {
+    streams.close();
+    roster.door().close();
+    contacts.values().forEach(Contact::leave);
+  }
+
+  /** Completes the future once the condition holds for every contact. */
+  void whenAll(Predicate<Contact> condition, CompletableFuture<Boolean> done) {
+    if (contacts.values().stream().allMatch(condition)) {
+      done.complete(true);
+    } else if (!done.isDone()) {
+      loop.after(TimeUnit.MILLISECONDS.toNanos(1), () -> whenAll(condition, done));
+    }
+  }
+}
