@@ -4,5 +4,6 @@ open module dev.weft.cli {
   requires com.fasterxml.jackson.core;
   requires dev.weft;
   requires info.picocli;
+  requires static jdk.compiler;
   requires static org.jspecify;
 }

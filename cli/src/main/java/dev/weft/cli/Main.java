@@ -1,5 +1,7 @@
 package dev.weft.cli;
 
+import dev.weft.cli.perf.PerfCommand;
+import dev.weft.cli.run.RunCommand;
 import java.io.PrintWriter;
 import java.util.List;
 import picocli.CommandLine;
@@ -21,6 +23,8 @@ public final class Main {
       List.of(
           new Subcommand[] {
             // One per line, in the order of the help.
+            new Subcommand("run", RunCommand.class),
+            new Subcommand("perf", PerfCommand.class),
           });
 
   @Option(
@@ -67,7 +71,7 @@ public final class Main {
     for (Subcommand subcommand : wanted) {
       commandLine.addSubcommand(subcommand.name(), subcommand.type());
     }
-    Errors errors = new Errors();
+    ErrorHandlers errors = new ErrorHandlers();
     return commandLine
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)

@@ -1,0 +1,33 @@
+package dev.weft.cli.launch;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import org.jspecify.annotations.Nullable;
+
+/** One of the launcher's streams, on which no two sources ever share a line. */
+final class LineSink {
+  private final OutputStream out;
+  private final Object lock;
+  private @Nullable Object midLine;
+
+  /** Sinks that may lead to the same file or terminal share a lock. */
+  LineSink(OutputStream out, Object lock) {
+    this.out = out;
+    this.lock = lock;
+  }
+
+  void write(Object source, byte[] bytes) throws IOException {
+    if (bytes.length == 0) {
+      return;
+    }
+    synchronized (lock) {
+      if (midLine != null && !midLine.equals(source)) {
+        out.write('\n');
+      }
+      out.write(bytes);
+      out.flush();
+      byte last = bytes[bytes.length - 1];
+      midLine = last == '\n' || last == '\r' ? null : source;
+    }
+  }
+}

@@ -1,0 +1,100 @@
+package dev.weft.cli.launch;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.lang.ProcessBuilder.Redirect;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A rank and all that it starts.
+ *
+ * <p>The rank leads a process group, which also holds children whose parent has died. Java cannot
+ * signal a group, so a small shell does that: it passes on each signal named on its stdin, and
+ * sends KILL when stdin closes. The kernel closes it if the launcher itself is killed.
+ */
+final class ProcessTree {
+  private static final String KEEPER =
+      """
+      trap '' HUP INT TERM
+      send() { kill -s "$1" -- "-$2" || kill -s "$1" "$2"; }
+      while read -r signal; do send "$signal" "$1"; done
+      send KILL "$1"
+      """;
+
+  private static final boolean HAS_SETSID = Executables.exists("setsid");
+
+  private final Process process;
+  private final Process keeper;
+
+  private ProcessTree(Process process, Process keeper) {
+    this.process = process;
+    this.keeper = keeper;
+  }
+
+  static ProcessTree start(ProcessBuilder builder) throws IOException {
+    return startInThisGroup(builder.command(inOwnGroup(builder.command())));
+  }
+
+  /** For a launcher above this one, which signals the group that it made. */
+  static ProcessTree startInThisGroup(ProcessBuilder builder) throws IOException {
+    Process process = builder.start();
+    try {
+      String pid = Long.toString(process.pid());
+      Process keeper =
+          new ProcessBuilder(inOwnGroup(List.of("/bin/sh", "-c", KEEPER, "weft-keeper", pid)))
+              .redirectOutput(Redirect.DISCARD)
+              .redirectError(Redirect.DISCARD)
+              .start();
+      return new ProcessTree(process, keeper);
+    } catch (IOException e) {
+      process.destroyForcibly();
+      throw e;
+    }
+  }
+
+  Process process() {
+    return process;
+  }
+
+  /** Asks every process to end. */
+  synchronized void terminate() {
+    // These may have left the group, or the system may have no setsid to make one.
+    List<ProcessHandle> descendants = descendants();
+    try {
+      OutputStream signals = keeper.getOutputStream();
+      signals.write("TERM\n".getBytes(US_ASCII));
+      signals.flush();
+    } catch (IOException e) {
+      process.toHandle().destroy();
+    }
+    descendants.forEach(ProcessHandle::destroy);
+  }
+
+  /** Kills whatever is left, and waits for the rank. Output already written stays readable. */
+  synchronized void kill() throws InterruptedException {
+    descendants().forEach(ProcessHandle::destroyForcibly);
+    process.toHandle().destroyForcibly();
+    try {
+      keeper.getOutputStream().close();
+    } catch (IOException e) {
+      // The keeper is gone already, so there is nobody to tell.
+    }
+    keeper.waitFor();
+    process.waitFor();
+  }
+
+  private List<ProcessHandle> descendants() {
+    return process.isAlive() ? process.descendants().toList() : List.of();
+  }
+
+  private static List<String> inOwnGroup(List<String> command) {
+    List<String> wrapped = new ArrayList<>(command);
+    if (HAS_SETSID) {
+      wrapped.addFirst("setsid");
+    }
+    return wrapped;
+  }
+}

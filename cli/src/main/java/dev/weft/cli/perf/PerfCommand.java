@@ -1,0 +1,79 @@
+package dev.weft.cli.perf;
+
+import dev.weft.cli.launch.Jvm;
+import dev.weft.cli.launch.LaunchOptions;
+import dev.weft.cli.launch.Launcher;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Spec;
+
+/** {@code weft perf}. */
+@Command(
+    name = "perf",
+    description = "Measure and check a collective, with nccl-tests' flags and table.",
+    customSynopsis = "weft perf COLLECTIVE [OPTIONS]",
+    footer = "%nExample: weft perf all-reduce -np 2 -b 8 -e 64M -f 2",
+    sortOptions = false)
+@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
+public final class PerfCommand implements Callable<Integer> {
+  @Spec private CommandSpec spec;
+
+  @Mixin private LaunchOptions launch;
+
+  @Mixin private PerfOptions options;
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    Plan plan = options.plan(Boolean.getBoolean("weft.terminal"));
+    checkMemory(plan, launch.ranks());
+    if (!launch.startsRanks()) {
+      if (!launch.jvmOptions().isEmpty()) {
+        throw new IllegalArgumentException("--jvm needs -np; without it, set JDK_JAVA_OPTIONS");
+      }
+      return PerfRank.join(plan, spec.commandLine().getOut(), spec.commandLine().getErr());
+    }
+    plan.checkRoot(launch.ranks());
+    List<String> command =
+        Jvm.command(jvmOptions(plan), List.of(), PerfRank.class.getName(), List.of(plan.encode()));
+    int status = new Launcher(launch.job(command, false, 0)).run();
+    return status == ExitCode.OK || status == ExitCode.USAGE ? status : ExitCode.SOFTWARE;
+  }
+
+  /** The default limits are a quarter of the machine, which the buffers may exceed. */
+  private List<String> jvmOptions(Plan plan) {
+    long mebibytes = (plan.bufferBytes() >> 20) * 4 + 1024;
+    String limit = plan.memory() == Memory.HEAP ? "-Xmx" : "-XX:MaxDirectMemorySize=";
+    List<String> jvmOptions = new ArrayList<>(launch.jvmOptions());
+    jvmOptions.addFirst(limit + mebibytes + "m");
+    return jvmOptions;
+  }
+
+  /** Overcommitted buffers would end with the kernel killing some process, not with an error. */
+  private static void checkMemory(Plan plan, int ranks) throws IOException {
+    if (plan.bufferBytes() > plan.memory().largestBuffer()) {
+      throw new IllegalArgumentException("a Java array holds less than 16G; lower -e");
+    }
+    Path memoryInfo = Path.of("/proc/meminfo");
+    if (!Files.isReadable(memoryInfo)) {
+      return;
+    }
+    long needed = (2 * plan.bufferBytes() * ranks) >> 20;
+    for (String line : Files.readAllLines(memoryInfo)) {
+      if (line.startsWith("MemTotal:")) {
+        long installed = Long.parseLong(line.replaceAll("\\D", "")) >> 10;
+        if (needed > installed) {
+          throw new IllegalArgumentException(
+              "the buffers need " + needed + " MiB and this host has " + installed + "; lower -e");
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,126 @@
+package dev.weft.cli.run;
+
+import dev.weft.cli.launch.Executables;
+import dev.weft.cli.launch.Jvm;
+import dev.weft.cli.launch.LaunchOptions;
+import dev.weft.cli.launch.Launcher;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.IModelTransformer;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+/** {@code weft run}. */
+@Command(
+    name = "run",
+    description = "Start the ranks of a program on this host.",
+    customSynopsis = {
+      "weft run [OPTIONS] Program.java [ARGS...]",
+      "       weft run [OPTIONS] -cp PATH MainClass [ARGS...]",
+      "       weft run [OPTIONS] -- COMMAND [ARGS...]"
+    },
+    sortOptions = false,
+    modelTransformer = RunCommand.OptionsFirst.class)
+@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
+public final class RunCommand implements Callable<Integer> {
+  @Spec private CommandSpec spec;
+
+  @Mixin private LaunchOptions launch;
+
+  @Option(
+      names = {"-cp", "--class-path"},
+      paramLabel = "PATH",
+      description = "Jars and folders that the program needs besides Weft.")
+  private List<String> classPath = new ArrayList<>();
+
+  @Option(names = "--tag-output", description = "Start each line of output with its rank.")
+  private boolean tagOutput;
+
+  @Option(
+      names = "--max-failures",
+      paramLabel = "RANKS",
+      description =
+          "Let the job go on, and succeed, while at most this many ranks have failed, so that the"
+              + " survivors can shrink() (default: 0).")
+  private int maxFailures;
+
+  @Parameters(arity = "1..*", paramLabel = "PROGRAM", hidden = true)
+  private List<String> program;
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    if (!launch.startsRanks() && (tagOutput || maxFailures != 0)) {
+      throw new IllegalArgumentException(
+          "--tag-output and --max-failures need -np; without it they are the outer launcher's job");
+    }
+    if (maxFailures < 0 || maxFailures >= launch.ranks()) {
+      throw new IllegalArgumentException(
+          "--max-failures is " + maxFailures + "; give 0 to " + (launch.ranks() - 1));
+    }
+    String name = program.getFirst();
+    if (followsDoubleDash() && !name.endsWith(".java")) {
+      return start(checkedCommand());
+    }
+    if (name.endsWith(".java")) {
+      try (SourceProgram compiled =
+          SourceProgram.compile(
+              Path.of(name), classPath, launch.jvmOptions(), spec.commandLine().getErr())) {
+        List<String> entries = new ArrayList<>(classPath);
+        entries.addFirst(compiled.classes().toString());
+        return startJava(entries, compiled.mainClass());
+      }
+    }
+    if (classPath.isEmpty()) {
+      throw new IllegalArgumentException(
+          name + " is not a .java file; put -- before a command, or give a main class its -cp");
+    }
+    return startJava(classPath, name);
+  }
+
+  private boolean followsDoubleDash() {
+    List<String> typed = spec.commandLine().getParseResult().originalArgs();
+    return typed.get(typed.size() - program.size() - 1).equals("--");
+  }
+
+  private List<String> checkedCommand() {
+    if (!classPath.isEmpty() || !launch.jvmOptions().isEmpty()) {
+      throw new IllegalArgumentException(
+          "-cp and --jvm do not reach a command after --; put them in the command itself");
+    }
+    if (!Executables.exists(program.getFirst())) {
+      throw new IllegalArgumentException(
+          "cannot run " + program.getFirst() + ": it is not an executable file, nor on the PATH");
+    }
+    return program;
+  }
+
+  private int startJava(List<String> entries, String mainClass)
+      throws IOException, InterruptedException {
+    List<String> arguments = program.subList(1, program.size());
+    return start(Jvm.command(launch.jvmOptions(), entries, mainClass, arguments));
+  }
+
+  private int start(List<String> command) throws IOException, InterruptedException {
+    int status =
+        launch.startsRanks()
+            ? new Launcher(launch.job(command, tagOutput, maxFailures)).run()
+            : Launcher.runAsRank(command);
+    return status == 0 ? 0 : 1;
+  }
+
+  /** Whatever follows the program's name belongs to the program. */
+  static final class OptionsFirst implements IModelTransformer {
+    @Override
+    public CommandSpec transform(CommandSpec command) {
+      command.parser().stopAtPositional(true);
+      return command;
+    }
+  }
+}

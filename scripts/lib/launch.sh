@@ -1,0 +1,98 @@
+# shellcheck shell=bash
+# Starts the weft command from a folder of jars. A checkout and a release share this file.
+
+weft_lib=${BASH_SOURCE[0]%/*}
+
+# The JVM logs to stdout unless told otherwise.
+weft_flags=(
+  --enable-native-access=ALL-UNNAMED -XX:+DisplayVMOutputToStderr
+  -Xlog:disable -Xlog:all=warning:stderr '-Xlog:cds*=off:stderr'
+)
+weft_vector=--add-modules=jdk.incubator.vector
+
+# Waits for the lock on descriptor 9, which the kernel frees however its holder ends.
+weft_lock() {
+  if command -v flock >/dev/null; then
+    flock 9
+  else
+    perl -e 'open(my $lock, ">&=", 9) or die $!; flock($lock, 2) or die $!'
+  fi
+}
+
+# weft_locate JARS CACHES: sets weft_class_path, and weft_cache to the folder under CACHES that
+# belongs to these jars on this JDK.
+weft_locate() {
+  local jars=("$1"/*.jar) sum
+  printf -v weft_class_path '%s:' "${jars[@]}"
+  weft_class_path=${weft_class_path%:}
+  # The JVM refuses an archive once a file's path, size or time differs.
+  sum=$({ date -r "${jars[0]}" +%s; cksum "$JAVA_HOME/release" "${jars[@]}"; } | cksum)
+  weft_cache=$2/${sum%% *}
+}
+
+# Runs java without the variables of a job that this process may be a rank of.
+weft_plain_java() {
+  env -i PATH="$PATH" LC_ALL="${LC_ALL:-${LANG:-}}" TMPDIR="${TMPDIR:-/tmp}" \
+    "$JAVA_HOME/bin/java" "${weft_flags[@]}" -cp "$weft_class_path" "$@"
+}
+
+# weft_rehearse NAME COMMAND ARGS...: lists the classes that a launcher and its ranks load.
+weft_rehearse() {
+  weft_plain_java -XX:TieredStopAtLevel=1 -XX:DumpLoadedClassList="$weft_cache/$1.list" \
+    dev.weft.cli.Main "$2" -np 2 --jvm=-XX:DumpLoadedClassList="$weft_cache/rank-%p.list" "${@:3}"
+}
+
+# weft_archive NAME FLAG LISTS...
+weft_archive() {
+  awk '{ sub(/ id: [0-9]+$/, "") } !seen[$0]++' "${@:3}" >"$weft_cache/$1.classes" &&
+    weft_plain_java "$2" -XX:+UseG1GC -Xshare:dump -XX:SharedArchiveFile="$weft_cache/$1.new" \
+      -XX:SharedClassListFile="$weft_cache/$1.classes" &&
+    mv -f "$weft_cache/$1.new" "$weft_cache/$1.jsa"
+}
+
+# Makes the class archives (CDS) that shorten start-up, once. Weft works without them.
+weft_prepare() {
+  [[ ! -e $weft_cache/prepared ]] || return 0
+  mkdir -p "$weft_cache" 2>/dev/null && [[ -w $weft_cache ]] || return 0
+  (
+    weft_lock || exit 0
+    [[ ! -e $weft_cache/prepared ]] || exit 0
+    echo "weft: preparing for fast starts (once)" >&2
+    {
+      weft_rehearse perf perf all-reduce -b 8 -e 2M -f 8 -n 2 -w 2 -T 60
+      weft_rehearse run run "$weft_lib/Rehearsal.java"
+      weft_archive launcher -Xshare:auto "$weft_cache"/{perf,run}.list &
+      weft_archive rank "$weft_vector" "$weft_cache"/{perf,rank-*}.list
+      wait
+    } </dev/null >"$weft_cache/prepare.log" 2>&1 || true
+    rm -f "$weft_cache"/*.{list,classes,new}
+    touch "$weft_cache/prepared"
+  ) 9>"$weft_cache/lock"
+}
+
+# Succeeds if the command does a rank's work in its own JVM. The rest get a lighter one.
+weft_needs_engine() {
+  local argument
+  [[ ${1:-} == perf || ${1:-} == doctor ]] || return 1
+  for argument in "$@"; do
+    case $argument in
+      -np | -np=* | --np | --np=* | -h | --help) return 1 ;;
+    esac
+  done
+}
+
+# weft_exec ARGS...: replaces the shell with the command.
+weft_exec() {
+  local archive=launcher flags=("${weft_flags[@]}")
+  if weft_needs_engine "$@"; then
+    archive=rank
+    flags+=("$weft_vector" -XX:MaxRAMPercentage=75)
+  elif [[ ${1:-} == run || ${1:-} == perf ]]; then
+    flags+=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData)
+  fi
+  [[ ! -r $weft_cache/$archive.jsa ]] || flags+=(-XX:SharedArchiveFile="$weft_cache/$archive.jsa")
+  [[ ! -r $weft_cache/rank.jsa ]] || flags+=(-Dweft.rank.archive="$weft_cache/rank.jsa")
+  [[ ! -d $weft_cache ]] || flags+=(-Dweft.cache="$weft_cache")
+  [[ ! -t 2 || ${TERM:-dumb} == dumb ]] || flags+=(-Dweft.terminal=true)
+  exec "$JAVA_HOME/bin/java" "${flags[@]}" -cp "$weft_class_path" dev.weft.cli.Main "$@"
+}
