@@ -30,5 +30,4 @@ final class ErrorHandlers implements IParameterExceptionHandler, IExecutionExcep
   public int handleExecutionException(Exception error, CommandLine command, ParseResult parsed) {
     return Errors.report(error, command.getCommandSpec().qualifiedName(), command.getErr());
   }
-
 }

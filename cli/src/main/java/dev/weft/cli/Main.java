@@ -23,8 +23,7 @@ public final class Main {
       List.of(
           new Subcommand[] {
             // One per line, in the order of the help.
-            new Subcommand("run", RunCommand.class),
-            new Subcommand("perf", PerfCommand.class),
+            new Subcommand("run", RunCommand.class), new Subcommand("perf", PerfCommand.class),
           });
 
   @Option(

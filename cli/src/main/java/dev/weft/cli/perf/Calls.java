@@ -25,7 +25,12 @@ final class Calls {
 
   /** The call is in place if {@code send} and {@code receive} are one segment. */
   Calls(
-      Group group, Shape shape, DType type, ReduceOp op, MemorySegment send, MemorySegment receive) {
+      Group group,
+      Shape shape,
+      DType type,
+      ReduceOp op,
+      MemorySegment send,
+      MemorySegment receive) {
     this.group = group;
     this.shape = shape;
     this.type = type;

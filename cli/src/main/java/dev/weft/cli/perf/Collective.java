@@ -23,7 +23,10 @@ enum Collective {
   }
 
   boolean reduces() {
-    return this == ALL_REDUCE || this == REDUCE || this == REDUCE_SCATTER || this == REDUCE_SCATTER_V;
+    return this == ALL_REDUCE
+        || this == REDUCE
+        || this == REDUCE_SCATTER
+        || this == REDUCE_SCATTER_V;
   }
 
   boolean hasRoot() {

@@ -37,7 +37,12 @@ final class Javac {
   private Javac() {}
 
   static Result compile(
-      Path file, String text, Path classes, List<String> classPath, boolean preview, PrintWriter err)
+      Path file,
+      String text,
+      Path classes,
+      List<String> classPath,
+      boolean preview,
+      PrintWriter err)
       throws IOException {
     List<String> options = new ArrayList<>(List.of("-proc:none", "-g", Jvm.VECTOR_MODULE));
     options.addAll(List.of("-d", classes.toString(), "-cp", Jvm.classPath(expand(classPath))));
