@@ -1,0 +1,25 @@
+package dev.weft.collective;
+
+/** The ways to run a collective. {@link AlgorithmTable} picks one. */
+enum Algorithm {
+  /** Everyone sends everything to everyone, and folds it: one step. */
+  WHOLE,
+  /** Every block goes straight to the rank that needs it. */
+  DIRECT,
+  /** Ranks work in each other's arena memory, or else as {@link #DIRECT}. */
+  WINDOW,
+  /** Everyone collects everything in log N steps. */
+  BRUCK,
+  /** Partners swap and fold whole buffers in log N steps. */
+  DOUBLING,
+  /** Partners swap ever smaller halves, then ever larger ones. */
+  HALVING,
+  /** A binomial tree from or to the root. */
+  TREE,
+  /** Blocks travel both ways round a ring. */
+  RING,
+  /** Chunks are pipelined along a line of ranks. */
+  CHAIN,
+  /** Inside each host, then across hosts. */
+  TWO_LEVEL
+}

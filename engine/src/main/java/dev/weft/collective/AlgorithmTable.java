@@ -1,0 +1,135 @@
+package dev.weft.collective;
+
+/**
+ * The one place that picks algorithms. It reads only values that all ranks agree on: the layout, and
+ * lengths that are part of the signature.
+ */
+public final class AlgorithmTable {
+  /** Up to here, the bytes that a rank sends in one step cost less than a second step. */
+  public static final long TINY_BYTES = 8 << 10;
+
+  /** From here, working in the peers' memory repays the exchange of its addresses. */
+  public static final long WINDOW_BYTES = 16 << 10;
+
+  /** Up to here, steps cost more than bytes. */
+  public static final long SMALL_BYTES = 64 << 10;
+
+  /** The unit of pipelines: small enough to stay in cache between a fold and the next send. */
+  public static final long CHUNK_BYTES = 128 << 10;
+
+  /** Up to here, two ranks on a network swap whole buffers: the same bytes in half the steps. */
+  public static final long PAIR_BYTES = 256 << 10;
+
+  /** Up to here, a ring's 2N steps cost more than its bytes save. Also the size of scratch. */
+  public static final long MEDIUM_BYTES = 1 << 20;
+
+  /** The most input, or output, that a rank handles at a time. */
+  public static final long SLICE_BYTES = 8 << 20;
+
+  /** Up to here, a message to every peer is as quick as log N steps. */
+  static final int FEW_RANKS = 8;
+
+  /** Up to here, a link to every peer is affordable. */
+  static final int MESH_RANKS = 16;
+
+  private final boolean ring;
+  private final boolean sharedMemory;
+  private final boolean canonical;
+  private final boolean twoLevels;
+  private final int size;
+
+  AlgorithmTable(Layout layout) {
+    ring = layout.isRing();
+    sharedMemory = layout.sharesMemory();
+    canonical = layout.isCanonical();
+    twoLevels = layout.hasTwoLevels();
+    size = layout.size();
+  }
+
+  Algorithm barrier() {
+    if (ring) {
+      return Algorithm.RING;
+    }
+    return size <= FEW_RANKS ? Algorithm.DIRECT : Algorithm.BRUCK;
+  }
+
+  Algorithm allReduce(long bytes) {
+    if (ring) {
+      return canonical ? Algorithm.CHAIN : Algorithm.RING;
+    }
+    return twoLevels && !canonical && bytes > TINY_BYTES
+        ? Algorithm.TWO_LEVEL
+        : flatAllReduce(size, bytes);
+  }
+
+  /** For a whole group, or for the ranks that stand for their hosts. */
+  Algorithm flatAllReduce(int ranks, long bytes) {
+    if (ranks <= FEW_RANKS && bytes * (ranks - 1) <= TINY_BYTES) {
+      return Algorithm.WHOLE;
+    } else if (ranks == 2 && !sharedMemory && bytes <= PAIR_BYTES) {
+      return Algorithm.WHOLE;
+    } else if (canonical && ranks > FEW_RANKS && bytes <= TINY_BYTES) {
+      return bytes * ranks <= MEDIUM_BYTES ? Algorithm.BRUCK : Algorithm.DIRECT;
+    } else if (sharedMemory) {
+      return bytes >= WINDOW_BYTES ? Algorithm.WINDOW : Algorithm.DIRECT;
+    } else if (canonical) {
+      return Algorithm.DIRECT;
+    } else if (bytes <= TINY_BYTES) {
+      return Algorithm.DOUBLING;
+    } else if (ranks <= MESH_RANKS) {
+      return Algorithm.DIRECT;
+    }
+    return bytes <= MEDIUM_BYTES ? Algorithm.HALVING : Algorithm.RING;
+  }
+
+  Algorithm reduceScatter(long inBytes) {
+    if (ring) {
+      return canonical ? Algorithm.CHAIN : Algorithm.RING;
+    } else if (canonical || size <= MESH_RANKS) {
+      return Algorithm.DIRECT;
+    }
+    return inBytes <= SMALL_BYTES ? Algorithm.DOUBLING : Algorithm.RING;
+  }
+
+  Algorithm allGather(long outBytes) {
+    if (ring) {
+      return Algorithm.RING;
+    } else if (size > FEW_RANKS && outBytes <= SMALL_BYTES) {
+      return Algorithm.BRUCK;
+    } else if (twoLevels && outBytes > SMALL_BYTES) {
+      return Algorithm.RING;
+    }
+    return sharedMemory || size <= MESH_RANKS ? Algorithm.DIRECT : Algorithm.RING;
+  }
+
+  Algorithm broadcast(long bytes) {
+    if (ring) {
+      return Algorithm.CHAIN;
+    } else if (sharedMemory && size <= MESH_RANKS && bytes >= WINDOW_BYTES) {
+      return Algorithm.WINDOW;
+    } else if (size == 2 || (sharedMemory && size <= FEW_RANKS)) {
+      return Algorithm.DIRECT;
+    }
+    return sharedMemory || bytes <= PAIR_BYTES ? Algorithm.TREE : Algorithm.CHAIN;
+  }
+
+  Algorithm reduce(long bytes) {
+    if (ring) {
+      return Algorithm.CHAIN;
+    } else if (canonical || size == 2 || (size <= FEW_RANKS && bytes <= TINY_BYTES)) {
+      return Algorithm.DIRECT;
+    }
+    return bytes <= PAIR_BYTES ? Algorithm.TREE : Algorithm.CHAIN;
+  }
+
+  Algorithm gatherOrScatter(long blockBytes) {
+    if (ring) {
+      return Algorithm.RING;
+    }
+    return size > FEW_RANKS && blockBytes * size <= SMALL_BYTES ? Algorithm.TREE : Algorithm.DIRECT;
+  }
+
+  Algorithm allToAll() {
+    return ring ? Algorithm.RING : Algorithm.DIRECT;
+  }
+}

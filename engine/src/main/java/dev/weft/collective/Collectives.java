@@ -1,0 +1,110 @@
+package dev.weft.collective;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import dev.weft.recorder.Operation;
+import dev.weft.transport.Link;
+import dev.weft.transport.Waiter;
+import java.util.List;
+import java.util.function.IntFunction;
+
+/** Runs one group's collectives over its links, one call at a time. */
+public final class Collectives implements Sliced, AutoCloseable {
+  private final Exchange exchange;
+  private final Toolkit tools;
+  private final Reductions reductions;
+  private final Moves moves;
+  private final Slicer slicer;
+  private final BlockLengths blockLengths;
+  private final Blocks input = new Blocks();
+  private final Blocks output = new Blocks();
+
+  /** The links are asked for by group rank, on first use. */
+  public Collectives(Layout layout, IntFunction<Link> links, Waiter waiter) {
+    exchange = new Exchange(layout.size(), links, waiter);
+    tools = new Toolkit(layout, exchange);
+    reductions = new Reductions(tools);
+    moves = new Moves(tools);
+    slicer = new Slicer(layout.rank(), layout.size());
+    blockLengths = new BlockLengths(tools.all, slicer);
+  }
+
+  @Override
+  public void run(Call call, long sequence) {
+    long slices = slices(call, sequence);
+    for (long slice = 0; slice < slices; slice++) {
+      describe(call, slice, input, output);
+      runSlice(call, slice, input, output);
+    }
+    input.clear();
+    output.clear();
+  }
+
+  @Override
+  public long slices(Call call, long sequence) {
+    long stamp = call.stamp(sequence);
+    long extent = call.extent();
+    exchange.begin(stamp, extent, extent);
+    DType type = call.type();
+    ReduceOp op = call.op();
+    if (type != null && op != null) {
+      tools.reducer.select(type, op);
+    }
+    Operation operation = call.operation();
+    return slicer.plan(
+        call,
+        operation == Operation.ALL_TO_ALL || operation == Operation.ALL_TO_ALL_UNEVEN
+            ? blockLengths.learn(call, stamp, moves, exchange)
+            : slicer.longestBlock(call));
+  }
+
+  @Override
+  public void describe(Call call, long slice, Blocks in, Blocks out) {
+    slicer.describe(call, slice, in, out);
+  }
+
+  @Override
+  public void runSlice(Call call, long slice, Blocks in, Blocks out) {
+    if (tools.all.size() == 1) {
+      for (int block = 0; block < out.count(); block++) {
+        in.copyTo(block, out, block);
+      }
+      return;
+    }
+    switch (call.operation()) {
+      case BARRIER -> moves.barrier();
+      case ALL_REDUCE, ALL_REDUCE_BUCKET -> {
+        if (in.count() == 1) {
+          reductions.allReduce(in, out);
+        } else {
+          reductions.allReducePacked(in, out);
+        }
+      }
+      case REDUCE_SCATTER, REDUCE_SCATTER_UNEVEN -> reductions.reduceScatter(in, out);
+      case REDUCE -> reductions.reduce(in, out, call.root());
+      case ALL_GATHER, ALL_GATHER_UNEVEN, SPLIT -> moves.allGather(in, out);
+      case BROADCAST -> moves.broadcast(in.count() > 0 ? in : out, call.root());
+      case GATHER -> moves.gather(in, out, call.root());
+      case SCATTER -> moves.scatter(in, out, call.root());
+      case ALL_TO_ALL, ALL_TO_ALL_UNEVEN -> moves.allToAll(in, out, blockLengths.inSlice(slice));
+      case SEND, RECV, SEND_RECV -> throw new IllegalArgumentException("not a collective");
+    }
+    exchange.awaitAll();
+  }
+
+  @Override
+  public void cutOffPeers() {
+    tools.cutOffPeers();
+  }
+
+  @Override
+  public List<Integer> awaitedPeers() {
+    return exchange.awaitedPeers();
+  }
+
+  @Override
+  public void close() {
+    tools.close();
+    blockLengths.close();
+  }
+}

@@ -1,0 +1,39 @@
+package dev.weft.collective;
+
+/** A peer's message belongs to another call than this rank's, or has another length. */
+public final class Disagreement extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+
+  private final int peer;
+  private final long stamp;
+  private final long extent;
+  private final long sentBytes;
+  private final long expectedBytes;
+
+  Disagreement(int peer, long stamp, long extent, long sentBytes, long expectedBytes) {
+    super(null, null, false, false);
+    this.peer = peer;
+    this.stamp = stamp;
+    this.extent = extent;
+    this.sentBytes = sentBytes;
+    this.expectedBytes = expectedBytes;
+  }
+
+  /** The peer's rank in the group. */
+  public int peer() {
+    return peer;
+  }
+
+  public Signature theirs() {
+    return new Signature(stamp, extent);
+  }
+
+  /** With {@link #expectedBytes}, the whole difference when the signatures are equal. */
+  public long sentBytes() {
+    return sentBytes;
+  }
+
+  public long expectedBytes() {
+    return expectedBytes;
+  }
+}

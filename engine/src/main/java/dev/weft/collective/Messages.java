@@ -1,0 +1,84 @@
+package dev.weft.collective;
+
+import static dev.weft.collective.AlgorithmTable.SLICE_BYTES;
+
+import dev.weft.transport.Link;
+import dev.weft.transport.Waiter;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.function.IntFunction;
+
+/** Runs send, recv and sendRecv, one call at a time. Every slice carries the whole length. */
+public final class Messages implements Sliced {
+  private final int rank;
+  private final Exchange exchange;
+  private final Blocks input = new Blocks();
+  private final Blocks output = new Blocks();
+
+  public Messages(Layout layout, IntFunction<Link> links, Waiter waiter) {
+    this.rank = layout.rank();
+    this.exchange = new Exchange(layout.size(), links, waiter);
+  }
+
+  /** Queues all slices first, so that neither direction of a sendRecv waits for the other. */
+  @Override
+  public void run(Call call, long sequence) {
+    long slices = slices(call, sequence);
+    for (long slice = 0; slice < slices; slice++) {
+      describe(call, slice, input, output);
+      post(call, input, output);
+    }
+    input.clear();
+    output.clear();
+    exchange.awaitAll();
+  }
+
+  @Override
+  public long slices(Call call, long sequence) {
+    exchange.begin(Signature.MESSAGE_STAMP, call.inBytes(), call.outBytes());
+    return Math.max(1, Math.ceilDiv(Math.max(call.inBytes(), call.outBytes()), SLICE_BYTES));
+  }
+
+  @Override
+  public void describe(Call call, long slice, Blocks in, Blocks out) {
+    describe(call.root(), call.in(), slice, in);
+    describe(call.source(), call.out(), slice, out);
+  }
+
+  @Override
+  public void runSlice(Call call, long slice, Blocks in, Blocks out) {
+    post(call, in, out);
+    exchange.awaitAll();
+  }
+
+  @Override
+  public void cutOffPeers() {
+    // Peers only ever read the memory of a message.
+  }
+
+  @Override
+  public List<Integer> awaitedPeers() {
+    return exchange.awaitedPeers();
+  }
+
+  private void post(Call call, Blocks in, Blocks out) {
+    if (call.root() == rank) {
+      in.copyTo(0, out, 0);
+      return;
+    }
+    if (in.count() > 0) {
+      exchange.send(call.root(), in, 0);
+    }
+    if (out.count() > 0) {
+      exchange.receive(call.source(), out, 0);
+    }
+  }
+
+  private static void describe(int peer, MemorySegment buffer, long slice, Blocks piece) {
+    long start = slice * SLICE_BYTES;
+    piece.clear();
+    if (peer != Call.NO_RANK && (slice == 0 || start < buffer.byteSize())) {
+      piece.add(buffer, start, Math.min(SLICE_BYTES, buffer.byteSize() - start));
+    }
+  }
+}

@@ -1,0 +1,97 @@
+package dev.weft.transport;
+
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * The one policy for waiting on links: spin, then yield, then park, under a deadline. Nobody wakes a
+ * parked waiter, so senders need no fence or system call; instead each nap is a small share of the
+ * time already waited, which bounds what it adds.
+ */
+public final class Waiter {
+  private static final int SPINS = 1024;
+  private static final long YIELD_NANOS = 2_000_000;
+  private static final int NAP_SHARE = 16;
+  private static final long LONGEST_NAP_NANOS = 5_000_000;
+
+  /** Tells a waiter that its group has failed or closed. */
+  public interface Alarm {
+    boolean raised();
+  }
+
+  /** Why a wait was given up. */
+  public enum Reason {
+    TIMEOUT,
+    INTERRUPT,
+    ALARM
+  }
+
+  /** Unwinds a call whose wait was given up. */
+  public static final class GaveUp extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    private final Reason reason;
+
+    GaveUp(Reason reason) {
+      super(reason.name(), null, false, false);
+      this.reason = reason;
+    }
+
+    public Reason reason() {
+      return reason;
+    }
+  }
+
+  private final Alarm alarm;
+  private final long timeoutNanos;
+  private int spins = SPINS;
+  private int idleRounds;
+  private long idleSince;
+
+  public Waiter(Alarm alarm, Duration timeout) {
+    this.alarm = alarm;
+    this.timeoutNanos = timeout.toNanos();
+  }
+
+  /** Spinning only delays the awaited thread when it needs this core. */
+  public void shareCore(boolean shared) {
+    spins = shared ? 0 : SPINS;
+  }
+
+  /** Restarts the back-off and the deadline. */
+  public void progressed() {
+    idleRounds = 0;
+  }
+
+  /** Passes a little time after a poll that moved nothing. */
+  public void idle() {
+    if (idleRounds < spins) {
+      idleRounds++;
+      Thread.onSpinWait();
+    } else {
+      backOff();
+    }
+  }
+
+  private void backOff() {
+    if (alarm.raised()) {
+      throw new GaveUp(Reason.ALARM);
+    }
+    if (Thread.currentThread().isInterrupted()) {
+      throw new GaveUp(Reason.INTERRUPT);
+    }
+    long now = System.nanoTime();
+    if (idleRounds == spins) {
+      idleRounds++;
+      idleSince = now;
+    }
+    long waited = now - idleSince;
+    if (waited > timeoutNanos) {
+      throw new GaveUp(Reason.TIMEOUT);
+    } else if (waited < YIELD_NANOS) {
+      Thread.yield();
+    } else {
+      LockSupport.parkNanos(Math.min(waited / NAP_SHARE, LONGEST_NAP_NANOS));
+    }
+  }
+}
