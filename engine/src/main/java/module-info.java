@@ -8,8 +8,12 @@ module dev.weft {
   requires static transitive org.jspecify;
 
   exports dev.weft;
+  exports dev.weft.testing;
   exports dev.weft.json to
       dev.weft.cli;
 
   uses dev.weft.spi.GroupFactory;
+
+  provides dev.weft.spi.GroupFactory with
+      dev.weft.runtime.Launch;
 }

@@ -1,8 +1,8 @@
 package dev.weft.collective;
 
 /**
- * The one place that picks algorithms. It reads only values that all ranks agree on: the layout, and
- * lengths that are part of the signature.
+ * The one place that picks algorithms. It reads only values that all ranks agree on: the layout,
+ * and lengths that are part of the signature.
  */
 public final class AlgorithmTable {
   /** Up to here, the bytes that a rank sends in one step cost less than a second step. */

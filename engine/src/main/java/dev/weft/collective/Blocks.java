@@ -114,7 +114,8 @@ public final class Blocks {
   }
 
   /** Copies, unless the bytes are already in place. */
-  static void copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
+  static void copy(
+      MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
     boolean inPlace =
         (from == to || (from.isNative() && to.isNative()))
             && from.address() + fromOffset == to.address() + toOffset;

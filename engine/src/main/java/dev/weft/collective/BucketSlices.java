@@ -13,7 +13,9 @@ import java.util.List;
  * reduced where it lies, in slices of its own.
  */
 final class BucketSlices {
-  /** Slice k starts in buffer {@code firsts[k]} at {@code offsets[k]}, and ends where k + 1 starts. */
+  /**
+   * Slice k starts in buffer {@code firsts[k]} at {@code offsets[k]}, and ends where k + 1 starts.
+   */
   private int[] firsts = new int[8];
 
   private long[] offsets = new long[8];

@@ -34,7 +34,14 @@ final class Butterfly {
     }
     if (paired) {
       reducer.foldPeer(
-          team.rank(me - 1), true, in.memory(0), in.offset(0), result, offset, bytes, Reducer.PARTIAL);
+          team.rank(me - 1),
+          true,
+          in.memory(0),
+          in.offset(0),
+          result,
+          offset,
+          bytes,
+          Reducer.PARTIAL);
     } else {
       in.copyTo(0, out, 0);
     }
@@ -49,7 +56,8 @@ final class Butterfly {
         // Both partners put the lower seat first, and so get the same bits.
         reducer
             .trailingSends()
-            .foldPeer(partner, (seat & distance) != 0, result, offset, result, offset, bytes, scale);
+            .foldPeer(
+                partner, (seat & distance) != 0, result, offset, result, offset, bytes, scale);
         exchange.awaitSent(partner, 0);
       }
     }
@@ -68,7 +76,14 @@ final class Butterfly {
     long given = upper ? offset : offset + middle;
     exchange.send(partner, data, given, bytes - keptBytes);
     reducer.foldPeer(
-        partner, upper, data, kept, data, kept, keptBytes, distance == 1 ? divisor : Reducer.PARTIAL);
+        partner,
+        upper,
+        data,
+        kept,
+        data,
+        kept,
+        keptBytes,
+        distance == 1 ? divisor : Reducer.PARTIAL);
     if (distance > 1) {
       halve(team, seat, distance / 2, data, kept, keptBytes, divisor);
     }

@@ -60,10 +60,19 @@ final class Chain {
         kernels.widen(type, in.memory(0), in.offset(0) + start, scratch.get(), slot, bytes / 2);
         pass(team, last, scratch.get(), slot, scratch.get(), slot, 2 * bytes, divisor);
         if (team.me() == last) {
-          kernels.narrow(type, scratch.get(), slot, out.memory(0), out.offset(0) + start, bytes / 2);
+          kernels.narrow(
+              type, scratch.get(), slot, out.memory(0), out.offset(0) + start, bytes / 2);
         }
       } else if (team.me() == last) {
-        pass(team, last, in.memory(0), in.offset(0) + start, out.memory(0), out.offset(0) + start, bytes, divisor);
+        pass(
+            team,
+            last,
+            in.memory(0),
+            in.offset(0) + start,
+            out.memory(0),
+            out.offset(0) + start,
+            bytes,
+            divisor);
       } else {
         pass(team, last, in.memory(0), in.offset(0) + start, scratch.get(), slot, bytes, divisor);
       }

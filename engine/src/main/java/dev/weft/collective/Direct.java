@@ -114,7 +114,13 @@ final class Direct {
 
   private void fold(Team team, Blocks in, int block, Blocks out, int divisor) {
     reducer.foldTeam(
-        team, in.memory(block), in.offset(block), out.memory(0), out.offset(0), out.length(0), divisor);
+        team,
+        in.memory(block),
+        in.offset(block),
+        out.memory(0),
+        out.offset(0),
+        out.length(0),
+        divisor);
   }
 
   private void sendToAll(Team team, Blocks data) {

@@ -1,6 +1,8 @@
 package dev.weft.collective;
 
-/** Runs one slice of a collective that only moves bytes, with the algorithm that the table picks. */
+/**
+ * Runs one slice of a collective that only moves bytes, with the algorithm that the table picks.
+ */
 final class Moves {
   private final Toolkit tools;
   private final Team all;
@@ -38,7 +40,8 @@ final class Moves {
     }
     switch (algorithm) {
       case TREE -> tools.tree.broadcast(tools.byIsland(), data, tools.byIsland().positionOf(root));
-      case CHAIN -> tools.chain.broadcast(tools.byIsland(), data, tools.byIsland().positionOf(root));
+      case CHAIN ->
+          tools.chain.broadcast(tools.byIsland(), data, tools.byIsland().positionOf(root));
       default -> tools.direct.broadcast(all, data, root);
     }
   }

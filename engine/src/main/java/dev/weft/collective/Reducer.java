@@ -129,7 +129,9 @@ final class Reducer implements AutoCloseable {
     return trailing ? Math.min(lent, pipe.overwritable() - done) : lent;
   }
 
-  /** Looks at every peer in each round, so that one who disagrees is seen behind one who is late. */
+  /**
+   * Looks at every peer in each round, so that one who disagrees is seen behind one who is late.
+   */
   private long awaitReady(Team team, long done, long bytes) {
     while (true) {
       long ready = bytes - done;

@@ -93,8 +93,9 @@ final class Reductions {
   }
 
   /**
-   * Reduces inside each host, then across hosts, then shares the result inside each host. With equal
-   * hosts every rank takes one share across; otherwise each host's first rank takes everything.
+   * Reduces inside each host, then across hosts, then shares the result inside each host. With
+   * equal hosts every rank takes one share across; otherwise each host's first rank takes
+   * everything.
    */
   private void twoLevelAllReduce(Blocks in, Blocks out) {
     Team island = tools.island();

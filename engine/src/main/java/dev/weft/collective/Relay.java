@@ -37,7 +37,8 @@ final class Relay {
    * Moves one block; only its two ends read their {@link Blocks}. All ranks call this for the same
    * moves in the same order, and those off the path return at once.
    */
-  void move(Team team, int from, int to, Blocks in, int inBlock, Blocks out, int outBlock, long bytes) {
+  void move(
+      Team team, int from, int to, Blocks in, int inBlock, Blocks out, int outBlock, long bytes) {
     int me = team.me();
     if (from == to) {
       if (me == from) {
@@ -86,7 +87,8 @@ final class Relay {
     for (int hop = 1; hop <= hops; hop++) {
       exchange.send(team.rank(team.me() + direction), held, offset, bytes);
       int origin = team.wrap(team.me() - direction * hop);
-      bytes = Math.clamp(lengths.between(origin, team.wrap(origin + distance)) - start, 0, CHUNK_BYTES);
+      bytes =
+          Math.clamp(lengths.between(origin, team.wrap(origin + distance)) - start, 0, CHUNK_BYTES);
       held = hop == hops ? out.memory(origin) : scratch.get();
       offset = hop == hops ? out.chunkOffset(origin, start) : hop % 2 * CHUNK_BYTES;
       exchange.receive(team.rank(team.me() - direction), held, offset, bytes);

@@ -91,7 +91,14 @@ final class Ring {
 
   /** Folds the arriving half chunk into a block, and passes it on unless it is this rank's own. */
   private void foldHalf(
-      Team team, int direction, Blocks in, int block, long start, Blocks to, int toBlock, int divisor) {
+      Team team,
+      int direction,
+      Blocks in,
+      int block,
+      long start,
+      Blocks to,
+      int toBlock,
+      int divisor) {
     long length = in.chunk(block, start, 2 * CHUNK_BYTES);
     long half = halfStart(length, direction);
     long bytes = halfLength(length, direction);

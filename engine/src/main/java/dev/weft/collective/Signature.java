@@ -23,7 +23,9 @@ public record Signature(long stamp, long extent) {
   private static final int ROOT_SHIFT = 44;
   private static final long BYTES_UNDER_DIGEST = (1L << 40) - 1;
 
-  /** The stamp of every point-to-point message: their order on the link is all that matches them. */
+  /**
+   * The stamp of every point-to-point message: their order on the link is all that matches them.
+   */
   public static final long MESSAGE_STAMP = stamp(0, Operation.SEND, null, null, 0);
 
   public static long stamp(

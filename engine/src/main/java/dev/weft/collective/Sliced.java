@@ -14,7 +14,9 @@ public interface Sliced {
   /** Begins a call, possibly by talking to peers, and returns its number of slices, at least 1. */
   long slices(Call call, long sequence);
 
-  /** Lists the pieces of the call's buffers that a slice reads and writes, in any order of calls. */
+  /**
+   * Lists the pieces of the call's buffers that a slice reads and writes, in any order of calls.
+   */
   void describe(Call call, long slice, Blocks in, Blocks out);
 
   /**

@@ -36,7 +36,9 @@ final class Slicer {
     return Math.ceilDiv(longestBlock, stretch);
   }
 
-  /** The longest block on this rank, which is the longest anywhere except in an uneven all-to-all. */
+  /**
+   * The longest block on this rank, which is the longest anywhere except in an uneven all-to-all.
+   */
   long longestBlock(Call call) {
     long longest = 0;
     switch (call.operation()) {

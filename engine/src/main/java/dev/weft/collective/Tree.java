@@ -38,7 +38,14 @@ final class Tree {
       long targetOffset = node == 0 ? out.offset(0) : 0;
       int scale = node == 0 && 2 * step >= nodes ? divisor : Reducer.PARTIAL;
       reducer.foldPeer(
-          team.rank(team.me() + step), false, partial, offset, target, targetOffset, in.length(0), scale);
+          team.rank(team.me() + step),
+          false,
+          partial,
+          offset,
+          target,
+          targetOffset,
+          in.length(0),
+          scale);
       partial = target;
       offset = targetOffset;
     }

@@ -173,7 +173,11 @@ final class Windows implements AutoCloseable {
       for (int step = 1; step < team.size(); step++) {
         int position = team.wrap(root + step);
         MemorySegment.copy(
-            ins[root], card(root, IN_OFFSET) + at, outs[position], card(position, OUT_OFFSET) + at, length);
+            ins[root],
+            card(root, IN_OFFSET) + at,
+            outs[position],
+            card(position, OUT_OFFSET) + at,
+            length);
       }
     }
   }

@@ -4,9 +4,9 @@ import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The one policy for waiting on links: spin, then yield, then park, under a deadline. Nobody wakes a
- * parked waiter, so senders need no fence or system call; instead each nap is a small share of the
- * time already waited, which bounds what it adds.
+ * The one policy for waiting on links: spin, then yield, then park, under a deadline. Nobody wakes
+ * a parked waiter, so senders need no fence or system call; instead each nap is a small share of
+ * the time already waited, which bounds what it adds.
  */
 public final class Waiter {
   private static final int SPINS = 1024;
@@ -35,6 +35,11 @@ public final class Waiter {
     GaveUp(Reason reason) {
       super(reason.name(), null, false, false);
       this.reason = reason;
+    }
+
+    /** For a call that finds the alarm raised before it waits. */
+    public static GaveUp alarmed() {
+      return new GaveUp(Reason.ALARM);
     }
 
     public Reason reason() {
@@ -75,7 +80,7 @@ public final class Waiter {
 
   private void backOff() {
     if (alarm.raised()) {
-      throw new GaveUp(Reason.ALARM);
+      throw GaveUp.alarmed();
     }
     if (Thread.currentThread().isInterrupted()) {
       throw new GaveUp(Reason.INTERRUPT);

@@ -1,0 +1,182 @@
+package dev.weft.runtime;
+
+import static dev.weft.recorder.Operation.ALL_GATHER;
+import static dev.weft.recorder.Operation.ALL_GATHER_UNEVEN;
+import static dev.weft.recorder.Operation.ALL_REDUCE;
+import static dev.weft.recorder.Operation.ALL_TO_ALL;
+import static dev.weft.recorder.Operation.ALL_TO_ALL_UNEVEN;
+import static dev.weft.recorder.Operation.BARRIER;
+import static dev.weft.recorder.Operation.BROADCAST;
+import static dev.weft.recorder.Operation.GATHER;
+import static dev.weft.recorder.Operation.RECV;
+import static dev.weft.recorder.Operation.REDUCE;
+import static dev.weft.recorder.Operation.REDUCE_SCATTER;
+import static dev.weft.recorder.Operation.REDUCE_SCATTER_UNEVEN;
+import static dev.weft.recorder.Operation.SCATTER;
+import static dev.weft.recorder.Operation.SEND;
+import static dev.weft.recorder.Operation.SEND_RECV;
+import static java.lang.foreign.MemorySegment.NULL;
+
+import dev.weft.DType;
+import dev.weft.Group;
+import dev.weft.ReduceOp;
+import dev.weft.collective.Call;
+import dev.weft.collective.Collectives;
+import dev.weft.transport.Waiter;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+
+/** A group's blocking calls on segments: check the arguments, wait for the turn, run. */
+abstract class BlockingCalls implements Group {
+  final GroupCore core;
+  final CallChecks checks;
+  final Links collectiveLinks;
+  final Collectives algorithms;
+  final Line collectives;
+  final MessageLines messages;
+
+  BlockingCalls(GroupCore core) {
+    this.core = core;
+    checks = new CallChecks(core.layout);
+    Links links = new Links(core.rank, core.id.collectiveLane(), core.id.members());
+    collectiveLinks = links;
+    Waiter waiter = core.newWaiter();
+    algorithms = new Collectives(core.layout, links, waiter);
+    String name = core.threadName("collectives");
+    collectives = new Line(core, name, false, algorithms, waiter, call -> links.severAll());
+    core.watch.observe(collectives);
+    messages = new MessageLines(core);
+  }
+
+  @Override
+  public int rank() {
+    return core.layout.rank();
+  }
+
+  @Override
+  public int size() {
+    return core.layout.size();
+  }
+
+  @Override
+  public void barrier() {
+    collectives.run(collectives.enter().of(BARRIER, NULL, NULL));
+  }
+
+  @Override
+  public void allReduce(MemorySegment data, DType type, ReduceOp op) {
+    checks.allReduce(data, type, op);
+    collectives.run(collectives.enter().of(ALL_REDUCE, data, data).reducing(type, op));
+  }
+
+  @Override
+  public void allReduce(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
+    checks.allReduce(in, out, type, op);
+    collectives.run(collectives.enter().of(ALL_REDUCE, in, out).reducing(type, op));
+  }
+
+  @Override
+  public void allReduce(List<MemorySegment> bucket, DType type, ReduceOp op) {
+    checks.allReduce(bucket, type, op);
+    collectives.run(collectives.enter().ofBucket(bucket).reducing(type, op));
+  }
+
+  @Override
+  public void reduceScatter(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
+    checks.reduceScatter(in, out, type, op);
+    collectives.run(collectives.enter().of(REDUCE_SCATTER, in, out).reducing(type, op));
+  }
+
+  @Override
+  public void reduceScatter(
+      MemorySegment in, MemorySegment out, long[] counts, DType type, ReduceOp op) {
+    checks.reduceScatter(in, out, counts, type, op);
+    collectives.run(
+        collectives
+            .enter()
+            .of(REDUCE_SCATTER_UNEVEN, in, out)
+            .withInCounts(counts)
+            .reducing(type, op));
+  }
+
+  @Override
+  public void allGather(MemorySegment in, MemorySegment out) {
+    checks.allGather(in, out);
+    collectives.run(collectives.enter().of(ALL_GATHER, in, out));
+  }
+
+  @Override
+  public void allGather(MemorySegment in, MemorySegment out, long[] byteCounts) {
+    checks.allGather(in, out, byteCounts);
+    collectives.run(collectives.enter().of(ALL_GATHER_UNEVEN, in, out).withOutCounts(byteCounts));
+  }
+
+  @Override
+  public void broadcast(MemorySegment data, int root) {
+    checks.broadcast(data, root);
+    collectives.run(
+        collectives.enter().of(BROADCAST, onRoot(data, root), offRoot(data, root)).rootedAt(root));
+  }
+
+  @Override
+  public void reduce(MemorySegment in, MemorySegment out, DType type, ReduceOp op, int root) {
+    checks.reduce(in, out, type, op, root);
+    collectives.run(
+        collectives.enter().of(REDUCE, in, onRoot(out, root)).reducing(type, op).rootedAt(root));
+  }
+
+  @Override
+  public void gather(MemorySegment in, MemorySegment out, int root) {
+    checks.gather(in, out, root);
+    collectives.run(collectives.enter().of(GATHER, in, onRoot(out, root)).rootedAt(root));
+  }
+
+  @Override
+  public void scatter(MemorySegment in, MemorySegment out, int root) {
+    checks.scatter(in, out, root);
+    collectives.run(collectives.enter().of(SCATTER, onRoot(in, root), out).rootedAt(root));
+  }
+
+  @Override
+  public void allToAll(MemorySegment in, MemorySegment out) {
+    checks.allToAll(in, out);
+    collectives.run(collectives.enter().of(ALL_TO_ALL, in, out));
+  }
+
+  @Override
+  public void allToAll(MemorySegment in, long[] sendBytes, MemorySegment out, long[] recvBytes) {
+    checks.allToAll(in, sendBytes, out, recvBytes);
+    collectives.run(
+        collectives
+            .enter()
+            .of(ALL_TO_ALL_UNEVEN, in, out)
+            .withInCounts(sendBytes)
+            .withOutCounts(recvBytes));
+  }
+
+  @Override
+  public void send(MemorySegment data, int peer) {
+    checks.send(data, peer);
+    messages.run(SEND, data, peer, NULL, Call.NO_RANK);
+  }
+
+  @Override
+  public void recv(MemorySegment data, int peer) {
+    checks.recv(data, peer);
+    messages.run(RECV, NULL, Call.NO_RANK, data, peer);
+  }
+
+  @Override
+  public void sendRecv(MemorySegment in, int destination, MemorySegment out, int source) {
+    checks.sendRecv(in, destination, out, source);
+    messages.run(SEND_RECV, in, destination, out, source);
+  }
+
+  final MemorySegment onRoot(MemorySegment buffer, int root) {
+    return root == rank() ? buffer : NULL;
+  }
+
+  final MemorySegment offRoot(MemorySegment buffer, int root) {
+    return root == rank() ? NULL : buffer;
+  }
+}

@@ -1,0 +1,83 @@
+package dev.weft.runtime;
+
+import dev.weft.DType;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/** Checks of single buffers and of how two of them overlap. None allocates unless it fails. */
+final class Buffers {
+  /** Never started, and so never the owner of a confined segment. */
+  private static final class Stranger {
+    static final Thread THREAD =
+        Thread.ofPlatform().inheritInheritableThreadLocals(false).unstarted(() -> {});
+  }
+
+  private Buffers() {}
+
+  static void readable(@Nullable MemorySegment buffer, String name) {
+    if (buffer == null) {
+      throw new IllegalArgumentException(name + " is null; pass a MemorySegment");
+    }
+    if (!buffer.scope().isAlive()) {
+      throw new IllegalArgumentException(
+          name + " belongs to a closed arena; keep the arena open until the call has ended");
+    }
+    if (!buffer.isAccessibleBy(Thread.currentThread())) {
+      throw new IllegalArgumentException(
+          name + " is confined to another thread; allocate it from newArena() or Arena.ofShared()");
+    }
+  }
+
+  static void writable(MemorySegment buffer, String name) {
+    readable(buffer, name);
+    if (buffer.isReadOnly()) {
+      throw new IllegalArgumentException(name + " is read-only, but the call writes to it");
+    }
+  }
+
+  static void unconfined(MemorySegment buffer) {
+    if (!buffer.isAccessibleBy(Stranger.THREAD)) {
+      throw new IllegalArgumentException(
+          "an asynchronous call cannot use a confined segment; allocate it from newArena() or"
+              + " Arena.ofShared(), or use the blocking call");
+    }
+  }
+
+  static void wholeElements(MemorySegment buffer, String name, DType type) {
+    if ((buffer.byteSize() & (type.byteSize() - 1)) != 0) {
+      throw new IllegalArgumentException(
+          "%s has %d bytes, which is not a whole number of %s elements of %d bytes"
+              .formatted(name, buffer.byteSize(), type, type.byteSize()));
+    }
+  }
+
+  static void sized(MemorySegment buffer, String name, long bytes, String rule) {
+    if (buffer.byteSize() != bytes) {
+      throw new IllegalArgumentException(
+          "%s has %d bytes, but must have %d: %s".formatted(name, buffer.byteSize(), bytes, rule));
+    }
+  }
+
+  static void apart(MemorySegment in, MemorySegment out) {
+    if (overlap(in, out)) {
+      throw new IllegalArgumentException(
+          "in and out overlap, and this call has no in-place form; use separate buffers");
+    }
+  }
+
+  /** Allows {@code part} to overlap {@code whole} only by starting at the given offset in it. */
+  static void apartOrAt(MemorySegment part, MemorySegment whole, long offset) {
+    if (part.address() != whole.address() + offset && overlap(part, whole)) {
+      throw new IllegalArgumentException(
+          ("in and out overlap at byte %d, but in place this rank's part must start at byte %d;"
+                  + " use that slice, or separate buffers")
+              .formatted(part.address() - whole.address(), offset));
+    }
+  }
+
+  static boolean overlap(MemorySegment one, MemorySegment other) {
+    long start = Math.max(one.address(), other.address());
+    long end = Math.min(one.address() + one.byteSize(), other.address() + other.byteSize());
+    return start < end && one.asOverlappingSlice(other).isPresent();
+  }
+}

@@ -1,0 +1,54 @@
+package dev.weft.runtime;
+
+import dev.weft.transport.Lane;
+import dev.weft.transport.Link;
+import java.util.List;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** One lane's links by group rank. They open on first use, so memory grows with the peers used. */
+final class Links implements IntFunction<Link> {
+  private final Rank rank;
+  private final Lane lane;
+  private final List<Integer> members;
+  private final @Nullable Link[] links;
+
+  Links(Rank rank, long laneId, List<Integer> members) {
+    this.rank = rank;
+    this.lane = new Lane(laneId, members.size());
+    this.members = members;
+    this.links = new Link[members.size()];
+  }
+
+  @Override
+  public synchronized Link apply(int peer) {
+    Link link = links[peer];
+    if (link == null) {
+      int worldPeer = members.get(peer);
+      link = rank.routes.between(rank.job.rank(), worldPeer).open(lane, worldPeer);
+      links[peer] = link;
+    }
+    return link;
+  }
+
+  synchronized void sever(int peer) {
+    Link link = links[peer];
+    if (link != null) {
+      link.sever();
+    }
+  }
+
+  void severAll() {
+    for (int peer = 0; peer < links.length; peer++) {
+      sever(peer);
+    }
+  }
+
+  synchronized void close() {
+    for (Link link : links) {
+      if (link != null) {
+        link.close();
+      }
+    }
+  }
+}

@@ -1,0 +1,162 @@
+package dev.weft.runtime;
+
+import dev.weft.Group;
+import dev.weft.collective.Call;
+import dev.weft.memory.SharedArena;
+import dev.weft.recorder.Operation;
+import dev.weft.runtime.failure.GroupId;
+import dev.weft.runtime.failure.Watch;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** A group's membership and life: how it is made, divided, shrunk and closed. */
+final class RankGroup extends Conveniences {
+  private final int[] hosts;
+  private final AtomicBoolean shrinking = new AtomicBoolean();
+  private final AtomicBoolean closed = new AtomicBoolean();
+  private long splits;
+
+  RankGroup(Rank rank, GroupId id, String description, @Nullable Watch parent) {
+    super(new GroupCore(rank, id, description, parent));
+    hosts = Classes.of(id.members(), rank.hosts::together);
+    rank.retain();
+  }
+
+  @Override
+  public int localRank() {
+    return neighboursBelow(rank());
+  }
+
+  @Override
+  public int localSize() {
+    return neighboursBelow(size());
+  }
+
+  @Override
+  public List<Integer> worldRanks() {
+    return core.id.members();
+  }
+
+  @Override
+  public List<Integer> hosts() {
+    return Arrays.stream(hosts).boxed().toList();
+  }
+
+  @Override
+  public String transportTo(int peer) {
+    checks.member(peer, "peer");
+    return peer == rank()
+        ? "self"
+        : core.rank.routes.between(worldRanks().get(rank()), worldRanks().get(peer)).name();
+  }
+
+  @Override
+  public Arena newArena() {
+    return SharedArena.open();
+  }
+
+  @Override
+  public @Nullable Group split(int color, int key) {
+    if (color < NO_COLOR) {
+      throw new IllegalArgumentException(
+          "color is " + color + "; pass 0 or more, or Group.NO_COLOR to opt out");
+    }
+    int[] choices = new int[2 * size()];
+    MemorySegment mine = MemorySegment.ofArray(new int[] {color, key});
+    Call call = collectives.enter();
+    try {
+      collectives.perform(call.of(Operation.SPLIT, mine, MemorySegment.ofArray(choices)));
+      splits++;
+      if (color == NO_COLOR) {
+        return null;
+      }
+      List<Integer> members =
+          IntStream.range(0, size())
+              .filter(other -> choices[2 * other] == color)
+              .boxed()
+              .sorted(Comparator.comparingInt(other -> choices[2 * other + 1]))
+              .map(worldRanks()::get)
+              .toList();
+      return new RankGroup(core.rank, core.id.split(splits, color, members), "split", core.watch);
+    } finally {
+      collectives.leave();
+    }
+  }
+
+  @Override
+  public Group shrink() {
+    if (closed.get() || shrinking.getAndSet(true)) {
+      throw new IllegalStateException(
+          "group " + core.id.name() + " is closed, or shrink() was called on it before");
+    }
+    core.watch.retire();
+    lines().forEach(Line::drain);
+    return new RankGroup(core.rank, core.id.shrunk(core.watch.agreeOnSurvivors()), "shrunk", null);
+  }
+
+  @Override
+  public void abort() {
+    core.watch.abort("called abort()");
+  }
+
+  @Override
+  public void dumpTrace(Path folder, boolean activeOnly) {
+    if (folder == null) {
+      throw new IllegalArgumentException("the folder is null; say where to write the dump");
+    }
+    core.rank.recorder.dump(folder, activeOnly);
+  }
+
+  @Override
+  public void close() {
+    if (closed.getAndSet(true)) {
+      return;
+    }
+    for (Line line : lines()) {
+      if (line.isBusy()) {
+        core.watch.abort("closed the group while a call was in progress");
+      }
+    }
+    core.watch.refuseAsClosed();
+    for (Line line : lines()) {
+      line.drain();
+      line.stopWorker();
+    }
+    try {
+      core.watch.close();
+      collectiveLinks.close();
+      messages.closeLinks();
+      algorithms.close();
+      core.log.close();
+    } finally {
+      core.rank.release();
+    }
+  }
+
+  @Override
+  public String toString() {
+    return "group " + core.id.name() + ", rank " + rank() + " of " + size();
+  }
+
+  private List<Line> lines() {
+    List<Line> lines = new ArrayList<>(messages.lines());
+    lines.add(collectives);
+    return lines;
+  }
+
+  private int neighboursBelow(int limit) {
+    int count = 0;
+    for (int other = 0; other < limit; other++) {
+      count += hosts[other] == hosts[rank()] ? 1 : 0;
+    }
+    return count;
+  }
+}

@@ -1,0 +1,54 @@
+package dev.weft.runtime;
+
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Lets callers through one at a time, in the order of their tickets, for one atomic add each. */
+final class Turnstile {
+  private final AtomicLong issued = new AtomicLong();
+  private final AtomicLong served = new AtomicLong();
+
+  /** Tickets count from 1. Whoever takes one must pass through, or all later ones wait for ever. */
+  long takeTicket() {
+    return issued.incrementAndGet();
+  }
+
+  boolean isTurnOf(long ticket) {
+    return served.getAcquire() == ticket - 1;
+  }
+
+  /** Waits for the ticket's turn. An interrupt runs {@code onInterrupt}, and stays set. */
+  void awaitTurn(long ticket, Runnable onInterrupt) {
+    boolean interrupted = false;
+    while (!isTurnOf(ticket)) {
+      try {
+        napUnlessTurnOf(ticket);
+      } catch (InterruptedException e) {
+        interrupted = true;
+        onInterrupt.run();
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Ends a turn with no fence; a waiter notices within its nap. */
+  void leave(long ticket) {
+    served.setRelease(ticket);
+  }
+
+  synchronized void wakeWaiters() {
+    notifyAll();
+  }
+
+  boolean isEmpty() {
+    return served.getAcquire() == issued.get();
+  }
+
+  @SuppressWarnings("WaitNotInLoop") // The caller loops.
+  private synchronized void napUnlessTurnOf(long ticket) throws InterruptedException {
+    if (!isTurnOf(ticket)) {
+      wait(2);
+    }
+  }
+}

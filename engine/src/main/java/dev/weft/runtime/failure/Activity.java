@@ -1,0 +1,23 @@
+package dev.weft.runtime.failure;
+
+import dev.weft.collective.Signature;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What one line of calls is doing. Any thread may ask, and gets a recent answer. */
+public interface Activity {
+  /** Whether this line carries messages to or from one peer, and not the group's collectives. */
+  boolean isPointToPoint();
+
+  /** The sequence number of the last call that began to run; 0 before the first. */
+  long begun();
+
+  /** The sequence number of the last call that completed. */
+  long completed();
+
+  /** The signature of one of the last few calls that began, or null if it is not kept. */
+  @Nullable Signature signature(long sequence);
+
+  /** The group ranks that the running call needs something from. */
+  List<Integer> awaitedPeers();
+}
