@@ -9,6 +9,10 @@ module dev.weft {
 
   exports dev.weft;
   exports dev.weft.testing;
+  exports dev.weft.mesh;
+  exports dev.weft.topology;
+  exports dev.weft.mesh.report to
+      dev.weft.cli;
   exports dev.weft.json to
       dev.weft.cli;
 

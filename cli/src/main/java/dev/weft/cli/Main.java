@@ -1,5 +1,7 @@
 package dev.weft.cli;
 
+import dev.weft.cli.mesh.MeshCommand;
+import dev.weft.cli.mesh.TopologyCommand;
 import dev.weft.cli.perf.PerfCommand;
 import dev.weft.cli.run.RunCommand;
 import java.io.PrintWriter;
@@ -23,7 +25,10 @@ public final class Main {
       List.of(
           new Subcommand[] {
             // One per line, in the order of the help.
-            new Subcommand("run", RunCommand.class), new Subcommand("perf", PerfCommand.class),
+            new Subcommand("run", RunCommand.class),
+            new Subcommand("perf", PerfCommand.class),
+            new Subcommand("mesh", MeshCommand.class),
+            new Subcommand("topology", TopologyCommand.class),
           });
 
   @Option(
