@@ -163,16 +163,8 @@ final class DumpEncoder {
     return stacks.computeIfAbsent(
         stack,
         frames -> {
-          List<Map<String, Object>> plain = frames.stream().map(DumpEncoder::frame).toList();
+          List<Map<String, Object>> plain = frames.stream().map(Frame::toPlain).toList();
           return json ? plain : new PickleWriter.Shared(plain);
         });
-  }
-
-  private static Map<String, Object> frame(Frame frame) {
-    Map<String, Object> plain = new LinkedHashMap<>();
-    plain.put("name", frame.name());
-    plain.put("filename", frame.file());
-    plain.put("line", frame.line());
-    return plain;
   }
 }
