@@ -89,6 +89,9 @@ weft_exec() {
     flags+=("$weft_vector" -XX:MaxRAMPercentage=75)
   elif [[ ${1:-} == run || ${1:-} == perf ]]; then
     flags+=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData)
+  elif [[ ${1:-} == trace ]]; then
+    # Reading dumps makes short-lived garbage, for which the heap would grow without need.
+    flags+=(-Xmn64m)
   fi
   [[ ! -r $weft_cache/$archive.jsa ]] || flags+=(-XX:SharedArchiveFile="$weft_cache/$archive.jsa")
   [[ ! -r $weft_cache/rank.jsa ]] || flags+=(-Dweft.rank.archive="$weft_cache/rank.jsa")

@@ -13,6 +13,12 @@ module dev.weft {
   exports dev.weft.topology;
   exports dev.weft.mesh.report to
       dev.weft.cli;
+  exports dev.weft.recorder to
+      dev.weft.cli;
+  exports dev.weft.recorder.analysis to
+      dev.weft.cli;
+  exports dev.weft.recorder.dump to
+      dev.weft.cli;
   exports dev.weft.json to
       dev.weft.cli;
 

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
+import java.io.Writer;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Map;
@@ -31,6 +32,13 @@ public final class JsonWriter {
 
   /** Streams a value on one line, and leaves {@code out} open. */
   public static void write(@Nullable Object value, OutputStream out) throws IOException {
+    try (JsonGenerator json = FACTORY.createGenerator(out)) {
+      emit(value, json);
+    }
+  }
+
+  /** Streams a value on one line, and leaves {@code out} open. */
+  public static void write(@Nullable Object value, Writer out) throws IOException {
     try (JsonGenerator json = FACTORY.createGenerator(out)) {
       emit(value, json);
     }

@@ -17,8 +17,13 @@ import java.nio.file.attribute.PosixFilePermissions;
 public record TraceFolder(Path path, boolean isDefault) {
   private static final String VARIABLE = "WEFT_TRACE_DIR";
 
+  /** The folder of a rank that was started in this process's environment. */
+  public static TraceFolder ofEnvironment() {
+    return of(new Variables(System.getenv()));
+  }
+
   /** The folder that {@code WEFT_TRACE_DIR} names, or else the default. */
-  public static TraceFolder of(Variables variables) {
+  static TraceFolder of(Variables variables) {
     String text = variables.text(VARIABLE);
     if (text == null) {
       StringBuilder name = new StringBuilder("weft-trace-");

@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
 /** Compares what the ranks of one collective asked for, and lets the majority decide. */
 final class Mismatches {
   /** Something that must be equal on all ranks; a rank whose value is null has no vote. */
-  private record Aspect(Verdict verdict, String name, Function<Signature, @Nullable Object> value) {}
+  private record Aspect(
+      Verdict verdict, String name, Function<Signature, @Nullable Object> value) {}
 
   private static final List<Aspect> ASPECTS =
       List.of(
@@ -114,9 +115,7 @@ final class Mismatches {
         camps.computeIfAbsent(vote, _ -> new ArrayList<>()).add(part);
       }
     }
-    return camps.values().stream()
-        .sorted(Comparator.comparingInt(camp -> -camp.size()))
-        .toList();
+    return camps.values().stream().sorted(Comparator.comparingInt(camp -> -camp.size())).toList();
   }
 
   private static Finding finding(

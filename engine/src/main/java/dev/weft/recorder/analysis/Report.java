@@ -88,7 +88,8 @@ public final class Report {
     Call call = usualCall();
     if (call != null) {
       String kind = cause.isP2p() ? "send or receive" : "collective";
-      lines.add("Call:     " + kind + " #" + cause.sequence() + " of " + Words.group(call.caller()));
+      lines.add(
+          "Call:     " + kind + " #" + cause.sequence() + " of " + Words.group(call.caller()));
     }
     lines.add("");
     lines.add(cause.summary());
@@ -174,7 +175,11 @@ public final class Report {
   private static String describe(Straggler late) {
     return "Rank %s was late for %s of %s calls of group %s, which cost the others %s."
         .formatted(
-            late.rank(), late.lateCalls(), late.calls(), late.group(), Words.time(late.costNanos()));
+            late.rank(),
+            late.lateCalls(),
+            late.calls(),
+            late.group(),
+            Words.time(late.costNanos()));
   }
 
   private static Map<String, Object> plain(Straggler late) {

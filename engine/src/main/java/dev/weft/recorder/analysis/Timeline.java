@@ -5,7 +5,7 @@ import dev.weft.recorder.dump.Call;
 import dev.weft.recorder.dump.Dump;
 import dev.weft.recorder.dump.DumpSet;
 import java.io.IOException;
-import java.io.OutputStream;
+import java.io.Writer;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -34,16 +34,18 @@ public final class Timeline {
     latest = times.getMax();
   }
 
-  public static void write(DumpSet set, OutputStream out) throws IOException {
+  public static void write(DumpSet set, Writer out) throws IOException {
     Timeline timeline = new Timeline(set);
     // One rank's events at a time, so that a large job needs little memory.
     Iterable<?> events =
-        () -> set.dumps().stream().<Object>flatMap(dump -> timeline.events(dump).stream()).iterator();
+        () ->
+            set.dumps().stream().<Object>flatMap(dump -> timeline.events(dump).stream()).iterator();
     Map<String, Object> trace = new LinkedHashMap<>();
     trace.put("displayTimeUnit", "ns");
     trace.put("traceEvents", events);
     JsonWriter.write(trace, out);
     out.write('\n');
+    out.flush();
   }
 
   private List<Map<String, Object>> events(Dump dump) {

@@ -94,7 +94,8 @@ final class FolderReader {
     List<String> jobs = ranked.stream().map(Series::job).toList();
     if (wantedJob != null) {
       if (!jobs.contains(wantedJob)) {
-        throw refusal(folder + " holds no dump of job " + wantedJob + ", only of " + few(jobs, ", "));
+        throw refusal(
+            folder + " holds no dump of job " + wantedJob + ", only of " + few(jobs, ", "));
       }
       return ranked.get(jobs.indexOf(wantedJob));
     }

@@ -86,7 +86,17 @@ public final class TorchExport {
       Signature call, String operation, List<List<Long>> sizes, int destination, int source) {
     List<String> types = sizes.isEmpty() ? List.of() : call.types();
     return new Signature(
-        BACKEND, operation, true, sizes, sizes, types, types, "", -1, call.self(), destination,
+        BACKEND,
+        operation,
+        true,
+        sizes,
+        sizes,
+        types,
+        types,
+        "",
+        -1,
+        call.self(),
+        destination,
         source);
   }
 

@@ -1,0 +1,37 @@
+package dev.weft.cli.trace;
+
+import dev.weft.json.Json;
+import dev.weft.recorder.analysis.Analyzer;
+import dev.weft.recorder.analysis.Report;
+import java.io.PrintWriter;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "analyze",
+    description = "Give one verdict on a job's dumps, with the culprits, the group and the call.",
+    exitCodeListHeading = "%nExit status:%n",
+    exitCodeList = {"0:healthy", "1:a fault was found", "2:no readable dump"})
+final class AnalyzeCommand implements Callable<Integer> {
+  @Spec CommandSpec spec;
+  @Mixin DumpSource source;
+
+  @Option(names = "--json", description = "Print the report as JSON.")
+  boolean json;
+
+  @Override
+  public Integer call() {
+    Report report = Analyzer.analyze(source.read());
+    PrintWriter out = spec.commandLine().getOut();
+    if (json) {
+      out.println(Json.pretty(report.toJson()));
+    } else {
+      report.toLines().forEach(out::println);
+    }
+    return report.isHealthy() ? 0 : 1;
+  }
+}

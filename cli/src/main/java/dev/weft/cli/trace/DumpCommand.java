@@ -1,0 +1,92 @@
+package dev.weft.cli.trace;
+
+import dev.weft.recorder.DumpRequest;
+import dev.weft.recorder.TraceFolder;
+import dev.weft.recorder.dump.Answers;
+import dev.weft.recorder.dump.Printable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "dump",
+    description = "Ask the running ranks that write to DIR for their dumps, and wait for them.",
+    exitCodeListHeading = "%nExit status:%n",
+    exitCodeList = {"0:every rank answered", "1:a rank, or all, did not answer", "2:bad usage"})
+final class DumpCommand implements Callable<Integer> {
+  private static final long POLL_MILLIS = 100;
+
+  /** Time for every job that shares the folder to see the request. */
+  private static final double LEAST_SECONDS = 1;
+
+  @Spec CommandSpec spec;
+
+  @Parameters(arity = "0..1", paramLabel = "DIR", description = DumpSource.FOLDER_HELP)
+  @Nullable Path path;
+
+  @Option(names = "--active-only", description = "Leave out the calls that have completed.")
+  boolean activeOnly;
+
+  @Option(
+      names = "--wait",
+      paramLabel = "SECONDS",
+      description = "How long to wait for the last rank (default: ${DEFAULT-VALUE}).")
+  int waitSeconds = 10;
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    if (waitSeconds < 1) {
+      throw new IllegalArgumentException("--wait is " + waitSeconds + "; give at least 1 second");
+    }
+    TraceFolder folder = path == null ? TraceFolder.ofEnvironment() : new TraceFolder(path, false);
+    folder.create();
+    List<Answers.Job> jobs = ask(folder.path());
+    if (jobs.isEmpty()) {
+      throw new IOException(
+          "no rank answered within %s s; is a job running whose WEFT_TRACE_DIR is %s?"
+              .formatted(waitSeconds, folder.path()));
+    }
+    jobs.forEach(job -> spec.commandLine().getOut().println(describe(job, folder.path())));
+    return isComplete(jobs) ? 0 : 1;
+  }
+
+  private List<Answers.Job> ask(Path folder) throws IOException, InterruptedException {
+    Answers answers = new Answers(folder);
+    DumpRequest request = DumpRequest.post(folder, activeOnly);
+    long start = System.nanoTime();
+    try {
+      while (true) {
+        Thread.sleep(POLL_MILLIS);
+        double seconds = (System.nanoTime() - start) / 1e9;
+        List<Answers.Job> jobs = answers.poll(request.token());
+        if (seconds >= waitSeconds || (seconds >= LEAST_SECONDS && isComplete(jobs))) {
+          return jobs;
+        }
+      }
+    } finally {
+      request.withdraw(folder);
+    }
+  }
+
+  private static boolean isComplete(List<Answers.Job> jobs) {
+    return !jobs.isEmpty() && jobs.stream().allMatch(job -> job.silentRanks().isEmpty());
+  }
+
+  private static String describe(Answers.Job job, Path folder) {
+    List<Integer> silent = job.silentRanks();
+    return "Job %s: %s of %s ranks dumped to %s.%s"
+        .formatted(
+            Printable.of(job.id()),
+            job.worldSize() - silent.size(),
+            job.worldSize(),
+            folder,
+            silent.isEmpty() ? "" : " No answer from ranks " + silent + ".");
+  }
+}

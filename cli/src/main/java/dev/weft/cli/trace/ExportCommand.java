@@ -1,0 +1,36 @@
+package dev.weft.cli.trace;
+
+import dev.weft.recorder.dump.DumpSet;
+import dev.weft.recorder.dump.TorchExport;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(name = "export", description = "Rewrite a job's dumps for PyTorch's torchfrtrace.")
+final class ExportCommand implements Callable<Integer> {
+  @Spec CommandSpec spec;
+  @Mixin DumpSource source;
+
+  @Option(
+      names = {"-o", "--output"},
+      required = true,
+      paramLabel = "FOLDER",
+      description = "A new or empty folder.")
+  Path output;
+
+  @Override
+  public Integer call() throws IOException {
+    DumpSet set = source.readAndWarn(spec.commandLine().getErr());
+    TorchExport.write(set, output);
+    String flag = set.dumps().size() < set.worldSize() ? " --allow-incomplete-ranks" : "";
+    spec.commandLine()
+        .getOut()
+        .printf("Wrote %s dumps; run: torchfrtrace%s %s%n", set.dumps().size(), flag, output);
+    return 0;
+  }
+}

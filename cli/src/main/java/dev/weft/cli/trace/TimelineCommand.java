@@ -1,0 +1,42 @@
+package dev.weft.cli.trace;
+
+import dev.weft.recorder.analysis.Timeline;
+import dev.weft.recorder.dump.DumpSet;
+import java.io.IOException;
+import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "timeline",
+    description = "Write a trace that Perfetto opens, with one track per rank.")
+final class TimelineCommand implements Callable<Integer> {
+  @Spec CommandSpec spec;
+  @Mixin DumpSource source;
+
+  @Option(
+      names = {"-o", "--output"},
+      paramLabel = "FILE",
+      description = "Where to write the JSON (default: standard output).")
+  @Nullable Path output;
+
+  @Override
+  public Integer call() throws IOException {
+    DumpSet set = source.readAndWarn(spec.commandLine().getErr());
+    if (output == null) {
+      Timeline.write(set, spec.commandLine().getOut());
+    } else {
+      try (Writer out = Files.newBufferedWriter(output)) {
+        Timeline.write(set, out);
+      }
+    }
+    return 0;
+  }
+}
