@@ -15,6 +15,12 @@ import org.jspecify.annotations.Nullable;
  * at a time. A closed arena or a read-only output throws as {@link MemorySegment} does.
  */
 public final class Fold implements AutoCloseable {
+  /**
+   * A power of two, less than a block. From here on the overhead of {@link #run} is lost in the
+   * work.
+   */
+  private static final int LONG_PAIR = 64 * 1024;
+
   private final Operands inputs = new Operands();
   private final Operands outputs = new Operands();
   private final Scratch scratch = new Scratch();
@@ -110,11 +116,11 @@ public final class Fold implements AutoCloseable {
       MemorySegment out,
       long outOffset,
       long bytes) {
-    // One test for: not negative, less than a block, and whole elements.
-    if ((bytes & (-Kernel.BLOCK | partialElement)) == 0
-        && Operands.isNative(a)
-        && Operands.isNative(b)
-        && Operands.isNative(out)) {
+    // One test for: not negative, short, and whole elements.
+    if ((bytes & (-LONG_PAIR | partialElement)) == 0
+        && Segments.isNative(a)
+        && Segments.isNative(b)
+        && Segments.isNative(out)) {
       selected().pair(a, aOffset, b, bOffset, out, outOffset, (int) bytes, divisor, scratch);
     } else {
       input(a, aOffset);

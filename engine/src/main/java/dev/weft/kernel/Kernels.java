@@ -5,20 +5,44 @@ import dev.weft.ReduceOp;
 
 /** Which kernels this JVM runs. */
 public final class Kernels {
+  private static final int NARROWEST_BITS = 128;
+
   private Kernels() {}
 
-  /** Gets the F32 sum ready ahead of its first use. */
+  /**
+   * Starts compiling the F32 sum in the background, ahead of its first use, and returns at once.
+   * Only the first call in a JVM does anything.
+   */
   public static void warmUp() {
-    Reducer.of(DType.F32, ReduceOp.SUM);
+    Warmer.requestCommonest();
   }
 
-  /** {@return one line on the kernels in use} */
+  /**
+   * Compiles the vector loops of a reduction now, for a benchmark that must not time the plain
+   * ones.
+   *
+   * @return whether later folds use vector loops; false where this JVM cannot make them fast
+   */
+  public static boolean awaitWarm(DType type, ReduceOp op) throws InterruptedException {
+    Reducer reducer = Reducer.of(type, op);
+    Warmer.await(reducer.twoInputs);
+    Warmer.await(reducer.manyInputs);
+    return reducer.twoInputs.granted() != null && reducer.manyInputs.granted() != null;
+  }
+
+  /** {@return one line on the kernels in use, with the remedy if they are scalar} */
   public static String describe() {
-    return "scalar";
+    if (Support.OBSTACLE != null) {
+      return "scalar; " + Support.OBSTACLE;
+    }
+    int bits = vectorBits();
+    return bits == 0
+        ? "scalar; this JVM has no vectors of 128 bits on this processor"
+        : bits + "-bit vectors";
   }
 
   /** {@return the width of the kernels' vectors, or 0 if they are scalar} */
   public static int vectorBits() {
-    return 0;
+    return Support.OBSTACLE == null && Vectors.bits() >= NARROWEST_BITS ? Vectors.bits() : 0;
   }
 }

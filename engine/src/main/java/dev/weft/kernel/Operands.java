@@ -16,15 +16,11 @@ final class Operands {
       segments = Arrays.copyOf(segments, 2 * count);
       offsets = Arrays.copyOf(offsets, 2 * count);
     }
-    if (!isNative(segment)) {
+    if (!Segments.isNative(segment)) {
       onHeap++;
     }
     segments[count] = segment;
     offsets[count++] = offset;
-  }
-
-  static boolean isNative(MemorySegment segment) {
-    return Kernel.NATIVE.isInstance(segment);
   }
 
   int count() {
@@ -50,13 +46,23 @@ final class Operands {
     }
   }
 
+  /** Replaces each confined operand by its address. All must be native, and not empty. */
+  void unconfine(long bytes, boolean written) {
+    for (int k = 0; k < count; k++) {
+      if (Segments.isConfined(segments[k])) {
+        offsets[k] = Segments.address(segments[k], offsets[k], bytes, written);
+        segments[k] = Segments.EVERYTHING;
+      }
+    }
+  }
+
   /** Copies a range of the first operand to the operands from {@code first} on. */
   void replicate(int first, long at, int bytes) {
     for (int k = first; k < count; k++) {
       MemorySegment.copy(
-          Kernel.NATIVE.cast(segments[0]),
+          Segments.offHeap(segments[0]),
           offsets[0] + at,
-          Kernel.NATIVE.cast(segments[k]),
+          Segments.offHeap(segments[k]),
           offsets[k] + at,
           bytes);
     }

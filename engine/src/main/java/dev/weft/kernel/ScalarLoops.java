@@ -20,6 +20,7 @@ final class ScalarLoops extends Kernel {
   private static final DType TYPE = REDUCTION.type();
   private static final ReduceOp OP = REDUCTION.op();
   private static final int SIZE = TYPE.byteSize();
+  private static final int BITS = SIZE * Byte.SIZE;
   private static final boolean IN_F32 = REDUCTION.accumulatesInF32();
   private static final boolean UNSIGNED = REDUCTION.isUnsigned();
 
@@ -34,17 +35,47 @@ final class ScalarLoops extends Kernel {
       int bytes,
       int divisor,
       Scratch scratch) {
-    if (bytes == SIZE || bytes == 2 * SIZE) {
-      // Setting up a compiled loop would take longer than this work.
+    // Setting up a compiled loop would take longer than folding a single number.
+    if (bytes == Long.BYTES) {
+      word(a, aOffset, b, bOffset, out, outOffset, divisor);
+    } else if (bytes == SIZE) {
       element(a, aOffset, b, bOffset, out, outOffset, divisor);
-      if (bytes > SIZE) {
-        element(a, aOffset + SIZE, b, bOffset + SIZE, out, outOffset + SIZE, divisor);
-      }
-      return;
+    } else {
+      several(a, aOffset, b, bOffset, out, outOffset, bytes, divisor);
     }
+  }
+
+  private static void several(
+      MemorySegment a,
+      long aOffset,
+      MemorySegment b,
+      long bOffset,
+      MemorySegment out,
+      long outOffset,
+      int bytes,
+      int divisor) {
     for (int i = 0; i < bytes; i += SIZE) {
       element(a, aOffset + i, b, bOffset + i, out, outOffset + i, divisor);
     }
+  }
+
+  /** Folds eight bytes with one access, and so one set of checks, per operand. */
+  private static void word(
+      MemorySegment a,
+      long aOffset,
+      MemorySegment b,
+      long bOffset,
+      MemorySegment out,
+      long outOffset,
+      int divisor) {
+    long x = Segments.offHeap(a).get(JAVA_LONG_UNALIGNED, aOffset);
+    long y = Segments.offHeap(b).get(JAVA_LONG_UNALIGNED, bOffset);
+    long result = 0;
+    for (int shift = 0; shift < Long.SIZE; shift += BITS) {
+      long lane = finish(combine(decode(x >> shift), decode(y >> shift)), divisor);
+      result |= (lane & (-1L >>> (Long.SIZE - BITS))) << shift;
+    }
+    Segments.offHeap(out).set(JAVA_LONG_UNALIGNED, outOffset, result);
   }
 
   @Override
@@ -73,7 +104,7 @@ final class ScalarLoops extends Kernel {
   }
 
   private static long load(MemorySegment segment, long offset) {
-    MemorySegment from = NATIVE.cast(segment);
+    MemorySegment from = Segments.offHeap(segment);
     if (SIZE == 8) {
       return from.get(JAVA_LONG_UNALIGNED, offset);
     } else if (SIZE == 4) {
@@ -81,15 +112,21 @@ final class ScalarLoops extends Kernel {
     } else if (SIZE == 1) {
       return from.get(JAVA_BYTE, offset);
     }
-    short bits = from.get(JAVA_SHORT_UNALIGNED, offset);
+    return decode(from.get(JAVA_SHORT_UNALIGNED, offset));
+  }
+
+  /** The accumulator for the element in the lowest bits. */
+  private static long decode(long bits) {
     if (TYPE == DType.F16) {
-      return Float.floatToRawIntBits(Float.float16ToFloat(bits));
+      return Float.floatToRawIntBits(Float.float16ToFloat((short) bits));
+    } else if (TYPE == DType.BF16) {
+      return bits << 16;
     }
-    return TYPE == DType.BF16 ? (long) bits << 16 : bits;
+    return IN_F32 ? bits : (bits << (Long.SIZE - BITS)) >> (Long.SIZE - BITS);
   }
 
   private static void store(MemorySegment segment, long offset, long bits) {
-    MemorySegment to = NATIVE.cast(segment);
+    MemorySegment to = Segments.offHeap(segment);
     if (SIZE == 8) {
       to.set(JAVA_LONG_UNALIGNED, offset, bits);
     } else if (SIZE == 4) {
@@ -104,21 +141,12 @@ final class ScalarLoops extends Kernel {
   private static long combine(long x, long y) {
     if (IN_F32) {
       return Float.floatToRawIntBits(
-          floats(Float.intBitsToFloat((int) x), Float.intBitsToFloat((int) y)));
+          Floats.apply(OP, Float.intBitsToFloat((int) x), Float.intBitsToFloat((int) y)));
     } else if (TYPE == DType.F64) {
       return Double.doubleToRawLongBits(
           doubles(Double.longBitsToDouble(x), Double.longBitsToDouble(y)));
     }
     return integers(x, y);
-  }
-
-  private static float floats(float x, float y) {
-    if (OP == ReduceOp.MIN) {
-      return Math.min(x, y);
-    } else if (OP == ReduceOp.MAX) {
-      return Math.max(x, y);
-    }
-    return OP == ReduceOp.PROD ? x * y : x + y;
   }
 
   private static double doubles(double x, double y) {
@@ -159,6 +187,6 @@ final class ScalarLoops extends Kernel {
     if (TYPE == DType.F32) {
       return Float.floatToIntBits(value);
     }
-    return TYPE == DType.F16 ? Halves.toF16(value) : Halves.toBf16(value);
+    return TYPE == DType.F16 ? Floats.toF16(value) : Floats.toBf16(value);
   }
 }

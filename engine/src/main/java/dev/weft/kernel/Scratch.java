@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The garbage collector frees it: closing a shared arena would stop every thread of the JVM.
  */
 final class Scratch {
-  static final int ACCUMULATOR_BYTES = 8 * 1024;
+  static final int ACCUMULATOR_BYTES = 16 * 1024;
 
   private MemorySegment accumulator = MemorySegment.NULL;
   private MemorySegment staging = MemorySegment.NULL;

@@ -39,7 +39,7 @@ final class Staging {
         pieceOut.clear();
       }
       for (int k = 0; k < out.count(); k++) {
-        if (!Operands.isNative(out.segment(k))) {
+        if (!Segments.isNative(out.segment(k))) {
           MemorySegment.copy(stage, piece, out.segment(k), out.offset(k) + at, length);
         }
       }
@@ -49,7 +49,7 @@ final class Staging {
   private void stageInputs(Operands in, long at, long length, MemorySegment stage, int piece) {
     long slot = 2L * piece;
     for (int k = 0; k < in.count(); k++) {
-      if (Operands.isNative(in.segment(k))) {
+      if (Segments.isNative(in.segment(k))) {
         pieceIn.add(in.segment(k), in.offset(k) + at);
       } else {
         MemorySegment.copy(in.segment(k), in.offset(k) + at, stage, slot, length);
@@ -64,7 +64,7 @@ final class Staging {
       pieceOut.add(stage, piece);
     }
     for (int k = 0; k < out.count(); k++) {
-      if (Operands.isNative(out.segment(k))) {
+      if (Segments.isNative(out.segment(k))) {
         pieceOut.add(out.segment(k), out.offset(k) + at);
       }
     }

@@ -34,6 +34,12 @@ final class Tiles {
     }
   }
 
+  void divide(int count, float divisor) {
+    for (int i = 0; i < count; i++) {
+      total[i] /= divisor;
+    }
+  }
+
   /** Turns {@link #total} into results, ready for {@link #store}. */
   void round(DType type, int count) {
     if (type == DType.F32) {
@@ -61,19 +67,19 @@ final class Tiles {
 
   private static void widenBf16(short[] from, float[] to, int count) {
     for (int i = 0; i < count; i++) {
-      to[i] = Halves.fromBf16(from[i]);
+      to[i] = Floats.fromBf16(from[i]);
     }
   }
 
   private static void narrowF16(float[] from, short[] to, int count) {
     for (int i = 0; i < count; i++) {
-      to[i] = Halves.toF16(from[i]);
+      to[i] = Floats.toF16(from[i]);
     }
   }
 
   private static void narrowBf16(float[] from, short[] to, int count) {
     for (int i = 0; i < count; i++) {
-      to[i] = Halves.toBf16(from[i]);
+      to[i] = Floats.toBf16(from[i]);
     }
   }
 

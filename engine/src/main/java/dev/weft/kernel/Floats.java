@@ -1,11 +1,22 @@
 package dev.weft.kernel;
 
-/** Conversions of single F16 and BF16 values. Narrowing rounds to nearest even. */
-final class Halves {
-  static final short F16_NAN = 0x7e00;
-  static final short BF16_NAN = 0x7fc0;
+import dev.weft.ReduceOp;
 
-  private Halves() {}
+/** Arithmetic on single values that accumulate in F32. Narrowing rounds to nearest even. */
+final class Floats {
+  static final short F16_NAN = 0x7e00;
+
+  private Floats() {}
+
+  /** One step of a fold. Callers pass a constant operator, which leaves a single instruction. */
+  static float apply(ReduceOp op, float x, float y) {
+    if (op == ReduceOp.MIN) {
+      return Math.min(x, y);
+    } else if (op == ReduceOp.MAX) {
+      return Math.max(x, y);
+    }
+    return op == ReduceOp.PROD ? x * y : x + y;
+  }
 
   static float fromBf16(short bits) {
     return Float.intBitsToFloat(bits << 16);

@@ -1,0 +1,116 @@
+package dev.weft.kernel;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import java.lang.System.Logger.Level;
+import java.util.ArrayDeque;
+import java.util.HashSet;
+import java.util.Queue;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes kernels through the JIT on a background thread, one reduction at a time, and hands them to
+ * their {@link Reducer} once they are fast. The thread exists only while there is such work.
+ */
+final class Warmer implements Runnable {
+  private static final Object LOCK = new Object();
+  private static final Set<Promotion> REQUESTED = new HashSet<>();
+  private static final Set<Promotion> FINISHED = new HashSet<>();
+  private static final Queue<Promotion> WAITING = new ArrayDeque<>();
+  private static boolean commonestRequested;
+  private static boolean commonestWaiting;
+  private static boolean running;
+
+  private Warmer() {}
+
+  /** Asks for the F32 sum, leaving even the loading of its classes to the background. */
+  static void requestCommonest() {
+    synchronized (LOCK) {
+      if (!commonestRequested) {
+        commonestRequested = true;
+        commonestWaiting = true;
+        start();
+      }
+    }
+  }
+
+  static void request(Promotion promotion) {
+    synchronized (LOCK) {
+      if (REQUESTED.add(promotion)) {
+        WAITING.add(promotion);
+        start();
+      }
+    }
+  }
+
+  /** Waits until the promotion is granted, or known to be out of reach. */
+  static void await(Promotion promotion) throws InterruptedException {
+    synchronized (LOCK) {
+      request(promotion);
+      while (!FINISHED.contains(promotion)) {
+        LOCK.wait();
+      }
+    }
+  }
+
+  private static void start() {
+    if (!running) {
+      Thread thread = new Thread(null, new Warmer(), "weft-kernel-warmer", 0, false);
+      thread.setDaemon(true);
+      thread.start();
+      running = true;
+    }
+  }
+
+  @Override
+  public void run() {
+    for (Promotion promotion = next(); promotion != null; promotion = next()) {
+      try {
+        warm(promotion);
+      } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
+        // The Vector API is incubating, and a later JDK may change it.
+        System.getLogger("dev.weft.kernel")
+            .log(
+                Level.WARNING, promotion.reducer.reduction + " keeps its slower, scalar kernel", e);
+      } finally {
+        synchronized (LOCK) {
+          FINISHED.add(promotion);
+          LOCK.notifyAll();
+        }
+      }
+    }
+  }
+
+  private static @Nullable Promotion next() {
+    if (takeCommonest()) {
+      request(Reducer.of(DType.F32, ReduceOp.SUM).twoInputs);
+    }
+    synchronized (LOCK) {
+      Promotion promotion = WAITING.poll();
+      running = promotion != null;
+      if (!running && commonestWaiting) {
+        start();
+      }
+      return promotion;
+    }
+  }
+
+  private static boolean takeCommonest() {
+    synchronized (LOCK) {
+      boolean waiting = commonestWaiting;
+      commonestWaiting = false;
+      return waiting;
+    }
+  }
+
+  private static void warm(Promotion promotion) {
+    Reducer reducer = promotion.reducer;
+    Drill drill = new Drill(reducer.reduction);
+    drill.rehearse(reducer.plain());
+    int step = Kernels.vectorBits() / Byte.SIZE;
+    if (step > 0 && drill.untilFast(reducer.vector(), step, promotion.manyInputs)) {
+      promotion.grant(reducer.vector(), step);
+    }
+  }
+}

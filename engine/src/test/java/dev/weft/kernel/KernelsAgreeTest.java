@@ -1,0 +1,199 @@
+package dev.weft.kernel;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import dev.weft.kernel.Samples.Pair;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Each family of loops, chosen by hand and not by the warmer, against the serial fold. */
+class KernelsAgreeTest {
+  private static final String PAIRS = "dev.weft.kernel.Samples#everyPair";
+  private static final byte GUARD = 0x5a;
+  private static final int[][] SHAPES = {{2, 1}, {2, 2}, {3, 1}, {4, 4}, {5, 2}};
+
+  static Reducer plain(Pair pair) {
+    Reducer reducer = new Reducer(Reduction.of(pair.type(), pair.op()));
+    reducer.twoInputs.grant(reducer.plain(), 8);
+    reducer.manyInputs.grant(reducer.plain(), 8);
+    return reducer;
+  }
+
+  static Reducer vector(Pair pair) {
+    assumeTrue(Kernels.vectorBits() > 0, "this JVM has no vectors");
+    Reducer reducer = new Reducer(Reduction.of(pair.type(), pair.op()));
+    reducer.twoInputs.grant(reducer.vector(), Kernels.vectorBits() / 8);
+    reducer.manyInputs.grant(reducer.vector(), Kernels.vectorBits() / 8);
+    return reducer;
+  }
+
+  @ParameterizedTest
+  @MethodSource(PAIRS)
+  void plainLoopsOnAwkwardLengths(Pair pair) {
+    checkShortLengths(plain(pair), pair);
+  }
+
+  @ParameterizedTest
+  @MethodSource(PAIRS)
+  void vectorLoopsOnAwkwardLengths(Pair pair) {
+    checkShortLengths(vector(pair), pair);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"F16", "BF16", "F32"})
+  void tilesBlocksAndAlignment(DType type) {
+    Pair pair = new Pair(type, type.supports(ReduceOp.AVG) ? ReduceOp.AVG : ReduceOp.SUM);
+    for (Reducer reducer : List.of(plain(pair), vector(pair))) {
+      int overATile = (Scratch.ACCUMULATOR_BYTES + 104) / type.byteSize();
+      check(reducer, pair, 2, 3, overATile, 4);
+      check(reducer, pair, 5, 2, overATile, 4);
+      check(reducer, pair, 2, 1, 9000 / type.byteSize(), 1);
+    }
+  }
+
+  @Test
+  void blocksAndTheLoopForUncachedMemory() throws InterruptedException {
+    Kernels.awaitWarm(DType.F32, ReduceOp.SUM);
+    check(Reducer.of(DType.F32, ReduceOp.SUM), new Pair(DType.F32, ReduceOp.SUM), 2, 1, 600_005, 8);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"F16", "BF16"})
+  void everyHalfValueSurvivesAndRounds(DType type) {
+    // Adding half a step of each value puts every sum exactly on a rounding boundary.
+    byte[] all = new byte[2 << 16];
+    byte[] halfSteps = new byte[all.length];
+    for (int bits = 0; bits < 1 << 16; bits++) {
+      double step = SerialFold.value(type, bits + 1L) - SerialFold.value(type, bits);
+      SerialFold.write(all, 2 * bits, 2, bits);
+      SerialFold.write(halfSteps, 2 * bits, 2, SerialFold.bits(type, step / 2));
+    }
+    Pair pair = new Pair(type, ReduceOp.SUM);
+    for (Reducer reducer : List.of(plain(pair), vector(pair))) {
+      check(reducer, pair, List.of(all, halfSteps), 1, 0);
+      check(reducer, pair, List.of(all, new byte[all.length], new byte[all.length]), 1, 0);
+    }
+  }
+
+  @Test
+  void theCompiledF32Sum() throws InterruptedException {
+    checkCompiled(new Pair(DType.F32, ReduceOp.SUM));
+  }
+
+  @Tag("slow")
+  @ParameterizedTest
+  @MethodSource(PAIRS)
+  void everyKernelCompilesAndAgrees(Pair pair) throws InterruptedException {
+    assertThat(checkCompiled(pair)).as("vector loops got fast").isTrue();
+  }
+
+  private static boolean checkCompiled(Pair pair) throws InterruptedException {
+    boolean fast = Kernels.awaitWarm(pair.type(), pair.op());
+    for (int[] shape : SHAPES) {
+      check(Reducer.of(pair.type(), pair.op()), pair, shape[0], shape[1], 20_011, 8);
+    }
+    return fast;
+  }
+
+  static void checkShortLengths(Reducer reducer, Pair pair) {
+    int size = pair.type().byteSize();
+    for (int edge : new int[] {8, 16, 32, 64, 128}) {
+      for (int count = edge / size - 1; count <= edge / size + 1; count++) {
+        check(reducer, pair, 2, 1, count, count % 3);
+      }
+    }
+    for (int[] shape : SHAPES) {
+      check(reducer, pair, shape[0], shape[1], 1, 0);
+      check(reducer, pair, shape[0], shape[1], 224 / size + 1, 1);
+    }
+    check(reducer, pair, everyTwoSpecials(pair.type()), 1, 0);
+  }
+
+  private static List<byte[]> everyTwoSpecials(DType type) {
+    DType part = type == DType.COMPLEX64 ? DType.F32 : type;
+    long[] specials = Samples.specials(part);
+    int size = part.byteSize();
+    byte[] a = new byte[specials.length * specials.length * size];
+    byte[] b = new byte[a.length];
+    for (int i = 0; i < a.length / size; i++) {
+      SerialFold.write(a, i * size, size, specials[i / specials.length]);
+      SerialFold.write(b, i * size, size, specials[i % specials.length]);
+    }
+    return List.of(a, b);
+  }
+
+  private static void check(
+      Reducer reducer, Pair pair, int inputs, int outputs, int count, int offset) {
+    List<byte[]> data = new ArrayList<>();
+    for (int k = 0; k < inputs; k++) {
+      data.add(Samples.mixed(pair.type(), count, 31L * count + k));
+    }
+    check(reducer, pair, data, outputs, offset);
+  }
+
+  /** Folds in place into the first inputs, and for two inputs also into a buffer apart. */
+  private static void check(
+      Reducer reducer, Pair pair, List<byte[]> data, int outputs, int offset) {
+    byte[] expected = SerialFold.of(pair.type(), pair.op(), data);
+    int bytes = expected.length;
+    int divisor = pair.op() == ReduceOp.AVG ? data.size() : 1;
+    String what = pair + ", " + data.size() + " to " + outputs + ", " + bytes + " bytes";
+    try (Arena confined = Arena.ofConfined()) {
+      List<MemorySegment> buffers = new ArrayList<>();
+      Operands in = new Operands();
+      Operands out = new Operands();
+      for (int k = 0; k < data.size(); k++) {
+        buffers.add(place(k % 2 == 0 ? confined : Arena.ofAuto(), guarded(data.get(k), offset)));
+        in.add(buffers.get(k), offset);
+        if (k < outputs) {
+          out.add(buffers.get(k), offset);
+        }
+      }
+      if (data.size() == 2 && bytes <= Kernel.BLOCK) {
+        MemorySegment apart = place(confined, guarded(new byte[bytes], offset));
+        reducer.pair(
+            buffers.get(0),
+            offset,
+            buffers.get(1),
+            offset,
+            apart,
+            offset,
+            bytes,
+            divisor,
+            new Scratch());
+        assertArrayEquals(guarded(expected, offset), apart.toArray(JAVA_BYTE), what);
+      }
+      reducer.fold(in, out, bytes, divisor, new Scratch());
+      for (int k = 0; k < data.size(); k++) {
+        assertArrayEquals(
+            guarded(k < outputs ? expected : data.get(k), offset),
+            buffers.get(k).toArray(JAVA_BYTE),
+            what);
+      }
+    }
+  }
+
+  private static MemorySegment place(Arena arena, byte[] data) {
+    return arena.allocate(data.length, 64).copyFrom(MemorySegment.ofArray(data));
+  }
+
+  private static byte[] guarded(byte[] data, int offset) {
+    byte[] all = new byte[offset + data.length + 64];
+    Arrays.fill(all, GUARD);
+    System.arraycopy(data, 0, all, offset, data.length);
+    return all;
+  }
+}
