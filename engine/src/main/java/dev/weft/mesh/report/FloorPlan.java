@@ -57,6 +57,15 @@ final class FloorPlan {
     int blockWidth = Math.max(110, (columns * (chipWidth + GAP)) + GAP);
     int blockHeight = CAPTION_HEIGHT + (rows * (DEVICE_HEIGHT + GAP)) + (GAP / 2);
     int perRow = Math.clamp(PAGE_WIDTH / (blockWidth + GAP), 1, captions.size());
+    // Each slice starts a row, so that its layers stay together.
+    int layers =
+        captions.size()
+            / (int) IntStream.range(0, all.size()).map(distances::granule).distinct().count();
+    if (layers > 1 && layers < captions.size()) {
+      while (layers % perRow != 0) {
+        perRow--;
+      }
+    }
     for (int block = 0; block < captions.size(); block++) {
       int x = block % perRow * (blockWidth + GAP);
       int y = block / perRow * (blockHeight + GAP);
