@@ -1,7 +1,9 @@
 package dev.weft.bootstrap;
 
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.zip.CRC32;
 
 /**
  * The RDMA wiring of a job. Cell {@code [i][j]} names the devices on rank i that lead to rank j,
@@ -46,6 +48,13 @@ public final class DeviceMatrix {
   /** The number of ranks. */
   public int size() {
     return rows.size();
+  }
+
+  /** A short text that tells matrices with different cells apart. */
+  public String digest() {
+    CRC32 checksum = new CRC32();
+    checksum.update(rows.toString().getBytes(StandardCharsets.UTF_8));
+    return Long.toHexString(checksum.getValue());
   }
 
   public String source() {

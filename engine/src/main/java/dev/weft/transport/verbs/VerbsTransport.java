@@ -1,21 +1,128 @@
 package dev.weft.transport.verbs;
 
-import dev.weft.WeftException;
 import dev.weft.bootstrap.Peers;
+import dev.weft.transport.Lane;
+import dev.weft.transport.Link;
 import dev.weft.transport.Transport;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 
-/** Links over RDMA queue pairs. */
-public final class VerbsTransport {
-  private VerbsTransport() {}
+/** Links over RDMA queue pairs. Two ranks connect when both first open a link to each other. */
+public final class VerbsTransport implements Transport {
+  private static final long LARGEST_WINDOW = 1 << 20;
+  private static final long SMALLEST_WINDOW = 256 << 10;
+  private static final long GOODBYE_NANOS = TimeUnit.SECONDS.toNanos(5);
+  private static final long SUSPECT_GOODBYE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
-  /** Starts on libibverbs. Collective over all ranks. */
-  public static Transport start(Peers peers) {
-    return start(peers, List::of);
+  private final Station station;
+  private final boolean prefersRing;
+  private final int cabledPeers;
+  private final Map<Integer, Connection> connections = new ConcurrentHashMap<>();
+  private final Caretaker caretaker;
+  private boolean closed;
+
+  VerbsTransport(Station station, boolean prefersRing) {
+    this.station = station;
+    this.prefersRing = prefersRing;
+    int rank = station.peers().rank();
+    int count = 0;
+    for (int peer = 0; peer < station.peers().size(); peer++) {
+      count += connects(rank, peer) ? 1 : 0;
+    }
+    cabledPeers = count;
+    caretaker = new Caretaker(rank, connections.values(), station.ports().all());
   }
 
-  /** Starts on the given fabric. Collective over all ranks. */
-  public static Transport start(Peers peers, Fabric fabric) {
-    throw new WeftException("this build has no verbs transport yet", List.of());
+  /** Starts on libibverbs. Collective: if one rank cannot start, every rank throws its reason. */
+  public static VerbsTransport start(Peers peers) {
+    return start(peers, new Ibverbs(peers.variables()));
+  }
+
+  /** Starts on the given fabric. Collective, like {@link #start(Peers)}. */
+  public static VerbsTransport start(Peers peers, Fabric fabric) {
+    VerbsTransport transport = new Startup(peers, fabric).run();
+    transport.caretaker.start();
+    return transport;
+  }
+
+  @Override
+  public String name() {
+    return "verbs";
+  }
+
+  /** Whether the job runs the RC profile, and not UC. */
+  public boolean isReliable() {
+    return station.reliable();
+  }
+
+  public Traffic traffic() {
+    return station.traffic();
+  }
+
+  @Override
+  public boolean connects(int rank, int other) {
+    return !station.wiring().devices(rank, other).isEmpty();
+  }
+
+  @Override
+  public boolean prefersRing() {
+    return prefersRing;
+  }
+
+  @Override
+  public synchronized Link open(Lane lane, int peer) {
+    int rank = station.peers().rank();
+    if (closed) {
+      throw new IllegalStateException("the verbs transport is closed");
+    }
+    if (!connects(rank, peer)) {
+      throw new IllegalArgumentException("rank " + rank + " has no cable to rank " + peer);
+    }
+    // One busy group can fill half the pool in each direction.
+    int sharers = Math.clamp(lane.members() - 1L, 1, cabledPeers);
+    long share = Long.highestOneBit(FramePool.BYTES / 2 / sharers);
+    return connections
+        .computeIfAbsent(peer, _ -> new Connection(station, peer))
+        .open(lane.id(), Math.clamp(share, SMALLEST_WINDOW, LARGEST_WINDOW));
+  }
+
+  @Override
+  public synchronized void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    caretaker.stop();
+    try {
+      sayGoodbye();
+    } finally {
+      connections.values().forEach(Connection::close);
+      station.close();
+    }
+    System.getLogger("dev.weft")
+        .log(
+            System.Logger.Level.DEBUG,
+            () -> "Verbs bytes of rank " + station.peers().rank() + ": " + traffic());
+  }
+
+  /** Lets the last acknowledgements leave, without which a peer's call could not end. */
+  private void sayGoodbye() {
+    List<Connection> waiting = new ArrayList<>(connections.values());
+    long start = System.nanoTime();
+    while (true) {
+      long waited = System.nanoTime() - start;
+      waiting.removeIf(
+          connection ->
+              connection.sayGoodbye()
+                  || waited > (connection.isSuspect() ? SUSPECT_GOODBYE_NANOS : GOODBYE_NANOS));
+      if (waiting.isEmpty()) {
+        return;
+      }
+      LockSupport.parkNanos(100_000);
+    }
   }
 }

@@ -1,0 +1,47 @@
+package dev.weft.transport.verbs;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/** One queue pair on each cable to a peer. */
+final class Cables {
+  private final List<Fabric.QueuePair> queuePairs = new ArrayList<>();
+
+  Cables(List<Port> ports, boolean reliable, int depth) {
+    try {
+      for (Port port : ports) {
+        queuePairs.add(port.device().createQueuePair(reliable, depth));
+      }
+    } catch (FabricException e) {
+      close();
+      throw e;
+    }
+  }
+
+  Fabric.QueuePair get(int cable) {
+    return queuePairs.get(cable);
+  }
+
+  byte[] endpoints() {
+    ByteBuffer out = ByteBuffer.allocate(queuePairs.size() * Endpoint.BYTES);
+    for (Fabric.QueuePair queuePair : queuePairs) {
+      queuePair.endpoint().write(out);
+    }
+    return out.array();
+  }
+
+  /** Connects to the peer's {@link #endpoints}. */
+  void connect(ByteBuffer endpoints) {
+    for (Fabric.QueuePair queuePair : queuePairs) {
+      queuePair.connect(Endpoint.read(endpoints));
+    }
+  }
+
+  void close() {
+    for (Fabric.QueuePair queuePair : queuePairs) {
+      queuePair.close();
+    }
+    queuePairs.clear();
+  }
+}

@@ -1,0 +1,301 @@
+package dev.weft.transport.verbs;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The queue pairs between this rank and one peer, shared by all their lanes. Whoever calls a link
+ * drives them for every lane, holding this object's lock. When they fail, so do the links on them,
+ * and the next link to open gets new ones.
+ */
+final class Connection {
+  private final Station station;
+  private final int peer;
+  private final List<Port> ports;
+  private final Handshake handshake;
+  private final LaneTable links = new LaneTable();
+  private final ArrayDeque<VerbsLink> speakers = new ArrayDeque<>();
+
+  /** Lanes that the peer opened, or even closed, before this rank opened them. */
+  private final Set<Long> openedEarly = new HashSet<>();
+
+  private final Map<Long, String> closedEarly = new HashMap<>();
+
+  private @Nullable FrameChannel frames;
+  private @Nullable BulkChannel bulk;
+  private boolean ready;
+  private boolean driven;
+
+  /** Whether a lane was severed, so that these queue pairs may hide a loss or a dead peer. */
+  private boolean suspect;
+
+  private boolean saidGoodbye;
+
+  /** Why no link can open any more. */
+  private @Nullable String finality;
+
+  Connection(Station station, int peer) {
+    this.station = station;
+    this.peer = peer;
+    ports = station.cablesTo(peer);
+    handshake = new Handshake(station.peers(), peer);
+  }
+
+  int peer() {
+    return peer;
+  }
+
+  int cables() {
+    return ports.size();
+  }
+
+  FrameChannel frames() {
+    return Objects.requireNonNull(frames);
+  }
+
+  boolean hasBulk() {
+    return bulk != null;
+  }
+
+  BulkChannel bulk() {
+    return Objects.requireNonNull(bulk);
+  }
+
+  synchronized VerbsLink open(long lane, long window) {
+    // A failure that is already known must not be charged to the new lane.
+    listen();
+    VerbsLink link = new VerbsLink(this, station, lane, window);
+    String refusal = closedEarly.containsKey(lane) ? closedEarly.remove(lane) : finality;
+    if (refusal != null) {
+      link.fail(refusal);
+      return link;
+    }
+    links.add(link);
+    link.announce();
+    if (openedEarly.remove(lane)) {
+      link.onPeerOpened();
+    }
+    drive();
+    return link;
+  }
+
+  /** Takes a closed link off; {@code exposed} if the device may still touch its memory. */
+  void remove(VerbsLink link, boolean severed, boolean exposed) {
+    if (links.remove(link)) {
+      suspect |= severed;
+      if (exposed && bulk != null) {
+        bulk.restart();
+      }
+      link.askToSpeak();
+    }
+  }
+
+  void enqueue(VerbsLink link) {
+    speakers.add(link);
+  }
+
+  /** Handles every completion and frame that has come, and sends what is owed. */
+  void drive() {
+    driven = true;
+    try {
+      if (ready || connect()) {
+        receive();
+        flush();
+      }
+      String reported = handshake.peerFailure();
+      if (reported != null) {
+        breakDown("rank " + peer + " reports that " + reported);
+      }
+    } catch (FabricException e) {
+      breakDown(e.reason());
+    }
+  }
+
+  /** Sends what is owed, as far as there is room. */
+  void flush() {
+    if (!ready) {
+      return;
+    }
+    if (bulk != null) {
+      bulk.announceRoute();
+    }
+    for (int waiting = speakers.size(); waiting > 0; waiting--) {
+      speakers.remove().speak();
+    }
+    frames().returnCredits();
+  }
+
+  /** Does what no caller is here to do; true if more such work is likely to follow. */
+  synchronized boolean tend() {
+    boolean attended = driven;
+    long sentBefore = ready ? frames().sent() : -1;
+    long servedBefore = bulk == null ? 0 : bulk.served();
+    for (int i = 0; i < links.size(); i++) {
+      links.at(i).fetchStaged();
+    }
+    listen();
+    driven = false;
+    return !attended
+        && ready
+        && (frames().sent() != sentBefore || (bulk != null && bulk.served() != servedBefore));
+  }
+
+  synchronized void onPortDown(Port port) {
+    if (frames != null && ports.contains(port)) {
+      breakDown("the port of " + port.name() + " is down; check its cable");
+    }
+  }
+
+  /** Takes a step towards closing; true once the peer needs nothing more from this end. */
+  synchronized boolean sayGoodbye() {
+    listen();
+    if (ready && !saidGoodbye && speakers.isEmpty() && frames().hasRoom()) {
+      saidGoodbye = true;
+      frames().post(Header.GOODBYE, 0);
+    }
+    return !ready || (saidGoodbye && frames().delivered() == frames().sent());
+  }
+
+  synchronized boolean isSuspect() {
+    return suspect;
+  }
+
+  synchronized void close() {
+    end("the transport was closed");
+  }
+
+  private void listen() {
+    if (finality == null) {
+      handshake.listen();
+      drive();
+    }
+  }
+
+  private boolean connect() {
+    if (frames == null) {
+      if (links.size() == 0) {
+        return false;
+      }
+      frames = new FrameChannel(ports, station.reliable());
+      frames.check();
+      if (station.bulk()) {
+        bulk = new BulkChannel(ports, station.reliable(), frames);
+        bulk.check();
+      }
+    }
+    ready = handshake.advance(frames.cables());
+    return ready;
+  }
+
+  private void receive() {
+    FrameChannel channel = frames();
+    // Before the frames, one of which may explain a failure here as the peer's restart.
+    if (bulk != null) {
+      bulk.poll();
+    }
+    channel.poll();
+    for (Header frame = channel.next(); frame != null; frame = channel.next()) {
+      if (frame.get(Header.KIND) == Header.GOODBYE) {
+        end("rank " + peer + " has closed its transport");
+        return;
+      }
+      if (!dispatch(frame)) {
+        break;
+      }
+      channel.release();
+    }
+    channel.check();
+    if (bulk != null) {
+      bulk.check();
+    }
+  }
+
+  private boolean dispatch(Header frame) {
+    int kind = frame.get(Header.KIND);
+    if (kind == Header.CREDIT) {
+      return true;
+    }
+    if (kind == Header.ROUTE) {
+      bulk().onRoute(frame);
+      return true;
+    }
+    VerbsLink link = links.find(frame.lane());
+    if (link == null) {
+      dispatchWithoutLink(kind, frame);
+    } else if (kind == Header.OPEN) {
+      link.onPeerOpened();
+    } else if (kind == Header.CLOSE) {
+      link.onPeerClosed(frame, closingReason(frame));
+    } else {
+      return link.onFrame(frame);
+    }
+    return true;
+  }
+
+  private void dispatchWithoutLink(int kind, Header frame) {
+    if (kind == Header.OPEN) {
+      openedEarly.add(frame.lane());
+    } else if (kind == Header.CLOSE) {
+      if (openedEarly.remove(frame.lane())) {
+        closedEarly.put(frame.lane(), closingReason(frame));
+      }
+    } else if (kind == Header.REQUEST && frame.word(BulkChannel.WORD_EPOCH) == bulk().epoch()) {
+      // The peer has posted receives that nothing will fill, ahead of other lanes' receives.
+      bulk().restart();
+    }
+  }
+
+  private String closingReason(Header frame) {
+    boolean severed = frame.word(0) != 0;
+    suspect |= severed;
+    return "rank " + peer + (severed ? " severed the link" : " closed the link");
+  }
+
+  private void breakDown(String reason) {
+    // A lane that was opened to recover from a failure moves on if these queue pairs caused it.
+    List<VerbsLink> unused = new ArrayList<>();
+    for (VerbsLink link : links.removeAll()) {
+      if (suspect && link.isUnused()) {
+        unused.add(link);
+      } else {
+        link.fail("RDMA with rank " + peer + " failed: " + reason);
+      }
+    }
+    destroyQueuePairs();
+    handshake.abandon(reason);
+    for (VerbsLink link : unused) {
+      links.add(link);
+      link.announce();
+    }
+  }
+
+  private void end(String reason) {
+    finality = reason;
+    for (VerbsLink link : links.removeAll()) {
+      link.fail(reason);
+    }
+    destroyQueuePairs();
+  }
+
+  private void destroyQueuePairs() {
+    if (bulk != null) {
+      bulk.close();
+    }
+    if (frames != null) {
+      frames.close();
+    }
+    bulk = null;
+    frames = null;
+    ready = false;
+    suspect = false;
+    speakers.clear();
+    openedEarly.clear();
+  }
+}

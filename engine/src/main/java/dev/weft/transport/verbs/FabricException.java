@@ -1,0 +1,26 @@
+package dev.weft.transport.verbs;
+
+/** A device refused a call, or a connection can no longer be trusted. */
+public final class FabricException extends RuntimeException {
+  private static final long serialVersionUID = 1L;
+
+  public FabricException(String reason) {
+    super(reason);
+  }
+
+  /** The refusal to pin more memory, with its remedy. */
+  public static FabricException memoryLock(String device, long bytes, String limit) {
+    return new FabricException(
+        device
+            + " cannot register "
+            + bytes
+            + " more bytes, and the locked memory (memlock) limit is "
+            + limit
+            + "; raise it with \"ulimit -l unlimited\", in /etc/security/limits.conf, or with"
+            + " --ulimit memlock=-1 for a container");
+  }
+
+  String reason() {
+    return String.valueOf(getMessage());
+  }
+}

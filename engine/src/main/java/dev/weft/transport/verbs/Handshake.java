@@ -1,0 +1,88 @@
+package dev.weft.transport.verbs;
+
+import dev.weft.bootstrap.Peers;
+import dev.weft.bootstrap.Topic;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The side-channel talk by which two ranks connect their frame queue pairs. When either end gives
+ * them up, both move on to the next generation, and messages about older ones are dropped.
+ */
+final class Handshake {
+  private static final Topic TOPIC = new Topic("verbs", 0);
+  private static final byte ENDPOINTS = 0;
+  private static final byte READY = 1;
+  private static final byte BROKEN = 2;
+
+  private final Peers peers;
+  private final int peer;
+
+  private long generation;
+  private @Nullable ByteBuffer peerEndpoints;
+  private boolean peerReady;
+  private boolean offered;
+  private boolean connected;
+  private @Nullable String peerFailure;
+
+  Handshake(Peers peers, int peer) {
+    this.peers = peers;
+    this.peer = peer;
+  }
+
+  /** Takes the next steps; true once both ends can receive. */
+  boolean advance(Cables cables) {
+    if (!offered) {
+      offered = true;
+      post(ENDPOINTS, cables.endpoints());
+    }
+    listen();
+    if (!connected && peerEndpoints != null && peerFailure == null) {
+      cables.connect(peerEndpoints);
+      connected = true;
+      post(READY, new byte[0]);
+    }
+    return connected && peerReady;
+  }
+
+  /** Reads the peer's messages, up to the end of this generation. */
+  void listen() {
+    while (peerFailure == null) {
+      byte[] bytes = peers.take(peer, TOPIC);
+      if (bytes == null) {
+        return;
+      }
+      ByteBuffer message = ByteBuffer.wrap(bytes);
+      if (message.getLong() == generation) {
+        switch (message.get()) {
+          case ENDPOINTS -> peerEndpoints = message;
+          case READY -> peerReady = true;
+          default -> peerFailure = StandardCharsets.UTF_8.decode(message).toString();
+        }
+      }
+    }
+  }
+
+  /** Why the peer gave this generation up, if it has. */
+  @Nullable String peerFailure() {
+    return peerFailure;
+  }
+
+  void abandon(String reason) {
+    if (peerFailure == null) {
+      post(BROKEN, reason.getBytes(StandardCharsets.UTF_8));
+    }
+    generation++;
+    peerEndpoints = null;
+    peerFailure = null;
+    peerReady = false;
+    offered = false;
+    connected = false;
+  }
+
+  private void post(byte kind, byte[] body) {
+    ByteBuffer message = ByteBuffer.allocate(Long.BYTES + 1 + body.length);
+    peers.post(peer, TOPIC, message.putLong(generation).put(kind).put(body).array());
+  }
+}

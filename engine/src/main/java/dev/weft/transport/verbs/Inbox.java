@@ -1,0 +1,255 @@
+package dev.weft.transport.verbs;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The receiving half of a link. Inline parts are copied here as they come, so that an unread lane
+ * holds none of the connection's frames. Offered parts are fetched once their place is known.
+ */
+final class Inbox {
+  /**
+   * While the reader works out of frames, messages up to this size are fetched before their turn.
+   * Longer ones wait, because they may have a place in an arena.
+   */
+  static final int LARGEST_FETCHED_AHEAD = 128 << 10;
+
+  private static final int PARTS = Outbox.PARTS;
+
+  private final Station station;
+  private final Fetcher fetcher;
+  private final Arena arena = Arena.ofShared();
+  private final MemorySegment inlineBytes = arena.allocate((long) PARTS * Header.PAYLOAD_BYTES, 64);
+  private final Part[] parts = new Part[PARTS];
+
+  private long received;
+  private long consumed;
+  private long arrivingMessage;
+  private long arrivingOffset;
+  private long announcedConsumed;
+  private long announcedLanded;
+  private boolean stagedPartConsumed;
+
+  private final Part current = new Part();
+  private boolean reading;
+  private long position;
+
+  /** How much of the oldest inline part or piece has been read. */
+  private long offsetInRun;
+
+  Inbox(Station station, Fetcher fetcher) {
+    this.station = station;
+    this.fetcher = fetcher;
+    for (int i = 0; i < PARTS; i++) {
+      parts[i] = new Part();
+    }
+  }
+
+  void accept(Header frame) {
+    if (received - consumed == PARTS) {
+      throw new FabricException("the peer sent more than its lane has credits for");
+    }
+    Part part = part(received);
+    part.kind = frame.get(Header.KIND);
+    part.stamp = frame.word(0);
+    part.extent = frame.word(1);
+    part.messageLength = frame.word(2);
+    part.bytes = frame.word(3);
+    part.message = arrivingMessage;
+    part.offsetInMessage = arrivingOffset;
+    arrivingOffset += part.bytes;
+    if (arrivingOffset == part.messageLength) {
+      arrivingMessage++;
+      arrivingOffset = 0;
+    }
+    if (part.kind == Header.INLINE) {
+      MemorySegment.copy(
+          frame.memory(), frame.payloadOffset(), inlineBytes, slot(received), part.bytes);
+    }
+    received++;
+  }
+
+  /** Makes the next message the current one, if it has begun to arrive. */
+  boolean begin() {
+    if (!reading && consumed < received) {
+      Part first = part(consumed);
+      current.message = first.message;
+      current.stamp = first.stamp;
+      current.extent = first.extent;
+      current.messageLength = first.messageLength;
+      reading = true;
+      position = 0;
+    }
+    return reading;
+  }
+
+  Part current() {
+    return current;
+  }
+
+  long remaining() {
+    return current.messageLength - position;
+  }
+
+  /** Plans the current message into the place for its remaining bytes. */
+  void fetchInto(MemorySegment target, long offset) {
+    Part next = nextToPlan();
+    if (next == null) {
+      return;
+    }
+    Registration memory = station.arenas().find(target);
+    if (memory == null) {
+      fetchIntoFrames();
+      return;
+    }
+    long base = target.address() + offset - position;
+    while (next != null
+        && next.message == current.message
+        && fetcher.planDirect(next, memory, base)) {
+      next = nextToPlan();
+    }
+  }
+
+  /** Plans the current message, and the small ones behind it, into frames. */
+  void fetchIntoFrames() {
+    for (Part next = nextToPlan(); next != null; next = nextToPlan()) {
+      boolean awaited = next.message == current.message;
+      if (!(awaited || next.messageLength <= LARGEST_FETCHED_AHEAD)
+          || !fetcher.planFramed(next, awaited)) {
+        return;
+      }
+    }
+  }
+
+  /** Fetches what the sender has staged, which need not wait for a reader. */
+  void fetchStaged() {
+    Part next = nextToPlan();
+    while (next != null && next.kind == Header.OFFER_STAGED && fetcher.planFramed(next, false)) {
+      next = nextToPlan();
+    }
+  }
+
+  /** How many of the current message's next bytes lie together, ready to be read. */
+  long available() {
+    if (remaining() == 0 || consumed == received) {
+      return 0;
+    }
+    if (isInline()) {
+      return part(consumed).bytes - offsetInRun;
+    }
+    Piece piece = fetcher.head();
+    return piece == null ? 0 : piece.bytes - offsetInRun;
+  }
+
+  /** Whether the next unread part is an offered one, behind which more may be under way. */
+  boolean isFetching() {
+    return consumed < received && !isInline();
+  }
+
+  /** The memory in which the {@link #available} bytes lie. */
+  MemorySegment memory() {
+    return isInline() ? inlineBytes : head().memory().memory();
+  }
+
+  long offset() {
+    return (isInline() ? slot(consumed) : head().frame.offset()) + offsetInRun;
+  }
+
+  /** Copies what is available, unless the device has put it there already. */
+  long moveTo(MemorySegment target, long offset, long most) {
+    long moved = 0;
+    for (long run = Math.min(available(), most); run > 0; ) {
+      boolean direct = !isInline() && !head().frame.isHeld();
+      if (!direct) {
+        MemorySegment.copy(memory(), offset(), target, offset + moved, run);
+      }
+      advance(run, direct ? Traffic.Way.RECEIVED_DIRECT : Traffic.Way.RECEIVED_STAGED);
+      moved += run;
+      run = Math.min(available(), most - moved);
+    }
+    return moved;
+  }
+
+  /** Passes over available bytes; {@code way} is how they count unless they are inline. */
+  void advance(long bytes, Traffic.Way way) {
+    position += bytes;
+    offsetInRun += bytes;
+    station.traffic().add(isInline() ? Traffic.Way.RECEIVED_INLINE : way, bytes);
+    if (isInline()) {
+      if (offsetInRun == part(consumed).bytes) {
+        endPart();
+      }
+    } else if (offsetInRun == head().bytes) {
+      boolean endsPart = head().endsPart;
+      fetcher.releaseHead();
+      offsetInRun = 0;
+      if (endsPart) {
+        endPart();
+      }
+    }
+  }
+
+  void finish() {
+    if (current.messageLength == 0) {
+      endPart();
+    }
+    reading = false;
+  }
+
+  /** Whether the sender may be waiting for the lane's counts. */
+  boolean owesAcknowledgement() {
+    return fetcher.partsLanded() != announcedLanded
+        || stagedPartConsumed
+        || consumed - announcedConsumed >= PARTS / 2;
+  }
+
+  void acknowledgeIn(Header frame) {
+    announcedConsumed = consumed;
+    announcedLanded = fetcher.partsLanded();
+    stagedPartConsumed = false;
+    frame.set(Header.CONSUMED, consumed);
+    frame.set(Header.LANDED, Math.max(announcedLanded, consumed));
+  }
+
+  void close() {
+    arena.close();
+  }
+
+  private @Nullable Part nextToPlan() {
+    while (fetcher.nextPart() < received) {
+      Part part = part(fetcher.nextPart());
+      if (part.kind != Header.INLINE) {
+        return part;
+      }
+      fetcher.skip();
+    }
+    return null;
+  }
+
+  private void endPart() {
+    if (fetcher.nextPart() == consumed) {
+      fetcher.skip();
+    }
+    stagedPartConsumed |= part(consumed).kind == Header.OFFER_STAGED;
+    consumed++;
+    offsetInRun = 0;
+  }
+
+  private boolean isInline() {
+    return part(consumed).kind == Header.INLINE;
+  }
+
+  private Piece head() {
+    return Objects.requireNonNull(fetcher.head());
+  }
+
+  private Part part(long number) {
+    return parts[(int) (number % PARTS)];
+  }
+
+  private static long slot(long number) {
+    return (number % PARTS) * Header.PAYLOAD_BYTES;
+  }
+}

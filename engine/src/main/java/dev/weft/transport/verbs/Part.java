@@ -1,0 +1,16 @@
+package dev.weft.transport.verbs;
+
+/** What a frame said of one part of an incoming message. Reused. */
+final class Part {
+  /** {@link Header#INLINE}, {@link Header#OFFER_LENT} or {@link Header#OFFER_STAGED}. */
+  int kind;
+
+  /** The message's number on its link. */
+  long message;
+
+  long stamp;
+  long extent;
+  long messageLength;
+  long offsetInMessage;
+  long bytes;
+}

@@ -1,0 +1,368 @@
+package dev.weft.transport.verbs;
+
+import dev.weft.transport.Link;
+import dev.weft.transport.LinkException;
+import java.lang.foreign.MemorySegment;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One lane of a {@link Connection}, whose lock guards it. */
+final class VerbsLink implements Link {
+  private final Connection connection;
+  private final long lane;
+  private final Outbox outbox;
+  private final Fetcher fetcher;
+  private final Inbox inbox;
+
+  private int opensOwed;
+  private boolean greetingOwed;
+
+  /** Whether the peer has opened its end and has heard that this one is open. */
+  private boolean confirmed;
+
+  private boolean queued;
+  private boolean closed;
+  private boolean severed;
+  private @Nullable String failure;
+
+  /** How many of the connection's frames must leave for this link's last part to have left. */
+  private long framesToDeliver;
+
+  private boolean delivered = true;
+  private MemorySegment lent = MemorySegment.NULL;
+  private long lentOffset;
+
+  VerbsLink(Connection connection, Station station, long lane, long window) {
+    this.connection = connection;
+    this.lane = lane;
+    outbox = new Outbox(this, station, window);
+    fetcher = new Fetcher(this, station.pool(), connection.cables(), window);
+    inbox = new Inbox(station, fetcher);
+  }
+
+  @Override
+  public long send(
+      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean lend) {
+    Objects.checkFromIndexSize(offset, bytes, source.byteSize());
+    synchronized (connection) {
+      requireSound();
+      try {
+        long taken = outbox.take(stamp, extent, source, offset, bytes, lend);
+        if (taken != bytes) {
+          connection.drive();
+          requireSound();
+          taken = outbox.take(stamp, extent, source, offset, bytes, lend);
+        }
+        return taken;
+      } catch (FabricException e) {
+        throw new LinkException(connection.peer(), e.reason(), e);
+      }
+    }
+  }
+
+  @Override
+  public boolean drained() {
+    synchronized (connection) {
+      requireOpen();
+      if (!isDrained()) {
+        connection.drive();
+      }
+      if (!isDrained()) {
+        requireSound();
+      }
+      return isDrained();
+    }
+  }
+
+  @Override
+  public boolean arrived() {
+    synchronized (connection) {
+      requireOpen();
+      if (!inbox.begin()) {
+        connection.drive();
+      }
+      if (!inbox.begin()) {
+        requireSound();
+      }
+      return inbox.begin();
+    }
+  }
+
+  @Override
+  public long stamp() {
+    return inbox.current().stamp;
+  }
+
+  @Override
+  public long extent() {
+    return inbox.current().extent;
+  }
+
+  @Override
+  public long length() {
+    return inbox.current().messageLength;
+  }
+
+  @Override
+  public long receive(MemorySegment target, long offset, long bytes) {
+    Objects.checkFromIndexSize(offset, bytes, target.byteSize());
+    synchronized (connection) {
+      requireOpen();
+      if (bytes < inbox.remaining() || target.isReadOnly()) {
+        throw new IllegalArgumentException("the target cannot take the rest of the message");
+      }
+      fetch(target, offset);
+      long moved = inbox.moveTo(target, offset, bytes);
+      acknowledge();
+      return moved;
+    }
+  }
+
+  @Override
+  public long peek() {
+    synchronized (connection) {
+      requireOpen();
+      fetch(null, 0);
+      long available = inbox.available();
+      if (available > 0) {
+        lent = inbox.memory();
+        lentOffset = inbox.offset();
+      }
+      return available;
+    }
+  }
+
+  @Override
+  public MemorySegment lent() {
+    return lent;
+  }
+
+  @Override
+  public long lentOffset() {
+    return lentOffset;
+  }
+
+  @Override
+  public void consume(long bytes) {
+    synchronized (connection) {
+      requireOpen();
+      if (bytes > 0) {
+        inbox.advance(bytes, Traffic.Way.RECEIVED_IN_FRAME);
+        acknowledge();
+      }
+    }
+  }
+
+  @Override
+  public void finish() {
+    synchronized (connection) {
+      requireOpen();
+      inbox.finish();
+      acknowledge();
+    }
+  }
+
+  @Override
+  public void sever() {
+    end(true);
+  }
+
+  @Override
+  public void close() {
+    end(false);
+  }
+
+  long lane() {
+    return lane;
+  }
+
+  boolean isUnused() {
+    return !confirmed && failure == null;
+  }
+
+  /** Begins the lane's handshake on the connection's current queue pairs. */
+  void announce() {
+    // Once for each cable, which exposes an earlier loss before the lane has anything to lose.
+    opensOwed = connection.cables();
+    greetingOwed = false;
+    queued = false;
+    askToSpeak();
+  }
+
+  void onPeerOpened() {
+    greetingOwed = true;
+    askToSpeak();
+  }
+
+  /** Handles one of the lane's frames, or returns false if it must be tried again. */
+  boolean onFrame(Header frame) {
+    confirmed = true;
+    outbox.acknowledge(frame);
+    return switch (frame.get(Header.KIND)) {
+      case Header.ACKNOWLEDGE -> true;
+      case Header.REQUEST -> {
+        BulkChannel bulk = connection.bulk();
+        yield frame.word(BulkChannel.WORD_EPOCH) != bulk.epoch() || outbox.serve(frame, bulk);
+      }
+      default -> {
+        inbox.accept(frame);
+        yield true;
+      }
+    };
+  }
+
+  void onPeerClosed(Header frame, String reason) {
+    outbox.acknowledge(frame);
+    // Parts that crossed the peer's closing have nowhere to go, which is no fault of the sender.
+    delivered = true;
+    fail(reason);
+  }
+
+  /** Ends the link's traffic. What has landed can still be read. */
+  void fail(String reason) {
+    if (failure == null) {
+      noteDelivery();
+      failure = reason;
+    }
+  }
+
+  void fetchStaged() {
+    if (failure == null) {
+      inbox.fetchStaged();
+    }
+  }
+
+  void askToSpeak() {
+    if (!queued) {
+      queued = true;
+      connection.enqueue(this);
+    }
+  }
+
+  /** Sends what the lane owes the peer, and queues itself again if there was no room. */
+  void speak() {
+    queued = false;
+    if (!sendOwedFrames()) {
+      askToSpeak();
+    }
+  }
+
+  boolean canPost() {
+    return confirmed && connection.frames().hasRoom();
+  }
+
+  Header draft() {
+    return connection.frames().draft();
+  }
+
+  void postPart(int kind, int payloadBytes) {
+    post(kind, payloadBytes);
+    framesToDeliver = connection.frames().sent();
+    delivered = false;
+  }
+
+  void post(int kind, int payloadBytes) {
+    Header frame = draft();
+    frame.setLane(lane);
+    inbox.acknowledgeIn(frame);
+    connection.frames().post(kind, payloadBytes);
+  }
+
+  private boolean sendOwedFrames() {
+    FrameChannel frames = connection.frames();
+    if (closed) {
+      if (!frames.hasRoom()) {
+        return false;
+      }
+      draft().setWord(0, severed ? 1 : 0);
+      post(Header.CLOSE, 0);
+      return true;
+    }
+    if (failure != null) {
+      return true;
+    }
+    for (; opensOwed > 0 && frames.hasRoom(); opensOwed--) {
+      post(Header.OPEN, 0);
+    }
+    boolean asked = !connection.hasBulk() || fetcher.request(connection.bulk());
+    if (greetingOwed || inbox.owesAcknowledgement()) {
+      if (!frames.hasRoom()) {
+        return false;
+      }
+      greetingOwed = false;
+      post(Header.ACKNOWLEDGE, 0);
+    }
+    return asked && opensOwed == 0;
+  }
+
+  /** Keeps the current message coming: into {@code target}, or into frames if that is null. */
+  private void fetch(@Nullable MemorySegment target, long offset) {
+    if (inbox.remaining() == 0) {
+      return;
+    }
+    if (inbox.available() == 0 || inbox.isFetching()) {
+      connection.drive();
+    }
+    if (failure == null) {
+      try {
+        if (target == null) {
+          inbox.fetchIntoFrames();
+        } else {
+          inbox.fetchInto(target, offset);
+        }
+      } catch (FabricException e) {
+        throw new LinkException(connection.peer(), e.reason(), e);
+      }
+      connection.flush();
+    } else if (inbox.available() == 0) {
+      requireSound();
+    }
+  }
+
+  private void acknowledge() {
+    if (failure == null && inbox.owesAcknowledgement()) {
+      askToSpeak();
+      connection.flush();
+    }
+  }
+
+  private void noteDelivery() {
+    delivered = delivered || connection.frames().delivered() >= framesToDeliver;
+  }
+
+  private boolean isDrained() {
+    if (failure == null) {
+      noteDelivery();
+    }
+    return delivered && !outbox.hasOffers();
+  }
+
+  private void end(boolean sever) {
+    synchronized (connection) {
+      if (closed) {
+        return;
+      }
+      closed = true;
+      severed = sever;
+      connection.remove(this, sever, outbox.hasOffers() || fetcher.isExposed());
+      outbox.close();
+      fetcher.close();
+      inbox.close();
+      connection.flush();
+    }
+  }
+
+  private void requireOpen() {
+    if (closed) {
+      throw new LinkException(
+          connection.peer(), "the link was " + (severed ? "severed" : "closed") + " here");
+    }
+  }
+
+  private void requireSound() {
+    requireOpen();
+    if (failure != null) {
+      throw new LinkException(connection.peer(), failure);
+    }
+  }
+}
