@@ -27,6 +27,12 @@ public interface Link {
   long send(long stamp, long extent, MemorySegment source, long offset, long bytes, boolean lend);
 
   /**
+   * Hints that the message being sent, or else the next, will be read through {@link #peek}, so
+   * that the peer may fetch it before its turn.
+   */
+  default void foretellPeek() {}
+
+  /**
    * Whether every message taken will arrive with no further call on this link, and no source is
    * still lent. It may wait for the peer to read lent messages, but never for it to read others
    * that the link has room for.

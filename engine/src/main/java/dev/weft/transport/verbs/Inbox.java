@@ -11,10 +11,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class Inbox {
   /**
-   * While the reader works out of frames, messages up to this size are fetched before their turn.
-   * Longer ones wait, because they may have a place in an arena.
+   * A staged message up to this size is fetched before its turn. A longer one waits, because it may
+   * have a place in an arena.
    */
-  static final int LARGEST_FETCHED_AHEAD = 128 << 10;
+  static final int LARGEST_FETCHED_AHEAD = 256 << 10;
 
   private static final int PARTS = Outbox.PARTS;
 
@@ -67,6 +67,10 @@ final class Inbox {
     if (part.kind == Header.INLINE) {
       MemorySegment.copy(
           frame.memory(), frame.payloadOffset(), inlineBytes, slot(received), part.bytes);
+    } else {
+      part.early =
+          frame.word(4) != 0
+              || (part.kind == Header.OFFER_STAGED && part.messageLength <= LARGEST_FETCHED_AHEAD);
     }
     received++;
   }
@@ -112,22 +116,21 @@ final class Inbox {
     }
   }
 
-  /** Plans the current message, and the small ones behind it, into frames. */
+  /** Plans the current message into frames. */
   void fetchIntoFrames() {
-    for (Part next = nextToPlan(); next != null; next = nextToPlan()) {
-      boolean awaited = next.message == current.message;
-      if (!(awaited || next.messageLength <= LARGEST_FETCHED_AHEAD)
-          || !fetcher.planFramed(next, awaited)) {
-        return;
-      }
+    Part next = nextToPlan();
+    while (next != null && next.message == current.message && fetcher.planFramed(next, true)) {
+      next = nextToPlan();
     }
   }
 
-  /** Fetches what the sender has staged, which need not wait for a reader. */
-  void fetchStaged() {
-    Part next = nextToPlan();
-    while (next != null && next.kind == Header.OFFER_STAGED && fetcher.planFramed(next, false)) {
-      next = nextToPlan();
+  /** Fetches the offers that need not wait for the reader: all that are staged, if {@code idle}. */
+  void fetchAhead(boolean idle) {
+    for (Part next = nextToPlan(); next != null; next = nextToPlan()) {
+      boolean wanted = next.early || (idle && next.kind == Header.OFFER_STAGED);
+      if (!wanted || !fetcher.planFramed(next, false)) {
+        return;
+      }
     }
   }
 
@@ -165,7 +168,7 @@ final class Inbox {
       if (!direct) {
         MemorySegment.copy(memory(), offset(), target, offset + moved, run);
       }
-      advance(run, direct ? Traffic.Way.RECEIVED_DIRECT : Traffic.Way.RECEIVED_STAGED);
+      advance(run, direct ? ByteCounts.Way.RECEIVED_DIRECT : ByteCounts.Way.RECEIVED_STAGED);
       moved += run;
       run = Math.min(available(), most - moved);
     }
@@ -173,10 +176,10 @@ final class Inbox {
   }
 
   /** Passes over available bytes; {@code way} is how they count unless they are inline. */
-  void advance(long bytes, Traffic.Way way) {
+  void advance(long bytes, ByteCounts.Way way) {
     position += bytes;
     offsetInRun += bytes;
-    station.traffic().add(isInline() ? Traffic.Way.RECEIVED_INLINE : way, bytes);
+    station.byteCounts().add(isInline() ? ByteCounts.Way.RECEIVED_INLINE : way, bytes);
     if (isInline()) {
       if (offsetInRun == part(consumed).bytes) {
         endPart();

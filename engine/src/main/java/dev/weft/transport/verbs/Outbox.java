@@ -37,6 +37,7 @@ final class Outbox {
   private int offers;
   private int heldFrames;
   private long unreadStagedBytes;
+  private boolean peeked;
   private long taken = Link.NOT_BEGUN;
 
   Outbox(VerbsLink link, Station station, long stagingWindow) {
@@ -74,8 +75,13 @@ final class Outbox {
     long result = taken;
     if (taken == bytes) {
       taken = Link.NOT_BEGUN;
+      peeked = false;
     }
     return result;
+  }
+
+  void foretellPeek() {
+    peeked = true;
   }
 
   boolean hasOffers() {
@@ -122,13 +128,13 @@ final class Outbox {
     frame.setWord(3, bytes);
     sent++;
     link.postPart(Header.INLINE, bytes);
-    station.traffic().add(Traffic.Way.SENT_INLINE, bytes);
+    station.byteCounts().add(ByteCounts.Way.SENT_INLINE, bytes);
     return bytes;
   }
 
   private long offerLent(Header frame, Registration arena, long address, long bytes) {
     offer(frame, Header.OFFER_LENT, arena, address, bytes);
-    station.traffic().add(Traffic.Way.SENT_DIRECT, bytes);
+    station.byteCounts().add(ByteCounts.Way.SENT_DIRECT, bytes);
     return bytes;
   }
 
@@ -149,7 +155,7 @@ final class Outbox {
     part.stagedBytes = bytes;
     unreadStagedBytes += bytes;
     offer(frame, Header.OFFER_STAGED, slab, slab.address(part.frame.offset()), bytes);
-    station.traffic().add(Traffic.Way.SENT_STAGED, bytes);
+    station.byteCounts().add(ByteCounts.Way.SENT_STAGED, bytes);
     return bytes;
   }
 
@@ -160,7 +166,8 @@ final class Outbox {
     part.bytes = bytes;
     offers++;
     frame.setWord(3, bytes);
-    link.postPart(kind, 0);
+    frame.setWord(4, peeked ? 1 : 0);
+    link.postPart(kind, Long.BYTES);
   }
 
   private void withdraw(Outgoing part) {

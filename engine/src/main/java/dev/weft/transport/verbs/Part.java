@@ -8,6 +8,9 @@ final class Part {
   /** The message's number on its link. */
   long message;
 
+  /** Whether an offer goes to a frame whatever the reader does, and so need not wait for it. */
+  boolean early;
+
   long stamp;
   long extent;
   long messageLength;

@@ -22,7 +22,8 @@ final class Startup {
   private @Nullable DeviceMatrix matrix;
   private @Nullable FramePool pool;
 
-  Startup(Peers peers, Fabric fabric) {
+  Startup(Peers peers, Fabric fabric, @Nullable DeviceMatrix matrix) {
+    this.matrix = matrix;
     this.peers = peers;
     this.fabric = fabric;
     variables = peers.variables();
@@ -52,7 +53,9 @@ final class Startup {
     boolean smallFramesOnly = VerbsSettings.smallFramesOnly(variables);
     boolean prefersRing = VerbsSettings.prefersRing(variables);
     Path file = VerbsSettings.matrixFile(variables);
-    matrix = file == null ? null : DeviceMatrix.read(file);
+    if (matrix == null && file != null) {
+      matrix = DeviceMatrix.read(file);
+    }
     List<String> switched = List.of();
     if (matrix == null) {
       switched = openSwitchedDevices();
@@ -150,7 +153,7 @@ final class Startup {
         bulk,
         Objects.requireNonNull(pool),
         new ArenaRegistry(ports.all(), reliable),
-        new Traffic());
+        new ByteCounts());
   }
 
   private Wiring agreeOnWiring(List<Proposal> proposals) {

@@ -17,7 +17,7 @@ record Station(
     boolean bulk,
     FramePool pool,
     ArenaRegistry arenas,
-    Traffic traffic) {
+    ByteCounts byteCounts) {
 
   /** This rank's end of each cable to a peer. */
   List<Port> cablesTo(int peer) {

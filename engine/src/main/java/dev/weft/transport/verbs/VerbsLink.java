@@ -61,6 +61,11 @@ final class VerbsLink implements Link {
   }
 
   @Override
+  public void foretellPeek() {
+    outbox.foretellPeek();
+  }
+
+  @Override
   public boolean drained() {
     synchronized (connection) {
       requireOpen();
@@ -147,7 +152,7 @@ final class VerbsLink implements Link {
     synchronized (connection) {
       requireOpen();
       if (bytes > 0) {
-        inbox.advance(bytes, Traffic.Way.RECEIVED_IN_FRAME);
+        inbox.advance(bytes, ByteCounts.Way.RECEIVED_IN_FRAME);
         acknowledge();
       }
     }
@@ -206,6 +211,7 @@ final class VerbsLink implements Link {
       }
       default -> {
         inbox.accept(frame);
+        inbox.fetchAhead(false);
         yield true;
       }
     };
@@ -218,7 +224,7 @@ final class VerbsLink implements Link {
     fail(reason);
   }
 
-  /** Ends the link's traffic. What has landed can still be read. */
+  /** Ends the link's byteCounts. What has landed can still be read. */
   void fail(String reason) {
     if (failure == null) {
       noteDelivery();
@@ -228,7 +234,7 @@ final class VerbsLink implements Link {
 
   void fetchStaged() {
     if (failure == null) {
-      inbox.fetchStaged();
+      inbox.fetchAhead(true);
     }
   }
 
@@ -313,6 +319,7 @@ final class VerbsLink implements Link {
       } catch (FabricException e) {
         throw new LinkException(connection.peer(), e.reason(), e);
       }
+      inbox.fetchAhead(false);
       connection.flush();
     } else if (inbox.available() == 0) {
       requireSound();

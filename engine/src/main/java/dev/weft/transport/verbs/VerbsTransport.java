@@ -1,6 +1,8 @@
 package dev.weft.transport.verbs;
 
+import dev.weft.bootstrap.DeviceMatrix;
 import dev.weft.bootstrap.Peers;
+import org.jspecify.annotations.Nullable;
 import dev.weft.transport.Lane;
 import dev.weft.transport.Link;
 import dev.weft.transport.Transport;
@@ -44,7 +46,12 @@ public final class VerbsTransport implements Transport {
 
   /** Starts on the given fabric. Collective, like {@link #start(Peers)}. */
   public static VerbsTransport start(Peers peers, Fabric fabric) {
-    VerbsTransport transport = new Startup(peers, fabric).run();
+    return start(peers, fabric, null);
+  }
+
+  /** Starts with a matrix, if there is one, in place of the file that the variables name. */
+  public static VerbsTransport start(Peers peers, Fabric fabric, @Nullable DeviceMatrix matrix) {
+    VerbsTransport transport = new Startup(peers, fabric, matrix).run();
     transport.caretaker.start();
     return transport;
   }
@@ -59,8 +66,8 @@ public final class VerbsTransport implements Transport {
     return station.reliable();
   }
 
-  public Traffic traffic() {
-    return station.traffic();
+  public ByteCounts byteCounts() {
+    return station.byteCounts();
   }
 
   @Override
@@ -106,7 +113,7 @@ public final class VerbsTransport implements Transport {
     System.getLogger("dev.weft")
         .log(
             System.Logger.Level.DEBUG,
-            () -> "Verbs bytes of rank " + station.peers().rank() + ": " + traffic());
+            () -> "Verbs bytes of rank " + station.peers().rank() + ": " + byteCounts());
   }
 
   /** Lets the last acknowledgements leave, without which a peer's call could not end. */

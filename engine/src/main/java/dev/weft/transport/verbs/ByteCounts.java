@@ -4,7 +4,7 @@ import java.util.concurrent.atomic.AtomicLongArray;
 
 /** Counts one rank's payload bytes by the way they moved. Safe for use by several threads. */
 @SuppressWarnings("EnumOrdinal") // The ordinals index a private array.
-public final class Traffic {
+public final class ByteCounts {
   /** A way for a byte to leave or to arrive. */
   public enum Way {
     /** Copied into a 4 KiB frame, as small messages are. */
