@@ -146,7 +146,7 @@ final class Direct {
   private void sendInputs(Team team, long start) {
     for (int step = 1; step < team.size(); step++) {
       int share = team.wrap(team.me() + step);
-      exchange.send(
+      exchange.sendOperand(
           team.rank(share),
           inShares.memory(share),
           inShares.chunkOffset(share, start),

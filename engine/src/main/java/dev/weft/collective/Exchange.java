@@ -37,7 +37,12 @@ final class Exchange {
 
   /** Sends bytes that stay unchanged until the peer is known to have read them. */
   void send(int peer, MemorySegment memory, long offset, long bytes) {
-    listed(peer).send(memory, offset, bytes, true);
+    listed(peer).send(memory, offset, bytes, true, false);
+  }
+
+  /** Like {@link #send}, for a chunk that the peer will fold and so may fetch early. */
+  void sendOperand(int peer, MemorySegment memory, long offset, long bytes) {
+    listed(peer).send(memory, offset, bytes, true, true);
   }
 
   void send(int peer, Blocks blocks, int block) {
@@ -46,7 +51,7 @@ final class Exchange {
 
   /** Sends bytes that may be overwritten as soon as the message has left the queue. */
   void sendCopy(int peer, MemorySegment memory, long offset, long bytes) {
-    listed(peer).send(memory, offset, bytes, false);
+    listed(peer).send(memory, offset, bytes, false, false);
   }
 
   void receive(int peer, MemorySegment memory, long offset, long bytes) {

@@ -34,16 +34,19 @@ final class Pipe {
     this.receiveExtent = receiveExtent;
   }
 
-  void send(MemorySegment memory, long offset, long bytes, boolean lend) {
+  void send(MemorySegment memory, long offset, long bytes, boolean lend, boolean operand) {
     undrained = true;
     if (sends.isEmpty()) {
+      if (operand) {
+        link.foretellPeek();
+      }
       long now = link.send(stamp, sendExtent, memory, offset, bytes, lend);
       if (now == bytes) {
         return;
       }
       taken = now;
     }
-    sends.add(memory, offset, bytes, lend);
+    sends.add(memory, offset, bytes, lend).operand = operand;
   }
 
   void receive(MemorySegment memory, long offset, long bytes) {
@@ -114,6 +117,9 @@ final class Pipe {
     while (!sends.isEmpty()) {
       Transfer next = sends.first();
       long before = taken;
+      if (next.operand) {
+        link.foretellPeek();
+      }
       taken = link.send(stamp, sendExtent, next.memory, next.offset, next.bytes, next.lend);
       if (taken != next.bytes) {
         return moved || taken != before;

@@ -67,7 +67,7 @@ final class Ring {
       for (int direction = 1; direction >= -1; direction -= 2) {
         int block = team.wrap(team.me() - direction);
         long length = in.chunk(block, start, 2 * CHUNK_BYTES);
-        exchange.send(
+        exchange.sendOperand(
             team.rank(team.me() + direction),
             in.memory(block),
             in.chunkOffset(block, start) + halfStart(length, direction),
@@ -113,7 +113,7 @@ final class Ring {
         bytes,
         divisor);
     if (block != team.me()) {
-      exchange.send(team.rank(team.me() + direction), to.memory(toBlock), offset, bytes);
+      exchange.sendOperand(team.rank(team.me() + direction), to.memory(toBlock), offset, bytes);
     }
   }
 

@@ -10,6 +10,7 @@ final class Transfers {
     long offset;
     long bytes;
     boolean lend;
+    boolean operand;
   }
 
   private Transfer[] entries = {new Transfer(), new Transfer()};
@@ -28,7 +29,7 @@ final class Transfers {
     return entries[head];
   }
 
-  void add(MemorySegment memory, long offset, long bytes, boolean lend) {
+  Transfer add(MemorySegment memory, long offset, long bytes, boolean lend) {
     if (size == entries.length) {
       grow();
     }
@@ -37,6 +38,8 @@ final class Transfers {
     transfer.offset = offset;
     transfer.bytes = bytes;
     transfer.lend = lend;
+    transfer.operand = false;
+    return transfer;
   }
 
   void removeFirst() {

@@ -10,8 +10,8 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One end of an emulated connection. A request's bytes move when either end next polls, and not when
- * it is posted, so that a source which is reused too early shows.
+ * One end of an emulated connection. A request's bytes move when either end next polls, and not
+ * when it is posted, so that a source which is reused too early shows.
  */
 final class EmulatedQueuePair implements Fabric.QueuePair {
   private static final int LONGEST_UNRELIABLE_MESSAGE = 16_773_120;

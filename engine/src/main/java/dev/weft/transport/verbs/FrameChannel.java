@@ -4,9 +4,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The numbered 4 KiB frames between two ranks, dealt over their cables in turn. A frame is sent only
- * against a credit for a posted receive, because UC drops a message that finds none. Every frame
- * returns credits.
+ * The numbered 4 KiB frames between two ranks, dealt over their cables in turn. A frame is sent
+ * only against a credit for a posted receive, because UC drops a message that finds none. Every
+ * frame returns credits.
  *
  * <p>A failure is kept for {@link #check}, so that the frames which came before it are still read.
  */

@@ -73,7 +73,8 @@ final class FramePool {
 
   /** Takes the smallest class that holds {@code bytes}, or the largest that is free below it. */
   synchronized boolean take(Frame frame, long bytes, Need need) {
-    if ((need == Need.AHEAD && usedBytes >= BYTES / 2) || (need == Need.MORE && usedBytes >= BYTES)) {
+    if ((need == Need.AHEAD && usedBytes >= BYTES / 2)
+        || (need == Need.MORE && usedBytes >= BYTES)) {
       return false;
     }
     int units = 1;

@@ -39,7 +39,10 @@ final class Header {
   /** A part of a message, in the payload. Words: stamp, extent, message length, part length. */
   static final int INLINE = 6;
 
-  /** A part that waits in the caller's memory to be asked for. Words as for {@link #INLINE}, then 1 if the message will be read through peek. */
+  /**
+   * A part that waits in the caller's memory to be asked for. Words as for {@link #INLINE}, then 1
+   * if the message will be read through peek.
+   */
   static final int OFFER_LENT = 7;
 
   /** A part that waits in a staging frame to be asked for. Words as for {@link #OFFER_LENT}. */

@@ -93,13 +93,18 @@ record IbverbsPort(
       throw new FabricException(
           wantedGid < 0
               ? device + " has no GID; give its network interface an IP address"
-              : device + " has no GID at index " + wantedGid + "; unset " + VerbsSettings.GID_INDEX);
+              : device
+                  + " has no GID at index "
+                  + wantedGid
+                  + "; unset "
+                  + VerbsSettings.GID_INDEX);
     }
     return best;
   }
 
   private static boolean isVersion2(String device, int port, int index) {
-    String type = "/sys/class/infiniband/" + device + "/ports/" + port + "/gid_attrs/types/" + index;
+    String type =
+        "/sys/class/infiniband/" + device + "/ports/" + port + "/gid_attrs/types/" + index;
     try {
       return Files.readString(Path.of(type)).contains("v2");
     } catch (IOException e) {

@@ -153,7 +153,8 @@ final class IbverbsQueuePair implements Fabric.QueuePair {
       ibv_qp_cap.max_recv_wr(capacity, depth);
       ibv_qp_cap.max_send_sge(capacity, 1);
       ibv_qp_cap.max_recv_sge(capacity, 1);
-      MemorySegment created = CREATE.call(device.domain, wish).orThrow(device.name, "ibv_create_qp");
+      MemorySegment created =
+          CREATE.call(device.domain, wish).orThrow(device.name, "ibv_create_qp");
       // The driver writes back what it granted.
       int granted = Math.min(ibv_qp_cap.max_send_wr(capacity), ibv_qp_cap.max_recv_wr(capacity));
       if (granted < depth) {

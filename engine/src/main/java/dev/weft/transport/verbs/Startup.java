@@ -161,7 +161,9 @@ final class Startup {
     for (int rank = 0; rank < proposals.size(); rank++) {
       if (!proposals.get(rank).matrixDigest().equals(proposals.getFirst().matrixDigest())) {
         throw new IllegalArgumentException(
-            "ranks 0 and " + rank + " do not have the same device matrix; give every rank one copy");
+            "ranks 0 and "
+                + rank
+                + " do not have the same device matrix; give every rank one copy");
       }
       cables = Math.min(cables, proposals.get(rank).devices().size());
     }

@@ -2,7 +2,6 @@ package dev.weft.transport.verbs;
 
 import dev.weft.bootstrap.DeviceMatrix;
 import dev.weft.bootstrap.Peers;
-import org.jspecify.annotations.Nullable;
 import dev.weft.transport.Lane;
 import dev.weft.transport.Link;
 import dev.weft.transport.Transport;
@@ -12,6 +11,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /** Links over RDMA queue pairs. Two ranks connect when both first open a link to each other. */
 public final class VerbsTransport implements Transport {
