@@ -48,8 +48,10 @@ final class AsyncWork implements Work {
 
   @Override
   public CompletableFuture<Void> toCompletableFuture() {
-    // Completing a dependent elsewhere keeps the user's code off the thread that moves data.
-    return outcome.isDone() ? outcome.copy() : outcome.whenCompleteAsync((result, error) -> {});
+    // Dependents may block in a collective, so neither the worker nor a shared pool may run them.
+    return outcome.isDone()
+        ? outcome.copy()
+        : outcome.whenCompleteAsync((result, error) -> {}, Thread::startVirtualThread);
   }
 
   private boolean awaitNanos(long nanos) {

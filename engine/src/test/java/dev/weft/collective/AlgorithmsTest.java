@@ -79,7 +79,9 @@ class AlgorithmsTest {
   }
 
   private static long[] lengths(int size, IntUnaryOperator count, int unit) {
-    return IntStream.range(0, size).mapToLong(rank -> (long) unit * count.applyAsInt(rank)).toArray();
+    return IntStream.range(0, size)
+        .mapToLong(rank -> (long) unit * count.applyAsInt(rank))
+        .toArray();
   }
 
   @ParameterizedTest
@@ -111,7 +113,8 @@ class AlgorithmsTest {
                 averaging(new Call().of(REDUCE_SCATTER_UNEVEN, ofArray(in), ofArray(own)))
                     .withInCounts(counts));
             assertArrayEquals(
-                Arrays.copyOfRange(expected, start.applyAsInt(rank), start.applyAsInt(rank + 1)), own);
+                Arrays.copyOfRange(expected, start.applyAsInt(rank), start.applyAsInt(rank + 1)),
+                own);
 
             run.accept(averaging(new Call().of(ALL_REDUCE, ofArray(in), ofArray(in))));
             assertArrayEquals(expected, in);
@@ -126,7 +129,9 @@ class AlgorithmsTest {
     simulation.run(
         (rank, run) -> {
           List<float[]> bucket =
-              IntStream.of(3, 0, 500, 20_000, 1, 16_000).mapToObj(n -> input(rank, n, size)).toList();
+              IntStream.of(3, 0, 500, 20_000, 1, 16_000)
+                  .mapToObj(n -> input(rank, n, size))
+                  .toList();
           run.accept(averaging(new Call().ofBucket(bucket.stream().map(a -> ofArray(a)).toList())));
           bucket.forEach(result -> assertArrayEquals(average(result.length, size), result));
           run.accept(averaging(new Call().ofBucket(List.of())));
@@ -151,7 +156,8 @@ class AlgorithmsTest {
 
             int count = size > 8 ? Math.min(whole, 2000) : whole;
             int[] all = new int[isRoot ? size * count : 0];
-            run.accept(new Call().of(GATHER, ofArray(block(rank, 0, count)), ofArray(all)).rootedAt(root));
+            run.accept(
+                new Call().of(GATHER, ofArray(block(rank, 0, count)), ofArray(all)).rootedAt(root));
             assertArrayEquals(joined(isRoot ? size : 0, r -> block(r, 0, count)), all);
             int[] own = new int[count];
             run.accept(new Call().of(SCATTER, ofArray(all), ofArray(own)).rootedAt(root));
@@ -161,7 +167,10 @@ class AlgorithmsTest {
             int[] got = new int[expected.length];
             run.accept(
                 new Call()
-                    .of(ALL_GATHER_UNEVEN, ofArray(block(rank, 0, count * (rank % 3))), ofArray(got))
+                    .of(
+                        ALL_GATHER_UNEVEN,
+                        ofArray(block(rank, 0, count * (rank % 3))),
+                        ofArray(got))
                     .withOutCounts(lengths(size, r -> count * (r % 3), 4)));
             assertArrayEquals(expected, got);
 
@@ -199,16 +208,33 @@ class AlgorithmsTest {
   void ranksThatPickDifferentAlgorithmsNotice(Simulation simulation) {
     List<IntFunction<Call>> calls =
         List.of(
-            rank -> averaging(new Call().of(ALL_REDUCE, ofArray(new float[1]), ofArray(new float[1]))),
-            rank -> averaging(new Call().of(ALL_REDUCE, ofArray(new float[9000]), ofArray(new float[9000]))),
+            rank ->
+                averaging(new Call().of(ALL_REDUCE, ofArray(new float[1]), ofArray(new float[1]))),
+            rank ->
+                averaging(
+                    new Call().of(ALL_REDUCE, ofArray(new float[9000]), ofArray(new float[9000]))),
             rank -> new Call().of(BARRIER, NULL, NULL),
-            rank -> new Call().of(BROADCAST, rank == 0 ? ofArray(new int[4]) : NULL, rank == 0 ? NULL : ofArray(new int[4])).rootedAt(0),
-            rank -> new Call().of(BROADCAST, rank == 1 ? ofArray(new int[4]) : NULL, rank == 1 ? NULL : ofArray(new int[4])).rootedAt(1));
+            rank ->
+                new Call()
+                    .of(
+                        BROADCAST,
+                        rank == 0 ? ofArray(new int[4]) : NULL,
+                        rank == 0 ? NULL : ofArray(new int[4]))
+                    .rootedAt(0),
+            rank ->
+                new Call()
+                    .of(
+                        BROADCAST,
+                        rank == 1 ? ofArray(new int[4]) : NULL,
+                        rank == 1 ? NULL : ofArray(new int[4]))
+                    .rootedAt(1));
     for (var usual : calls) {
       for (var odd : calls) {
         if (odd != usual) {
           assertThatThrownBy(
-                  () -> simulation.run((rank, run) -> run.accept((rank == 1 ? odd : usual).apply(rank))))
+                  () ->
+                      simulation.run(
+                          (rank, run) -> run.accept((rank == 1 ? odd : usual).apply(rank))))
               .isInstanceOf(Disagreement.class);
         }
       }

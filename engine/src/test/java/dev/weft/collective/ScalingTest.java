@@ -30,7 +30,8 @@ class ScalingTest {
 
   @ParameterizedTest
   @CsvSource({"2,1", "3,1", "16,1", "17,1", "65,1", "32,4"})
-  void largeAllReduceSendsAboutTwiceTheBuffer(int size, int ranksPerHost) throws InterruptedException {
+  void largeAllReduceSendsAboutTwiceTheBuffer(int size, int ranksPerHost)
+      throws InterruptedException {
     assertTraffic(new Simulation(size, rank -> rank / ranksPerHost, false, false));
   }
 
@@ -47,14 +48,16 @@ class ScalingTest {
     }
   }
 
-  private static List<Tally> sumOfOnes(Simulation simulation, long bytes) throws InterruptedException {
+  private static List<Tally> sumOfOnes(Simulation simulation, long bytes)
+      throws InterruptedException {
     return simulation.run(
         (rank, run) -> {
           long[] values = new long[(int) bytes / 8];
           Arrays.fill(values, 1);
           MemorySegment data = MemorySegment.ofArray(values);
           run.accept(new Call().of(ALL_REDUCE, data, data).reducing(DType.I64, ReduceOp.SUM));
-          assertThat(Arrays.stream(values).filter(sum -> sum != simulation.size()).count()).isZero();
+          assertThat(Arrays.stream(values).filter(sum -> sum != simulation.size()).count())
+              .isZero();
         });
   }
 }

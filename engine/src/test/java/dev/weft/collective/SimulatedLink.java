@@ -15,7 +15,8 @@ final class SimulatedLink implements Link {
   private static final long PIECE_BYTES = 3000;
   private static final int ROOM_IN_PIECES = 2;
 
-  private record Piece(long stamp, long extent, long length, MemorySegment bytes, boolean lent, long step) {}
+  private record Piece(
+      long stamp, long extent, long length, MemorySegment bytes, boolean lent, long step) {}
 
   /** One direction. */
   static final class Wire {
@@ -23,7 +24,9 @@ final class SimulatedLink implements Link {
     private final AtomicLong lent = new AtomicLong();
   }
 
-  /** What one rank has done. A message's step is one more than the latest that its sender had got. */
+  /**
+   * What one rank has done. A message's step is one more than the latest that its sender had got.
+   */
   static final class Tally {
     long sentBytes;
     long steps;
@@ -47,7 +50,8 @@ final class SimulatedLink implements Link {
   }
 
   @Override
-  public long send(long stamp, long extent, MemorySegment source, long offset, long bytes, boolean lend) {
+  public long send(
+      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean lend) {
     if (out.pieces.size() >= ROOM_IN_PIECES) {
       return taken;
     }

@@ -50,7 +50,8 @@ final class Simulation {
           () -> {
             long[] sequence = {0};
             try (Collectives collectives =
-                new Collectives(layout, peer -> link(wires, rank, peer, tallies.get(rank)), waiter)) {
+                new Collectives(
+                    layout, peer -> link(wires, rank, peer, tallies.get(rank)), waiter)) {
               program.accept(rank, call -> collectives.run(call, ++sequence[0]));
             } catch (RuntimeException | Error e) {
               failure.compareAndSet(null, e);
