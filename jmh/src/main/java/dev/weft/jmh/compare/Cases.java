@@ -1,0 +1,180 @@
+package dev.weft.jmh.compare;
+
+import static dev.weft.jmh.compare.Target.atLeast;
+import static dev.weft.jmh.compare.Target.atMost;
+import static dev.weft.jmh.compare.Task.KIB;
+import static dev.weft.jmh.compare.Task.MIB;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.stream.Stream;
+
+/** Every case, with the project's targets. */
+final class Cases {
+  private static final List<Long> SMALL = List.of(8L, KIB);
+  private static final List<Long> LARGE = List.of(64 * KIB, MIB, 16 * MIB, 64 * MIB);
+  private static final List<Long> SIX = Stream.concat(SMALL.stream(), LARGE.stream()).toList();
+  private static final Setup ARENA = Setup.weft(2, false, true);
+
+  private final Set<Library> peers;
+  private final List<Long> chosenSizes;
+
+  /** Sizes that are given replace those of the races and the sweep. */
+  Cases(Set<Library> peers, List<Long> chosenSizes) {
+    this.peers = peers;
+    this.chosenSizes = chosenSizes;
+  }
+
+  List<Case> all() {
+    List<Case> cases = new ArrayList<>();
+    cases.add(allReduce("arena", "arena buffers", ARENA, Cases::arenaGoals));
+    cases.add(
+        allReduce("private", "own native buffers", Setup.weft(2, false, false), Cases::ownGoals));
+    cases.add(allReduce("tcp", "TCP on loopback", Setup.weft(2, true, true), Cases::tcpGoals));
+    for (String name : List.of("all-gather", "reduce-scatter", "broadcast", "all-to-all")) {
+      String title = name + ", arena buffers";
+      cases.add(new Race(name, title, ARENA, rivals(ARENA), name, sizes(LARGE), largeGoal(1.2)));
+    }
+    for (int ranks : List.of(4, 8)) {
+      Setup weft = Setup.weft(ranks, false, true);
+      String title = "all-reduce, " + ranks + " ranks on 2 cores";
+      cases.add(
+          new Race(
+              "ranks-" + ranks,
+              title,
+              weft,
+              rivals(weft),
+              Task.ALL_REDUCE,
+              sizes(LARGE),
+              largeGoal(1)));
+    }
+    cases.addAll(List.of(new Half(), new Cold(), new Sweep(chosenSizes)));
+    return cases;
+  }
+
+  private Race allReduce(
+      String name, String what, Setup weft, BiFunction<Race, Samples, List<Target>> goals) {
+    String title = "all-reduce, " + what;
+    return new Race(name, title, weft, rivals(weft), Task.ALL_REDUCE, sizes(SIX), goals);
+  }
+
+  private List<Long> sizes(List<Long> usual) {
+    return chosenSizes.isEmpty() ? usual : chosenSizes;
+  }
+
+  /** MPICH never yields a core, and its transport cannot be forced alike in every build. */
+  private List<Setup> rivals(Setup weft) {
+    return peers.stream()
+        .filter(peer -> peer == Library.OPEN_MPI || weft.ranks() == 2)
+        .filter(peer -> peer != Library.MPICH || !weft.tcp())
+        .map(peer -> Setup.peer(peer, weft.ranks(), weft.tcp()))
+        .toList();
+  }
+
+  private static BiFunction<Race, Samples, List<Target>> largeGoal(double bound) {
+    return (race, samples) -> List.of(large(race, samples, bound));
+  }
+
+  private static Target large(Race race, Samples samples, double bound) {
+    return atLeast("large sizes, mean ratio", race.meanRatio(samples, LARGE), bound);
+  }
+
+  private static Target small(Race race, Samples samples) {
+    return atLeast("8 B and 1 KiB, lower ratio", race.leastRatio(samples, SMALL), 1);
+  }
+
+  private static List<Target> arenaGoals(Race race, Samples samples) {
+    return List.of(
+        large(race, samples, 1.7),
+        atLeast("large sizes, lowest ratio", race.leastRatio(samples, LARGE), 1),
+        small(race, samples));
+  }
+
+  private static List<Target> ownGoals(Race race, Samples samples) {
+    return List.of(large(race, samples, 1), small(race, samples));
+  }
+
+  private static List<Target> tcpGoals(Race race, Samples samples) {
+    return List.of(
+        atLeast(
+            "mean ratio to Open MPI", race.against(Library.OPEN_MPI).meanRatio(samples, SIX), 1.2),
+        atLeast("lowest ratio to Gloo", race.against(Library.GLOO).leastRatio(samples, SIX), 1));
+  }
+
+  private static final class Half implements Case {
+    private static final Task F32 = Task.allReduce(16 * MIB);
+    private static final Task BF16 = new Task(Task.ALL_REDUCE, "bf16", F32.bytes());
+    private static final Task F16 = new Task(Task.ALL_REDUCE, "f16", F32.bytes());
+
+    @Override
+    public String name() {
+      return "half";
+    }
+
+    @Override
+    public String title() {
+      return "all-reduce of 16 MiB by type, arena buffers";
+    }
+
+    @Override
+    public Map<Setup, List<Task>> work() {
+      return Map.of(ARENA, List.of(F32, BF16, F16));
+    }
+
+    @Override
+    public List<String> table(Samples samples) {
+      return List.of(
+          Case.row(List.of("F32 (us)", "BF16 (us)", "F16 (us)")),
+          Case.row(Stream.of(F32, BF16, F16).map(t -> Case.time(samples, ARENA, t)).toList()));
+    }
+
+    @Override
+    public List<Target> targets(Samples samples) {
+      double single = samples.micros(ARENA, F32);
+      return List.of(
+          atMost("BF16 time over F32", samples.micros(ARENA, BF16) / single, 1.5),
+          atMost("F16 time over F32", samples.micros(ARENA, F16) / single, 2.5));
+    }
+  }
+
+  private static final class Cold implements Case {
+    private static final Setup SETUP = new Setup(Library.WEFT, 2, false, true, Setup.Mode.COLD);
+    private static final Task TASK = Task.allReduce(64 * MIB);
+
+    @Override
+    public String name() {
+      return "cold";
+    }
+
+    @Override
+    public String title() {
+      return "weft run -np 2, and the job's first all-reduce of 64 MiB";
+    }
+
+    @Override
+    public Map<Setup, List<Task>> work() {
+      return Map.of(SETUP, List.of(TASK));
+    }
+
+    @Override
+    public List<String> table(Samples samples) {
+      return List.of(
+          Case.row(List.of("connected (ms)", "first (us)", "warm (us)")),
+          Case.row(
+              Stream.of("connected_ms", "first_us", Samples.MICROS)
+                  .map(metric -> Case.number(samples.median(SETUP, TASK, metric)))
+                  .toList()));
+    }
+
+    @Override
+    public List<Target> targets(Samples samples) {
+      double first = samples.median(SETUP, TASK, "first_us");
+      return List.of(
+          atMost("seconds to connect", samples.median(SETUP, TASK, "connected_ms") / 1e3, 1),
+          atMost("first call over warm", first / samples.micros(SETUP, TASK), 5));
+    }
+  }
+}

@@ -1,0 +1,133 @@
+package dev.weft.jmh.compare;
+
+import java.util.List;
+import java.util.Locale;
+
+/** An SVG with a panel for each race: every library's speed at each size, the best peer being 1. */
+final class Chart {
+  private static final int COLUMNS = 2;
+  private static final int PANEL_WIDTH = 460;
+  private static final int PANEL_HEIGHT = 210;
+  private static final int HEADER = 58;
+  private static final int MARGIN = 20;
+  private static final int PLOT_TOP = 44;
+  private static final int PLOT_HEIGHT = 135;
+
+  /** Okabe and Ito's colours, which colour-blind readers can tell apart, in library order. */
+  private static final List<String> COLOURS = List.of("#0072b2", "#e69f00", "#009e73", "#cc79a7");
+
+  private final StringBuilder svg = new StringBuilder();
+  private final Samples samples;
+
+  private Chart(Samples samples) {
+    this.samples = samples;
+  }
+
+  static String of(List<Case> cases, Samples samples) {
+    List<Race> races = cases.stream().filter(Race.class::isInstance).map(Race.class::cast).toList();
+    return new Chart(samples).draw(races);
+  }
+
+  private String draw(List<Race> races) {
+    int width = PANEL_WIDTH * Math.clamp(races.size(), 1, COLUMNS);
+    int height = HEADER + PANEL_HEIGHT * Math.ceilDiv(races.size(), COLUMNS);
+    svg.append(
+        String.format(
+            Locale.ROOT,
+            "<svg xmlns='http://www.w3.org/2000/svg' width='%1$d' height='%2$d'"
+                + " viewBox='0 0 %1$d %2$d' font-family='sans-serif' fill='#222'>\n",
+            width,
+            height));
+    box(0, 0, width, height, "#fff");
+    text(MARGIN, 24, 14, "start", "Speed relative to the best peer (dashed); higher is faster");
+    double x = MARGIN;
+    for (Library library : Library.values()) {
+      if (races.stream()
+          .flatMap(r -> r.contestants().stream())
+          .anyMatch(s -> s.library() == library)) {
+        box(x, 36, 12, 12, COLOURS.get(library.ordinal()));
+        text(x + 17, 46, 12, "start", library.title);
+        x += 95;
+      }
+    }
+    for (int i = 0; i < races.size(); i++) {
+      int left = i % COLUMNS * PANEL_WIDTH + MARGIN;
+      int top = HEADER + i / COLUMNS * PANEL_HEIGHT;
+      panel(races.get(i), left, top);
+    }
+    return svg.append("</svg>\n").toString();
+  }
+
+  private void panel(Race race, int left, int top) {
+    double width = PANEL_WIDTH - 2 * MARGIN;
+    double floor = top + PLOT_TOP + PLOT_HEIGHT;
+    double tallest =
+        race.sizes().stream()
+            .mapToDouble(bytes -> race.ratio(samples, bytes))
+            .filter(Double::isFinite)
+            .reduce(1, Math::max);
+    double unit = PLOT_HEIGHT / tallest;
+    double slot = width / race.sizes().size();
+    double bar = Math.min(22, slot * 0.8 / race.contestants().size());
+    text(left, top + 20, 13, "start", race.title());
+    for (int i = 0; i < race.sizes().size(); i++) {
+      Task task = race.task(race.sizes().get(i));
+      double centre = left + (i + 0.5) * slot;
+      double x = centre - bar * race.contestants().size() / 2;
+      double best = race.ratio(samples, task.bytes()) * samples.micros(race.weft(), task);
+      for (Setup setup : race.contestants()) {
+        double speed = best / samples.micros(setup, task);
+        if (Double.isFinite(speed)) {
+          box(
+              x,
+              floor - speed * unit,
+              bar - 1,
+              speed * unit,
+              COLOURS.get(setup.library().ordinal()));
+          if (setup.equals(race.weft())) {
+            text(
+                x + bar / 2,
+                floor - Math.max(1, speed) * unit - 4,
+                11,
+                "middle",
+                Case.number(speed));
+          }
+        }
+        x += bar;
+      }
+      text(centre, floor + 15, 11, "middle", task.size());
+    }
+    box(left, floor, width, 1, "#888");
+    svg.append(
+        String.format(
+            Locale.ROOT,
+            "<path d='M%d %.1fh%.1f' stroke='#555' stroke-dasharray='4 3'/>\n",
+            left,
+            floor - unit,
+            width));
+  }
+
+  private void box(double x, double y, double width, double height, String colour) {
+    svg.append(
+        String.format(
+            Locale.ROOT,
+            "<rect x='%.1f' y='%.1f' width='%.1f' height='%.1f' fill='%s'/>\n",
+            x,
+            y,
+            width,
+            height,
+            colour));
+  }
+
+  private void text(double x, double y, int size, String anchor, String text) {
+    svg.append(
+        String.format(
+            Locale.ROOT,
+            "<text x='%.1f' y='%.1f' font-size='%d' text-anchor='%s'>%s</text>\n",
+            x,
+            y,
+            size,
+            anchor,
+            text));
+  }
+}

@@ -1,0 +1,119 @@
+package dev.weft.jmh.compare;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The command line of scripts/compare. */
+final class Options {
+  static final String USAGE =
+      """
+      Usage: scripts/compare [OPTIONS] [CASE...]
+      Times Weft and the installed peers on the same work, in interleaved rounds.
+
+      Cases: arena (the default), private, tcp, all-gather, reduce-scatter, broadcast,
+             all-to-all, ranks-4, ranks-8, half, cold, sweep; or all.
+
+        --rounds N     rounds (default: 5; the sweep takes part in the first 3)
+        --peers LIST   of openmpi, mpich and gloo, or none (default: those installed)
+        --sizes LIST   such as 8,64K,16M, in place of each case's own
+        --millis N     how long each size is timed in a round (default: 100)
+        --out FOLDER   for compare.json and compare.svg (default: target/compare)
+
+      Open MPI is found on the PATH or in OPENMPI_HOME, MPICH on the PATH or in MPICH_HOME, and
+      Gloo in python3 or GLOO_PYTHON if that has PyTorch.
+      Exit status: 0 every run succeeded, 1 one failed or gave wrong results, 2 bad usage.
+      """;
+
+  private static final Pattern SIZE = Pattern.compile("(\\d{1,10})(?:([kmg])i?)?b?");
+  private static final long LARGEST = 4096 * Task.MIB;
+
+  final List<String> cases = new ArrayList<>();
+  final Set<Library> peers = EnumSet.complementOf(EnumSet.of(Library.WEFT));
+  final List<Long> sizes = new ArrayList<>();
+  int rounds = 5;
+  int millis = 100;
+  Path out;
+
+  Options(List<String> args, Path defaultOut) {
+    out = defaultOut;
+    peers.removeIf(peer -> Runner.programOf(peer).isEmpty());
+    for (Iterator<String> words = args.iterator(); words.hasNext(); ) {
+      String[] word = words.next().split("=", 2);
+      if (!word[0].startsWith("-")) {
+        cases.addAll(list(word[0]));
+      } else {
+        set(word[0], word.length == 2 ? word[1] : words.hasNext() ? words.next() : "");
+      }
+    }
+    if (cases.isEmpty()) {
+      cases.add("arena");
+    }
+  }
+
+  List<Case> selectedCases() {
+    List<Case> all = new Cases(peers, sizes).all();
+    List<String> names = all.stream().map(Case::name).toList();
+    for (String name : cases) {
+      if (!name.equals("all") && !names.contains(name)) {
+        throw new IllegalArgumentException(
+            "unknown case '" + name + "'; choose from " + String.join(", ", names) + ", all");
+      }
+    }
+    return all.stream().filter(c -> cases.contains("all") || cases.contains(c.name())).toList();
+  }
+
+  private void set(String flag, String value) {
+    switch (flag) {
+      case "--rounds" -> rounds = positive(flag, value);
+      case "--millis" -> millis = positive(flag, value);
+      case "--sizes" -> list(value).forEach(size -> sizes.add(size(size)));
+      case "--out" -> out = Path.of(value);
+      case "--peers" -> {
+        peers.clear();
+        list(value).stream().filter(key -> !key.equals("none")).forEach(k -> peers.add(peer(k)));
+      }
+      default -> throw new IllegalArgumentException("unknown option " + flag + "; see --help");
+    }
+  }
+
+  private static List<String> list(String text) {
+    return List.of(text.toLowerCase(Locale.ROOT).split(" *, *", -1));
+  }
+
+  private static int positive(String flag, String value) {
+    if (!value.matches("[1-9]\\d{0,5}")) {
+      throw new IllegalArgumentException(flag + " is '" + value + "'; give a number above 0");
+    }
+    return Integer.parseInt(value);
+  }
+
+  private static long size(String text) {
+    Matcher parts = SIZE.matcher(text);
+    if (parts.matches()) {
+      int shift = parts.group(2) == null ? 0 : 10 + 10 * "kmg".indexOf(parts.group(2));
+      long amount = Long.parseLong(parts.group(1));
+      if (amount > 0 && amount <= LARGEST >> shift && (amount << shift) % 8 == 0) {
+        return amount << shift;
+      }
+    }
+    throw new IllegalArgumentException(
+        "--sizes has '" + text + "'; give multiples of 8 bytes up to 4G, such as 8,64K,16M");
+  }
+
+  private static Library peer(String key) {
+    for (Library peer : Library.values()) {
+      if (peer.key.equals(key) && !Runner.programOf(peer).isEmpty()) {
+        return peer;
+      }
+    }
+    throw new IllegalArgumentException(
+        "the peer '" + key + "' is unknown or not installed; --help says where each is looked for");
+  }
+}

@@ -1,0 +1,36 @@
+package dev.weft.jmh.compare;
+
+/**
+ * One job that is launched in each round. Cases that name the same setup share its runs.
+ *
+ * @param arena whether Weft's buffers come from its arena
+ */
+record Setup(Library library, int ranks, boolean tcp, boolean arena, Mode mode) {
+  enum Mode {
+    WARM,
+    SWEEP,
+    COLD
+  }
+
+  static Setup weft(int ranks, boolean tcp, boolean arena) {
+    return new Setup(Library.WEFT, ranks, tcp, arena, Mode.WARM);
+  }
+
+  /** Gloo has only TCP, so its runs serve both kinds of case. */
+  static Setup peer(Library library, int ranks, boolean tcp) {
+    return new Setup(library, ranks, tcp || library == Library.GLOO, false, Mode.WARM);
+  }
+
+  String describe() {
+    return library.title
+        + ", "
+        + ranks
+        + (tcp ? " ranks, TCP" : " ranks, shared memory")
+        + (arena ? ", arena" : "")
+        + switch (mode) {
+          case WARM -> "";
+          case SWEEP -> ", sweep";
+          case COLD -> ", cold";
+        };
+  }
+}
