@@ -8,6 +8,7 @@ module dev.weft {
   requires static transitive org.jspecify;
 
   exports dev.weft;
+  exports dev.weft.cuda;
   exports dev.weft.testing;
   exports dev.weft.mesh;
   exports dev.weft.topology;

@@ -30,6 +30,12 @@ public final class Blocks {
     return this;
   }
 
+  /** Puts a block somewhere else, with the same length. */
+  public void move(int block, MemorySegment segment, long offset) {
+    memory[block] = segment;
+    offsets[block] = offset;
+  }
+
   /** Becomes the given range, cut into nearly equal parts on cache lines. */
   Blocks divide(MemorySegment segment, long offset, long bytes, int parts) {
     clear();

@@ -61,7 +61,31 @@ public final class Messages implements Sliced {
     return exchange.awaitedPeers();
   }
 
-  private void post(Call call, Blocks in, Blocks out) {
+  /** Whether a call both sends to and receives from other ranks. */
+  public boolean isTwoWay(Call call) {
+    return call.root() != Call.NO_RANK && call.source() != Call.NO_RANK && call.root() != rank;
+  }
+
+  /** Whether a piece that was posted for sending is still in use. */
+  public boolean isSending(Call call) {
+    return exchange.pipe(call.root()).isSending();
+  }
+
+  public boolean isReceiving(Call call) {
+    return exchange.pipe(call.source()).queuedReceives() > 0;
+  }
+
+  /** Moves what was posted, or passes a little time. */
+  public void step() {
+    exchange.step();
+  }
+
+  public void awaitAll() {
+    exchange.awaitAll();
+  }
+
+  /** Starts to send and receive the pieces of a slice; either list may be empty. */
+  public void post(Call call, Blocks in, Blocks out) {
     if (call.root() == rank) {
       in.copyTo(0, out, 0);
       return;

@@ -67,6 +67,10 @@ final class Pipe {
     return receives.size();
   }
 
+  boolean isSending() {
+    return undrained;
+  }
+
   boolean isIdle() {
     return !undrained && receives.isEmpty();
   }

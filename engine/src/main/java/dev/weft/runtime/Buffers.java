@@ -1,6 +1,7 @@
 package dev.weft.runtime;
 
 import dev.weft.DType;
+import dev.weft.memory.Accelerators;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +19,7 @@ final class Buffers {
     if (buffer == null) {
       throw new IllegalArgumentException(name + " is null; pass a MemorySegment");
     }
-    if (!buffer.scope().isAlive()) {
+    if (!buffer.scope().isAlive() && !(Accelerators.inUse() && DeviceCall.isDeviceOnly(buffer))) {
       throw new IllegalArgumentException(
           name + " belongs to a closed arena; keep the arena open until the call has ended");
     }

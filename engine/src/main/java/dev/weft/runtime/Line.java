@@ -4,6 +4,7 @@ import dev.weft.WeftException;
 import dev.weft.collective.Call;
 import dev.weft.collective.Signature;
 import dev.weft.collective.Sliced;
+import dev.weft.memory.Accelerators;
 import dev.weft.recorder.GroupLog;
 import dev.weft.runtime.failure.Activity;
 import dev.weft.runtime.failure.Watch;
@@ -46,6 +47,7 @@ final class Line implements Activity {
   private final boolean crowded;
   private final Runnable onInterrupt;
   private @Nullable ExecutorService worker;
+  private @Nullable StagedRun staged;
   private long ticket;
   private long begun;
   private long completed;
@@ -110,7 +112,10 @@ final class Line implements Activity {
     if (watch.raised()) {
       throw watch.refusal();
     }
-    execute(call, record(call, sequence, true));
+    if (Accelerators.inUse() && performOnDevice(call, sequence)) {
+      return;
+    }
+    execute(call, record(call, sequence, true), null);
   }
 
   /** Queues a call as the group's next collective. */
@@ -127,7 +132,12 @@ final class Line implements Activity {
       Call call, long ticket, long sequence, @Nullable Line second, long secondTicket) {
     AsyncWork work = new AsyncWork(onInterrupt);
     long entry = record(call, sequence, false);
-    worker().execute(() -> work.finish(runQueued(call, entry, ticket, second, secondTicket)));
+    DeviceCall device = Accelerators.inUse() ? DeviceCall.of(call) : null;
+    if (device != null) {
+      device.attachTo(log, entry);
+    }
+    worker()
+        .execute(() -> work.finish(runQueued(call, entry, device, ticket, second, secondTicket)));
     return work;
   }
 
@@ -195,8 +205,29 @@ final class Line implements Activity {
         started);
   }
 
+  /** Returns false, having done nothing, if no buffer is CUDA memory. */
+  private boolean performOnDevice(Call call, long sequence) {
+    DeviceCall device = DeviceCall.of(call);
+    if (device == null) {
+      return false;
+    }
+    try {
+      long entry = record(call, sequence, false);
+      device.attachTo(log, entry);
+      execute(call, entry, device);
+    } finally {
+      device.close();
+    }
+    return true;
+  }
+
   private @Nullable RuntimeException runQueued(
-      Call call, long entry, long ticket, @Nullable Line second, long secondTicket) {
+      Call call,
+      long entry,
+      @Nullable DeviceCall device,
+      long ticket,
+      @Nullable Line second,
+      long secondTicket) {
     enter(ticket);
     if (second != null) {
       second.enter(secondTicket);
@@ -206,14 +237,19 @@ final class Line implements Activity {
         log.failed(entry, System.nanoTime());
         return watch.refusal();
       }
-      log.started(entry, System.nanoTime());
+      if (device == null) {
+        log.started(entry, System.nanoTime());
+      }
       // The caller is computing meanwhile, probably on this core.
       waiter.shareCore(true);
-      execute(call, entry);
+      execute(call, entry, device);
       return null;
     } catch (RuntimeException failure) {
       return failure;
     } finally {
+      if (device != null) {
+        device.close();
+      }
       waiter.shareCore(crowded);
       if (second != null) {
         second.leave();
@@ -224,7 +260,7 @@ final class Line implements Activity {
     }
   }
 
-  private void execute(Call call, long entry) {
+  private void execute(Call call, long entry, @Nullable DeviceCall device) {
     history[slot(ticket)] = call.stamp(ticket);
     history[slot(ticket) + 1] = call.extent();
     VarHandle.releaseFence();
@@ -232,7 +268,11 @@ final class Line implements Activity {
     try {
       guard.acquire(call);
       try {
-        algorithms.run(call, ticket);
+        if (device == null) {
+          algorithms.run(call, ticket);
+        } else {
+          runOnDevice(call, entry, device);
+        }
       } finally {
         guard.release(call);
       }
@@ -241,6 +281,15 @@ final class Line implements Activity {
     }
     completed = ticket;
     log.completed(entry, System.nanoTime());
+  }
+
+  private void runOnDevice(Call call, long entry, DeviceCall device) {
+    if (staged == null) {
+      staged = new StagedRun(algorithms, waiter);
+    }
+    device.awaitStreams(waiter);
+    log.started(entry, System.nanoTime());
+    device.run(call, ticket, algorithms, staged, waiter);
   }
 
   /** Finds the culprit first, since a severed link would make this rank look like one. */

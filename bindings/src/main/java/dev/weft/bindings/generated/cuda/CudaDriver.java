@@ -274,6 +274,15 @@ public class CudaDriver extends CudaDriver$shared {
     public static int CUDA_ERROR_NOT_READY() {
         return CUDA_ERROR_NOT_READY;
     }
+    private static final int CUDA_ERROR_NOT_SUPPORTED = (int)801L;
+    /**
+     * {@snippet lang=c :
+     * enum cudaError_enum.CUDA_ERROR_NOT_SUPPORTED = 801
+     * }
+     */
+    public static int CUDA_ERROR_NOT_SUPPORTED() {
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
     private static final int CUDA_ERROR_SYSTEM_DRIVER_MISMATCH = (int)803L;
     /**
      * {@snippet lang=c :

@@ -1,0 +1,11 @@
+package dev.weft.cuda;
+
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+
+/** A test that {@link Scenarios} runs in a JVM of its own, against whichever driver that loads. */
+@Retention(RetentionPolicy.RUNTIME)
+@Target(ElementType.METHOD)
+@interface Scenario {}
