@@ -185,13 +185,12 @@ public final class Region {
         cuts.isEmpty() ? Mapping.memoryOffset(bytes) + bytes : cuts.getLast().fileEnd();
     Cut cut = new Cut(recordOffset, start, length);
     discardAbandonedPages(cut);
-    SharedFile.requireRoom(length);
     file.file().grow(cut.fileEnd());
     file.file().write(recordOffset, start, length);
     long fresh = Pages.map(file.file(), cut.fileOffset(), length);
     try {
       file.reserve(fresh, cut.fileOffset(), length);
-    } catch (SystemCallException e) {
+    } catch (SystemCallException | WeftException e) {
       Pages.unmap(fresh, length);
       file.file().discard(cut.fileOffset(), length);
       throw e;

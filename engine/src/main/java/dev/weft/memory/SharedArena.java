@@ -16,8 +16,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SharedArena implements Arena {
   private static final long CACHE_LINE = 64;
-  private static final long FIRST_SLAB = 128 << 10;
+  private static final long SMALL_SLAB = 128 << 10;
   private static final long LARGEST_SLAB = 64 << 20;
+  private static final int REGIONS_PER_STEP = 4;
 
   /** Beyond any machine, and low enough that rounding up cannot overflow. */
   private static final long LARGEST_REQUEST = 1L << 60;
@@ -27,8 +28,6 @@ public final class SharedArena implements Arena {
 
   /** The largest unused end of a region. */
   private MemorySegment spare = MemorySegment.NULL;
-
-  private long reserved;
 
   private SharedArena() {}
 
@@ -85,14 +84,9 @@ public final class SharedArena implements Arena {
     if (!Linux.isAvailable()) {
       return null;
     }
-    SharedFile.requireRoom(byteSize);
+    SharedFile.requireRoom(byteSize, 0);
     long needed = Math.min(byteSize, LARGEST_REQUEST) + Math.max(0, alignment - Pages.BYTES);
-    // Slabs grow with the arena, because each costs a descriptor here and a mapping in every peer.
-    long bytes =
-        reserved == 0 && needed <= FIRST_SLAB / 4
-            ? FIRST_SLAB
-            : Pages.roundUp(
-                Math.max(needed, Math.clamp(reserved / 4, 1, LARGEST_SLAB)), Pages.HUGE);
+    long bytes = regionBytes(needed);
     SharedFile file = SharedFile.create(bytes);
     if (file == null) {
       return null;
@@ -102,8 +96,19 @@ public final class SharedArena implements Arena {
     Region region = new Region(file, memory);
     region.publish();
     regions.add(region);
-    reserved += bytes;
     return memory;
+  }
+
+  /**
+   * Slabs grow with their number, because each costs a descriptor here and a mapping in every peer.
+   * They do not grow with the arena's size, so a small buffer beside a huge one stays cheap.
+   */
+  private long regionBytes(long needed) {
+    long steps = regions.size() / REGIONS_PER_STEP;
+    if (steps == 0 && needed <= SMALL_SLAB / 4) {
+      return SMALL_SLAB;
+    }
+    return Pages.roundUp(Math.max(needed, Math.min(steps * Pages.HUGE, LARGEST_SLAB)), Pages.HUGE);
   }
 
   private static long padding(MemorySegment room, long alignment) {

@@ -15,6 +15,8 @@ public final class SharedFile {
   /** Smaller reservations are not worth reading the kernel's statistics for. */
   private static final long CHECKED_BYTES = 8L << 20;
 
+  private static final long CHECK_INTERVAL = 64L << 20;
+
   private static final AtomicLong SERIAL = new AtomicLong();
 
   private final MemoryFile file;
@@ -30,7 +32,7 @@ public final class SharedFile {
     this.mapping = new Mapping(file, bytes);
     try {
       reserve(mapping.address(), offset, bytes);
-    } catch (SystemCallException e) {
+    } catch (SystemCallException | WeftException e) {
       mapping.unmap();
       throw e;
     }
@@ -46,7 +48,7 @@ public final class SharedFile {
     if (!Linux.isAvailable()) {
       return null;
     }
-    requireRoom(bytes);
+    requireRoom(bytes, 0);
     MemoryFile file;
     try {
       file = MemoryFile.create();
@@ -69,6 +71,9 @@ public final class SharedFile {
               ? "; enlarge /dev/shm (docker run --shm-size) or allow memfd_create"
               : "";
       throw shortage(bytes, e.getMessage() + remedy);
+    } catch (WeftException e) {
+      file.close();
+      throw e;
     }
   }
 
@@ -98,6 +103,30 @@ public final class SharedFile {
 
   /** Puts pages under a range of the file that is mapped at {@code address}. */
   void reserve(long address, long offset, long bytes) {
+    // Room is checked as it goes, because the other ranks of the host are taking theirs meanwhile.
+    for (long done = 0; done < bytes; ) {
+      requireRoom(bytes, done);
+      long next = Math.min(bytes, ((offset + done + CHECK_INTERVAL) & -Pages.HUGE) - offset);
+      reserveStep(address + done, offset + done, next - done);
+      done = next;
+    }
+  }
+
+  /** A memfd has no limit of its own: asking for too much would wake the out-of-memory killer. */
+  static void requireRoom(long bytes, long reserved) {
+    if (bytes >= CHECKED_BYTES) {
+      long available = reserved + Proc.availableMemory();
+      if (bytes > available) {
+        throw shortage(
+            bytes,
+            "only "
+                + available
+                + " are available; close arenas that are no longer used, or raise the memory limit");
+      }
+    }
+  }
+
+  private void reserveStep(long address, long offset, long bytes) {
     // The kernel collapses a range that has one page, which is cheaper than copying all of them.
     long huge = Pages.roundUp(offset, Pages.HUGE);
     for (; huge + Pages.HUGE <= offset + bytes; huge += Pages.HUGE) {
@@ -108,20 +137,6 @@ public final class SharedFile {
     }
     file.reserve(offset, bytes);
     Pages.populate(address, bytes);
-  }
-
-  /** A memfd has no limit of its own: asking for too much would wake the out-of-memory killer. */
-  static void requireRoom(long bytes) {
-    if (bytes >= CHECKED_BYTES) {
-      long available = Proc.availableMemory();
-      if (bytes > available) {
-        throw shortage(
-            bytes,
-            "only "
-                + available
-                + " are available; close arenas that are no longer used, or raise the memory limit");
-      }
-    }
   }
 
   private static WeftException shortage(long bytes, String reason) {

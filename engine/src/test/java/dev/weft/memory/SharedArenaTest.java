@@ -49,7 +49,15 @@ class SharedArenaTest {
       List<MemorySegment> segments =
           IntStream.range(0, 10_000).parallel().mapToObj(i -> arena.allocate(1000)).toList();
       assertThat(segments.stream().map(MemorySegment::address).distinct()).hasSize(10_000);
-      assertThat(segments.stream().map(Region::of).distinct()).hasSizeLessThan(10);
+      assertThat(segments.stream().map(Region::of).distinct()).hasSizeLessThan(15);
+    }
+  }
+
+  @Test
+  void aSmallBufferBesideALargeOneReservesLittle() {
+    try (Arena arena = SharedArena.open()) {
+      assertThat(Region.of(arena.allocate(66 << 20)).byteSize()).isEqualTo(66 << 20);
+      assertThat(Region.of(arena.allocate(8)).byteSize()).isLessThan(1 << 20);
     }
   }
 

@@ -76,8 +76,9 @@ final class Sockets implements Wire {
   }
 
   private LinkException broken(Throwable cause) {
+    String reason = cause.getMessage() == null ? cause.toString() : cause.getMessage();
     return new LinkException(
-        peer, "the TCP connection to rank " + peer + " failed: " + cause.getMessage(), cause);
+        peer, "the TCP connection to rank " + peer + " failed: " + reason, cause);
   }
 
   /** One direction's place in the stream. */
