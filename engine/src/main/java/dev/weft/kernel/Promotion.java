@@ -11,10 +11,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class Promotion {
   /** Plain loops do this much work before vector loops are worth their compilation. */
-  private static final long BYTES_BEFORE_WARMING = 256 * 1024;
+  private static final long BYTES_BEFORE_WARMING = 16 << 20;
 
   /** What a call counts for at least: short calls gain from vectors too, if there are many. */
-  private static final int LEAST_BYTES_PER_CALL = 256;
+  private static final int LEAST_BYTES_PER_CALL = 4096;
 
   final Reducer reducer;
   final boolean manyInputs;

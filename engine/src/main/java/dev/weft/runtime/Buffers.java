@@ -3,6 +3,7 @@ package dev.weft.runtime;
 import dev.weft.DType;
 import dev.weft.memory.Accelerators;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import org.jspecify.annotations.Nullable;
 
 /** Checks of single buffers and of how two of them overlap. None allocates unless it fails. */
@@ -23,9 +24,24 @@ final class Buffers {
       throw new IllegalArgumentException(
           name + " belongs to a closed arena; keep the arena open until the call has ended");
     }
-    if (!buffer.isAccessibleBy(Thread.currentThread())) {
+    if (!buffer.isAccessibleBy(Stranger.THREAD) && !isOwnedByThisThread(buffer)) {
       throw new IllegalArgumentException(
           name + " is confined to another thread; allocate it from newArena() or Arena.ofShared()");
+    }
+  }
+
+  /**
+   * Tries an access. Asking {@code isAccessibleBy} about the owner would change a profile in the
+   * JDK from which the kernels' loops are compiled, and make them slower.
+   */
+  private static boolean isOwnedByThisThread(MemorySegment confined) {
+    try {
+      if (confined.byteSize() > 0) {
+        var unused = confined.get(ValueLayout.JAVA_BYTE, 0);
+      }
+      return true;
+    } catch (WrongThreadException e) {
+      return false;
     }
   }
 

@@ -1,0 +1,39 @@
+package dev.weft.conformance;
+
+import dev.weft.testing.LocalRanks;
+import java.time.Duration;
+
+/** The ways in which the suite connects ranks that are threads. */
+enum Wiring {
+  SHM,
+  TCP,
+  TCP_REPRODUCIBLE,
+  /** Two ranks to a host, in blocks. */
+  HOSTS,
+  /** Ranks dealt in turn to three hosts, which may differ in size. */
+  DEALT_HOSTS,
+  HOSTS_REPRODUCIBLE;
+
+  boolean isReproducible() {
+    return this == TCP_REPRODUCIBLE || this == HOSTS_REPRODUCIBLE;
+  }
+
+  LocalRanks ranks(int size) {
+    return LocalRanks.of(size)
+        .with(
+            config ->
+                config
+                    .reproducible(isReproducible())
+                    .timeout(Duration.ofMinutes(4))
+                    .liveness(Duration.ofMinutes(4)))
+        .withEach(
+            (config, rank) -> {
+              switch (this) {
+                case SHM -> config.transport("shm");
+                case TCP, TCP_REPRODUCIBLE -> config.transport("tcp");
+                case HOSTS, HOSTS_REPRODUCIBLE -> config.set("WEFT_HOST_ID", "host" + rank / 2);
+                case DEALT_HOSTS -> config.set("WEFT_HOST_ID", "host" + rank % 3);
+              }
+            });
+  }
+}
