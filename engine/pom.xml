@@ -74,5 +74,61 @@
         </plugins>
       </build>
     </profile>
+
+    <profile>
+      <!-- Holds the exported packages against an earlier jar. Run by scripts/check-api. -->
+      <id>check-api</id>
+      <activation>
+        <property>
+          <name>weft.baseline</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.25.6</version>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>cmp</goal>
+                </goals>
+                <configuration>
+                  <oldVersion>
+                    <file>
+                      <path>${weft.baseline}</path>
+                    </file>
+                  </oldVersion>
+                  <parameter>
+                    <includeExclusively>true</includeExclusively>
+                    <includes>
+                      <include>dev.weft</include>
+                      <include>dev.weft.cuda</include>
+                      <include>dev.weft.mesh</include>
+                      <include>dev.weft.testing</include>
+                      <include>dev.weft.topology</include>
+                    </includes>
+                    <onlyModified>true</onlyModified>
+                    <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                    <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+                    <overrideCompatibilityChangeParameters>
+                      <!-- Only Weft implements Group and Work. -->
+                      <overrideCompatibilityChangeParameter>
+                        <compatibilityChange>METHOD_ADDED_TO_INTERFACE</compatibilityChange>
+                        <binaryCompatible>true</binaryCompatible>
+                        <sourceCompatible>true</sourceCompatible>
+                        <semanticVersionLevel>MINOR</semanticVersionLevel>
+                      </overrideCompatibilityChangeParameter>
+                    </overrideCompatibilityChangeParameters>
+                  </parameter>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
   </profiles>
 </project>

@@ -8,9 +8,12 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Stack;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.IModelTransformer;
+import picocli.CommandLine.IParameterConsumer;
+import picocli.CommandLine.Model.ArgSpec;
+import picocli.CommandLine.UnmatchedArgumentException;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -26,8 +29,7 @@ import picocli.CommandLine.Spec;
       "       weft run [OPTIONS] -cp PATH MainClass [ARGS...]",
       "       weft run [OPTIONS] -- COMMAND [ARGS...]"
     },
-    sortOptions = false,
-    modelTransformer = RunCommand.OptionsFirst.class)
+    sortOptions = false)
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 public final class RunCommand implements Callable<Integer> {
   @Spec private CommandSpec spec;
@@ -51,7 +53,7 @@ public final class RunCommand implements Callable<Integer> {
               + " survivors can shrink() (default: 0).")
   private int maxFailures;
 
-  @Parameters(arity = "1..*", paramLabel = "PROGRAM", hidden = true)
+  @Parameters(arity = "1..*", paramLabel = "PROGRAM", hidden = true, parameterConsumer = TakeTheRest.class)
   private List<String> program;
 
   @Override
@@ -116,11 +118,15 @@ public final class RunCommand implements Callable<Integer> {
   }
 
   /** Whatever follows the program's name belongs to the program. */
-  static final class OptionsFirst implements IModelTransformer {
+  static final class TakeTheRest implements IParameterConsumer {
     @Override
-    public CommandSpec transform(CommandSpec command) {
-      command.parser().stopAtPositional(true);
-      return command;
+    @SuppressWarnings("JdkObsolete") // Picocli chose Stack.
+    public void consumeParameters(Stack<String> words, ArgSpec parameter, CommandSpec command) {
+      if (words.peek().startsWith("-")) {
+        throw new UnmatchedArgumentException(command.commandLine(), List.of(words.peek()));
+      }
+      parameter.setValue(List.copyOf(words.reversed()));
+      words.clear();
     }
   }
 }

@@ -1,0 +1,147 @@
+package dev.weft.cli.launch;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class LauncherTest {
+  private final ByteArrayOutputStream out = new ByteArrayOutputStream();
+  private final ByteArrayOutputStream err = new ByteArrayOutputStream();
+  @TempDir private Path folder;
+
+  @Test
+  void ranksShareACoordinatorAndAFreshToken() throws Exception {
+    String script = "echo $WEFT_RANK $WEFT_WORLD_SIZE $WEFT_COORDINATOR $WEFT_TOKEN";
+    assertThat(run(3, false, 0, script)).isZero();
+    List<String> lines = stdout().lines().sorted().toList();
+    String shared = lines.getFirst().substring(1);
+    assertThat(shared).matches(" 3 127\\.0\\.0\\.1:\\d+ [0-9a-f]{48}");
+    assertThat(lines).containsExactly("0" + shared, "1" + shared, "2" + shared);
+    out.reset();
+    run(1, false, 0, script);
+    assertThat(stdout()).doesNotContain(shared.substring(shared.length() - 48));
+  }
+
+  @Test
+  void linesWrittenInPiecesStayWholeAndInOrder() throws Exception {
+    String script =
+        """
+        i=0
+        while [ $i -lt 50 ]; do
+          printf '%s:' $WEFT_RANK; printf '%070000d' $i; printf '\\377\\r.\\r\\n'; i=$((i + 1))
+        done
+        """;
+    assertThat(run(3, false, 0, script)).isZero();
+    int[] next = new int[3];
+    for (String line : stdout().split("(?<=\n)", 0)) {
+      int rank = line.charAt(0) - '0';
+      String number = Integer.toString(next[rank]++);
+      String expected = rank + ":" + "0".repeat(70_000 - number.length()) + number + "\377\r.\r\n";
+      assertThat(line.equals(expected)).as("line %s of rank %s", number, rank).isTrue();
+    }
+    assertThat(next).containsOnly(50);
+  }
+
+  @Test
+  void anUnfinishedLineIsUnchangedAloneAndNeverJoinsAnother() throws Exception {
+    run(1, false, 0, "printf end");
+    assertThat(stdout()).isEqualTo("end");
+    out.reset();
+    run(2, false, 0, "printf end");
+    assertThat(stdout()).isEqualTo("end\nend");
+  }
+
+  @Test
+  void tagsMarkBothStreamsAndTheIncubatorWarningIsDropped() throws Exception {
+    String warning = "echo 'WARNING: Using incubator modules: jdk.incubator.vector' >&2";
+    run(2, true, 0, "echo out; echo err >&2; " + warning);
+    assertThat(stdout().lines()).containsExactlyInAnyOrder("[0] out", "[1] out");
+    assertThat(stderr().lines()).containsExactlyInAnyOrder("[0] err", "[1] err");
+  }
+
+  @Test
+  void oneFailureEndsRanksThatIgnoreTermAndTheirChildren() throws Exception {
+    String script =
+        """
+        if [ $WEFT_RANK = 0 ]; then trap '' TERM; sleep 3600 & echo $$; echo $!; touch ready; wait; fi
+        until [ -e ready ]; do sleep 0.05; done
+        exit 7
+        """;
+    assertThat(run(2, false, 0, script)).isEqualTo(7);
+    assertThat(stderr()).contains("weft: rank 1 exited with status 7; ending the job");
+    assertThat(stdout().lines()).hasSize(2).allSatisfy(Processes::awaitEnd);
+  }
+
+  @Test
+  void toleratedFailuresLeaveTheOthersRunning() throws Exception {
+    String script =
+        """
+        if [ $WEFT_RANK = 0 ]; then echo $$ >new; mv new pid; kill -9 $$; fi
+        until [ -e pid ] && ! kill -0 $(cat pid) 2>/dev/null; do sleep 0.05; done
+        echo survived
+        """;
+    assertThat(run(2, false, 1, script)).isZero();
+    assertThat(stdout()).isEqualTo("survived\n");
+    assertThat(stderr()).contains("rank 0 exited with status 137 (SIGKILL", "the others go on");
+    assertThat(run(3, false, 1, "[ $WEFT_RANK = 2 ]")).isEqualTo(1);
+  }
+
+  @Test
+  void outputThatCannotBeWrittenFailsTheJob() throws Exception {
+    OutputStream full =
+        new OutputStream() {
+          @Override
+          public void write(int value) throws IOException {
+            throw new IOException("No space left on device");
+          }
+        };
+    assertThat(new Launcher(job(1, false, 0, "echo result"), full, err).run()).isEqualTo(1);
+    assertThat(stderr()).contains("No space left on device");
+  }
+
+  @Test
+  void rankZeroCanListenOnTheReservedPort() throws IOException {
+    try (CoordinatorPort reserved = new CoordinatorPort();
+        ServerSocket coordinator = new ServerSocket()) {
+      int port = Integer.parseInt(reserved.address().replace("127.0.0.1:", ""));
+      coordinator.bind(new InetSocketAddress("127.0.0.1", port));
+      assertThat(coordinator.getLocalPort()).isEqualTo(port);
+    }
+  }
+
+  @Test
+  void ranksGetWholeCoresThenThreadsThenNothing() {
+    List<List<Integer>> cores = List.of(List.of(0, 4), List.of(1, 5), List.of(2, 6), List.of(3, 7));
+    assertThat(Cores.divide(cores, 2)).containsExactly("0,4,1,5", "2,6,3,7");
+    assertThat(Cores.divide(cores, 3)).containsExactly("0,4", "1,5", "2,6");
+    assertThat(Cores.divide(cores, 5)).containsExactly("0", "4", "1", "5", "2");
+    assertThat(Cores.divide(cores, 9)).isEmpty();
+    assertThat(Cores.parseList("\t0-2,8,10-11\n")).containsExactly(0, 1, 2, 8, 10, 11);
+  }
+
+  private int run(int ranks, boolean tag, int maxFailures, String script) throws Exception {
+    return new Launcher(job(ranks, tag, maxFailures, script), out, err).run();
+  }
+
+  private Job job(int ranks, boolean tag, int maxFailures, String script) {
+    List<String> command = List.of("sh", "-c", "cd \"$0\"\n" + script, folder.toString());
+    return new Job(command, ranks, true, tag, maxFailures);
+  }
+
+  private String stdout() {
+    return out.toString(ISO_8859_1);
+  }
+
+  private String stderr() {
+    return err.toString(ISO_8859_1);
+  }
+}

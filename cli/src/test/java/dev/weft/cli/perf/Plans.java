@@ -1,0 +1,11 @@
+package dev.weft.cli.perf;
+
+import picocli.CommandLine;
+
+final class Plans {
+  private Plans() {}
+
+  static Plan of(String arguments) {
+    return CommandLine.populateCommand(new PerfOptions(), arguments.split(" ", -1)).plan(false);
+  }
+}

@@ -1,0 +1,101 @@
+package dev.weft.jmh.compare;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.weft.json.Json;
+import dev.weft.testing.LocalRanks;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.nio.file.Path;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class CompareTest {
+  private final Samples samples = new Samples();
+  private final Race arena =
+      (Race) new Cases(EnumSet.of(Library.OPEN_MPI, Library.MPICH), List.of()).all().getFirst();
+
+  @Test
+  void theBestPeerIsTakenPerSizeAndRatiosMeetInAGeometricMean() throws IOException {
+    record(arena.weft(), 1, 1, 10, 10, 10, 10);
+    record(arena.peers().get(0), 2, 0.9, 10, 99, 40, 99);
+    record(arena.peers().get(1), 3, 3, 99, 20, 99, 20);
+    List<Target> targets = arena.targets(samples);
+    assertThat(targets.getFirst().value()).isCloseTo(2, within(1e-9));
+    assertThat(targets).map(Target::verdict).containsExactly("met", "met", "NOT MET");
+    Report report = new Report(List.of(arena), samples, 1, List.of(), List.of());
+    assertThat(report.text()).containsPattern("16 MiB .* 4\\.00\n");
+    assertThat(Json.parse(report.json(), "report")).isInstanceOf(Map.class);
+    assertThat(Chart.of(List.of(arena), samples)).contains(">4.00<").doesNotContain("NaN");
+  }
+
+  @Test
+  void noTargetIsMetWhileAPeerIsMissing() {
+    record(arena.weft(), 1, 1, 1, 1, 1, 1);
+    record(arena.peers().get(0), 9, 9, 9, 9, 9, 9);
+    assertThat(arena.targets(samples)).map(Target::verdict).containsOnly("not measured");
+  }
+
+  @Test
+  void roundsGiveAMedianAndASpreadAndWrongResultsGiveNothing() {
+    for (double micros : new double[] {30, 8, 11, 9}) {
+      record(arena.weft(), micros);
+    }
+    assertThatIllegalStateException()
+        .isThrownBy(() -> samples.add(arena.weft(), "result all-reduce:f32:8 wrong=1 us=1"));
+    assertThat(samples.micros(arena.weft(), arena.task(8))).isEqualTo(10);
+    assertThat(samples.spread(arena.weft(), arena.task(8))).isEqualTo(1.1);
+  }
+
+  @Test
+  void theSweepFlagsAJumpButNotLinearGrowth() {
+    Sweep sweep = new Sweep(List.of(8L, 16L, 24L));
+    for (Setup setup : sweep.work().keySet()) {
+      samples.add(setup, "result all-reduce:f32:8 wrong=0 us=1");
+      samples.add(setup, "result all-reduce:f32:16 wrong=0 us=2");
+      samples.add(setup, "result all-reduce:f32:24 wrong=0 us=" + (setup.arena() ? 3 : 6));
+    }
+    assertThat(sweep.targets(samples))
+        .filteredOn(target -> target.name().endsWith("largest step"))
+        .map(Target::value)
+        .containsExactly(1.0, 2.0);
+  }
+
+  @Test
+  void theCheckPassesAfterEachCallAndNotBefore() {
+    LocalRanks.of(2)
+        .run(
+            world -> {
+              for (String name :
+                  List.of("all-reduce", "all-gather", "reduce-scatter", "broadcast", "all-to-all")) {
+                try (Arena memory = world.newArena()) {
+                  Workload work = new Workload(world, new Task(name, "bf16", 40_000), memory);
+                  assertThat(work.check()).isPositive();
+                  work.timedCall();
+                  assertThat(work.check()).isZero();
+                }
+              }
+            });
+  }
+
+  @Test
+  void badArgumentsAreNamed() {
+    for (String bad : List.of("--rounds=0", "--sizes=7", "--peers=nccl", "--fast", "areno")) {
+      assertThatIllegalArgumentException()
+          .isThrownBy(() -> new Options(List.of(bad), Path.of("")).selectedCases())
+          .withMessageContaining(bad.substring(bad.indexOf('=') + 1));
+    }
+  }
+
+  private void record(Setup setup, double... micros) {
+    for (int i = 0; i < micros.length; i++) {
+      Task task = arena.task(arena.sizes().get(i));
+      samples.add(setup, "result " + task.text() + " wrong=0 us=" + micros[i]);
+    }
+  }
+}
