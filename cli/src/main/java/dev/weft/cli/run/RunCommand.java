@@ -12,13 +12,13 @@ import java.util.Stack;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IParameterConsumer;
-import picocli.CommandLine.Model.ArgSpec;
-import picocli.CommandLine.UnmatchedArgumentException;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
+import picocli.CommandLine.UnmatchedArgumentException;
 
 /** {@code weft run}. */
 @Command(
@@ -53,7 +53,11 @@ public final class RunCommand implements Callable<Integer> {
               + " survivors can shrink() (default: 0).")
   private int maxFailures;
 
-  @Parameters(arity = "1..*", paramLabel = "PROGRAM", hidden = true, parameterConsumer = TakeTheRest.class)
+  @Parameters(
+      arity = "1..*",
+      paramLabel = "PROGRAM",
+      hidden = true,
+      parameterConsumer = TakeTheRest.class)
   private List<String> program;
 
   @Override

@@ -119,7 +119,8 @@ class PerfRankTest {
         LocalRanks.of(ranks)
             .call(
                 world ->
-                    PerfRank.run(plan, wrap.apply(world), new PrintWriter(out), new PrintWriter(err)));
+                    PerfRank.run(
+                        plan, wrap.apply(world), new PrintWriter(out), new PrintWriter(err)));
     assertThat(statuses).containsOnly(statuses.getFirst());
     return new Cli(statuses.getFirst(), out.toString(), err.toString());
   }

@@ -56,7 +56,8 @@ class RunCommandTest {
             sources.resolve("App.java"),
             "package a.b; record Help() {} class App { public static void main(String[] s) { new Other(); } }");
     Path classes = Files.createDirectory(folder.resolve("classes"));
-    Javac.Result result = Javac.compile(main, Files.readString(main), classes, List.of(), false, null);
+    Javac.Result result =
+        Javac.compile(main, Files.readString(main), classes, List.of(), false, null);
     assertThat(result).isEqualTo(new Javac.Result("a.b.App", false));
     assertThat(classes.resolve("a/b/Other.class")).exists();
   }
@@ -71,7 +72,8 @@ class RunCommandTest {
 
   @Test
   void withoutNpTheCommandIsOneRankOfTheOuterLauncher() {
-    Cli result = Cli.fork(Map.of("WEFT_RANK", "5"), "run", "--", "sh", "-c", "echo $WEFT_RANK; exit 9");
+    Cli result =
+        Cli.fork(Map.of("WEFT_RANK", "5"), "run", "--", "sh", "-c", "echo $WEFT_RANK; exit 9");
     assertThat(result.out()).isEqualTo("5\n");
     assertThat(result.status()).isEqualTo(1);
   }
@@ -133,7 +135,9 @@ class RunCommandTest {
     for (String word : List.of("Aa", "Aa", "BB")) {
       Files.writeString(
           file,
-          "class Say { public static void main(String[] s) { System.out.print(\"" + word + "\"); } }");
+          "class Say { public static void main(String[] s) { System.out.print(\""
+              + word
+              + "\"); } }");
       assertThat(Cli.fork(variables, "run", file.toString()).out()).isEqualTo(word);
     }
     try (Stream<Path> entries = Files.list(cache)) {

@@ -72,7 +72,8 @@ class CompareTest {
         .run(
             world -> {
               for (String name :
-                  List.of("all-reduce", "all-gather", "reduce-scatter", "broadcast", "all-to-all")) {
+                  List.of(
+                      "all-reduce", "all-gather", "reduce-scatter", "broadcast", "all-to-all")) {
                 try (Arena memory = world.newArena()) {
                   Workload work = new Workload(world, new Task(name, "bf16", 40_000), memory);
                   assertThat(work.check()).isPositive();
