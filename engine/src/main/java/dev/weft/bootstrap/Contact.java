@@ -28,6 +28,7 @@ final class Contact implements Connection.Handler, Dial.Outcome {
   private boolean hungUp;
   private boolean leaving;
   private volatile boolean met;
+  private volatile boolean quiet;
   private volatile Presence presence = Presence.PRESENT;
   private volatile String obstacle = "";
 
@@ -38,6 +39,10 @@ final class Contact implements Connection.Handler, Dial.Outcome {
 
   Presence presence() {
     return presence;
+  }
+
+  boolean isQuiet() {
+    return quiet && !presence.isGone();
   }
 
   /** Whether both sides have known of a connection. */
@@ -118,14 +123,16 @@ final class Contact implements Connection.Handler, Dial.Outcome {
     }
   }
 
-  /** Time in which this process did not run says nothing about the peer. */
-  void excuse(long nanos, long now) {
-    lastHeard += Math.min(nanos, now - lastHeard);
+  /** Notes how long the peer has been quiet, not counting a pause of this process. */
+  void age(long now, long paused, long liveness) {
+    lastHeard += Math.min(paused, now - lastHeard);
+    quiet = presence == Presence.SILENT || now - lastHeard > liveness / 2;
   }
 
   @Override
   public void received(Connection connection, Decoder frame) {
     lastHeard = System.nanoTime();
+    quiet = false;
     if (!met) {
       met = true;
       board.wake();

@@ -30,6 +30,9 @@ public final class Job implements Peers, AutoCloseable {
     void received(int peer, Decoder notice);
 
     void changed(int peer, Presence presence);
+
+    /** Called several times a second. */
+    void tick();
   }
 
   /**
@@ -51,6 +54,7 @@ public final class Job implements Peers, AutoCloseable {
 
   private final Variables variables;
   private final Duration timeout;
+  private final Duration joinTimeout;
   private final Duration liveness;
   private final Mailbox mailbox = new Mailbox();
   private final AtomicBoolean closed = new AtomicBoolean();
@@ -62,10 +66,11 @@ public final class Job implements Peers, AutoCloseable {
     variables = new Variables(config.variables());
     timeout = variables.duration("WEFT_TIMEOUT", DEFAULT_TIMEOUT);
     liveness = variables.duration("WEFT_LIVENESS", DEFAULT_LIVENESS);
-    Duration joinLimit = variables.duration("WEFT_JOIN_TIMEOUT", timeout);
-    network = meet(config.sideChannel().orElse(null), joinLimit);
+    joinTimeout = variables.duration("WEFT_JOIN_TIMEOUT", timeout);
+    network = meet(config.sideChannel().orElse(null), joinTimeout);
     jobId = network == null ? ThreadLocalRandom.current().nextLong() : network.roster.jobId();
-    startup = network == null ? null : new Startup(this, network.board, network.roster, joinLimit);
+    startup =
+        network == null ? null : new Startup(this, network.board, network.roster, joinTimeout);
   }
 
   /**
@@ -157,6 +162,11 @@ public final class Job implements Peers, AutoCloseable {
     return timeout;
   }
 
+  /** How long a rank waits for the others to form a group. */
+  public Duration joinTimeout() {
+    return joinTimeout;
+  }
+
   /** How long a peer may be silent. */
   public Duration liveness() {
     return liveness;
@@ -244,6 +254,12 @@ public final class Job implements Peers, AutoCloseable {
   public Presence presence(int peer) {
     Contact contact = network == null ? null : network.board.known(peer);
     return contact == null ? Presence.PRESENT : contact.presence();
+  }
+
+  /** Whether a peer is silent, or more than half way to it. */
+  public boolean isQuiet(int peer) {
+    Contact contact = network == null ? null : network.board.known(peer);
+    return contact != null && contact.isQuiet();
   }
 
   /** The peers that this rank watches, and those that watch it. */

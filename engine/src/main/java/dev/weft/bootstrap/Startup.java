@@ -130,7 +130,8 @@ final class Startup {
                 : new PeerLostException(in.getText(), in.getRanks(roster.size())));
       }
     }
-    if (presence != Presence.PRESENT) {
+    // Start-up has its own limit: a JVM that is still warming up can be silent for long.
+    if (presence != Presence.PRESENT && presence != Presence.SILENT) {
       String what =
           switch (presence) {
             case LEFT -> "left during start-up; see its log";

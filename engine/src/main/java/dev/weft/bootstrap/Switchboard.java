@@ -19,7 +19,7 @@ final class Switchboard {
   static final int POST = Contact.FIRST_MESSAGE;
   static final int NOTICE = POST + 1;
   private static final Topic NO_TOPIC = new Topic("", 0);
-  private static final long LONGEST_TICK = TimeUnit.MILLISECONDS.toNanos(250);
+  private static final long LONGEST_TICK = TimeUnit.MILLISECONDS.toNanos(100);
   private static final long SHORTEST_TICK = TimeUnit.MILLISECONDS.toNanos(5);
 
   private final EventLoop loop;
@@ -144,10 +144,13 @@ final class Switchboard {
     lastTick = now;
     loop.after(tick, this::tick);
     for (Contact contact : contacts.values()) {
-      if (overdue > tick) {
-        contact.excuse(overdue, now);
-      }
+      contact.age(now, overdue > tick ? overdue : 0, liveness);
+    }
+    for (Contact contact : contacts.values()) {
       contact.check(now, liveness);
+    }
+    if (listener != null) {
+      listener.tick();
     }
   }
 

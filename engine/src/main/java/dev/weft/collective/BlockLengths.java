@@ -45,7 +45,8 @@ final class BlockLengths implements Relay.Lengths, AutoCloseable {
     for (int from = 0; from < size; from++) {
       long expected = call.outBlockBytes(from, size);
       if (whole(from, all.me()) != expected) {
-        throw new Disagreement(from, stamp, call.extent(), whole(from, all.me()), expected);
+        throw new Disagreement(
+            from, stamp, call.extent(), whole(from, all.me()), expected, call.extent());
       }
       for (int to = 0; to < size; to++) {
         longestBlock = Math.max(longestBlock, whole(from, to));

@@ -103,6 +103,11 @@ public final class Collectives implements Sliced, AutoCloseable {
   }
 
   @Override
+  public List<Flow> flows() {
+    return exchange.flows();
+  }
+
+  @Override
   public void close() {
     tools.close();
     blockLengths.close();

@@ -9,14 +9,17 @@ public final class Disagreement extends RuntimeException {
   private final long extent;
   private final long sentBytes;
   private final long expectedBytes;
+  private final long expectedExtent;
 
-  Disagreement(int peer, long stamp, long extent, long sentBytes, long expectedBytes) {
+  Disagreement(
+      int peer, long stamp, long extent, long sentBytes, long expectedBytes, long expectedExtent) {
     super(null, null, false, false);
     this.peer = peer;
     this.stamp = stamp;
     this.extent = extent;
     this.sentBytes = sentBytes;
     this.expectedBytes = expectedBytes;
+    this.expectedExtent = expectedExtent;
   }
 
   /** The peer's rank in the group. */
@@ -35,5 +38,10 @@ public final class Disagreement extends RuntimeException {
 
   public long expectedBytes() {
     return expectedBytes;
+  }
+
+  /** For a point-to-point message, the whole length that this rank asked for. */
+  public long expectedExtent() {
+    return expectedExtent;
   }
 }

@@ -132,6 +132,16 @@ final class Exchange {
     return awaited;
   }
 
+  List<Flow> flows() {
+    List<Flow> flows = new ArrayList<>();
+    for (Pipe pipe : pipes) {
+      if (pipe != null) {
+        flows.add(pipe.flow());
+      }
+    }
+    return flows;
+  }
+
   private Pipe listed(int peer) {
     Pipe pipe = pipe(peer);
     if (!pipe.listed) {

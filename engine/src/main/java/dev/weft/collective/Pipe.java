@@ -22,6 +22,8 @@ final class Pipe {
   private boolean opened;
   private boolean starved;
   private long received;
+  private long messagesPosted;
+  private long messagesReceived;
 
   Pipe(int peer, Link link) {
     this.peer = peer;
@@ -36,6 +38,7 @@ final class Pipe {
 
   void send(MemorySegment memory, long offset, long bytes, boolean lend, boolean operand) {
     undrained = true;
+    messagesPosted++;
     if (sends.isEmpty()) {
       if (operand) {
         link.foretellPeek();
@@ -75,6 +78,10 @@ final class Pipe {
     return !undrained && receives.isEmpty();
   }
 
+  Flow flow() {
+    return new Flow(peer, messagesPosted, messagesReceived, starved || !receives.isEmpty());
+  }
+
   boolean isAwaited() {
     return starved || !isIdle();
   }
@@ -100,6 +107,7 @@ final class Pipe {
 
   void finish() {
     link.finish();
+    messagesReceived++;
     opened = false;
     starved = false;
   }
@@ -109,7 +117,8 @@ final class Pipe {
       if (link.stamp() != stamp
           || link.extent() != receiveExtent
           || link.length() != messageBytes) {
-        throw new Disagreement(peer, link.stamp(), link.extent(), link.length(), messageBytes);
+        throw new Disagreement(
+            peer, link.stamp(), link.extent(), link.length(), messageBytes, receiveExtent);
       }
       opened = true;
     }

@@ -30,4 +30,9 @@ public interface Sliced {
 
   /** The group ranks that the current call needs something from. Any thread may ask. */
   List<Integer> awaitedPeers();
+
+  /** The traffic with each peer so far. Other threads get a recent answer. */
+  default List<Flow> flows() {
+    return List.of();
+  }
 }

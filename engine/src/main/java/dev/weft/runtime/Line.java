@@ -2,6 +2,7 @@ package dev.weft.runtime;
 
 import dev.weft.WeftException;
 import dev.weft.collective.Call;
+import dev.weft.collective.Flow;
 import dev.weft.collective.Signature;
 import dev.weft.collective.Sliced;
 import dev.weft.memory.Accelerators;
@@ -141,10 +142,6 @@ final class Line implements Activity {
     return work;
   }
 
-  boolean isBusy() {
-    return !turnstile.isEmpty();
-  }
-
   /** Waits for the calls made so far. They end promptly once the alarm is raised. */
   void drain() {
     long ticket = turnstile.takeTicket();
@@ -189,6 +186,21 @@ final class Line implements Activity {
   @Override
   public List<Integer> awaitedPeers() {
     return algorithms.awaitedPeers();
+  }
+
+  @Override
+  public long issued() {
+    return turnstile.issued();
+  }
+
+  @Override
+  public long finished() {
+    return turnstile.served();
+  }
+
+  @Override
+  public List<Flow> flows() {
+    return algorithms.flows();
   }
 
   private long record(Call call, long sequence, boolean started) {

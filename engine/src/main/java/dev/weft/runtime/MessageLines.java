@@ -135,7 +135,7 @@ final class MessageLines implements Line.Guard {
       line = new Line(core, name, true, new Messages(core.layout, links, waiter), waiter, this);
       direction[peer] = line;
       all.add(line);
-      core.watch.observe(line);
+      core.watch.observe(line, peer, direction == outgoing);
       if (inUse[peer] == null) {
         inUse[peer] = new StampedLock();
       }

@@ -120,11 +120,7 @@ final class RankGroup extends Conveniences {
     if (closed.getAndSet(true)) {
       return;
     }
-    for (Line line : lines()) {
-      if (line.isBusy()) {
-        core.watch.abort("closed the group while a call was in progress");
-      }
-    }
+
     core.watch.refuseAsClosed();
     for (Line line : lines()) {
       line.drain();

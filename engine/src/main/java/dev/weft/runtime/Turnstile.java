@@ -41,14 +41,18 @@ final class Turnstile {
     notifyAll();
   }
 
-  boolean isEmpty() {
-    return served.getAcquire() == issued.get();
-  }
-
   @SuppressWarnings("WaitNotInLoop") // The caller loops.
   private synchronized void napUnlessTurnOf(long ticket) throws InterruptedException {
     if (!isTurnOf(ticket)) {
       wait(2);
     }
+  }
+
+  long issued() {
+    return issued.get();
+  }
+
+  long served() {
+    return served.getAcquire();
   }
 }

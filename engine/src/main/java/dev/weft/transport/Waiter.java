@@ -13,6 +13,7 @@ public final class Waiter {
   private static final long YIELD_NANOS = 2_000_000;
   private static final int NAP_SHARE = 16;
   private static final long LONGEST_NAP_NANOS = 5_000_000;
+  private static final long PAUSE_NANOS = 250_000_000;
 
   /** Tells a waiter that its group has failed or closed. */
   public interface Alarm {
@@ -52,6 +53,7 @@ public final class Waiter {
   private int spins = SPINS;
   private int idleRounds;
   private long idleSince;
+  private long lastLook;
 
   public Waiter(Alarm alarm, Duration timeout) {
     this.alarm = alarm;
@@ -89,7 +91,11 @@ public final class Waiter {
     if (idleRounds == spins) {
       idleRounds++;
       idleSince = now;
+    } else if (now - lastLook > PAUSE_NANOS) {
+      // This process was paused, which is no fault of the peer's.
+      idleSince += now - lastLook;
     }
+    lastLook = now;
     long waited = now - idleSince;
     if (waited > timeoutNanos) {
       throw new GaveUp(Reason.TIMEOUT);

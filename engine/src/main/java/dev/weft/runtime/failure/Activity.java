@@ -1,5 +1,6 @@
 package dev.weft.runtime.failure;
 
+import dev.weft.collective.Flow;
 import dev.weft.collective.Signature;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -20,4 +21,13 @@ public interface Activity {
 
   /** The group ranks that the running call needs something from. */
   List<Integer> awaitedPeers();
+
+  /** How many calls have been made, whether they have begun to run or not. */
+  long issued();
+
+  /** How many calls have given up their turn. */
+  long finished();
+
+  /** The traffic with each group rank that this line has used. */
+  List<Flow> flows();
 }

@@ -21,7 +21,11 @@ public record GroupId(long id, String name, List<Integer> members) {
   }
 
   public GroupId shrunk(List<Integer> survivors) {
-    return new GroupId(mix(mix(id)), name + ".s", survivors);
+    return new GroupId(shrunkId(id), name + ".s", survivors);
+  }
+
+  static long shrunkId(long id) {
+    return mix(mix(id));
   }
 
   public long collectiveLane() {

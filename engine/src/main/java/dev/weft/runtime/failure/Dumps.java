@@ -1,0 +1,74 @@
+package dev.weft.runtime.failure;
+
+import dev.weft.bootstrap.Uninterrupted;
+import dev.weft.recorder.Recorder;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes the flight recorder on a thread of its own, so that a rank stuck in user code leaves a
+ * dump too, and a file system that hangs holds up neither a caller nor the side channel.
+ */
+final class Dumps {
+  private static final long WAIT_NANOS = TimeUnit.SECONDS.toNanos(20);
+
+  private final Recorder recorder;
+  private final int rank;
+  private CompletableFuture<String> latest = CompletableFuture.completedFuture("");
+  private @Nullable String queued;
+  private boolean writing;
+  private boolean closed;
+
+  Dumps(Recorder recorder, int rank) {
+    this.recorder = recorder;
+    this.rank = rank;
+  }
+
+  /** Requests that come while one waits its turn share its dump. */
+  synchronized void writeSoon(String reason) {
+    if (closed || queued != null) {
+      return;
+    }
+    queued = reason;
+    latest = new CompletableFuture<>();
+    if (!writing) {
+      writing = true;
+      Thread.ofPlatform().daemon().name("weft-dump-" + rank).start(this::writeQueued);
+    }
+  }
+
+  private void writeQueued() {
+    while (true) {
+      String reason;
+      CompletableFuture<String> done;
+      synchronized (this) {
+        reason = queued;
+        done = latest;
+        queued = null;
+        if (reason == null) {
+          writing = false;
+          return;
+        }
+      }
+      done.complete(recorder.dumpOnFailure(reason));
+    }
+  }
+
+  /** Waits for the dumps asked for so far, and returns a sentence that says where they are. */
+  String finishPending() {
+    CompletableFuture<String> pending;
+    synchronized (this) {
+      pending = latest;
+    }
+    Uninterrupted.await(pending, WAIT_NANOS);
+    return pending.getNow("The flight recorder is still being written to " + recorder.folder());
+  }
+
+  void close() {
+    synchronized (this) {
+      closed = true;
+    }
+    finishPending();
+  }
+}

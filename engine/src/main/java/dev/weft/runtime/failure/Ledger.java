@@ -1,0 +1,41 @@
+package dev.weft.runtime.failure;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a rank has heard of one group. News can come before the rank has made the group, and
+ * questions after it has closed it. The supervisor's lock guards it.
+ */
+final class Ledger {
+  final long id;
+  final Map<Integer, Departure> departures = new HashMap<>();
+
+  /** Set while the group is open here. */
+  @Nullable Watch watch;
+
+  @Nullable Failure failure;
+
+  /** Kept apart, because aborting a group that has already failed still reaches its subgroups. */
+  @Nullable Failure abort;
+
+  /** This rank's own departure, as told to each world rank. */
+  @Nullable IntFunction<Departure> farewell;
+
+  @Nullable Voter voter;
+  boolean inquiryBegun;
+  boolean closed;
+
+  Ledger(long id) {
+    this.id = id;
+  }
+
+  Voter voter() {
+    if (voter == null) {
+      voter = new Voter();
+    }
+    return voter;
+  }
+}

@@ -1,0 +1,140 @@
+package dev.weft.runtime.failure;
+
+import dev.weft.collective.Flow;
+import dev.weft.collective.Signature;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a group's lines of calls from outside, in world ranks, under the supervisor's lock. */
+final class Lines {
+  /** The peer of the line that carries the collectives. */
+  static final int EVERYONE = -1;
+
+  /** One line, and since when its current call has been seen running. */
+  static final class Line {
+    final Activity activity;
+    final int peer;
+    final boolean outgoing;
+    private long seenTurn;
+    private long seenSince;
+
+    private Line(Activity activity, int peer, boolean outgoing) {
+      this.activity = activity;
+      this.peer = peer;
+      this.outgoing = outgoing;
+    }
+
+    /** The number of the call whose turn it is, or 0 if there is none. */
+    long turn() {
+      long finished = activity.finished();
+      return activity.issued() > finished ? finished + 1 : 0;
+    }
+
+    /** Returns whether the current call was already there at the last look. */
+    boolean look() {
+      long turn = turn();
+      if (turn != seenTurn) {
+        seenTurn = turn;
+        seenSince = System.nanoTime();
+        return false;
+      }
+      return turn != 0;
+    }
+
+    long age() {
+      return seenTurn != 0 && turn() == seenTurn ? System.nanoTime() - seenSince : -1;
+    }
+  }
+
+  private final GroupId group;
+  private final List<Line> all = new ArrayList<>();
+  private @Nullable Activity collectives;
+
+  Lines(GroupId group) {
+    this.group = group;
+  }
+
+  void addCollectives(Activity activity) {
+    collectives = activity;
+    all.add(new Line(activity, EVERYONE, false));
+  }
+
+  void addMessages(Activity activity, int peer, boolean outgoing) {
+    all.add(new Line(activity, group.members().get(peer), outgoing));
+  }
+
+  List<Line> all() {
+    return all;
+  }
+
+  boolean isBusy() {
+    return all.stream().anyMatch(line -> line.turn() != 0);
+  }
+
+  /** A number that changes whenever a call completes. */
+  long progress() {
+    long sum = 0;
+    for (Line line : all) {
+      sum += line.activity.completed();
+    }
+    return sum;
+  }
+
+  List<Integer> awaited(Activity activity) {
+    return activity.awaitedPeers().stream().map(group.members()::get).toList();
+  }
+
+  Status.Wait waitOf(Activity activity, long ageNanos) {
+    long sequence = activity.begun();
+    List<Integer> awaited = awaited(activity);
+    String where = " in group " + group.name();
+    if (activity.isPointToPoint()) {
+      Line line =
+          all.stream().filter(each -> each.activity.equals(activity)).findAny().orElseThrow();
+      String call = (line.outgoing ? "a send to rank " : "a receive from rank ") + line.peer;
+      return new Status.Wait(group.id(), 0, call + where, ageNanos, awaited);
+    }
+    Signature signature = activity.signature(sequence);
+    String call = signature == null ? "" : signature.describe() + ", ";
+    return new Status.Wait(
+        group.id(), sequence, call + "collective " + sequence + where, ageNanos, awaited);
+  }
+
+  void addWaits(List<Status.Wait> waits) {
+    for (Line line : all) {
+      if (line.activity.begun() > line.activity.completed()) {
+        waits.add(waitOf(line.activity, line.look() ? line.age() : -1));
+      }
+    }
+  }
+
+  Status status(long sequence, List<Status.Wait> waits, long paused, @Nullable Failure cause) {
+    if (collectives == null) {
+      return new Status(0, null, waits, List.of(), paused, cause);
+    }
+    List<Flow> flows = new ArrayList<>();
+    for (Flow flow : collectives.flows()) {
+      int peer = group.members().get(flow.peer());
+      flows.add(new Flow(peer, flow.posted(), flow.received(), flow.receiving()));
+    }
+    return new Status(
+        collectives.completed(), collectives.signature(sequence), waits, flows, paused, cause);
+  }
+
+  /** How far this rank has got, as each world rank needs to know it. */
+  IntFunction<Departure> farewell(Departure.Manner manner, @Nullable Failure cause) {
+    long completed = collectives == null ? 0 : collectives.completed();
+    Map<Integer, Long> sent = new HashMap<>();
+    Map<Integer, Long> received = new HashMap<>();
+    for (Line line : all) {
+      (line.outgoing ? sent : received).put(line.peer, line.activity.finished());
+    }
+    return peer ->
+        new Departure(
+            manner, completed, sent.getOrDefault(peer, 0L), received.getOrDefault(peer, 0L), cause);
+  }
+}

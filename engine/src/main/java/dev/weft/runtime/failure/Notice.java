@@ -1,0 +1,27 @@
+package dev.weft.runtime.failure;
+
+import dev.weft.bootstrap.Encoder;
+
+/** What supervisors tell each other about a group. The order is part of the protocol. */
+enum Notice {
+  /** The group has failed. Every rank passes it on once. */
+  FAILED,
+  /** The sender makes no more calls in the group. */
+  DEPARTED,
+  /** The sender waits, and wants any news of the group that it may have missed. */
+  WAITING,
+  /** Some rank is making an inquiry, so others need not. Every rank passes it on once. */
+  INQUIRING,
+  /** The survivors are agreed. Every member passes it on once. */
+  DECIDED,
+  ANSWER,
+  /** Questions, which begin with the number of their {@link Survey}. */
+  ASK_STATUS,
+  ASK_STANCE,
+  ASK_PROMISE,
+  ASK_VOTE;
+
+  Encoder about(long group) {
+    return new Encoder().putByte(ordinal()).putLong(group);
+  }
+}

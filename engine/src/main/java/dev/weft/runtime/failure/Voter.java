@@ -1,0 +1,85 @@
+package dev.weft.runtime.failure;
+
+import dev.weft.bootstrap.Decoder;
+import dev.weft.bootstrap.Encoder;
+import dev.weft.bootstrap.Job;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A rank's part as an acceptor in the Paxos round that picks a group's survivors. It answers on the
+ * side channel's thread under the supervisor's lock, whether or not the rank has called shrink().
+ */
+final class Voter {
+  /** What a rank means to do. The order is part of the protocol. */
+  enum Mind {
+    UNDECIDED,
+    STAYING,
+    OUT
+  }
+
+  /**
+   * The answer to a roll call.
+   *
+   * @param mind whether the rank wants to be a survivor
+   * @param unheard the ranks that it cannot hear, with which it cannot share a group
+   */
+  record Stance(Mind mind, List<Integer> unheard) {
+    static Stance decode(Decoder in, int worldSize) {
+      return new Stance(in.getChoice(Mind.values()), in.getRanks(worldSize));
+    }
+  }
+
+  /**
+   * The answer to either phase of a ballot.
+   *
+   * @param promised the highest ballot that the rank has seen; it has agreed if that is the asker's
+   * @param votedIn the ballot of its latest vote, or 0
+   * @param votedFor the survivors that it voted for
+   * @param living its contacts that it does not know to be gone, whose words may still be under way
+   */
+  record Vote(long promised, long votedIn, List<Integer> votedFor, List<Integer> living) {
+    static Vote decode(Decoder in, int worldSize) {
+      return new Vote(in.getLong(), in.getLong(), in.getRanks(worldSize), in.getRanks(worldSize));
+    }
+  }
+
+  Mind mind = Mind.UNDECIDED;
+  @Nullable List<Integer> decision;
+
+  /** The rank that called the roll last, of those that take precedence over this one, and when. */
+  int leader = -1;
+
+  long leaderHeard;
+
+  /** The highest ballot for which one of this rank's own was turned down. */
+  long outbidBy;
+
+  private long promised;
+  private long votedIn;
+  private List<Integer> votedFor = List.of();
+
+  long promised() {
+    return promised;
+  }
+
+  void answer(Notice question, int asker, Decoder in, Encoder answer, Ledger ledger, Job job) {
+    if (asker < job.rank()) {
+      leader = asker;
+      leaderHeard = System.nanoTime();
+    }
+    if (question == Notice.ASK_STANCE) {
+      answer.putByte((mind == Mind.UNDECIDED && ledger.closed ? Mind.OUT : mind).ordinal());
+      answer.putRanks(job.contacts().stream().filter(job::isQuiet).toList());
+      return;
+    }
+    long ballot = in.getLong();
+    promised = Math.max(promised, ballot);
+    if (question == Notice.ASK_VOTE && ballot == promised) {
+      votedFor = in.getRanks(job.size());
+      votedIn = ballot;
+    }
+    answer.putLong(promised).putLong(votedIn).putRanks(votedFor);
+    answer.putRanks(job.contacts().stream().filter(peer -> !job.presence(peer).isGone()).toList());
+  }
+}
