@@ -20,6 +20,8 @@ module dev.weft {
       dev.weft.cli;
   exports dev.weft.recorder.dump to
       dev.weft.cli;
+  exports dev.weft.doctor to
+      dev.weft.cli;
   exports dev.weft.json to
       dev.weft.cli;
 

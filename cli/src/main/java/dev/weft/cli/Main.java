@@ -1,5 +1,6 @@
 package dev.weft.cli;
 
+import dev.weft.cli.doctor.DoctorCommand;
 import dev.weft.cli.mesh.MeshCommand;
 import dev.weft.cli.mesh.TopologyCommand;
 import dev.weft.cli.perf.PerfCommand;
@@ -31,6 +32,7 @@ public final class Main {
             new Subcommand("trace", TraceCommand.class),
             new Subcommand("mesh", MeshCommand.class),
             new Subcommand("topology", TopologyCommand.class),
+            new Subcommand("doctor", DoctorCommand.class),
           });
 
   @Option(

@@ -9,7 +9,10 @@ import java.util.Locale;
 enum Memory {
   ARENA,
   PRIVATE,
-  HEAP;
+  HEAP,
+  PINNED,
+  MANAGED,
+  DEVICE;
 
   /** The longest array that every JVM allows. */
   private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
@@ -40,6 +43,7 @@ enum Memory {
       case ARENA -> new ArenaPool(group.newArena());
       case PRIVATE -> new ArenaPool(Arena.ofShared());
       case HEAP -> bytes -> MemorySegment.ofArray(new long[(int) Math.ceilDiv(bytes, Long.BYTES)]);
+      case PINNED, MANAGED, DEVICE -> CudaPool.open(this, group);
     };
   }
 

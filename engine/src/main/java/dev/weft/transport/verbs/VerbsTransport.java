@@ -2,6 +2,7 @@ package dev.weft.transport.verbs;
 
 import dev.weft.bootstrap.DeviceMatrix;
 import dev.weft.bootstrap.Peers;
+import dev.weft.settings.Variables;
 import dev.weft.transport.Lane;
 import dev.weft.transport.Link;
 import dev.weft.transport.Transport;
@@ -42,6 +43,11 @@ public final class VerbsTransport implements Transport {
   /** Starts on libibverbs. Collective: if one rank cannot start, every rank throws its reason. */
   public static VerbsTransport start(Peers peers) {
     return start(peers, new Ibverbs(peers.variables()));
+  }
+
+  /** The devices that libibverbs can use; a {@link FabricException} if it cannot be loaded. */
+  public static List<String> deviceNames(Variables variables) {
+    return new Ibverbs(variables).deviceNames();
   }
 
   /** Starts on the given fabric. Collective, like {@link #start(Peers)}. */
