@@ -33,6 +33,7 @@ public final class Recorder implements AutoCloseable {
   private final Set<GroupLog> openGroups = ConcurrentHashMap.newKeySet();
   private final AtomicLong groupCount = new AtomicLong();
   private final RequestWatcher watcher;
+  private boolean closed;
   private long issuedAtLastFailure = -1;
   private @Nullable Failure failure;
 
@@ -116,20 +117,20 @@ public final class Recorder implements AutoCloseable {
 
   /** Stops watching for requests, and waits for a dump that is being written. */
   @Override
-  public void close() {
+  public synchronized void close() {
+    closed = true;
     watcher.stop();
-    synchronized (this) {
-      openGroups.clear();
-    }
   }
 
   void forget(GroupLog log) {
     openGroups.remove(log);
   }
 
-  void dumpOnRequest(DumpRequest request) {
+  synchronized void dumpOnRequest(DumpRequest request) {
     try {
-      write(folder, Trigger.REQUEST, request.token(), request.activeOnly());
+      if (!closed) {
+        write(folder, Trigger.REQUEST, request.token(), request.activeOnly());
+      }
     } catch (IOException | RuntimeException e) {
       System.getLogger("dev.weft.recorder").log(Level.WARNING, cannotWrite(folder.path(), e));
     }

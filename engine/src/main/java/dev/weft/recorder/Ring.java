@@ -118,7 +118,7 @@ final class Ring {
   }
 
   private static boolean isOver(long id, long stamp) {
-    return Slot.id(stamp) == id && Slot.isFinished(stamp);
+    return stamp >= Slot.stamp(id, Slot.COMPLETED);
   }
 
   private synchronized @Nullable Slot activeAside(long id) {

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** Finds the ranks that habitually arrive after the rest of a group. */
 final class Stragglers {
   private static final long LEAST_DELAY_NANOS = 1_000_000;
-  private static final int LEAST_CALLS = 3;
+  private static final int LEAST_CALLS = 5;
   private static final double LEAST_SHARE = 2.0 / 3;
 
   /** A rank that was late for {@code lateCalls} of the {@code calls} compared in a group. */
