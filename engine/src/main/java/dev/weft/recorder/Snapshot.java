@@ -126,12 +126,14 @@ final class Snapshot {
     boolean hasInput = hasData && op != Operation.RECV;
     boolean hasOutput = hasData && op != Operation.SEND;
     boolean p2p = op.isPointToPoint();
+    // A broadcast has one buffer, which the root only reads and the others only write.
+    long common = op == Operation.BROADCAST ? Math.max(slot.inBytes, slot.outBytes) : 0;
     return new Signature(
         Signature.WEFT,
         op.name().toLowerCase(Locale.ROOT),
         p2p,
-        hasInput ? List.of(List.of(slot.inBytes / type.byteSize())) : List.of(),
-        hasOutput ? List.of(List.of(slot.outBytes / type.byteSize())) : List.of(),
+        hasInput ? List.of(List.of(Math.max(common, slot.inBytes) / type.byteSize())) : List.of(),
+        hasOutput ? List.of(List.of(Math.max(common, slot.outBytes) / type.byteSize())) : List.of(),
         hasInput ? List.of(torchName(type)) : List.of(),
         hasOutput ? List.of(torchName(type)) : List.of(),
         slot.reduceOp < 0 ? "" : ReduceOp.values()[slot.reduceOp].name(),

@@ -54,9 +54,12 @@ class RecorderTest {
   private void start(int entries, String stacks) {
     Map<String, String> variables =
         Map.of(
-            "WEFT_TRACE_DIR", folder.toString(),
-            "WEFT_TRACE_ENTRIES", "" + entries,
-            "WEFT_TRACE_STACKS", stacks);
+            "WEFT_TRACE_DIR",
+            folder.toString(),
+            "WEFT_TRACE_ENTRIES",
+            "" + entries,
+            "WEFT_TRACE_STACKS",
+            stacks);
     recorder = Recorder.start(new Variables(variables), 0, 1, "node", 0xabc);
     log = register("0");
   }
@@ -68,7 +71,16 @@ class RecorderTest {
   private static long issue(GroupLog log, long sequence, boolean started) {
     long bytes = 4 * sequence;
     return log.issue(
-        Operation.REDUCE, sequence, DType.F32, ReduceOp.MAX, 0, -1, bytes, bytes, sequence, started);
+        Operation.REDUCE,
+        sequence,
+        DType.F32,
+        ReduceOp.MAX,
+        0,
+        -1,
+        bytes,
+        bytes,
+        sequence,
+        started);
   }
 
   private static void run(GroupLog log, long from, long to) {
@@ -113,7 +125,8 @@ class RecorderTest {
     assertThat(call.frames().getFirst().name()).isEqualTo(getClass().getName() + ".issue");
     assertThat(dump.origin()).extracting("job", "host").containsExactly("0000000000000abc", "node");
     assertThat(dump.groups())
-        .containsExactly(new GroupState("0", "about 0", 0, List.of(0), 5, 5, 5, Map.of(), Map.of()));
+        .containsExactly(
+            new GroupState("0", "about 0", 0, List.of(0), 5, 5, 5, Map.of(), Map.of()));
     try (Stream<Path> files = Files.list(folder)) {
       assertThat(files).hasSize(2);
     }
@@ -248,7 +261,8 @@ class RecorderTest {
   void anUnwritableFolderIsExplainedAndNeverHidesTheFailure() throws IOException {
     folder = Files.createFile(folder.resolve("file"));
     start(10, "0");
-    assertThat(recorder.dumpOnFailure("x")).contains("could not write", "in the way", "WEFT_TRACE_DIR");
+    assertThat(recorder.dumpOnFailure("x"))
+        .contains("could not write", "in the way", "WEFT_TRACE_DIR");
     assertThatThrownBy(() -> recorder.dump(folder, false))
         .isInstanceOf(UncheckedIOException.class)
         .hasMessageContaining(folder.toString());

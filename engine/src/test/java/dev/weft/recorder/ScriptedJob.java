@@ -59,7 +59,8 @@ public final class ScriptedJob implements AutoCloseable {
         int rank, Operation op, DType type, ReduceOp reduce, int to, int from, long in, long out) {
       long sequence = sequences.merge(List.of(rank, op.isPointToPoint()), 1L, Long::sum);
       GroupLog log = logs.get(rank);
-      return new Pending(log, log.issue(op, sequence, type, reduce, to, from, in, out, tick(), true));
+      return new Pending(
+          log, log.issue(op, sequence, type, reduce, to, from, in, out, tick(), true));
     }
 
     public Pending allReduce(int rank, DType type, ReduceOp op, long bytes) {

@@ -11,7 +11,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-@Command(name = "export", description = "Rewrite a job's dumps for PyTorch's torchfrtrace.")
+@Command(name = "export", description = "Rewrite Weft's dumps for PyTorch's torchfrtrace.")
 final class ExportCommand implements Callable<Integer> {
   @Spec CommandSpec spec;
   @Mixin DumpSource source;

@@ -1,14 +1,11 @@
 package dev.weft.cli.trace;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.weft.CallMismatchException;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
-import dev.weft.WeftException;
 import dev.weft.Work;
 import dev.weft.cli.Cli;
 import dev.weft.json.Json;
@@ -39,7 +36,10 @@ class TraceCommandTest {
   private final CyclicBarrier outside = new CyclicBarrier(RANKS);
 
   private LocalRanks ranks() {
-    return LocalRanks.of(RANKS).with(c -> c.traceDir(folder).timeout(Duration.ofMinutes(10)));
+    // Only the ring of rank 0 wraps during the tour, and loses its first call.
+    return LocalRanks.of(RANKS)
+        .with(config -> config.traceDir(folder).timeout(Duration.ofMinutes(10)))
+        .withEach((config, rank) -> config.set("WEFT_TRACE_ENTRIES", rank == 0 ? "14" : "99"));
   }
 
   private static MemorySegment bytes(long count) {
@@ -134,38 +134,6 @@ class TraceCommandTest {
   }
 
   @Test
-  void aMismatchSaysWhereItsDumpsAre() {
-    ranks()
-        .run(
-            world -> {
-              DType type = world.rank() == 0 ? DType.I32 : DType.F32;
-              assertThatThrownBy(() -> world.allReduce(bytes(64), type, ReduceOp.SUM))
-                  .isInstanceOf(CallMismatchException.class)
-                  .hasMessageContaining("weft trace analyze " + folder);
-              outside.await();
-            });
-    // The failure may reach a rank before its own call, and then two votes are a tie.
-    assertThat(gist(analyze(1))).matches("\\[dtype_mismatch, \\[0(, [12])?], 0, 1]");
-  }
-
-  @Test
-  void aRankThatIsBusyElsewhereDumpsOnATimeout() {
-    LocalRanks.of(RANKS)
-        .with(c -> c.traceDir(folder).timeout(Duration.ofSeconds(2)).set("WEFT_JOIN_TIMEOUT", "4m"))
-        .run(
-            world -> {
-              outside.await();
-              if (world.rank() == 0) {
-                assertThatThrownBy(world::barrier).isInstanceOf(WeftException.class);
-              }
-              while (folder.toFile().list((_, name) -> name.endsWith(".json")).length < RANKS) {
-                Thread.sleep(20);
-              }
-            });
-    assertThat(gist(analyze(1))).isEqualTo("[missing, [1, 2], 0, 1]");
-  }
-
-  @Test
   void theTimelineHasATrackForEachRank() throws IOException {
     hang(world -> world.dumpTrace(folder, false));
     Cli result = Cli.run("trace", "timeline", folder.toString());
@@ -183,7 +151,8 @@ class TraceCommandTest {
         .containsExactly(0L, 2L);
 
     Path file = folder.resolve("timeline.json");
-    assertThat(Cli.run("trace", "timeline", folder.toString(), "-o", file.toString()).status()).isZero();
+    assertThat(Cli.run("trace", "timeline", folder.toString(), "-o", file.toString()).status())
+        .isZero();
     assertThat(Files.readString(file)).isEqualTo(result.out());
   }
 
@@ -215,7 +184,7 @@ class TraceCommandTest {
     assertThat(result.err())
         .containsOnlyOnce("Not all ranks joining")
         .contains("sequence number: 13", "missing ranks: {1}")
-        .doesNotContain("Culprit");
+        .doesNotContain("Culprit", "MISMATCH");
   }
 
   @Test

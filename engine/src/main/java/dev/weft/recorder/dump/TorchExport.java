@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -25,6 +26,10 @@ public final class TorchExport {
 
   /** Writes one file for each dump into a new or empty folder. */
   public static void write(DumpSet set, Path folder) throws IOException {
+    if (set.dumps().getFirst().origin() == null) {
+      throw new IllegalArgumentException(
+          "these dumps are PyTorch's own; only Weft's need an export");
+    }
     Files.createDirectories(folder);
     try (Stream<Path> present = Files.list(folder)) {
       if (present.findAny().isPresent()) {
@@ -32,16 +37,39 @@ public final class TorchExport {
             folder + " is not empty, and torchfrtrace fails on other files; name a new folder");
       }
     }
+    Map<String, Long> starts = commonStarts(set);
     for (Dump dump : set.dumps()) {
-      Map<String, Object> plain = DumpEncoder.forPickle(translate(dump));
+      Map<String, Object> plain = DumpEncoder.forPickle(translate(dump, starts));
       DumpFiles.replace(
           folder.resolve(PREFIX + dump.rank()), out -> PickleWriter.write(plain, out));
     }
   }
 
-  private static Dump translate(Dump dump) {
+  /** For each group, the first collective from which on no member's ring has lost any. */
+  private static Map<String, Long> commonStarts(DumpSet set) {
+    Map<String, Long> common = new HashMap<>();
+    for (Dump dump : set.dumps()) {
+      Map<String, Long> own = new HashMap<>();
+      dump.groups().forEach(group -> own.put(group.name(), group.lastEnqueued() + 1));
+      for (Call call : dump.calls().reversed()) {
+        if (!call.signature().isP2p()) {
+          own.replace(call.group(), call.sequence() + 1, call.sequence());
+        }
+      }
+      own.forEach((group, start) -> common.merge(group, start, Math::max));
+    }
+    return common;
+  }
+
+  private static Dump translate(Dump dump, Map<String, Long> starts) {
     List<Call> calls = new ArrayList<>();
     for (Call call : dump.calls()) {
+      // It cannot pair the messages of a ring, and takes a lost entry for a missing rank.
+      if (call.signature().isP2p()
+          ? call.state() == CallState.COMPLETED
+          : call.sequence() < starts.getOrDefault(call.group(), 0L)) {
+        continue;
+      }
       for (Signature signature : translate(call.signature())) {
         // Numbered afresh: it would trim wrapped rings to a common id, which hides hangs.
         calls.add(copy(call, calls.size(), signature));

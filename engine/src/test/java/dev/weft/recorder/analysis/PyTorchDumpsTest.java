@@ -103,7 +103,9 @@ class PyTorchDumpsTest {
       edit(
           rank,
           entries ->
-              entries.get(7).putAll(Map.of("input_sizes", List.of(List.of()), "input_dtypes", types)));
+              entries
+                  .get(7)
+                  .putAll(Map.of("input_sizes", List.of(List.of()), "input_dtypes", types)));
     }
     assertThat(gist(analyze(folder))).isEqualTo("dtype_mismatch [3] 0 #8");
   }

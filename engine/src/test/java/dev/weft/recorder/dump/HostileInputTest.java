@@ -32,9 +32,32 @@ class HostileInputTest {
   private static final int ROUNDS = Integer.getInteger("weft.fuzz.rounds", 250);
   private static final List<Object> ODD_VALUES =
       Arrays.asList(
-          null, 0L, 1L, 2L, -1L, 4_096L, Long.MAX_VALUE, Long.MIN_VALUE, 1e300, true, false, "", "0",
-          "[]", "[1, 1]", "[7]", "completed", "started", "weft:send 9->1", "weft:recv 0<-9", ":",
-          "nccl:all_to_all", "\u001b[2J\n", List.of(), List.of(List.of()), Map.of());
+          null,
+          0L,
+          1L,
+          2L,
+          -1L,
+          4_096L,
+          Long.MAX_VALUE,
+          Long.MIN_VALUE,
+          1e300,
+          true,
+          false,
+          "",
+          "0",
+          "[]",
+          "[1, 1]",
+          "[7]",
+          "completed",
+          "started",
+          "weft:send 9->1",
+          "weft:recv 0<-9",
+          ":",
+          "nccl:all_to_all",
+          "\u001b[2J\n",
+          List.of(),
+          List.of(List.of()),
+          Map.of());
 
   @TempDir Path folder;
 
@@ -103,7 +126,8 @@ class HostileInputTest {
     Map<String, Object> entry =
         Map.of("profiling_name", "x", "input_sizes", Collections.nCopies(20_000, shape));
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    PickleWriter.write(Map.of("version", "", "pg_config", Map.of(), "entries", List.of(entry)), bytes);
+    PickleWriter.write(
+        Map.of("version", "", "pg_config", Map.of(), "entries", List.of(entry)), bytes);
     assertRefused(bytes.toString(ISO_8859_1), "repeats shared values");
   }
 
@@ -116,7 +140,8 @@ class HostileInputTest {
       Files.writeString(file.path(), text.replace("\"dp\"", Json.compact(trick)));
     }
     Report report = Analyzer.analyze(useInEveryWay());
-    assertThat(String.join("", report.toLines())).contains("\\u001b[2J\\u000aVerdict", "\\u202e\"%s");
+    assertThat(String.join("", report.toLines()))
+        .contains("\\u001b[2J\\u000aVerdict", "\\u202e\"%s");
     Map<?, ?> json = (Map<?, ?>) Json.parse(Json.pretty(report.toJson()), "report");
     assertThat((String) json.get("summary")).contains(trick);
   }
@@ -134,7 +159,8 @@ class HostileInputTest {
 
   private void assertRefused(String content, String reason) {
     Path file = folder.resolve("rank_0");
-    assertThatThrownBy(() -> DumpSet.read(Files.writeString(file, content, ISO_8859_1).getParent(), null))
+    assertThatThrownBy(
+            () -> DumpSet.read(Files.writeString(file, content, ISO_8859_1).getParent(), null))
         .isInstanceOf(IllegalArgumentException.class)
         .hasMessageContainingAll(file.toString(), reason);
   }
