@@ -78,6 +78,18 @@ class MeshCommandTest {
   }
 
   @Test
+  void aLongAxisContinuesInAnotherTable() {
+    assertThat(out("mesh", "--topology", "gpu:2x18", "--shape", "data=2,model=18"))
+        .contains(
+            """
+            data  | model  16  17
+            ------+--------------
+               0  |        16  17
+               1  |        34  35
+            """);
+  }
+
+  @Test
   void aSingleDeviceHasEveryForm() {
     assertThat(out("mesh", "--topology", "cpu:1x1", "--shape=1")).contains("device 0");
     assertThat(out("mesh", "--topology", "cpu:1x1", "--shape=1", "--svg")).contains(">0</text>");

@@ -15,6 +15,8 @@ import java.util.stream.IntStream;
 
 /** A mesh as a grid to read, or as JSON. */
 public final class MeshText {
+  private static final int IDS_PER_ROW = 16;
+
   private MeshText() {}
 
   /** {@return one JSON object on one line} */
@@ -46,7 +48,7 @@ public final class MeshText {
 
   /** {@return the device ids with one row for each ring of the last long axis, then the hops} */
   public static String grid(DeviceMesh mesh, Layout layout) {
-    return title(mesh, layout) + "\n\n" + table(idRows(mesh)) + "\n" + table(hopRows(mesh));
+    return title(mesh, layout) + "\n\n" + idTables(mesh) + "\n" + table(hopRows(mesh));
   }
 
   static String title(DeviceMesh mesh, Layout layout) {
@@ -64,26 +66,39 @@ public final class MeshText {
     return mesh.shape().stream().mapToInt(Integer::intValue).toArray();
   }
 
-  private static List<List<String>> idRows(DeviceMesh mesh) {
+  /** An axis too long for one row continues in further tables. */
+  private static String idTables(DeviceMesh mesh) {
     int[] shape = shape(mesh);
-    List<Integer> ids = mesh.deviceIds();
     List<Integer> axes =
         IntStream.range(0, shape.length).filter(a -> shape[a] > 1).boxed().toList();
     if (axes.isEmpty()) {
-      return List.of(List.of("device " + ids.getFirst()));
+      return "device " + mesh.deviceIds().getFirst() + "\n";
     }
-    int across = axes.getLast();
+    int[][] lines = Shapes.lines(shape, axes.getLast());
+    List<String> tables = new ArrayList<>();
+    for (int from = 0; from < lines[0].length; from += IDS_PER_ROW) {
+      tables.add(table(idRows(mesh, axes, lines, from)));
+    }
+    return String.join("\n", tables);
+  }
+
+  private static List<List<String>> idRows(
+      DeviceMesh mesh, List<Integer> axes, int[][] lines, int from) {
+    int[] shape = shape(mesh);
+    int to = Math.min(from + IDS_PER_ROW, lines[0].length);
     List<Integer> down = axes.subList(0, axes.size() - 1);
+    String across = mesh.axisNames().get(axes.getLast());
     List<String> header = new ArrayList<>(down.stream().map(mesh.axisNames()::get).toList());
-    header.add("| " + mesh.axisNames().get(across));
-    IntStream.range(0, shape[across]).forEach(index -> header.add(Integer.toString(index)));
+    header.add("| " + across);
+    IntStream.range(from, to).forEach(index -> header.add(Integer.toString(index)));
     List<List<String>> rows = new ArrayList<>(List.of(header));
-    for (int[] line : Shapes.lines(shape, across)) {
+    for (int[] line : lines) {
       int[] index = Shapes.index(shape, line[0]);
       List<String> row =
           new ArrayList<>(down.stream().map(a -> Integer.toString(index[a])).toList());
-      row.add("|" + " ".repeat(header.get(down.size()).length() - 1));
-      IntStream.of(line).forEach(position -> row.add(ids.get(position).toString()));
+      row.add("| " + " ".repeat(across.length()));
+      IntStream.range(from, to)
+          .forEach(i -> row.add(Integer.toString(mesh.devices().get(line[i]).id())));
       rows.add(row);
     }
     return rows;
