@@ -31,6 +31,7 @@
     <jmh.version>1.37</jmh.version>
     <!-- JUnit tags that a plain test run leaves out; docs/testing.md says what each means. -->
     <excludedGroups>system,slow,hardware</excludedGroups>
+    <lint.exceptions/>
   </properties>
 
   <dependencyManagement>
@@ -153,6 +154,13 @@
 
   <profiles>
     <profile>
+      <id>examples</id>
+      <modules>
+        <module>examples</module>
+      </modules>
+    </profile>
+
+    <profile>
       <!-- Maven itself runs on an older JDK: compile and test with a newer one that is installed. -->
       <id>find-newer-jdk</id>
       <activation>
@@ -222,7 +230,7 @@
                 <configuration>
                   <compilerArgs combine.children="append">
                     <arg>-Xlint:all,-incubating,-restricted,-module,-processing</arg>
-                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/(generated|generated-sources)/.* -Xep:EnumOrdinal:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.weft -XepOpt:NullAway:JSpecifyMode=true</arg>
+                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/(generated|generated-sources)/.* -Xep:EnumOrdinal:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.weft -XepOpt:NullAway:JSpecifyMode=true ${lint.exceptions}</arg>
                   </compilerArgs>
                 </configuration>
               </execution>
