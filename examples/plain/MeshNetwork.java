@@ -96,7 +96,8 @@ final class MeshNetwork implements AutoCloseable {
         backward(unit, inputs, hidden, errors);
       }
       pending[b] =
-          data.reduceScatterAsync(bucket(gradients, b), shard(gradients, b), DType.F32, ReduceOp.SUM);
+          data.reduceScatterAsync(
+              bucket(gradients, b), shard(gradients, b), DType.F32, ReduceOp.SUM);
     }
     for (int b = 0; b < BUCKETS; b++) {
       pending[b].await();

@@ -52,7 +52,8 @@ public final class Train {
   /** Trains, and returns this rank's test accuracy and the digest of its weights, as one line. */
   public static String train(Group world, Path data) throws IOException, NoSuchAlgorithmException {
     if (BATCH % world.size() != 0) {
-      throw new IllegalArgumentException("use a number of ranks that divides the batch of " + BATCH);
+      throw new IllegalArgumentException(
+          "use a number of ranks that divides the batch of " + BATCH);
     }
     // Otherwise DJL reports its use to a cloud service, and looks for downloads.
     System.setProperty("OPT_OUT_TRACKING", "true");
@@ -69,7 +70,8 @@ public final class Train {
               .add(Linear.builder().setUnits(FashionMnist.CLASSES).build()));
       Optimizer adam = Optimizer.adam().optLearningRateTracker(Tracker.fixed(0.001f)).build();
       try (Trainer trainer =
-          model.newTrainer(new DefaultTrainingConfig(Loss.softmaxCrossEntropyLoss()).optOptimizer(adam))) {
+          model.newTrainer(
+              new DefaultTrainingConfig(Loss.softmaxCrossEntropyLoss()).optOptimizer(adam))) {
         trainer.initialize(new Shape(1, FashionMnist.PIXELS));
         DataParallel parallel = new DataParallel(world, arena, model.getBlock());
         fit(world, trainer, parallel, new FashionMnist(data, "train"));

@@ -18,8 +18,9 @@ import org.apache.spark.broadcast.Broadcast;
 import org.apache.spark.storage.StorageLevel;
 
 /**
- * Times two ways to give every executor the sum of all executors' 64 MiB vectors: Weft's all-reduce,
- * and Spark's treeAggregate followed by a broadcast. Each gets a warm-up round, and is checked.
+ * Times two ways to give every executor the sum of all executors' 64 MiB vectors: Weft's
+ * all-reduce, and Spark's treeAggregate followed by a broadcast. Each gets a warm-up round, and is
+ * checked.
  */
 public final class Aggregate {
   private static final int FLOATS = 16 << 20;
@@ -31,7 +32,8 @@ public final class Aggregate {
     int rounds = args.length > 1 ? Integer.parseInt(args[1]) : 3;
     try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("weft-sum"))) {
       double weft =
-          Double.parseDouble(BarrierRanks.run(spark, ranks, w -> "" + timeWeft(w, rounds)).getFirst());
+          Double.parseDouble(
+              BarrierRanks.run(spark, ranks, w -> "" + timeWeft(w, rounds)).getFirst());
       double tree = timeSpark(spark, ranks, rounds);
       System.out.printf(
           Locale.ROOT,

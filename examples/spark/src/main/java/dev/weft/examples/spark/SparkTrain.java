@@ -14,7 +14,10 @@ public final class SparkTrain {
       BarrierRanks.run(
               spark,
               ranks,
-              world -> Train.train(world, Train.DEBIAN_DATA) + ", process " + ProcessHandle.current().pid())
+              world ->
+                  Train.train(world, Train.DEBIAN_DATA)
+                      + ", process "
+                      + ProcessHandle.current().pid())
           .forEach(System.out::println);
     }
   }
