@@ -27,6 +27,7 @@
   <properties>
     <maven.compiler.release>22</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <jdk.tools>${java.home}/bin/</jdk.tools>
     <picocli.version>4.7.7</picocli.version>
     <jmh.version>1.37</jmh.version>
     <!-- JUnit tags that a plain test run leaves out; docs/testing.md says what each means. -->
@@ -119,6 +120,11 @@
           </configuration>
         </plugin>
         <plugin>
+          <groupId>org.codehaus.mojo</groupId>
+          <artifactId>exec-maven-plugin</artifactId>
+          <version>3.6.4</version>
+        </plugin>
+        <plugin>
           <artifactId>maven-install-plugin</artifactId>
           <version>3.1.4</version>
         </plugin>
@@ -166,6 +172,10 @@
       <activation>
         <jdk>(,22)</jdk>
       </activation>
+      <properties>
+        <!-- A tool's bare name is looked up in the toolchain. -->
+        <jdk.tools/>
+      </properties>
       <build>
         <plugins>
           <plugin>

@@ -26,22 +26,7 @@
     </dependency>
   </dependencies>
 
-  <properties>
-    <java.command>${java.home}/bin/java</java.command>
-  </properties>
-
   <profiles>
-    <profile>
-      <!-- With a toolchain, the plain name is looked up in it. -->
-      <id>find-newer-jdk</id>
-      <activation>
-        <jdk>(,22)</jdk>
-      </activation>
-      <properties>
-        <java.command>java</java.command>
-      </properties>
-    </profile>
-
     <profile>
       <!-- scripts/weft wants the jars in one folder, and nothing else. -->
       <id>quick</id>
@@ -86,7 +71,6 @@
           <plugin>
             <groupId>org.codehaus.mojo</groupId>
             <artifactId>exec-maven-plugin</artifactId>
-            <version>3.6.4</version>
             <executions>
               <execution>
                 <id>completion</id>
@@ -95,7 +79,7 @@
                   <goal>exec</goal>
                 </goals>
                 <configuration>
-                  <executable>${java.command}</executable>
+                  <executable>${jdk.tools}java</executable>
                   <arguments>
                     <argument>-classpath</argument>
                     <classpath/>

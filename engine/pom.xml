@@ -55,18 +55,46 @@
             </executions>
           </plugin>
           <plugin>
-            <artifactId>maven-javadoc-plugin</artifactId>
-            <version>3.12.0</version>
+            <!-- The Javadoc plugin reads module-info with the JDK that runs Maven, which may be too old. -->
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
             <executions>
               <execution>
+                <id>javadoc</id>
+                <phase>prepare-package</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${jdk.tools}javadoc</executable>
+                  <classpathScope>compile</classpathScope>
+                  <arguments>
+                    <argument>-J-XX:TieredStopAtLevel=1</argument>
+                    <argument>-quiet</argument>
+                    <argument>-notimestamp</argument>
+                    <argument>-Xdoclint:all</argument>
+                    <argument>-d</argument>
+                    <argument>${project.build.directory}/apidocs</argument>
+                    <argument>--source-path=${project.build.sourceDirectory}</argument>
+                    <argument>--module=dev.weft</argument>
+                    <argument>--module-path</argument>
+                    <classpath/>
+                  </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-jar-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>javadoc</id>
                 <goals>
                   <goal>jar</goal>
                 </goals>
                 <configuration>
-                  <doclint>all</doclint>
-                  <detectOfflineLinks>false</detectOfflineLinks>
-                  <notimestamp>true</notimestamp>
-                  <quiet>true</quiet>
+                  <classesDirectory>${project.build.directory}/apidocs</classesDirectory>
+                  <classifier>javadoc</classifier>
                 </configuration>
               </execution>
             </executions>

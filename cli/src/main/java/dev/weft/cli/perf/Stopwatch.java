@@ -2,12 +2,16 @@ package dev.weft.cli.perf;
 
 import dev.weft.Group;
 import dev.weft.ReduceOp;
+import java.time.Duration;
 
 /** Warms a call up and times it. Every decision rests on values that all ranks share. */
 final class Stopwatch {
   private static final double BATCH_SECONDS = 0.02;
   private static final double TIMED_SECONDS = 0.05;
-  private static final double LONGEST_WARM_UP_SECONDS = 3;
+  private static final double LONGEST_WARM_UP_SECONDS = 1;
+
+  /** The other ranks wait meanwhile, so this stays below the shortest limit that -T can set. */
+  private static final Duration LONGEST_JIT_WAIT = Duration.ofMillis(300);
 
   /** Enough for a method to pass C2's thresholds; slower calls spend their time in loops. */
   private static final long CALLS_FOR_C2 = 30_000;
@@ -61,7 +65,7 @@ final class Stopwatch {
       each = seconds / batch;
       spent += seconds;
       made += batch;
-      quiet = slowest(Jit.isCompiling() ? 1 : 0) > 0 ? 0 : quiet + 1;
+      quiet = slowest(Jit.awaitIdle(LONGEST_JIT_WAIT) ? 1 : 0) > 0 ? 0 : quiet + 1;
     }
     return each;
   }

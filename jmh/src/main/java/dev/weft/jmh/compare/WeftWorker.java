@@ -8,6 +8,7 @@ import java.lang.foreign.Arena;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
 /**
@@ -20,9 +21,11 @@ public final class WeftWorker {
   private static final int MOST_CALLS = 200_000;
 
   /** The first task also pays for compiling all that the tasks have in common. */
-  private static final double FIRST_WARM_UP_SECONDS = 1;
+  private static final double FIRST_WARM_UP_SECONDS = 0.5;
 
-  private static final double LONGEST_WARM_UP_SECONDS = 8;
+  private static final double LONGEST_WARM_UP_SECONDS = 2;
+  private static final long WAIT_NANOS = 10_000_000;
+  private static final int MOST_WAITS = 50;
 
   private final long[] nanos = new long[MOST_CALLS];
   private final Group world;
@@ -59,9 +62,18 @@ public final class WeftWorker {
       double seconds = batch(work, calls);
       each = seconds / calls;
       spent += seconds;
-      quiet = world.allReduce(busyCompilers(), ReduceOp.MAX) > 0 ? 0 : quiet + seconds;
+      quiet = world.allReduce(waitsForJit(), ReduceOp.MAX) > 0 ? 0 : quiet + seconds;
     }
     return each;
+  }
+
+  /** Leaves the core to the compiler while it is busy, and counts the waits. */
+  private static long waitsForJit() {
+    long waits = 0;
+    for (; waits < MOST_WAITS && busyCompilers() > 0; waits++) {
+      LockSupport.parkNanos(WAIT_NANOS);
+    }
+    return waits;
   }
 
   /** Asks Linux, since the JVM's own counters stand still during a long compilation. */
@@ -75,7 +87,8 @@ public final class WeftWorker {
 
   private static boolean isBusyCompiler(Path thread) {
     try {
-      return Files.readString(thread.resolve("stat")).contains(" CompilerThre) R");
+      String stat = Files.readString(thread.resolve("stat"));
+      return stat.contains(" CompilerThre) R") || stat.contains("(weft-kernel-war)");
     } catch (IOException justEnded) {
       return false;
     }
