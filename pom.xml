@@ -28,6 +28,7 @@
     <maven.compiler.release>22</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <jdk.tools>${java.home}/bin/</jdk.tools>
+    <jspecify.version>1.0.1</jspecify.version>
     <picocli.version>4.7.7</picocli.version>
     <jmh.version>1.37</jmh.version>
     <!-- JUnit tags that a plain test run leaves out; docs/testing.md says what each means. -->
@@ -51,7 +52,7 @@
     <dependency>
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>
-      <version>1.0.1</version>
+      <version>${jspecify.version}</version>
       <scope>provided</scope>
     </dependency>
     <dependency>

@@ -25,6 +25,12 @@
       <version>2.22.4</version>
     </dependency>
     <dependency>
+      <!-- The API's annotations: a module that requires dev.weft does not compile without them. -->
+      <groupId>org.jspecify</groupId>
+      <artifactId>jspecify</artifactId>
+      <version>${jspecify.version}</version>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>

@@ -22,11 +22,15 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.tools.Diagnostic;
 import javax.tools.DiagnosticCollector;
+import javax.tools.ForwardingJavaFileManager;
 import javax.tools.JavaCompiler;
+import javax.tools.JavaFileManager;
 import javax.tools.JavaFileObject;
 import javax.tools.SimpleJavaFileObject;
 import javax.tools.StandardJavaFileManager;
+import javax.tools.StandardLocation;
 import javax.tools.ToolProvider;
+import org.jspecify.annotations.Nullable;
 
 /** Compiles a source file, and the files beside it that it uses, as {@code java File.java} does. */
 final class Javac {
@@ -55,7 +59,9 @@ final class Javac {
     ParsedFiles parsed = new ParsedFiles();
     try (StandardJavaFileManager files = compiler.getStandardFileManager(messages, null, UTF_8)) {
       List<Source> sources = List.of(new Source(file, text));
-      JavacTask task = (JavacTask) compiler.getTask(err, files, messages, options, null, sources);
+      JavacTask task =
+          (JavacTask)
+              compiler.getTask(err, new WithoutModules(files), messages, options, null, sources);
       task.addTaskListener(parsed);
       if (!task.call()) {
         messages.getDiagnostics().stream()
@@ -123,6 +129,21 @@ final class Javac {
       if (event.getKind() == TaskEvent.Kind.PARSE && ++count == 1) {
         mainClasses = classesWithMain(event.getCompilationUnit());
       }
+    }
+  }
+
+  /** Ranks run on the class path, so a module declaration beside the program does not count. */
+  private static final class WithoutModules extends ForwardingJavaFileManager<JavaFileManager> {
+    WithoutModules(JavaFileManager files) {
+      super(files);
+    }
+
+    @Override
+    public @Nullable JavaFileObject getJavaFileForInput(
+        Location location, String name, JavaFileObject.Kind kind) throws IOException {
+      return location == StandardLocation.SOURCE_PATH && name.equals("module-info")
+          ? null
+          : super.getJavaFileForInput(location, name, kind);
     }
   }
 

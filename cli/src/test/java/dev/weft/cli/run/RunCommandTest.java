@@ -50,6 +50,7 @@ class RunCommandTest {
   @Test
   void aProgramMayUseTheFilesBesideIt() throws IOException {
     Path sources = Files.createDirectories(folder.resolve("a/b"));
+    Files.writeString(folder.resolve("module-info.java"), "module app { requires dev.weft; }");
     Files.writeString(sources.resolve("Other.java"), "package a.b; class Other {}");
     Path main =
         Files.writeString(
