@@ -86,10 +86,8 @@ public final class DeviceMesh {
           case FEWEST_HOPS -> FewestHops::refine;
         };
     Arrangement arrangement = Arranger.arrange(topology.devices(), shape.request(), refinement);
-    if (layout == Layout.REFERENCE) {
-      for (String warning : arrangement.warnings()) {
-        System.getLogger(DeviceMesh.class.getName()).log(Level.WARNING, warning);
-      }
+    for (String warning : arrangement.warnings()) {
+      System.getLogger(DeviceMesh.class.getName()).log(Level.WARNING, warning);
     }
     return new DeviceMesh(arrangement, shape, HOST_BY_HOST);
   }

@@ -88,7 +88,7 @@ class DeviceMeshTest {
   }
 
   @Test
-  void theFallbackToListOrderIsLogged() {
+  void fallbacksToListOrderAreLogged() {
     Logger log = Logger.getLogger(DeviceMesh.class.getName());
     List<String> messages = new ArrayList<>();
     log.setFilter(entry -> !messages.add(entry.getMessage()));
@@ -97,6 +97,9 @@ class DeviceMeshTest {
       assertThat(messages).isEmpty();
       mesh("v5e:8x32", "64,4", Layout.REFERENCE);
       assertThat(messages).singleElement().asString().contains("8x32x1", "list order");
+      DeviceMesh.of(
+          Topology.of(List.of(Device.builder(0, "TPU", "TPU v4").build())), MeshShape.of(1));
+      assertThat(messages.getLast()).contains("\"TPU\" has no layout; write \"tpu\"");
     } finally {
       log.setFilter(null);
     }

@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 
 /** Divides a shape into its parts inside and across granules, and joins the granules' layouts. */
@@ -60,6 +61,7 @@ public final class Arranger {
           Shapes.text(sizes), sizes.length, Shapes.text(dcn), dcn.length);
     }
     Granules granules = Granules.of(devices);
+    warnOfMisspelling(devices.getFirst().platform());
     if (dcn != null) {
       int[] ici = Shapes.infer(sizes, granules.devicesEach());
       return hybrid(granules, ici, Shapes.infer(dcn, granules.count()));
@@ -77,6 +79,14 @@ public final class Arranger {
     ici[axis] /= granules.count();
     across[axis] = granules.count();
     return hybrid(granules, ici, across);
+  }
+
+  /** Platforms are compared exactly, so a near miss would lose its layout unseen. */
+  private void warnOfMisspelling(String platform) {
+    String meant = platform.strip().toLowerCase(Locale.ROOT).replaceFirst("^(cuda|rocm)$", "gpu");
+    if (!meant.equals(platform) && (meant.equals("tpu") || meant.equals("gpu"))) {
+      warnings.add("the platform \"" + platform + "\" has no layout; write \"" + meant + '"');
+    }
   }
 
   /** Finds the axis that crosses the granules: the first one, apart from leading 1s. */

@@ -61,8 +61,8 @@ final class GranuleLayout {
         warnings.accept(
             "the rings of a 256-chip pod need a 16x16 box, and this one is "
                 + Shapes.boxText(box.extents())
-                + "; falling back to list order, which ignores the links. The fewest-hops layout"
-                + " uses them");
+                + ", so the reference layout falls back to list order; only the fewest-hops layout"
+                + " follows the links here");
         return devices;
       }
     }
