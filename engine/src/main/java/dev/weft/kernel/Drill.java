@@ -26,7 +26,7 @@ final class Drill {
   private static final long PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
   private static final int PAUSES_PER_ROUND = 50;
 
-  /** Without an optimizing compiler vector loops never get fast, and the plain ones stay. */
+  /** On some compilers and processors a vector loop never gets fast, and the plain one stays. */
   private static final int MOST_ROUNDS = 40;
 
   private final Operands in = new Operands();

@@ -13,6 +13,8 @@ final class Promotion {
   /** Plain loops do this much work before vector loops are worth their compilation. */
   private static final long BYTES_BEFORE_WARMING = 16 << 20;
 
+  private static final long BYTES_BETWEEN_ATTEMPTS = 16L << 30;
+
   /** What a call counts for at least: short calls gain from vectors too, if there are many. */
   private static final int LEAST_BYTES_PER_CALL = 4096;
 
@@ -35,6 +37,11 @@ final class Promotion {
 
   void grant(Kernel kernel, int step) {
     granted = new Wide(kernel, step);
+  }
+
+  /** Makes the plain loops do much more work before the next attempt. */
+  void postpone() {
+    plainBytes = -BYTES_BETWEEN_ATTEMPTS;
   }
 
   /** Counts work done by plain loops, and asks for vector loops once it adds up. */

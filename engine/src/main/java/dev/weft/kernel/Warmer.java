@@ -7,6 +7,8 @@ import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +16,9 @@ import org.jspecify.annotations.Nullable;
  * their {@link Reducer} once they are fast. The thread exists only while there is such work.
  */
 final class Warmer implements Runnable {
+  private static final long START_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(40);
+  private static final int MOST_START_PAUSES = 10;
+
   private static final Object LOCK = new Object();
   private static final Set<Promotion> REQUESTED = new HashSet<>();
   private static final Set<Promotion> FINISHED = new HashSet<>();
@@ -84,7 +89,10 @@ final class Warmer implements Runnable {
 
   private static @Nullable Promotion next() {
     if (takeCommonest()) {
-      request(Reducer.of(DType.F32, ReduceOp.SUM).twoInputs);
+      Reducer sum = Reducer.of(DType.F32, ReduceOp.SUM);
+      new Drill(sum.reduction).rehearse(sum.plain());
+      letTheJobStart();
+      request(sum.twoInputs);
     }
     synchronized (LOCK) {
       Promotion promotion = WAITING.poll();
@@ -93,6 +101,23 @@ final class Warmer implements Runnable {
         start();
       }
       return promotion;
+    }
+  }
+
+  /**
+   * Vector loops keep the compiler busy for about a second. Leave it, and the cores, to the job's
+   * first call: until that has had time to end, or for a short while if none comes.
+   */
+  private static void letTheJobStart() {
+    for (int pause = 0; pause < MOST_START_PAUSES && !hasWork(); pause++) {
+      LockSupport.parkNanos(START_PAUSE_NANOS);
+    }
+    LockSupport.parkNanos(2 * START_PAUSE_NANOS);
+  }
+
+  private static boolean hasWork() {
+    synchronized (LOCK) {
+      return !WAITING.isEmpty();
     }
   }
 
@@ -109,8 +134,17 @@ final class Warmer implements Runnable {
     Drill drill = new Drill(reducer.reduction);
     drill.rehearse(reducer.plain());
     int step = Kernels.vectorBits() / Byte.SIZE;
-    if (step > 0 && drill.untilFast(reducer.vector(), step, promotion.manyInputs)) {
+    if (step == 0 || !Support.hasOptimizingCompiler()) {
+      return;
+    }
+    if (drill.untilFast(reducer.vector(), step, promotion.manyInputs)) {
       promotion.grant(reducer.vector(), step);
+    } else {
+      // The compiler may only have been busy.
+      synchronized (LOCK) {
+        REQUESTED.remove(promotion);
+      }
+      promotion.postpone();
     }
   }
 }
