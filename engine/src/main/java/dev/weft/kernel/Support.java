@@ -20,7 +20,9 @@ final class Support {
 
   private Support() {}
 
-  /** False under {@code -Xint} and {@code -XX:TieredStopAtLevel=1}, where vectors never get fast. */
+  /**
+   * False under {@code -Xint} and {@code -XX:TieredStopAtLevel=1}, where vectors never get fast.
+   */
   static boolean hasOptimizingCompiler() {
     String mode = System.getProperty("java.vm.info", "");
     return !mode.contains("emulated-client") && !mode.contains("interpreted mode");

@@ -3,7 +3,6 @@ package dev.weft.jmh;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
-import dev.weft.WeftException;
 import dev.weft.kernel.Kernels;
 import dev.weft.testing.EmulatedFabric;
 import dev.weft.testing.LocalRanks;
@@ -11,6 +10,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
 import org.openjdk.jmh.annotations.Fork;
@@ -59,9 +59,13 @@ public class CollectiveBenchmark {
   public boolean zeroCopy;
 
   private final CompletableFuture<Runnable> lent = new CompletableFuture<>();
-  private final CompletableFuture<Void> finished = new CompletableFuture<>();
+  private final CompletableFuture<Long> lastCall = new CompletableFuture<>();
+  private final CompletableFuture<Void> released = new CompletableFuture<>();
   private final CompletableFuture<Void> ended = new CompletableFuture<>();
+  private final AtomicLong furthest = new AtomicLong();
+  private volatile boolean stopping;
   private Runnable call = () -> {};
+  private long calls;
 
   /** Starts the job, and borrows rank 0 from it. */
   @Setup
@@ -75,10 +79,16 @@ public class CollectiveBenchmark {
     call = lent.join();
   }
 
-  /** Ends the other ranks' loops. */
+  /** Brings all ranks to the furthest call that one of them has begun, and ends the job. */
   @TearDown
   public void stop() {
-    finished.complete(null);
+    stopping = true;
+    long last = Math.max(calls, furthest.get());
+    lastCall.complete(last);
+    while (calls < last) {
+      call();
+    }
+    released.complete(null);
     ended.join();
   }
 
@@ -86,6 +96,7 @@ public class CollectiveBenchmark {
   @Benchmark
   public void call() {
     call.run();
+    calls++;
   }
 
   private void runJob(LocalRanks job) {
@@ -103,19 +114,23 @@ public class CollectiveBenchmark {
       Runnable once = callOf(world, arena);
       if (world.rank() == 0) {
         lent.complete(once);
-        finished.join();
-        world.abort();
+        released.join();
+      } else {
+        follow(once);
+      }
+      world.barrier();
+    }
+  }
+
+  private void follow(Runnable once) {
+    for (long next = 1; ; next++) {
+      if (!stopping) {
+        furthest.accumulateAndGet(next, Math::max);
+      }
+      if (stopping && next > lastCall.join()) {
         return;
       }
-      try {
-        while (true) {
-          once.run();
-        }
-      } catch (WeftException e) {
-        if (!finished.isDone()) {
-          throw e;
-        }
-      }
+      once.run();
     }
   }
 

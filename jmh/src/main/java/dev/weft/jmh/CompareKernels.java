@@ -21,6 +21,7 @@ public final class CompareKernels {
   private static final long IN_CACHE = 128 << 10;
   private static final long OUT_OF_CACHE = 64 << 20;
   private static final int ROUNDS = 5;
+  private static final String NO_LOG = "-Djava.util.logging.config.file=/dev/null";
   private static final TimeValue SPAN = TimeValue.milliseconds(100);
 
   private CompareKernels() {}
@@ -81,7 +82,9 @@ public final class CompareKernels {
           String kernel = type + ":" + op;
           double vector = speed(options("vector", kernel, IN_CACHE).forks(0), IN_CACHE);
           double scalar =
-              speed(options("scalar", kernel, IN_CACHE).jvmArgs().warmupIterations(4), IN_CACHE);
+              speed(
+                  options("scalar", kernel, IN_CACHE).jvmArgs(NO_LOG).warmupIterations(4),
+                  IN_CACHE);
           System.out.printf(
               Locale.ROOT, "%-14s %7.2f %7.2f %7.2f%n", kernel, vector, scalar, vector / scalar);
         }
