@@ -1,11 +1,14 @@
 package dev.weft.cli.trace;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.weft.CallMismatchException;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
+import dev.weft.WeftException;
 import dev.weft.Work;
 import dev.weft.cli.Cli;
 import dev.weft.json.Json;
@@ -131,6 +134,39 @@ class TraceCommandTest {
     assertThat(Cli.run("trace", "analyze", folder.toString()).out())
         .contains("Culprits: rank 1 on ", "Where rank 1 was:", "TraceCommandTest.java");
     assertThat(folder.resolve("weft_dump_request")).doesNotExist();
+  }
+
+  @Test
+  void aMismatchSaysWhereItsDumpsAre() {
+    ranks()
+        .run(
+            world -> {
+              DType type = world.rank() == 0 ? DType.I32 : DType.F32;
+              assertThatThrownBy(() -> world.allReduce(bytes(64), type, ReduceOp.SUM))
+                  .isInstanceOf(CallMismatchException.class)
+                  .hasMessageContaining("weft trace analyze " + folder);
+              outside.await();
+            });
+    // The failure may reach a rank before its own call, and then two votes are a tie.
+    assertThat(gist(analyze(1))).matches("\\[dtype_mismatch, \\[0(, [12])?], 0, 1]");
+  }
+
+  @Test
+  @Tag("slow")
+  void aRankThatIsBusyElsewhereDumpsOnATimeout() {
+    LocalRanks.of(RANKS)
+        .with(c -> c.traceDir(folder).timeout(Duration.ofSeconds(2)).set("WEFT_JOIN_TIMEOUT", "4m"))
+        .run(
+            world -> {
+              outside.await();
+              if (world.rank() == 0) {
+                assertThatThrownBy(world::barrier).isInstanceOf(WeftException.class);
+              }
+              while (folder.toFile().list((_, name) -> name.endsWith(".json")).length < RANKS) {
+                Thread.sleep(20);
+              }
+            });
+    assertThat(gist(analyze(1))).isEqualTo("[missing, [1, 2], 0, 1]");
   }
 
   @Test
