@@ -91,7 +91,8 @@ weft_exec() {
     flags+=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData)
   elif [[ ${1:-} == trace ]]; then
     # Reading dumps makes short-lived garbage, for which the heap would grow without need.
-    flags+=(-Xmn64m)
+    flags+=(-Xmn48m)
+    [[ "${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-}" == *Use*GC* ]] || flags+=(-XX:+UseSerialGC)
   fi
   [[ ! -r $weft_cache/$archive.jsa ]] || flags+=(-XX:SharedArchiveFile="$weft_cache/$archive.jsa")
   [[ ! -r $weft_cache/rank.jsa ]] || flags+=(-Dweft.rank.archive="$weft_cache/rank.jsa")

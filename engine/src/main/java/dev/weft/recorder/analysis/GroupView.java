@@ -1,5 +1,7 @@
 package dev.weft.recorder.analysis;
 
+import static java.util.stream.Collectors.groupingBy;
+
 import dev.weft.recorder.dump.Call;
 import dev.weft.recorder.dump.Dump;
 import dev.weft.recorder.dump.DumpSet;
@@ -44,9 +46,9 @@ final class GroupView {
     Map<Integer, Dump> byRank = new HashMap<>();
     for (Dump dump : set.dumps()) {
       byRank.put(dump.rank(), dump);
-      for (Call call : dump.calls()) {
-        groups.computeIfAbsent(call.group(), GroupView::new).add(dump, call);
-      }
+      Map<String, List<Call>> byGroup = dump.calls().stream().collect(groupingBy(Call::group));
+      byGroup.forEach(
+          (name, calls) -> groups.computeIfAbsent(name, GroupView::new).add(dump, calls));
     }
     for (Dump dump : set.dumps()) {
       for (GroupState state : dump.groups()) {
@@ -78,11 +80,19 @@ final class GroupView {
     return positions.getOrDefault(dump.rank(), dump.isComplete() ? 0 : UNKNOWN);
   }
 
+  private void add(Dump dump, List<Call> calls) {
+    long position = Long.MIN_VALUE;
+    for (Call call : calls) {
+      add(dump, call);
+      // A send or receive repeats the number of the collective before it.
+      position = Math.max(position, call.collectiveSequence());
+    }
+    dumps.put(dump.rank(), dump);
+    positions.put(dump.rank(), position);
+  }
+
   private void add(Dump dump, Call call) {
     Part part = new Part(dump, call);
-    dumps.put(dump.rank(), dump);
-    // A send or receive repeats the number of the collective before it.
-    positions.merge(dump.rank(), call.collectiveSequence(), Math::max);
     if (call.signature().isP2p()) {
       messages.add(part);
       return;

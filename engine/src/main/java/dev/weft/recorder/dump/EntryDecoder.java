@@ -63,6 +63,8 @@ final class EntryDecoder {
 
   private final Values values;
   private final @Nullable Object[] fields = new Object[KEYS.size()];
+  private final @Nullable Object[] recentNames = new Object[32];
+  private final @Nullable Key[] recentKeys = new Key[recentNames.length];
   private final Map<String, Name> names = new HashMap<>();
   private final IdentityHashMap<Object, List<Frame>> stacks = new IdentityHashMap<>();
 
@@ -74,7 +76,7 @@ final class EntryDecoder {
     Node entry = values.dictionary(value, "the entry");
     Arrays.fill(fields, null);
     for (int i = 0; i < entry.size(); i += 2) {
-      Key key = entry.get(i) instanceof String name ? KEYS.get(name) : null;
+      Key key = key(entry.get(i), (i / 2) % recentNames.length);
       if (key != null) {
         fields[key.ordinal()] = entry.get(i + 1);
       }
@@ -99,6 +101,16 @@ final class EntryDecoder {
         number(Key.WEFT_SEND_INDEX, 0),
         number(Key.WEFT_RECV_INDEX, 0),
         frames(field(Key.FRAMES)));
+  }
+
+  /** Entries repeat the same key objects in the same order, which saves most look-ups. */
+  @SuppressWarnings("ReferenceEquality")
+  private @Nullable Key key(@Nullable Object name, int place) {
+    if (recentNames[place] != name) {
+      recentNames[place] = name;
+      recentKeys[place] = name instanceof String text ? KEYS.get(text) : null;
+    }
+    return recentKeys[place];
   }
 
   List<Frame> frames(@Nullable Object value) throws BadDumpException {
