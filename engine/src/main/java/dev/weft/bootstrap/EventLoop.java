@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  * never close one. Only {@link #execute} and {@link #stop} are for other threads.
  */
 final class EventLoop {
-  private static final long STOP_MILLIS = 5_000;
+  /** The longest that other threads wait for this one. */
+static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(20);
 
   /** A task that is due later. */
   static final class Timer implements Comparable<Timer> {
@@ -70,12 +71,14 @@ final class EventLoop {
     return channel.register(selector, interest, ready);
   }
 
-  /** Ends the thread after the tasks that are queued, and closes every registered channel. */
+  boolean isRunning() { return !stopping && thread.isAlive(); }
+
+/** Ends the thread after the tasks that are queued, and closes every registered channel. */
   void stop() {
     execute(() -> stopping = true);
     boolean interrupted = Thread.interrupted();
     try {
-      thread.join(STOP_MILLIS);
+      TimeUnit.NANOSECONDS.timedJoin(thread, STALL_NANOS);
     } catch (InterruptedException e) {
       interrupted = true;
     }

@@ -1,4 +1,5 @@
 package dev.weft.bootstrap;
+import java.util.concurrent.FutureTask;
 
 import dev.weft.Config;
 import dev.weft.SideChannel;
@@ -295,11 +296,12 @@ public final class Job implements Peers, AutoCloseable {
   }
 
   private void awaitAll(Predicate<Contact> condition, long millis) {
-    Network net = network;
-    if (net != null) {
-      CompletableFuture<Boolean> done = new CompletableFuture<>();
-      net.loop.execute(() -> net.board.whenAll(condition, done));
-      Uninterrupted.await(done, TimeUnit.MILLISECONDS.toNanos(millis));
+    Network net = network; if (net != null && net.loop.isRunning()) { CompletableFuture<Boolean> done = new CompletableFuture<>();
+      FutureTask<Boolean> begun = new FutureTask<>(() -> net.board.whenAll(condition, done), true);
+net.loop.execute(begun);
+// The limit is for peers. This rank's own thread gets longer to be scheduled.
+Uninterrupted.await(begun, EventLoop.STALL_NANOS);
+Uninterrupted.await(done, TimeUnit.MILLISECONDS.toNanos(millis));
       done.complete(false);
     }
   }
