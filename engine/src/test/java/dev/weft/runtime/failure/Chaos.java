@@ -1,4 +1,5 @@
 package dev.weft.runtime.failure;
+import java.util.Map;
 
 import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
@@ -88,8 +89,8 @@ final class Chaos {
             millis[millis.length - 1]);
       }
     }
-    System.out.println(
-        outcomes.stream().collect(groupingBy(Outcome::transport, TreeMap::new, counting())));
+    Map<String, Long> byTransport = outcomes.stream().collect(groupingBy(Outcome::transport, TreeMap::new, counting()));
+System.out.println("faults by transport: " + byTransport);
     System.out.println(broken + " trials broke a promise");
   }
 

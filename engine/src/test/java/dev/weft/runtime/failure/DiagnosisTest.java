@@ -1,0 +1,130 @@
+package dev.weft.runtime.failure;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.weft.bootstrap.Decoder;
+import dev.weft.bootstrap.Encoder;
+import dev.weft.bootstrap.Fuzz;
+import dev.weft.collective.Flow;
+import dev.weft.collective.Signature;
+import dev.weft.runtime.failure.Status.Wait;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.function.Function;
+import org.junit.jupiter.api.Test;
+
+/** Rank 0 has timed out in collective 5 of a group of ranks 0 to 2, waiting for rank 1. */
+class DiagnosisTest {
+  private static final long TIMEOUT = 10_000_000_000L;
+  private static final Signature CALL = new Signature(5, 0);
+  private static final Status IDLE = new Status(4, null, List.of(), List.of(), 0, null);
+
+  private final Map<Integer, Status> answers =
+      new HashMap<>(Map.of(0, inCall(1, TIMEOUT), 1, inCall(2, TIMEOUT)));
+
+  private static Wait call(int awaited, long age) {
+    return new Wait(0, 5, "the call", age, List.of(awaited));
+  }
+
+  private static Status inCall(int awaited, long age, Flow... flows) {
+    return new Status(4, CALL, List.of(call(awaited, age)), List.of(flows), 0, null);
+  }
+
+  private static Status elsewhere(int awaited, long age) {
+    Wait wait = new Wait(9, 1, "a call of group 9", age, List.of(awaited));
+    return new Status(4, null, List.of(wait), List.of(), 0, null);
+  }
+
+  private Diagnosis diagnosis() {
+    return new Diagnosis(0, List.of(0, 1, 2), call(1, TIMEOUT), answers, r -> "rank " + r, TIMEOUT);
+  }
+
+  private void assertVerdict(String phrase, Integer... culprits) {
+    Failure verdict = diagnosis().verdict(rank -> false);
+    assertThat(verdict.message()).contains(phrase);
+    assertThat(verdict.culprits()).containsExactlyInAnyOrder(culprits);
+  }
+
+  @Test
+  void aRankThatDoesNotAnswerIsBlamedAndNotItsNeighbour() {
+    assertVerdict("rank 2 did not answer", 2);
+  }
+
+  @Test
+  void waitsAreFollowedOutOfTheGroup() {
+    answers.put(2, elsewhere(7, TIMEOUT));
+    assertThat(diagnosis().unheard()).containsExactly(7);
+    answers.put(7, IDLE);
+    assertVerdict("rank 2 waits for it in a call of group 9", 7);
+  }
+
+  @Test
+  void aRankThatIsBusyWithOtherCallsIsItselfLate() {
+    answers.put(2, elsewhere(7, -1));
+    assertThat(diagnosis().justCalled()).containsExactly(2);
+    assertVerdict("rank 2 never made the call", 2);
+  }
+
+  @Test
+  void aRankStoppedByAnotherFailurePassesTheBlameOn() {
+    Failure death = new Failure(Failure.Kind.GONE, "rank 7 died", List.of(7));
+    answers.put(2, new Status(4, null, List.of(), List.of(), 0, death));
+    assertVerdict("rank 7 died", 7);
+  }
+
+  @Test
+  void aRankThatCameOrWokeAsTimeRanOutIsBlamed() {
+    answers.put(2, inCall(0, 1_000));
+    assertVerdict("too late", 2);
+    answers.put(2, new Status(4, CALL, List.of(call(0, TIMEOUT)), List.of(), TIMEOUT, null));
+    assertVerdict("paused", 2);
+  }
+
+  @Test
+  void aLostMessageNamesTheEndsOfItsLink() {
+    answers.put(1, inCall(2, TIMEOUT, new Flow(2, 3, 3, true)));
+    answers.put(2, inCall(0, TIMEOUT, new Flow(1, 4, 3, false)));
+    assertVerdict("data from rank 2 does not reach rank 1", 1, 2);
+    answers.put(2, new Status(5, CALL, List.of(), List.of(), 0, null));
+    assertVerdict("data from rank 2 does not reach rank 1", 1, 2);
+  }
+
+  @Test
+  void aDeadlockAcrossGroupsBlamesTheOddOneOut() {
+    answers.put(2, elsewhere(0, TIMEOUT));
+    assertVerdict("wait for each other", 2);
+  }
+
+  @Test
+  void callsThatDifferWithoutMeetingAreAMismatch() {
+    answers.put(2, new Status(4, new Signature(5, 8), List.of(), List.of(), 0, null));
+    assertVerdict("disagree on collective 5", 2);
+  }
+
+  @Test
+  void damagedNoticesGiveValuesInRangeOrACleanError() {
+    Failure failure = new Failure(Failure.Kind.LATE, "late", List.of(1, 2));
+    Status status =
+        new Status(4, CALL, List.of(call(1, 2)), List.of(new Flow(1, 2, 3, true)), 6, failure);
+    fuzz(status, status.encode(new Encoder()), in -> Status.decode(in, 3));
+    Departure departure = new Departure(Departure.Manner.EXITING, 1, 2, 3, failure);
+    fuzz(departure, departure.encode(new Encoder()), in -> Departure.decode(in, 3));
+  }
+
+  private static <T> void fuzz(T value, Encoder encoded, Function<Decoder, T> parser) {
+    byte[] bytes = encoded.toBytes();
+    assertThat(parser.apply(new Decoder(bytes))).isEqualTo(value);
+    Random random = new Random(4);
+    int refused = 0;
+    for (int i = 0; i < 5_000; i++) {
+      try {
+        assertThat(parser.apply(new Decoder(Fuzz.damage(bytes, random)))).isNotNull();
+      } catch (Decoder.MalformedException e) {
+        refused++;
+      }
+    }
+    assertThat(refused).isGreaterThan(1_000);
+  }
+}
