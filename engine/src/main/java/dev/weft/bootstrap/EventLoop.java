@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class EventLoop {
   /** The longest that other threads wait for this one. */
-static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(20);
+  static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(20);
 
   /** A task that is due later. */
   static final class Timer implements Comparable<Timer> {
@@ -71,9 +71,11 @@ static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(20);
     return channel.register(selector, interest, ready);
   }
 
-  boolean isRunning() { return !stopping && thread.isAlive(); }
+  boolean isRunning() {
+    return !stopping && thread.isAlive();
+  }
 
-/** Ends the thread after the tasks that are queued, and closes every registered channel. */
+  /** Ends the thread after the tasks that are queued, and closes every registered channel. */
   void stop() {
     execute(() -> stopping = true);
     boolean interrupted = Thread.interrupted();

@@ -1,5 +1,4 @@
 package dev.weft.bootstrap;
-import java.util.concurrent.FutureTask;
 
 import dev.weft.Config;
 import dev.weft.SideChannel;
@@ -13,6 +12,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -296,12 +296,14 @@ public final class Job implements Peers, AutoCloseable {
   }
 
   private void awaitAll(Predicate<Contact> condition, long millis) {
-    Network net = network; if (net != null && net.loop.isRunning()) { CompletableFuture<Boolean> done = new CompletableFuture<>();
+    Network net = network;
+    if (net != null && net.loop.isRunning()) {
+      CompletableFuture<Boolean> done = new CompletableFuture<>();
       FutureTask<Boolean> begun = new FutureTask<>(() -> net.board.whenAll(condition, done), true);
-net.loop.execute(begun);
-// The limit is for peers. This rank's own thread gets longer to be scheduled.
-Uninterrupted.await(begun, EventLoop.STALL_NANOS);
-Uninterrupted.await(done, TimeUnit.MILLISECONDS.toNanos(millis));
+      net.loop.execute(begun);
+      // The limit is for peers. This rank's own thread gets longer to be scheduled.
+      Uninterrupted.await(begun, EventLoop.STALL_NANOS);
+      Uninterrupted.await(done, TimeUnit.MILLISECONDS.toNanos(millis));
       done.complete(false);
     }
   }

@@ -1,5 +1,4 @@
 package dev.weft.runtime.failure;
-import java.util.Map;
 
 import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
@@ -14,6 +13,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Queue;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -73,10 +73,12 @@ final class Chaos {
 
   private void report() {
     String row = "%-16s %6s %6s %9s %10s %8s%n";
-    System.out.printf(Locale.ROOT, row, "fault", "count", "named", "recovered", "median ms", "max ms");
+    System.out.printf(
+        Locale.ROOT, row, "fault", "count", "named", "recovered", "median ms", "max ms");
     for (Fault fault : Fault.values()) {
       List<Outcome> some = outcomes.stream().filter(outcome -> outcome.fault() == fault).toList();
-      long[] millis = some.stream().mapToLong(o -> o.detectionNanos() / 1_000_000).sorted().toArray();
+      long[] millis =
+          some.stream().mapToLong(o -> o.detectionNanos() / 1_000_000).sorted().toArray();
       if (millis.length > 0) {
         System.out.printf(
             Locale.ROOT,
@@ -89,8 +91,9 @@ final class Chaos {
             millis[millis.length - 1]);
       }
     }
-    Map<String, Long> byTransport = outcomes.stream().collect(groupingBy(Outcome::transport, TreeMap::new, counting()));
-System.out.println("faults by transport: " + byTransport);
+    Map<String, Long> byTransport =
+        outcomes.stream().collect(groupingBy(Outcome::transport, TreeMap::new, counting()));
+    System.out.println("faults by transport: " + byTransport);
     System.out.println(broken + " trials broke a promise");
   }
 

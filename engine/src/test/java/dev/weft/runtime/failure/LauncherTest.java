@@ -43,7 +43,8 @@ class LauncherTest {
   @Tag("system")
   void openMpi() {
     assumeTrue(describe("mpirun", "--version").contains("Open MPI"), "needs Open MPI's mpirun");
-    launch("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np", "" + RANKS);
+    launch(
+        "mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np", "" + RANKS);
   }
 
   @Test
@@ -56,7 +57,8 @@ class LauncherTest {
   @Test
   @Tag("slow")
   void torchrun() {
-    assumeTrue(describe("torchrun", "--help").contains("usage: torchrun"), "needs torchrun on the PATH");
+    assumeTrue(
+        describe("torchrun", "--help").contains("usage: torchrun"), "needs torchrun on the PATH");
     try (ReservedPort store = new ReservedPort()) {
       launch(
           "torchrun",

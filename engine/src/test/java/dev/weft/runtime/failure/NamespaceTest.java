@@ -10,12 +10,15 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 @Tag("system")
+@Timeout(value = 20, unit = TimeUnit.MINUTES)
 class NamespaceTest {
   @TempDir Path traces;
 
@@ -69,8 +72,8 @@ class NamespaceTest {
   }
 
   /**
-   * Safety must hold in every try. A stall beyond the liveness limit may rightly cost the first host
-   * its majority too, and then the try is repeated with a longer limit.
+   * Safety must hold in every try. A stall beyond the liveness limit may rightly cost the first
+   * host its majority too, and then the try is repeated with a longer limit.
    */
   private void assertOneSideGoesOn(Consumer<TwoHosts> cut) throws IOException {
     for (String liveness : List.of("2s", "10s", "60s")) {

@@ -121,7 +121,10 @@ class ProcessFaultTest {
   void aSilentRankIsEvictedAndFindsOutWhenItWakes() {
     try (Puppets job =
         new Puppets(
-            2, traces, rank -> Map.of("WEFT_LIVENESS", rank == 0 ? "2s" : "1h"), rank -> List.of())) {
+            2,
+            traces,
+            rank -> Map.of("WEFT_LIVENESS", rank == 0 ? "2s" : "1h"),
+            rank -> List.of())) {
       job.get(1).stop();
       String answer = job.get(0).tell("sum").answer();
       assertAllBlame(List.of(answer), "PeerLostException", 1);

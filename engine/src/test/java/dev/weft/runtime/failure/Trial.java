@@ -90,7 +90,9 @@ final class Trial {
         IntStream.range(0, size).filter(r -> r != victim || !fault.isSignal()).boxed().toList();
     try (ReservedPort port = new ReservedPort();
         PuppetProcess process =
-            fault.isSignal() ? new PuppetProcess(List.of(), settings(victim, port, traces)) : null) {
+            fault.isSignal()
+                ? new PuppetProcess(List.of(), settings(victim, port, traces))
+                : null) {
       inParallel(local.size(), i -> () -> join(local.get(i), settings(local.get(i), port, traces)));
       if (process != null) {
         process.tell("work " + seed + " " + Long.MAX_VALUE).answer();
@@ -215,7 +217,10 @@ final class Trial {
   }
 
   private List<Integer> survivors() {
-    return IntStream.range(0, size).filter(r -> r != victim || !fault.removesVictim()).boxed().toList();
+    return IntStream.range(0, size)
+        .filter(r -> r != victim || !fault.removesVictim())
+        .boxed()
+        .toList();
   }
 
   private boolean goOn(int rank) {
@@ -254,6 +259,7 @@ final class Trial {
         throw new AssertionError("the wrong ranks were blamed", failure);
       }
     }
-    return new Outcome(fault, transport, Math.max(0, noticed.get() - struck.get()), named, recovered);
+    return new Outcome(
+        fault, transport, Math.max(0, noticed.get() - struck.get()), named, recovered);
   }
 }

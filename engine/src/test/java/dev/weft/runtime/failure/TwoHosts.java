@@ -22,7 +22,8 @@ final class TwoHosts implements AutoCloseable {
         "needs unshare, nsenter, ip and the right to make network namespaces");
     try {
       for (int host = 0; host < 2; host++) {
-        Process holder = new ProcessBuilder("unshare", "--net", "sh", "-c", "echo; exec cat").start();
+        Process holder =
+            new ProcessBuilder("unshare", "--net", "sh", "-c", "echo; exec cat").start();
         holders.add(holder);
         if (holder.inputReader(StandardCharsets.UTF_8).readLine() == null) {
           throw new IOException("unshare failed");
