@@ -178,7 +178,7 @@ public final class Launcher {
   private synchronized void stop() throws InterruptedException {
     end(ranks);
     for (LinePump pump : pumps) {
-      pump.drain();
+      pump.drain(() -> stopping);
     }
   }
 

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /** Copies one stream of one rank to the launcher's, in whole lines and without decoding them. */
@@ -49,13 +50,14 @@ final class LinePump {
 
   /**
    * Waits for the rest of an ended rank's output, however slowly it is consumed, but not for a
-   * daemon that the rank left holding the pipe.
+   * daemon that the rank left holding the pipe, nor for a stuck consumer after a signal.
    */
-  void drain() throws InterruptedException {
+  void drain(BooleanSupplier signalled) throws InterruptedException {
     long since = System.nanoTime();
     while (!thread.join(Duration.ofMillis(100))) {
       long now = System.nanoTime();
-      if (reading && Math.min(now - since, now - lastActive) > SILENCE.toNanos()) {
+      boolean silent = Math.min(now - since, now - lastActive) > SILENCE.toNanos();
+      if (reading ? silent : signalled.getAsBoolean()) {
         return;
       }
     }
