@@ -34,7 +34,7 @@ ip link set nswitch up
 rdma link add rswitch type rxe netdev nswitch
 
 ip -batch /tmp/links
-rdma -batch /tmp/devices
+rdma -b /tmp/devices
 
 # A port comes up, and gets its GID, some time after it is made.
 for port in /sys/class/infiniband/*/ports/1; do

@@ -157,10 +157,6 @@ public final class EmulatedFabric {
     return count(rank, Way.SENT_STAGED) + count(rank, Way.RECEIVED_STAGED);
   }
 
-  EmulatedNetwork network() {
-    return network;
-  }
-
   private Transport start(Peers peers) {
     int rank = peers.rank();
     network.faults().setStarting(rank, true);

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class BulkChannel {
   static final int LARGEST_PIECE = 512 << 10;
 
-  static final int WORD_EPOCH = 0;
+  private static final int WORD_EPOCH = 0;
   static final int WORD_PART = 1;
   static final int WORD_OFFSET = 2;
   static final int WORD_BYTES = 3;
@@ -52,6 +52,7 @@ final class BulkChannel {
   private static final class Track {
     final ArrayDeque<Piece> requested = new ArrayDeque<>(MOST_REQUESTED);
     long sealsReceived;
+    long sealsAtLastCheck = -1;
     long sealsSent;
     int serving;
   }
@@ -62,6 +63,7 @@ final class BulkChannel {
   private final Registration seals;
   private final List<Track> tracks = new ArrayList<>();
   private final Completion completion = new Completion();
+  private final Piece echo = new Piece(null);
 
   private @Nullable Cables cables;
   private long epoch;
@@ -77,10 +79,6 @@ final class BulkChannel {
     this.frames = frames;
     seals = Registration.allocate(Fabric.UNIT_BYTES, ports, false);
     restart();
-  }
-
-  long epoch() {
-    return epoch;
   }
 
   long served() {
@@ -120,61 +118,71 @@ final class BulkChannel {
   /** Prepares for a piece and asks the peer for it, if there is room for both. */
   boolean request(Piece piece) {
     int cable = nextCable;
-    Track track = tracks.get(cable);
-    if (!connected || routeOwed || !frames.hasRoom() || track.requested.size() == MOST_REQUESTED) {
+    if (!canRequest(cable)) {
       return false;
     }
     nextCable = (cable + 1) % ports.size();
-    Port port = ports.get(cable);
-    long seal = incomingSeal(cable, track.sealsReceived + track.requested.size());
-    track.requested.add(piece);
-    piece.state = Piece.State.REQUESTED;
-    try {
-      Fabric.QueuePair queuePair = queuePair(cable);
-      if (!reliable) {
-        queuePair.postReceive(
-            ID_DATA_IN, piece.address, piece.bytes, piece.memory().localKey(port));
-      }
-      queuePair.postReceive(ID_SEAL_IN, seals.address(seal), SEAL_BYTES, seals.localKey(port));
-    } catch (FabricException e) {
-      fail(e.reason());
-      return false;
-    }
-    Header frame = frames.draft();
-    frame.setWord(WORD_EPOCH, epoch);
+    Header frame = expect(piece, cable);
     frame.setWord(WORD_PART, piece.part);
     frame.setWord(WORD_OFFSET, piece.offsetInPart);
     frame.setWord(WORD_BYTES, piece.bytes);
-    frame.setWord(WORD_CABLE, cable);
     frame.setWord(WORD_ADDRESS, piece.address);
-    frame.setWord(WORD_KEY, piece.memory().remoteKey(port));
-    piece.link.post(Header.REQUEST, REQUEST_PAYLOAD_BYTES);
+    frame.setWord(WORD_KEY, piece.memory().remoteKey(ports.get(cable)));
+    piece.link().post(Header.REQUEST, REQUEST_PAYLOAD_BYTES);
     return true;
+  }
+
+  /** Asks for one more seal on each cable that has stalled, which shows if the last was lost. */
+  void exposeLoss() {
+    for (int cable = 0; cable < tracks.size(); cable++) {
+      Track track = tracks.get(cable);
+      Piece last = track.requested.peekLast();
+      boolean stalled = last != null && track.sealsReceived == track.sealsAtLastCheck;
+      if (stalled && !echo.equals(last) && canRequest(cable)) {
+        expect(echo, cable);
+        frames.post(Header.ECHO, REQUEST_PAYLOAD_BYTES);
+      }
+      track.sealsAtLastCheck = last == null ? -1 : track.sealsReceived;
+    }
+  }
+
+  /** Whether a request or an echo was meant for queue pairs that have been replaced. */
+  boolean isStale(Header request) {
+    return request.word(WORD_EPOCH) != epoch || cables == null;
   }
 
   /** Answers a request with the bytes at an address, or returns false if the queue is full. */
   boolean serve(Header request, Registration memory, long address) {
     int cable = (int) request.word(WORD_CABLE);
+    if (tracks.get(cable).serving == MOST_SERVED) {
+      return false;
+    }
+    int bytes = (int) request.word(WORD_BYTES);
+    int key = memory.localKey(ports.get(cable));
+    if (reliable) {
+      long target = request.word(WORD_ADDRESS);
+      int targetKey = (int) request.word(WORD_KEY);
+      queuePair(cable).postWrite(ID_DATA_OUT, address, bytes, key, target, targetKey);
+    } else {
+      queuePair(cable).postSend(ID_DATA_OUT, address, bytes, key);
+    }
+    served++;
+    return seal(request);
+  }
+
+  /** Sends the next seal on a request's cable, or returns false if the queue is full. */
+  boolean seal(Header request) {
+    int cable = (int) request.word(WORD_CABLE);
     Track track = tracks.get(cable);
     if (track.serving == MOST_SERVED) {
       return false;
     }
-    Port port = ports.get(cable);
-    int bytes = (int) request.word(WORD_BYTES);
     long seal = outgoingSeal(cable, track.sealsSent);
     seals.memory().set(JAVA_LONG, seal, SEAL_MARK + epoch);
     seals.memory().set(JAVA_LONG, seal + 8, track.sealsSent++);
     track.serving++;
-    served++;
-    Fabric.QueuePair queuePair = queuePair(cable);
-    if (reliable) {
-      long target = request.word(WORD_ADDRESS);
-      int targetKey = (int) request.word(WORD_KEY);
-      queuePair.postWrite(ID_DATA_OUT, address, bytes, memory.localKey(port), target, targetKey);
-    } else {
-      queuePair.postSend(ID_DATA_OUT, address, bytes, memory.localKey(port));
-    }
-    queuePair.postSend(ID_SEAL_OUT, seals.address(seal), SEAL_BYTES, seals.localKey(port));
+    int key = seals.localKey(ports.get(cable));
+    queuePair(cable).postSend(ID_SEAL_OUT, seals.address(seal), SEAL_BYTES, key);
     return true;
   }
 
@@ -201,8 +209,40 @@ final class BulkChannel {
     seals.release();
   }
 
+  private boolean canRequest(int cable) {
+    return connected
+        && !routeOwed
+        && frames.hasRoom()
+        && tracks.get(cable).requested.size() < MOST_REQUESTED;
+  }
+
+  /** Posts the receives for a piece, and begins the frame that asks for it. */
+  private Header expect(Piece piece, int cable) {
+    Track track = tracks.get(cable);
+    Port port = ports.get(cable);
+    long seal = incomingSeal(cable, track.sealsReceived + track.requested.size());
+    track.requested.add(piece);
+    piece.state = Piece.State.REQUESTED;
+    try {
+      Fabric.QueuePair queuePair = queuePair(cable);
+      if (!reliable && piece.bytes > 0) {
+        queuePair.postReceive(
+            ID_DATA_IN, piece.address, piece.bytes, piece.memory().localKey(port));
+      }
+      queuePair.postReceive(ID_SEAL_IN, seals.address(seal), SEAL_BYTES, seals.localKey(port));
+    } catch (FabricException e) {
+      fail(e.reason());
+    }
+    Header frame = frames.draft();
+    frame.setWord(WORD_EPOCH, epoch);
+    frame.setWord(WORD_CABLE, cable);
+    return frame;
+  }
+
   private void complete(int cable, Track track) {
-    if (completion.status != Completion.SUCCESS) {
+    if (completion.status == Completion.LENGTH_ERROR && !reliable) {
+      fail(completion.describeFailure(ports.get(cable).name()) + ", as when a message was lost");
+    } else if (completion.status != Completion.SUCCESS) {
       fail(completion.describeFailure(ports.get(cable).name()));
     } else if (completion.id == ID_SEAL_OUT) {
       track.serving--;
@@ -219,9 +259,7 @@ final class BulkChannel {
         return;
       }
       track.sealsReceived++;
-      Piece piece = track.requested.removeFirst();
-      piece.state = Piece.State.LANDED;
-      piece.link.askToSpeak();
+      track.requested.removeFirst().become(Piece.State.LANDED);
     }
   }
 
@@ -249,8 +287,7 @@ final class BulkChannel {
     connected = false;
     for (Track track : tracks) {
       for (Piece piece : track.requested) {
-        piece.state = Piece.State.WANTED;
-        piece.link.askToSpeak();
+        piece.become(Piece.State.WANTED);
       }
     }
     tracks.clear();

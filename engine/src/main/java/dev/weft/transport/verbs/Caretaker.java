@@ -7,15 +7,17 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * A thread that drives the connections while no caller does, so that a peer is not left waiting for
- * a handshake or a credit. It also watches the ports, since UC reports nothing of a pulled cable.
+ * a handshake or a credit. It also looks for lost messages and pulled cables, which UC never reports.
  */
 final class Caretaker implements Runnable {
   private static final long SHORTEST_NAP = TimeUnit.MICROSECONDS.toNanos(250);
   private static final long LONGEST_NAP = TimeUnit.MILLISECONDS.toNanos(8);
-  private static final long PORT_CHECK_INTERVAL = TimeUnit.MILLISECONDS.toNanos(500);
+  private static final long CHECK_INTERVAL = TimeUnit.MILLISECONDS.toNanos(100);
+
+  private static final int CHECKS_PER_PORT_CHECK = 5;
 
   /** A reliable connection rides out a shorter flap. */
-  private static final int CHECKS_UNTIL_DOWN = 6;
+  private static final int PORT_CHECKS_UNTIL_DOWN = 6;
 
   private final Collection<Connection> connections;
   private final List<Port> ports;
@@ -45,7 +47,8 @@ final class Caretaker implements Runnable {
   @Override
   public void run() {
     long nap = LONGEST_NAP;
-    long lastPortCheck = System.nanoTime();
+    long lastCheck = System.nanoTime();
+    long checks = 0;
     while (true) {
       LockSupport.parkNanos(nap);
       synchronized (this) {
@@ -53,9 +56,12 @@ final class Caretaker implements Runnable {
           return;
         }
         nap = tendConnections() ? SHORTEST_NAP : Math.min(2 * nap, LONGEST_NAP);
-        if (System.nanoTime() - lastPortCheck > PORT_CHECK_INTERVAL) {
-          lastPortCheck = System.nanoTime();
-          checkPorts();
+        if (System.nanoTime() - lastCheck > CHECK_INTERVAL) {
+          lastCheck = System.nanoTime();
+          connections.forEach(Connection::exposeLoss);
+          if (++checks % CHECKS_PER_PORT_CHECK == 0) {
+            checkPorts();
+          }
         }
       }
     }
@@ -72,8 +78,8 @@ final class Caretaker implements Runnable {
   private void checkPorts() {
     for (Port port : ports) {
       int failed = port.device().isUp() ? 0 : checksFailed[port.index()] + 1;
-      checksFailed[port.index()] = Math.min(failed, CHECKS_UNTIL_DOWN);
-      if (failed >= CHECKS_UNTIL_DOWN) {
+      checksFailed[port.index()] = Math.min(failed, PORT_CHECKS_UNTIL_DOWN);
+      if (failed >= PORT_CHECKS_UNTIL_DOWN) {
         for (Connection connection : connections) {
           connection.onPortDown(port);
         }

@@ -147,6 +147,16 @@ final class Connection {
         && (frames().sent() != sentBefore || (bulk != null && bulk.served() != servedBefore));
   }
 
+  /** UC does not report the loss of a last message, so something is sent after it. */
+  synchronized void exposeLoss() {
+    if (ready && !station.reliable()) {
+      if (bulk != null) {
+        bulk.exposeLoss();
+      }
+      frames().exposeLoss();
+    }
+  }
+
   synchronized void onPortDown(Port port) {
     if (frames != null && ports.contains(port)) {
       breakDown("the port of " + port.name() + " is down; check its cable");
@@ -226,6 +236,9 @@ final class Connection {
       bulk().onRoute(frame);
       return true;
     }
+    if (kind == Header.ECHO) {
+      return bulk().isStale(frame) || bulk().seal(frame);
+    }
     VerbsLink link = links.find(frame.lane());
     if (link == null) {
       dispatchWithoutLink(kind, frame);
@@ -246,7 +259,7 @@ final class Connection {
       if (openedEarly.remove(frame.lane())) {
         closedEarly.put(frame.lane(), closingReason(frame));
       }
-    } else if (kind == Header.REQUEST && frame.word(BulkChannel.WORD_EPOCH) == bulk().epoch()) {
+    } else if (kind == Header.REQUEST && !bulk().isStale(frame)) {
       // The peer has posted receives that nothing will fill, ahead of other lanes' receives.
       bulk().restart();
     }

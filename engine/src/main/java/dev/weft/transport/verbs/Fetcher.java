@@ -134,7 +134,6 @@ final class Fetcher {
 
   private void add(Part part, Registration memory, long address, long mostBytes) {
     Piece piece = piece(planned++);
-    piece.state = Piece.State.WANTED;
     piece.memory = memory;
     piece.address = address;
     piece.part = nextPart;
@@ -146,7 +145,7 @@ final class Fetcher {
       nextPart++;
       nextOffset = 0;
     }
-    piece.link.askToSpeak();
+    piece.become(Piece.State.WANTED);
   }
 
   private Piece piece(long number) {

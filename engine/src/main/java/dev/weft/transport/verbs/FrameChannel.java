@@ -39,6 +39,8 @@ final class FrameChannel {
   private long credited;
   private long received;
   private long announced;
+  private long sentAtLastCheck;
+  private long sentWithLastChaser;
   private @Nullable String failure;
 
   FrameChannel(List<Port> ports, boolean reliable) {
@@ -146,6 +148,21 @@ final class FrameChannel {
     if (received - announced >= CREDIT_BATCH && hasRoomBelow(SLOTS)) {
       post(Header.CREDIT, 0);
     }
+  }
+
+  /**
+   * Once sending has paused, follows the last frame on each cable with an empty one. If that last
+   * frame was lost, the peer then sees the gap and need not wait for its timeout.
+   */
+  void exposeLoss() {
+    if (sent == sentAtLastCheck && sent != sentWithLastChaser) {
+      int chased = 0;
+      for (; chased < ports.size() && hasRoom(); chased++) {
+        post(Header.CREDIT, 0);
+      }
+      sentWithLastChaser = chased == ports.size() ? sent : -1;
+    }
+    sentAtLastCheck = sent;
   }
 
   void check() {

@@ -51,6 +51,9 @@ final class Header {
   /** Asks for a piece of an offered part. The words are named by {@link BulkChannel}. */
   static final int REQUEST = 9;
 
+  /** Asks for a seal with no piece before it. Words as for {@link #REQUEST}. */
+  static final int ECHO = 10;
+
   static final int SEQUENCE = 0;
   static final int RECEIVED = 4;
   static final int KIND = 16;

@@ -11,7 +11,8 @@ final class Piece {
     LANDED
   }
 
-  final VerbsLink link;
+  /** Null in the piece that stands for an echo. */
+  private final @Nullable VerbsLink link;
 
   /** Held unless the piece goes straight to the caller's memory. */
   final FramePool.Frame frame = new FramePool.Frame();
@@ -24,8 +25,20 @@ final class Piece {
   long address;
   @Nullable Registration memory;
 
-  Piece(VerbsLink link) {
+  Piece(@Nullable VerbsLink link) {
     this.link = link;
+  }
+
+  VerbsLink link() {
+    return Objects.requireNonNull(link);
+  }
+
+  /** Changes the state to one on which the link must act. */
+  void become(State next) {
+    state = next;
+    if (link != null) {
+      link.askToSpeak();
+    }
   }
 
   Registration memory() {

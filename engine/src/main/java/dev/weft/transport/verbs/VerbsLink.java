@@ -207,7 +207,7 @@ final class VerbsLink implements Link {
       case Header.ACKNOWLEDGE -> true;
       case Header.REQUEST -> {
         BulkChannel bulk = connection.bulk();
-        yield frame.word(BulkChannel.WORD_EPOCH) != bulk.epoch() || outbox.serve(frame, bulk);
+        yield bulk.isStale(frame) || outbox.serve(frame, bulk);
       }
       default -> {
         inbox.accept(frame);
