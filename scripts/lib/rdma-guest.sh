@@ -43,6 +43,8 @@ for port in /sys/class/infiniband/*/ports/1; do
   done
 done
 
+echo "test-rdma: the cables are up after $SECONDS s"
+
 # Without this capability even root is held to the memlock limit, which one case lowers.
 ulimit -l unlimited
 setpriv --bounding-set=-ipc_lock bash /work/rdma-ranks.sh /work

@@ -7,7 +7,7 @@ trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$meeting"' EXIT
 
 for rank in 0 1 2 3; do
   "$JAVA_HOME/bin/java" --enable-native-access=ALL-UNNAMED -Xmx256m -XX:+UseSerialGC \
-    -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Djava.io.tmpdir="$meeting" \
+    -XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:-BytecodeVerificationRemote -Djava.io.tmpdir="$meeting" \
     -cp "$work/classes:$work/lib/*" dev.weft.transport.verbs.DeviceRank "$rank" "$meeting" "${@:2}" &
   ranks+=($!)
 done

@@ -6,13 +6,17 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.time.Duration;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * One of the four JVMs of {@code scripts/test-rdma}. They run the cases one after another, meeting
  * through files, and rank 0 prints the verdicts. The script bounds the time.
  */
 public final class DeviceRank {
+  private static final Duration SUSPICIOUSLY_LONG = Duration.ofSeconds(25);
+
   private final int rank;
   private final Path folder;
 
@@ -57,13 +61,32 @@ public final class DeviceRank {
   private void run(int number, Case test) throws IOException, InterruptedException {
     String coordinator = await(number + ".coordinator");
     String error = "";
+    Thread watchdog = watch(Thread.currentThread(), test);
     try {
       test.body().accept(new DeviceJob(rank, test.ranks(), coordinator, test.variables()));
     } catch (RuntimeException | AssertionError e) {
       e.printStackTrace(System.out);
       error = "\n     rank " + rank + ": " + e;
     }
+    watchdog.interrupt();
     publish(number + ".errors" + rank, error);
+  }
+
+  /** Says where a case is once it has run suspiciously long, since a guest cannot be inspected. */
+  private Thread watch(Thread worker, Case test) {
+    Runnable report =
+        () -> {
+          try {
+            while (true) {
+              Thread.sleep(SUSPICIOUSLY_LONG);
+              List<StackTraceElement> stack = Stream.of(worker.getStackTrace()).limit(14).toList();
+              System.out.println("     rank " + rank + " is still in " + test.name() + ": " + stack);
+            }
+          } catch (InterruptedException e) {
+            // The case has ended.
+          }
+        };
+    return Thread.ofPlatform().daemon().start(report);
   }
 
   private void publish(String name, String text) throws IOException {
@@ -74,7 +97,7 @@ public final class DeviceRank {
   private String await(String name) throws IOException, InterruptedException {
     Path file = folder.resolve(name);
     while (!Files.exists(file)) {
-      Thread.sleep(100);
+      Thread.sleep(250);
     }
     return Files.readString(file);
   }
