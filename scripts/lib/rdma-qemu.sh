@@ -99,12 +99,14 @@ prepare_guest() {
   write_init >"$image/init"
   chmod +x "$image/init"
   (cd "$image" && find . | cpio --quiet -o -H newc) >"$1/initrd"
-  # One processor: the JVM crashes on several emulated ones that run in parallel.
+  # One processor: the JVM crashes on several emulated ones that run in parallel. Its clock counts
+  # instructions, so a busy host changes no timeout or time slice. Without address randomisation the
+  # JVMs share QEMU's translations.
   guest_command=(
     qemu-system-x86_64 -accel 'tcg,thread=single' -cpu Haswell-v4 -smp 1 -m 2048 -nic none
-    -display none -monitor none -serial stdio -no-reboot
+    -icount shift=0 -display none -monitor none -serial stdio -no-reboot
     -kernel "$guest_cache/$guest_kernel/vmlinuz" -initrd "$1/initrd"
-    -append 'console=ttyS0 loglevel=1 panic=-1 mitigations=off no_timer_check nosoftlockup'
+    -append 'console=ttyS0 loglevel=1 panic=-1 mitigations=off no_timer_check norandmaps'
   )
   for share in usr:/usr etc:/etc "jdk:$JAVA_HOME" "work:$1"; do
     guest_command+=(-virtfs

@@ -7,7 +7,8 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * A thread that drives the connections while no caller does, so that a peer is not left waiting for
- * a handshake or a credit. It also looks for lost messages and pulled cables, which UC never reports.
+ * a handshake or a credit. It also looks for lost messages and pulled cables, which UC never
+ * reports.
  */
 final class Caretaker implements Runnable {
   private static final long SHORTEST_NAP = TimeUnit.MICROSECONDS.toNanos(250);

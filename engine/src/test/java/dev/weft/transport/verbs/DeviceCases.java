@@ -101,7 +101,8 @@ final class DeviceCases {
             DeviceCases::throughThePublicEntry));
   }
 
-  private void add(String name, int ranks, String matrix, String profile, Consumer<DeviceJob> body) {
+  private void add(
+      String name, int ranks, String matrix, String profile, Consumer<DeviceJob> body) {
     Path file = folder.resolve("matrix" + cases.size() + ".json");
     try {
       Files.writeString(file, matrix);

@@ -15,7 +15,7 @@ import java.util.stream.Stream;
  * through files, and rank 0 prints the verdicts. The script bounds the time.
  */
 public final class DeviceRank {
-  private static final Duration SUSPICIOUSLY_LONG = Duration.ofSeconds(25);
+  private static final Duration SUSPICIOUSLY_LONG = Duration.ofSeconds(20);
 
   private final int rank;
   private final Path folder;
@@ -30,7 +30,11 @@ public final class DeviceRank {
     DeviceRank self = new DeviceRank(Integer.parseInt(arguments[0]), Path.of(arguments[1]));
     DeviceCases catalogue =
         new DeviceCases(Files.createDirectory(self.folder.resolve("rank" + self.rank)));
-    List<Case> cases = arguments.length > 2 ? catalogue.onDevice(arguments[2]) : catalogue.inGuest();
+    List<Case> cases =
+        arguments.length > 2 ? catalogue.onDevice(arguments[2]) : catalogue.inGuest();
+    if (self.rank == 0) {
+      System.out.println("test-rdma: running " + cases.size() + " cases");
+    }
     for (int number = 0; number < cases.size(); number++) {
       if (self.rank == 0) {
         self.lead(number, cases.get(number));
@@ -80,7 +84,8 @@ public final class DeviceRank {
             while (true) {
               Thread.sleep(SUSPICIOUSLY_LONG);
               List<StackTraceElement> stack = Stream.of(worker.getStackTrace()).limit(14).toList();
-              System.out.println("     rank " + rank + " is still in " + test.name() + ": " + stack);
+              System.out.println(
+                  "     rank " + rank + " is still in " + test.name() + ": " + stack);
             }
           } catch (InterruptedException e) {
             // The case has ended.

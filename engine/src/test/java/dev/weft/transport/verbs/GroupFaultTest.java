@@ -47,7 +47,12 @@ final class GroupFaultTest {
   @TempDir Path traces;
 
   @ParameterizedTest
-  @CsvSource({"ALL_REDUCE, UC, 7", "ALL_GATHER, UC, 12", "REDUCE_SCATTER, UC, 0", "ALL_GATHER, RC, 9"})
+  @CsvSource({
+    "ALL_REDUCE, UC, 7",
+    "ALL_GATHER, UC, 12",
+    "REDUCE_SCATTER, UC, 0",
+    "ALL_GATHER, RC, 9"
+  })
   void aLostMessageNamesBothEnds(Collective collective, Profile profile, int nth) {
     EmulatedFabric fabric = EmulatedFabric.mesh(3, profile, 2);
     fabric.dropMessage(2, 1, nth);
@@ -66,7 +71,9 @@ final class GroupFaultTest {
   @EnumSource
   void aRankThatNeverCallsIsNamed(Collective collective) {
     CyclicBarrier end = new CyclicBarrier(3);
-    patient(EmulatedFabric.mesh(3, collective == Collective.ALL_GATHER ? Profile.RC : Profile.UC, 1))
+    patient(
+            EmulatedFabric.mesh(
+                3, collective == Collective.ALL_GATHER ? Profile.RC : Profile.UC, 1))
         .with(config -> config.timeout(Duration.ofMillis(300)))
         .run(
             world -> {
