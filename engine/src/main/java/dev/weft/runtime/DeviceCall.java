@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The GPUs' side of a call on CUDA memory: ordering after the caller's streams, events for the
- * recorder, and staging. Not loaded until a device has been opened.
+ * recorder, and staging. Not used until a device has been opened.
  */
 final class DeviceCall {
   private static final EventKind<Mark> EVENTS =

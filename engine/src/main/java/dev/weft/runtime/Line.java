@@ -273,6 +273,9 @@ final class Line implements Activity {
   }
 
   private void execute(Call call, long entry, @Nullable DeviceCall device) {
+    if (device != null) {
+      awaitStreams(call, entry, device);
+    }
     history[slot(ticket)] = call.stamp(ticket);
     history[slot(ticket) + 1] = call.extent();
     VarHandle.releaseFence();
@@ -283,7 +286,7 @@ final class Line implements Activity {
         if (device == null) {
           algorithms.run(call, ticket);
         } else {
-          runOnDevice(call, entry, device);
+          device.run(call, ticket, algorithms, staged(), waiter);
         }
       } finally {
         guard.release(call);
@@ -295,13 +298,21 @@ final class Line implements Activity {
     log.completed(entry, System.nanoTime());
   }
 
-  private void runOnDevice(Call call, long entry, DeviceCall device) {
+  /** The call has not begun meanwhile, so a peer that times out finds this rank missing from it. */
+  private void awaitStreams(Call call, long entry, DeviceCall device) {
+    try {
+      device.awaitStreams(waiter);
+    } catch (RuntimeException | Error symptom) {
+      throw fail(call, entry, symptom);
+    }
+    log.started(entry, System.nanoTime());
+  }
+
+  private StagedRun staged() {
     if (staged == null) {
       staged = new StagedRun(algorithms, waiter);
     }
-    device.awaitStreams(waiter);
-    log.started(entry, System.nanoTime());
-    device.run(call, ticket, algorithms, staged, waiter);
+    return staged;
   }
 
   /** Finds the culprit first, since a severed link would make this rank look like one. */

@@ -1,9 +1,11 @@
 package dev.weft.cuda;
 
+import dev.weft.conformance.Conformance.Effort;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -12,12 +14,37 @@ class CudaDoubleTest {
   @TempDir Path dir;
 
   @TestFactory
-  List<DynamicTest> scenarios() throws Exception {
-    return Scenarios.run(environment(), MemoryScenarios.class, CollectiveScenarios.class);
+  List<DynamicTest> memoryAndCalls() throws Exception {
+    return run(
+        Effort.SMOKE, MemoryScenarios.class, DriverScenarios.class, CollectiveScenarios.class);
   }
 
-  private Map<String, String> environment() throws Exception {
-    return Map.of(
-        "LD_LIBRARY_PATH", DriverDouble.build(dir).toString(), "WEFT_TRACE_DIR", dir.toString());
+  @TestFactory
+  @Tag("system")
+  List<DynamicTest> faults() throws Exception {
+    return run(Effort.SMOKE, FaultScenarios.class);
+  }
+
+  @TestFactory
+  List<DynamicTest> conformance() throws Exception {
+    return run(Effort.SMOKE, ConformanceScenarios.class);
+  }
+
+  @TestFactory
+  @Tag("slow")
+  List<DynamicTest> fullConformance() throws Exception {
+    return run(Effort.FULL, ConformanceScenarios.class);
+  }
+
+  private List<DynamicTest> run(Effort effort, Class<?>... classes) throws Exception {
+    Map<String, String> environment =
+        Map.of(
+            "LD_LIBRARY_PATH",
+            DriverDouble.build(dir).toString(),
+            "WEFT_TRACE_DIR",
+            dir.toString(),
+            ConformanceScenarios.EFFORT,
+            effort.name());
+    return Scenarios.run(environment, classes);
   }
 }

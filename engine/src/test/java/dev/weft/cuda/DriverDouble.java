@@ -14,7 +14,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 
 /** Builds {@code driver_double.c}, and controls it from the JVM that has loaded it. */
-public final class DriverDouble {
+final class DriverDouble {
   static final int OUT_OF_MEMORY = 2;
   static final int ILLEGAL_ADDRESS = 700;
   static final int NOT_SUPPORTED = 801;
@@ -23,7 +23,7 @@ public final class DriverDouble {
   private DriverDouble() {}
 
   /** Puts the double in a directory as {@code libcuda.so.1}, and returns the directory. */
-  public static Path build(Path directory) throws IOException, InterruptedException {
+  static Path build(Path directory) throws IOException, InterruptedException {
     NativeTools.compileLibrary(
         DriverDouble.class, "driver_double.c", directory.resolve("libcuda.so.1"));
     return directory;
@@ -54,8 +54,14 @@ public final class DriverDouble {
     }
   }
 
-  static boolean isFaultPending() {
-    return (int) call("double_fault_pending", FunctionDescriptor.of(JAVA_INT)) != 0;
+  /** Returns whether the fault was still waiting for its call. */
+  static boolean withdrawFault() {
+    return (int) call("double_withdraw_fault", FunctionDescriptor.of(JAVA_INT)) != 0;
+  }
+
+  /** Makes any two events this far apart; 0 goes back to the clock. */
+  static void fixElapsedMillis(int millis) {
+    call("double_fix_elapsed", FunctionDescriptor.ofVoid(JAVA_INT), millis);
   }
 
   /** Stops a stream as a long kernel would, or lets it go on. */

@@ -35,6 +35,17 @@ final class Framework implements AutoCloseable {
     return allocations.getLast();
   }
 
+  /** Takes on the freeing of device memory. */
+  void adopt(long pointer) {
+    allocations.add(pointer);
+  }
+
+  /** Queues a copy to the host, and returns the driver's result. */
+  int download(long pointer, MemorySegment host) {
+    return statusInContext(
+        () -> CudaDriver.cuMemcpyDtoHAsync_v2(host, pointer, host.byteSize(), ofAddress(stream)));
+  }
+
   /** Queues a fill, as a kernel would be queued, and does not wait for it. */
   void fillLater(long pointer, int value, long bytes) {
     inContext(() -> CudaDriver.cuMemsetD8Async(pointer, (byte) value, bytes, ofAddress(stream)));
@@ -56,10 +67,14 @@ final class Framework implements AutoCloseable {
   }
 
   private void inContext(IntSupplier call) {
+    assertThat(statusInContext(call)).isZero();
+  }
+
+  private int statusInContext(IntSupplier call) {
     assertThat(CudaDriver.cuCtxPushCurrent_v2(context)).isZero();
     int status = call.getAsInt();
     assertThat(result(CudaDriver::cuCtxPopCurrent_v2)).isEqualTo(context.address());
-    assertThat(status).isZero();
+    return status;
   }
 
   private static long result(ToIntFunction<MemorySegment> call) {

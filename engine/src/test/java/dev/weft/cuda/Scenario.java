@@ -8,4 +8,7 @@ import java.lang.annotation.Target;
 /** A test that {@link Scenarios} runs in a JVM of its own, against whichever driver that loads. */
 @Retention(RetentionPolicy.RUNTIME)
 @Target(ElementType.METHOD)
-@interface Scenario {}
+@interface Scenario {
+  /** How often it breaks the driver's rules on purpose. */
+  int breaches() default 0;
+}

@@ -59,7 +59,9 @@ final class Scenarios {
     long breaches = onDouble ? DriverDouble.breaches() : 0;
     scenario.invoke(type.getDeclaredConstructor().newInstance());
     if (onDouble) {
-      assertThat(DriverDouble.breaches()).as("breaches of the driver's rules").isEqualTo(breaches);
+      assertThat(DriverDouble.breaches() - breaches)
+          .as("breaches of the driver's rules")
+          .isEqualTo(scenario.getAnnotation(Scenario.class).breaches());
       assertThat(DriverDouble.liveObjects()).as("live driver objects").isEqualTo(live);
     }
   }

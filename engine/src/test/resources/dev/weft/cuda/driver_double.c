@@ -49,7 +49,7 @@ struct object {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
 static object *objects, default_streams[DEVICES];
-static int initialized, retained[DEVICES], concurrent_managed = 1;
+static int initialized, retained[DEVICES], fixed_millis, concurrent_managed = 1;
 static long breaches, overlaps, tickets, downloads_queued[DEVICES];
 static struct { char function[64]; int device, skip; CUresult result; } fault;
 static __thread int stack[MAX_DEPTH], depth;
@@ -204,7 +204,14 @@ void double_fail(const char *function, int device, int skip, CUresult result) {
   fault.result = result;
 }
 
-int double_fault_pending(void) { LOCK; return fault.function[0] != 0; }
+int double_withdraw_fault(void) {
+  LOCK;
+  int pending = fault.function[0] != 0;
+  fault.function[0] = 0;
+  return pending;
+}
+
+void double_fix_elapsed(int millis) { LOCK; fixed_millis = millis; }
 
 void double_hold(object *stream, int held) {
   LOCK;
@@ -479,7 +486,7 @@ CUresult cuEventElapsedTime(float *millis, CUevent start_handle, CUevent end_han
   object *start = find_handle(start_handle, EVENT), *end = find_handle(end_handle, EVENT);
   DEMAND(start && end && start->timed && end->timed && start->ticket && end->ticket, INVALID_HANDLE);
   if (start->stream || end->stream) return CUDA_ERROR_NOT_READY;
-  *millis = end->millis - start->millis;
+  *millis = fixed_millis ? fixed_millis : end->millis - start->millis;
   return CUDA_SUCCESS;
 }
 

@@ -22,15 +22,6 @@ public class CudaDriver extends CudaDriver$shared {
 
     static final SymbolLookup SYMBOL_LOOKUP = dev.weft.bindings.NativeLibrary.CUDA.lookup();
 
-    private static final int CUDA_VERSION = (int)12020L;
-    /**
-     * {@snippet lang=c :
-     * #define CUDA_VERSION 12020
-     * }
-     */
-    public static int CUDA_VERSION() {
-        return CUDA_VERSION;
-    }
     private static final int CU_MEMHOSTALLOC_PORTABLE = (int)1L;
     /**
      * {@snippet lang=c :
@@ -103,42 +94,6 @@ public class CudaDriver extends CudaDriver$shared {
     public static int CU_EVENT_DISABLE_TIMING() {
         return CU_EVENT_DISABLE_TIMING;
     }
-    private static final int CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING = (int)41L;
-    /**
-     * {@snippet lang=c :
-     * enum CUdevice_attribute_enum.CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING = 41
-     * }
-     */
-    public static int CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING() {
-        return CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING;
-    }
-    private static final int CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = (int)75L;
-    /**
-     * {@snippet lang=c :
-     * enum CUdevice_attribute_enum.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75
-     * }
-     */
-    public static int CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR() {
-        return CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
-    }
-    private static final int CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = (int)76L;
-    /**
-     * {@snippet lang=c :
-     * enum CUdevice_attribute_enum.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76
-     * }
-     */
-    public static int CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR() {
-        return CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR;
-    }
-    private static final int CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY = (int)83L;
-    /**
-     * {@snippet lang=c :
-     * enum CUdevice_attribute_enum.CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY = 83
-     * }
-     */
-    public static int CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY() {
-        return CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY;
-    }
     private static final int CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS = (int)89L;
     /**
      * {@snippet lang=c :
@@ -210,15 +165,6 @@ public class CudaDriver extends CudaDriver$shared {
      */
     public static int CU_MEMORYTYPE_HOST() {
         return CU_MEMORYTYPE_HOST;
-    }
-    private static final int CU_MEMORYTYPE_DEVICE = (int)2L;
-    /**
-     * {@snippet lang=c :
-     * enum CUmemorytype_enum.CU_MEMORYTYPE_DEVICE = 2
-     * }
-     */
-    public static int CU_MEMORYTYPE_DEVICE() {
-        return CU_MEMORYTYPE_DEVICE;
     }
     private static final int CUDA_SUCCESS = (int)0L;
     /**
@@ -1203,68 +1149,6 @@ public class CudaDriver extends CudaDriver$shared {
         }
     }
 
-    private static class cuMemGetAddressRange_v2 {
-        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
-            CudaDriver.C_INT,
-            CudaDriver.C_POINTER,
-            CudaDriver.C_POINTER,
-            CudaDriver.C_LONG_LONG
-        );
-
-        public static final MemorySegment ADDR = SYMBOL_LOOKUP.find("cuMemGetAddressRange_v2").orElseThrow();
-
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
-    }
-
-    /**
-     * Function descriptor for:
-     * {@snippet lang=c :
-     * CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)
-     * }
-     */
-    public static FunctionDescriptor cuMemGetAddressRange_v2$descriptor() {
-        return cuMemGetAddressRange_v2.DESC;
-    }
-
-    /**
-     * Downcall method handle for:
-     * {@snippet lang=c :
-     * CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)
-     * }
-     */
-    public static MethodHandle cuMemGetAddressRange_v2$handle() {
-        return cuMemGetAddressRange_v2.HANDLE;
-    }
-
-    /**
-     * Address for:
-     * {@snippet lang=c :
-     * CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)
-     * }
-     */
-    public static MemorySegment cuMemGetAddressRange_v2$address() {
-        return cuMemGetAddressRange_v2.ADDR;
-    }
-
-    /**
-     * {@snippet lang=c :
-     * CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dptr)
-     * }
-     */
-    public static int cuMemGetAddressRange_v2(MemorySegment pbase, MemorySegment psize, long dptr) {
-        var mh$ = cuMemGetAddressRange_v2.HANDLE;
-        try {
-            if (TRACE_DOWNCALLS) {
-                traceDowncall("cuMemGetAddressRange_v2", pbase, psize, dptr);
-            }
-            return (int)mh$.invokeExact(pbase, psize, dptr);
-        } catch (Error | RuntimeException ex) {
-           throw ex;
-        } catch (Throwable ex$) {
-           throw new AssertionError("should not reach here", ex$);
-        }
-    }
-
     private static class cuMemFreeHost {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             CudaDriver.C_INT,
@@ -2007,68 +1891,6 @@ public class CudaDriver extends CudaDriver$shared {
         }
     }
 
-    private static class cuStreamWaitEvent {
-        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
-            CudaDriver.C_INT,
-            CudaDriver.C_POINTER,
-            CudaDriver.C_POINTER,
-            CudaDriver.C_INT
-        );
-
-        public static final MemorySegment ADDR = SYMBOL_LOOKUP.find("cuStreamWaitEvent").orElseThrow();
-
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
-    }
-
-    /**
-     * Function descriptor for:
-     * {@snippet lang=c :
-     * CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
-     * }
-     */
-    public static FunctionDescriptor cuStreamWaitEvent$descriptor() {
-        return cuStreamWaitEvent.DESC;
-    }
-
-    /**
-     * Downcall method handle for:
-     * {@snippet lang=c :
-     * CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
-     * }
-     */
-    public static MethodHandle cuStreamWaitEvent$handle() {
-        return cuStreamWaitEvent.HANDLE;
-    }
-
-    /**
-     * Address for:
-     * {@snippet lang=c :
-     * CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
-     * }
-     */
-    public static MemorySegment cuStreamWaitEvent$address() {
-        return cuStreamWaitEvent.ADDR;
-    }
-
-    /**
-     * {@snippet lang=c :
-     * CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags)
-     * }
-     */
-    public static int cuStreamWaitEvent(MemorySegment hStream, MemorySegment hEvent, int Flags) {
-        var mh$ = cuStreamWaitEvent.HANDLE;
-        try {
-            if (TRACE_DOWNCALLS) {
-                traceDowncall("cuStreamWaitEvent", hStream, hEvent, Flags);
-            }
-            return (int)mh$.invokeExact(hStream, hEvent, Flags);
-        } catch (Error | RuntimeException ex) {
-           throw ex;
-        } catch (Throwable ex$) {
-           throw new AssertionError("should not reach here", ex$);
-        }
-    }
-
     private static class cuStreamSynchronize {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             CudaDriver.C_INT,
@@ -2362,66 +2184,6 @@ public class CudaDriver extends CudaDriver$shared {
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("cuEventQuery", hEvent);
-            }
-            return (int)mh$.invokeExact(hEvent);
-        } catch (Error | RuntimeException ex) {
-           throw ex;
-        } catch (Throwable ex$) {
-           throw new AssertionError("should not reach here", ex$);
-        }
-    }
-
-    private static class cuEventSynchronize {
-        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
-            CudaDriver.C_INT,
-            CudaDriver.C_POINTER
-        );
-
-        public static final MemorySegment ADDR = SYMBOL_LOOKUP.find("cuEventSynchronize").orElseThrow();
-
-        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
-    }
-
-    /**
-     * Function descriptor for:
-     * {@snippet lang=c :
-     * CUresult cuEventSynchronize(CUevent hEvent)
-     * }
-     */
-    public static FunctionDescriptor cuEventSynchronize$descriptor() {
-        return cuEventSynchronize.DESC;
-    }
-
-    /**
-     * Downcall method handle for:
-     * {@snippet lang=c :
-     * CUresult cuEventSynchronize(CUevent hEvent)
-     * }
-     */
-    public static MethodHandle cuEventSynchronize$handle() {
-        return cuEventSynchronize.HANDLE;
-    }
-
-    /**
-     * Address for:
-     * {@snippet lang=c :
-     * CUresult cuEventSynchronize(CUevent hEvent)
-     * }
-     */
-    public static MemorySegment cuEventSynchronize$address() {
-        return cuEventSynchronize.ADDR;
-    }
-
-    /**
-     * {@snippet lang=c :
-     * CUresult cuEventSynchronize(CUevent hEvent)
-     * }
-     */
-    public static int cuEventSynchronize(MemorySegment hEvent) {
-        var mh$ = cuEventSynchronize.HANDLE;
-        try {
-            if (TRACE_DOWNCALLS) {
-                traceDowncall("cuEventSynchronize", hEvent);
             }
             return (int)mh$.invokeExact(hEvent);
         } catch (Error | RuntimeException ex) {
