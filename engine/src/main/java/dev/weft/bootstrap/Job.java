@@ -50,9 +50,6 @@ public final class Job implements Peers, AutoCloseable {
     }
   }
 
-  /** What only a job of several ranks has. */
-  private record Network(EventLoop loop, Roster roster, Switchboard board) {}
-
   private final Variables variables;
   private final Duration timeout;
   private final Duration joinTimeout;
@@ -68,10 +65,10 @@ public final class Job implements Peers, AutoCloseable {
     timeout = variables.duration("WEFT_TIMEOUT", DEFAULT_TIMEOUT);
     liveness = variables.duration("WEFT_LIVENESS", DEFAULT_LIVENESS);
     joinTimeout = variables.duration("WEFT_JOIN_TIMEOUT", timeout);
-    network = meet(config.sideChannel().orElse(null), joinTimeout);
-    jobId = network == null ? ThreadLocalRandom.current().nextLong() : network.roster.jobId();
+    network = Network.meet(variables, config.sideChannel().orElse(null), mailbox, joinTimeout, liveness);
+    jobId = network == null ? ThreadLocalRandom.current().nextLong() : network.roster().jobId();
     startup =
-        network == null ? null : new Startup(this, network.board, network.roster, joinTimeout);
+        network == null ? null : new Startup(this, network.board(), network.roster(), joinTimeout);
   }
 
   /**
@@ -94,58 +91,14 @@ public final class Job implements Peers, AutoCloseable {
     }
   }
 
-  private @Nullable Network meet(@Nullable SideChannel channel, Duration limit) {
-    Launch launch = Launch.detect(variables);
-    if (channel == null) {
-      if (launch == null && variables.text("WEFT_COORDINATOR") != null) {
-        throw Launch.halfSet("WEFT_COORDINATOR", "WEFT_RANK (with WEFT_WORLD_SIZE)");
-      }
-      if (launch == null || launch.size() == 1) {
-        return null;
-      }
-      if (launch.venue() instanceof Venue.Unknown unknown) {
-        throw new IllegalArgumentException(unknown.problem());
-      }
-    } else if (launch != null && launch.size() == 1) {
-      Introduction.alone(channel);
-      return null;
-    }
-    InetAddress chosen = Addresses.chosen(variables);
-    Handshake.Secret secret = new Handshake.Secret(variables.text("WEFT_TOKEN"));
-    EventLoop loop = newLoop(launch == null ? 0 : launch.rank());
-    try {
-      Roster roster;
-      if (channel != null) {
-        roster = Introduction.exchange(channel, loop, secret, launch, chosen);
-      } else {
-        var setup = new Meeting.Setup(loop, secret, Objects.requireNonNull(launch), chosen, limit);
-        roster = (launch.rank() == 0 ? new Coordinator(setup) : new Joiner(setup)).attend();
-      }
-      Switchboard board = new Switchboard(loop, secret, roster, mailbox, liveness);
-      loop.execute(board::open);
-      return new Network(loop, roster, board);
-    } catch (RuntimeException | Error e) {
-      loop.stop();
-      throw e;
-    }
-  }
-
-  private static EventLoop newLoop(int rank) {
-    try {
-      return new EventLoop("weft-side-channel-" + rank);
-    } catch (IOException e) {
-      throw Meeting.cannotStart(rank, e);
-    }
-  }
-
   @Override
   public int rank() {
-    return network == null ? 0 : network.roster.rank();
+    return network == null ? 0 : network.roster().rank();
   }
 
   @Override
   public int size() {
-    return network == null ? 1 : network.roster.size();
+    return network == null ? 1 : network.roster().size();
   }
 
   @Override
@@ -175,7 +128,7 @@ public final class Job implements Peers, AutoCloseable {
 
   @Override
   public String hostName(int rank) {
-    return network == null ? Addresses.hostName() : network.roster.cards().get(rank).host();
+    return network == null ? Addresses.hostName() : network.roster().cards().get(rank).host();
   }
 
   /** Such as "rank 2 on node7". */
@@ -215,7 +168,7 @@ public final class Job implements Peers, AutoCloseable {
                 forget(peer, topic);
               }
             });
-    net.loop.execute(() -> net.board.connect(slot, future));
+    net.loop().execute(() -> net.board().connect(slot, future));
     if (closed.get()) {
       future.completeExceptionally(new IOException("this rank has left the job"));
     }
@@ -228,7 +181,7 @@ public final class Job implements Peers, AutoCloseable {
     mailbox.forget(slot);
     Network net = network;
     if (net != null) {
-      execute(() -> net.board.forget(slot));
+      execute(() -> net.board().forget(slot));
     }
   }
 
@@ -236,7 +189,7 @@ public final class Job implements Peers, AutoCloseable {
   public void listen(Listener listener) {
     Network net = network;
     if (net != null) {
-      execute(() -> net.board.listen(listener));
+      execute(() -> net.board().listen(listener));
     }
   }
 
@@ -248,34 +201,34 @@ public final class Job implements Peers, AutoCloseable {
   /** Keeps a connection to the peer from now on, so that its {@link #presence} is known. */
   public void watch(int peer) {
     Network net = networkTo(peer);
-    execute(() -> net.board.contact(peer).reach());
+    execute(() -> net.board().contact(peer).reach());
   }
 
   /** What is known of a peer. One that is not watched counts as present. */
   public Presence presence(int peer) {
-    Contact contact = network == null ? null : network.board.known(peer);
+    Contact contact = network == null ? null : network.board().known(peer);
     return contact == null ? Presence.PRESENT : contact.presence();
   }
 
   /** Whether a peer is silent, or more than half way to it. */
   public boolean isQuiet(int peer) {
-    Contact contact = network == null ? null : network.board.known(peer);
+    Contact contact = network == null ? null : network.board().known(peer);
     return contact != null && contact.isQuiet();
   }
 
   /** The peers that this rank watches, and those that watch it. */
   public List<Integer> contacts() {
-    return network == null ? List.of() : network.board.knownPeers();
+    return network == null ? List.of() : network.board().knownPeers();
   }
 
   boolean hasMet(int peer) {
-    Contact contact = network == null ? null : network.board.known(peer);
+    Contact contact = network == null ? null : network.board().known(peer);
     return contact != null && contact.hasMet();
   }
 
   /** The latest notable pause of this process, of no length if there was none. */
   public Pause lastPause() {
-    return network == null ? new Pause(System.nanoTime(), 0) : network.board.lastPause();
+    return network == null ? new Pause(System.nanoTime(), 0) : network.board().lastPause();
   }
 
   /** Waits, for a bounded time, until what has been sent is with the operating system. */
@@ -288,19 +241,19 @@ public final class Job implements Peers, AutoCloseable {
   public void close() {
     Network net = network;
     if (closed.compareAndSet(false, true) && net != null) {
-      net.loop.execute(net.board::leave);
+      net.loop().execute(net.board()::leave);
       flush();
       awaitAll(Contact::isParted, PARTING_MILLIS);
-      net.loop.stop();
+      net.loop().stop();
     }
   }
 
   private void awaitAll(Predicate<Contact> condition, long millis) {
     Network net = network;
-    if (net != null && net.loop.isRunning()) {
+    if (net != null && net.loop().isRunning()) {
       CompletableFuture<Boolean> done = new CompletableFuture<>();
-      FutureTask<Boolean> begun = new FutureTask<>(() -> net.board.whenAll(condition, done), true);
-      net.loop.execute(begun);
+      FutureTask<Boolean> begun = new FutureTask<>(() -> net.board().whenAll(condition, done), true);
+      net.loop().execute(begun);
       // The limit is for peers. This rank's own thread gets longer to be scheduled.
       Uninterrupted.await(begun, EventLoop.STALL_NANOS);
       Uninterrupted.await(done, TimeUnit.MILLISECONDS.toNanos(millis));
@@ -313,12 +266,12 @@ public final class Job implements Peers, AutoCloseable {
     if (frame.length > Connection.MEMBER_LIMIT) {
       throw new IllegalArgumentException(frame.length + " bytes are too many for the side channel");
     }
-    execute(() -> net.board.contact(peer).send(frame));
+    execute(() -> net.board().contact(peer).send(frame));
   }
 
   private void execute(Runnable task) {
     if (network != null && !closed.get()) {
-      network.loop.execute(task);
+      network.loop().execute(task);
     }
   }
 

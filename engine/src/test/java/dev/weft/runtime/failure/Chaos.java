@@ -21,7 +21,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** Runs seeded {@link Trial}s and reports on them: {@code FAULTS FIRST_SEED JOBS_AT_ONCE}. */
 final class Chaos {
-  /** The JVM opens a few descriptors of its own as it loads classes; a leak gives one per trial. */
+  /** The JVM opens a few descriptors of its own; a leak gives one per trial. */
   private static final int SPARE_DESCRIPTORS = 15;
 
   private final Queue<Outcome> outcomes = new ConcurrentLinkedQueue<>();
@@ -104,9 +104,18 @@ final class Chaos {
         .count();
   }
 
-  private static long descriptors() {
-    return new File("/proc/self/fd").list().length;
-  }
+  /** Jars are left out, because the JVM opens them as it needs them. */
+private static long descriptors() {
+long count = 0;
+for (File descriptor : new File("/proc/self/fd").listFiles()) {
+try {
+count += Files.readSymbolicLink(descriptor.toPath()).toString().endsWith(".jar") ? 0 : 1;
+} catch (IOException closedMeanwhile) {
+// It is no leak, then.
+}
+}
+return count;
+}
 
   private static long mappings() {
     try {
