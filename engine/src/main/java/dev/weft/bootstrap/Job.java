@@ -1,15 +1,12 @@
 package dev.weft.bootstrap;
 
 import dev.weft.Config;
-import dev.weft.SideChannel;
 import dev.weft.bootstrap.Mailbox.Slot;
 import dev.weft.settings.Variables;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
@@ -65,7 +62,8 @@ public final class Job implements Peers, AutoCloseable {
     timeout = variables.duration("WEFT_TIMEOUT", DEFAULT_TIMEOUT);
     liveness = variables.duration("WEFT_LIVENESS", DEFAULT_LIVENESS);
     joinTimeout = variables.duration("WEFT_JOIN_TIMEOUT", timeout);
-    network = Network.meet(variables, config.sideChannel().orElse(null), mailbox, joinTimeout, liveness);
+    network =
+        Network.meet(variables, config.sideChannel().orElse(null), mailbox, joinTimeout, liveness);
     jobId = network == null ? ThreadLocalRandom.current().nextLong() : network.roster().jobId();
     startup =
         network == null ? null : new Startup(this, network.board(), network.roster(), joinTimeout);
@@ -252,7 +250,8 @@ public final class Job implements Peers, AutoCloseable {
     Network net = network;
     if (net != null && net.loop().isRunning()) {
       CompletableFuture<Boolean> done = new CompletableFuture<>();
-      FutureTask<Boolean> begun = new FutureTask<>(() -> net.board().whenAll(condition, done), true);
+      FutureTask<Boolean> begun =
+          new FutureTask<>(() -> net.board().whenAll(condition, done), true);
       net.loop().execute(begun);
       // The limit is for peers. This rank's own thread gets longer to be scheduled.
       Uninterrupted.await(begun, EventLoop.STALL_NANOS);

@@ -131,7 +131,8 @@ final class Joiner extends Meeting implements Dial.Outcome, Connection.Handler {
       String silence = "rank 0, the coordinator at " + where + ", has stopped answering";
       loop.after(LAST_WORD_NANOS, () -> fail(timeout(silence, List.of(0))));
     } else if (dial != null) {
-      String what = "rank 0 never joined, has already formed its job, or cannot be reached at " + where;
+      String what =
+          "rank 0 never joined, has already formed its job, or cannot be reached at " + where;
       fail(timeout(what + ": " + dial.obstacle(), List.of(0)));
     } else {
       String what = "rank 0 never joined: it left no port in " + where;

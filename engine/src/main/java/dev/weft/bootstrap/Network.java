@@ -17,7 +17,12 @@ import org.jspecify.annotations.Nullable;
  */
 record Network(EventLoop loop, Roster roster, Switchboard board) {
   /** Blocks until the ranks have met. Null for a job of one. */
-static @Nullable Network meet(Variables variables, @Nullable SideChannel channel, Mailbox mailbox, Duration limit, Duration liveness) {
+  static @Nullable Network meet(
+      Variables variables,
+      @Nullable SideChannel channel,
+      Mailbox mailbox,
+      Duration limit,
+      Duration liveness) {
     Launch launch = Launch.detect(variables);
     if (channel == null) {
       if (launch == null && variables.text("WEFT_COORDINATOR") != null) {
@@ -60,5 +65,4 @@ static @Nullable Network meet(Variables variables, @Nullable SideChannel channel
       throw Meeting.cannotStart(rank, e);
     }
   }
-
 }

@@ -12,6 +12,8 @@ enum Notice {
   WAITING,
   /** Some rank is making an inquiry, so others need not. Every rank passes it on once. */
   INQUIRING,
+  /** The sender has called shrink(), and waits for the other members. */
+  SHRINKING,
   /** The survivors are agreed. Every member passes it on once. */
   DECIDED,
   ANSWER,

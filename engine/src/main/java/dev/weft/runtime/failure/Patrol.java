@@ -99,8 +99,12 @@ final class Patrol {
       toldOfWait.set(peer);
       supervisor.tell(peer, Notice.WAITING.about(watch.ledger.id).toBytes());
     }
-    if (job.presence(peer).isGone() && departure(peer) == null && line.age() > IN_FLIGHT_NANOS) {
-      fail(loss(peer));
+    if (line.age() > IN_FLIGHT_NANOS && departure(peer) == null) {
+      Failure failure =
+          job.presence(peer).isGone() ? loss(peer) : supervisor.shrinkAwaitingUs(peer);
+      if (failure != null) {
+        fail(failure);
+      }
     }
   }
 

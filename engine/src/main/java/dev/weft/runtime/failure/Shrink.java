@@ -57,6 +57,7 @@ final class Shrink {
   List<Integer> agree() {
     synchronized (supervisor) {
       supervisor.keep(ledger).voter().mind = Mind.STAYING;
+      supervisor.tellMembers(ledger, Notice.SHRINKING.about(ledger.id));
     }
     try (Survey<Stance> roll =
         new Survey<>(

@@ -138,6 +138,33 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
     }
   }
 
+  void tellMembers(Ledger ledger, Encoder notice) {
+    byte[] bytes = notice.toBytes();
+    for (int peer : job.contacts()) {
+      if (ledger.watch != null && ledger.watch.patrol.isMember(peer)) {
+        job.tell(peer, bytes);
+      }
+    }
+  }
+
+  /** Why a peer is not making its calls, if that is because it waits for this rank in shrink(). */
+  @Nullable Failure shrinkAwaitingUs(int peer) {
+    for (Watch watch : watches) {
+      Voter voter = watch.ledger.voter;
+      if (voter != null
+          && voter.shrinking.get(peer)
+          && voter.mind == Voter.Mind.UNDECIDED
+          && voter.decision == null) {
+        String what = job.name(peer) + " waits in shrink() of group " + watch.group.name();
+        Failure first = watch.failure();
+        return first == null
+            ? new Failure(Failure.Kind.GIVEN_UP, what, List.of(peer))
+            : first.behind(what);
+      }
+    }
+    return null;
+  }
+
   void tell(int rank, byte[] notice) {
     if (rank == job.rank()) {
       received(rank, new Decoder(notice));
@@ -167,6 +194,7 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
       }
       case WAITING -> tellNews(ledger, peer);
       case INQUIRING -> beginInquiry(ledger);
+      case SHRINKING -> keep(ledger).voter().shrinking.set(peer);
       case DECIDED -> decide(ledger, in.getRanks(job.size()));
       case ANSWER -> {
         Survey<?> survey = surveys.get(in.getLong());
@@ -207,12 +235,7 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
     Voter voter = keep(ledger).voter();
     if (voter.decision == null) {
       voter.decision = survivors;
-      byte[] notice = Notice.DECIDED.about(ledger.id).putRanks(survivors).toBytes();
-      for (int peer : job.contacts()) {
-        if (ledger.watch != null && ledger.watch.patrol.isMember(peer)) {
-          job.tell(peer, notice);
-        }
-      }
+      tellMembers(ledger, Notice.DECIDED.about(ledger.id).putRanks(survivors));
       if (voter.mind == Voter.Mind.OUT) {
         forgo(ledger);
       }

@@ -3,6 +3,7 @@ package dev.weft.runtime.failure;
 import dev.weft.bootstrap.Decoder;
 import dev.weft.bootstrap.Encoder;
 import dev.weft.bootstrap.Job;
+import java.util.BitSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -43,6 +44,9 @@ final class Voter {
       return new Vote(in.getLong(), in.getLong(), in.getRanks(worldSize), in.getRanks(worldSize));
     }
   }
+
+  /** The members that have said that they are in shrink(). */
+  final BitSet shrinking = new BitSet();
 
   Mind mind = Mind.UNDECIDED;
   @Nullable List<Integer> decision;

@@ -105,17 +105,17 @@ final class Chaos {
   }
 
   /** Jars are left out, because the JVM opens them as it needs them. */
-private static long descriptors() {
-long count = 0;
-for (File descriptor : new File("/proc/self/fd").listFiles()) {
-try {
-count += Files.readSymbolicLink(descriptor.toPath()).toString().endsWith(".jar") ? 0 : 1;
-} catch (IOException closedMeanwhile) {
-// It is no leak, then.
-}
-}
-return count;
-}
+  private static long descriptors() {
+    long count = 0;
+    for (File descriptor : new File("/proc/self/fd").listFiles()) {
+      try {
+        count += Files.readSymbolicLink(descriptor.toPath()).toString().endsWith(".jar") ? 0 : 1;
+      } catch (IOException closedMeanwhile) {
+        // It is no leak, then.
+      }
+    }
+    return count;
+  }
 
   private static long mappings() {
     try {

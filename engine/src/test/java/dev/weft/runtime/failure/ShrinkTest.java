@@ -87,6 +87,22 @@ class ShrinkTest {
   }
 
   @Test
+  void aRankHeldUpInAHealthySubgroupIsFreedToJoinTheShrink() {
+    try (Ranks ranks = new Ranks(3, traces, "auto")) {
+      List<Group> parts = ranks.split(0, 0, 1);
+      ranks.get(2).close();
+      fails(ranks.get(1)::barrier);
+      fails(ranks.get(0)::barrier);
+      assertThat(inParallel(2, rank -> () -> parts.get(rank).allReduce(1L, ReduceOp.SUM)))
+          .containsOnly(2L);
+      Future<List<Group>> early = start(() -> ranks.shrink(ranks.only(1)));
+      assertThat(fails(parts.get(0)::barrier).culprits()).containsExactly(2);
+      assertThat(ranks.shrink(ranks.only(0)).getFirst().worldRanks()).containsExactly(0, 1);
+      result(early);
+    }
+  }
+
+  @Test
   void anAbortEndsAShrinkThatWaits() {
     try (Ranks ranks = new Ranks(2, traces, "auto")) {
       Future<WeftException> shrinking = start(() -> failureOf(ranks.get(0)::shrink));
