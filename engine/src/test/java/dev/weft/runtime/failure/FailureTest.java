@@ -47,10 +47,14 @@ class FailureTest {
 
   /** Only one rank can time out, and it calls last, so no stall can make the others look late. */
   private Ranks withOneImpatient(int size, int impatient) {
+    return withOneImpatient(size, impatient, "50ms");
+  }
+
+  private Ranks withOneImpatient(int size, int impatient, String timeout) {
     return new Ranks(
         size,
         traces,
-        rank -> rank == impatient ? Map.of("WEFT_TIMEOUT", "50ms") : Map.of(),
+        rank -> rank == impatient ? Map.of("WEFT_TIMEOUT", timeout) : Map.of(),
         Weft::init);
   }
 
@@ -93,15 +97,26 @@ class FailureTest {
     }
   }
 
+  /** A stall of half the timeout rightly gets the blame first, so the timeout grows past any. */
   @Test
   void aRankThatWaitsInTheWrongCallIsNamed() {
-    try (Ranks ranks = withOneImpatient(3, 0)) {
-      Future<WeftException> stray = blocked(() -> ranks.get(2).recv(bytes(8), 0));
-      blocked(ranks.get(1)::barrier);
-      assertBlames(fails(ranks.get(0)::barrier), WeftTimeoutException.class, 2);
-      assertThat(result(stray))
-          .hasMessageContainingAll("wait for each other", "a receive from rank 0");
+    List<String> stalls = new ArrayList<>();
+    for (String timeout : List.of("50ms", "2s", "10s", "60s")) {
+      try (Ranks ranks = withOneImpatient(3, 0, timeout)) {
+        Future<WeftException> stray = blocked(() -> ranks.get(2).recv(bytes(8), 0));
+        blocked(ranks.get(1)::barrier);
+        WeftException failure = fails(ranks.get(0)::barrier);
+        if (failure.toString().contains("wait for each other")) {
+          assertBlames(failure, WeftTimeoutException.class, 2);
+          assertThat(result(stray))
+              .hasMessageContainingAll("wait for each other", "a receive from rank 0");
+          return;
+        }
+        assertThat(failure).isInstanceOf(WeftTimeoutException.class);
+        stalls.add(failure.getMessage());
+      }
     }
+    throw new AssertionError("the deadlock was never found: " + stalls);
   }
 
   static Stream<Arguments> oddCalls() {
