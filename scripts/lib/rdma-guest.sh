@@ -43,7 +43,7 @@ for port in /sys/class/infiniband/*/ports/1; do
   done
 done
 
-echo "test-rdma: the cables are up after $SECONDS s"
+echo "test-rdma: the cables are up"
 
 # Without this capability even root is held to the memlock limit, which one case lowers.
 ulimit -l unlimited

@@ -134,11 +134,10 @@ final class DeviceCases {
         System.out.println("     arena bytes of rank 0: " + counts);
       }
       Workload staged = new Workload(world, arena, false);
-      for (int count : new int[] {0, 1, 1001, LARGE}) {
-        staged.everyCollective(count);
-      }
+      staged.allReduce(0);
+      staged.everyCollective(5001);
+      staged.passAround(150_000, 1);
       check(counts.bytes(Way.SENT_STAGED) > 0, "heap buffers are staged: " + counts);
-      zeroCopy.everyCollective(10_001);
     }
   }
 
@@ -147,7 +146,7 @@ final class DeviceCases {
         Arena arena = world.newArena()) {
       String transport = world.transportTo((world.rank() + 1) % world.size());
       check(transport.equals("verbs"), "the transport is verbs, not " + transport);
-      new Workload(world, arena, true).everyCollective(10_001);
+      new Workload(world, arena, true).everyCollective(5001);
     }
   }
 

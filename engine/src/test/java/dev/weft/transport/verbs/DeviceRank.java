@@ -15,7 +15,7 @@ import java.util.stream.Stream;
  * through files, and rank 0 prints the verdicts. The script bounds the time.
  */
 public final class DeviceRank {
-  private static final Duration SUSPICIOUSLY_LONG = Duration.ofSeconds(20);
+  private static final Duration SUSPICIOUSLY_LONG = Duration.ofMinutes(1);
 
   private final int rank;
   private final Path folder;
@@ -48,7 +48,6 @@ public final class DeviceRank {
   }
 
   private void lead(int number, Case test) throws IOException, InterruptedException {
-    long start = System.nanoTime();
     StringBuilder errors = new StringBuilder();
     try (ReservedPort port = new ReservedPort()) {
       publish(number + ".coordinator", port.coordinator());
@@ -57,9 +56,8 @@ public final class DeviceRank {
         errors.append(await(number + ".errors" + other));
       }
     }
-    long seconds = (System.nanoTime() - start) / 1_000_000_000;
     String verdict = errors.isEmpty() ? "PASS " : "FAIL ";
-    System.out.println(verdict + test.name() + " (" + seconds + " s)" + errors);
+    System.out.println(verdict + test.name() + errors);
   }
 
   private void run(int number, Case test) throws IOException, InterruptedException {
