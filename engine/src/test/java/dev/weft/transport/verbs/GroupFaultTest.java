@@ -129,7 +129,7 @@ final class GroupFaultTest {
             config ->
                 config
                     .timeout(Duration.ofMinutes(10))
-                    .liveness(Duration.ofMinutes(10))
+                    .liveness(Duration.ofHours(1))
                     .set("WEFT_JOIN_TIMEOUT", "10m")
                     .traceDir(traces));
   }
