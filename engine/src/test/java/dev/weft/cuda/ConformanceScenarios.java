@@ -51,7 +51,10 @@ final class ConformanceScenarios {
   }
 
   private static void conform(LocalRanks ranks, MemoryKind... kinds) {
-    Effort effort = Effort.valueOf(System.getenv(EFFORT));
+    conform(Effort.valueOf(System.getenv(EFFORT)), ranks, kinds);
+  }
+
+  static void conform(Effort effort, LocalRanks ranks, MemoryKind... kinds) {
     Ranks.run(
         ranks,
         rank -> {

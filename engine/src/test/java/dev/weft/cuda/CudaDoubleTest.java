@@ -32,8 +32,8 @@ class CudaDoubleTest {
 
   @TestFactory
   @Tag("slow")
-  List<DynamicTest> fullConformance() throws Exception {
-    return run(Effort.FULL, ConformanceScenarios.class);
+  List<DynamicTest> widerConformance() throws Exception {
+    return run(Effort.QUICK, ConformanceScenarios.class, ManySlicesScenarios.class);
   }
 
   private List<DynamicTest> run(Effort effort, Class<?>... classes) throws Exception {

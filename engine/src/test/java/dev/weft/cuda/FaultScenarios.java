@@ -33,7 +33,10 @@ import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 /** Calls whose GPU fails, stalls or is watched. Only the double can play these. */
 final class FaultScenarios {
   private static final Path TRACES = Path.of(System.getenv().getOrDefault("WEFT_TRACE_DIR", ""));
-  private static final LocalRanks PAIR = LocalRanks.of(2).with(config -> config.traceDir(TRACES));
+
+  /** The long liveness limit keeps a stalled machine from changing a verdict. */
+  private static final LocalRanks PAIR =
+      LocalRanks.of(2).with(config -> config.traceDir(TRACES).liveness(Duration.ofHours(1)));
 
   @Scenario
   void aDriverErrorFailsTheGroupAndNamesTheRank() {

@@ -44,9 +44,8 @@ final class Scenarios {
         try {
           runChecked(type, scenario);
           System.out.println(line("passed", scenario));
-        } catch (InvocationTargetException e) {
-          e.getCause().printStackTrace(System.out);
-        } catch (AssertionError e) {
+        } catch (InvocationTargetException | AssertionError e) {
+          System.out.println(line("failed", scenario));
           e.printStackTrace(System.out);
         }
       }

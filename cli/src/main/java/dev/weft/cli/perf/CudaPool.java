@@ -50,8 +50,10 @@ final class CudaPool implements Memory.Pool {
 
   @Override
   public void close() {
-    try (gpu) {
+    try {
       arena.close();
+    } finally {
+      gpu.close();
     }
   }
 }
