@@ -29,6 +29,11 @@ public final class Collectives implements Sliced, AutoCloseable {
     blockLengths = new BlockLengths(tools.all, slicer);
   }
 
+  /** The short path for a group of two. It shares this object's link, and its turns. */
+  public TinyPair tinyPair() {
+    return new TinyPair(exchange, tools.reducer, tools.all.me());
+  }
+
   @Override
   public void run(Call call, long sequence) {
     long slices = slices(call, sequence);

@@ -142,7 +142,8 @@ final class Exchange {
     return flows;
   }
 
-  private Pipe listed(int peer) {
+  /** The pipe, which every wait now keeps moving until it is idle. */
+  Pipe listed(int peer) {
     Pipe pipe = pipe(peer);
     if (!pipe.listed) {
       pipe.listed = true;

@@ -62,6 +62,12 @@ final class Pipe {
     return (!receives.isEmpty() && pullReceives()) || moved;
   }
 
+  /** Tells whether everything sent is already on its way. */
+  boolean settle() {
+    undrained = !sends.isEmpty() || !link.drained();
+    return !undrained;
+  }
+
   int queuedSends() {
     return sends.size();
   }

@@ -20,6 +20,10 @@ import static java.lang.foreign.MemorySegment.NULL;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
+import dev.weft.collective.AlgorithmTable;
+import dev.weft.collective.TinyPair;
+import org.jspecify.annotations.Nullable;
+import dev.weft.memory.Accelerators;
 import dev.weft.collective.Call;
 import dev.weft.collective.Collectives;
 import dev.weft.transport.Waiter;
@@ -34,6 +38,7 @@ abstract class BlockingCalls implements Group {
   final Collectives algorithms;
   final Line collectives;
   final MessageLines messages;
+  private final @Nullable TinyPair tinyPair;
 
   BlockingCalls(GroupCore core) {
     this.core = core;
@@ -46,6 +51,7 @@ abstract class BlockingCalls implements Group {
     collectives = new Line(core, name, false, algorithms, waiter, call -> links.severAll());
     core.watch.observe(collectives);
     messages = new MessageLines(core);
+    tinyPair = core.layout.size() == 2 && !core.crowded ? algorithms.tinyPair() : null;
   }
 
   @Override
@@ -66,13 +72,13 @@ abstract class BlockingCalls implements Group {
   @Override
   public void allReduce(MemorySegment data, DType type, ReduceOp op) {
     checks.allReduce(data, type, op);
-    collectives.run(collectives.enter().of(ALL_REDUCE, data, data).reducing(type, op));
+    runAllReduce(data, data, type, op);
   }
 
   @Override
   public void allReduce(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
     checks.allReduce(in, out, type, op);
-    collectives.run(collectives.enter().of(ALL_REDUCE, in, out).reducing(type, op));
+    runAllReduce(in, out, type, op);
   }
 
   @Override
@@ -170,6 +176,15 @@ abstract class BlockingCalls implements Group {
   public void sendRecv(MemorySegment in, int destination, MemorySegment out, int source) {
     checks.sendRecv(in, destination, out, source);
     messages.run(SEND_RECV, in, destination, out, source);
+  }
+
+  private void runAllReduce(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
+    long bytes = in.byteSize();
+    if (tinyPair != null && bytes > 0 && bytes <= AlgorithmTable.TINY_BYTES && !Accelerators.inUse()) {
+      collectives.runTiny(tinyPair, in, out, type, op);
+    } else {
+      collectives.run(collectives.enter().of(ALL_REDUCE, in, out).reducing(type, op));
+    }
   }
 
   final MemorySegment onRoot(MemorySegment buffer, int root) {

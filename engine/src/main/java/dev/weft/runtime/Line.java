@@ -1,5 +1,12 @@
 package dev.weft.runtime;
 
+import static dev.weft.collective.Call.NO_RANK;
+import static dev.weft.recorder.Operation.ALL_REDUCE;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import dev.weft.collective.TinyPair;
+import java.lang.foreign.MemorySegment;
 import dev.weft.WeftException;
 import dev.weft.collective.Call;
 import dev.weft.collective.Flow;
@@ -117,6 +124,36 @@ final class Line implements Activity {
       return;
     }
     execute(call, record(call, sequence, true), null);
+  }
+
+  /** Runs a blocking all-reduce of host memory as the group's next collective. */
+  void runTiny(TinyPair pair, MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
+    long bytes = in.byteSize();
+    Call call = enter();
+    try {
+      if (watch.raised()) {
+        throw watch.refusal();
+      }
+      long stamp = Signature.stamp(ticket, ALL_REDUCE, type, op, 0);
+      begin(stamp, bytes);
+      long entry = -1;
+      try {
+        long now;
+        try {
+          pair.send(stamp, in, bytes);
+        } finally {
+          now = System.nanoTime();
+          entry = log.issue(ALL_REDUCE, ticket, type, op, NO_RANK, NO_RANK, bytes, bytes, now, true);
+        }
+        now = pair.finish(in, out, bytes, type, op, now);
+        completed = ticket;
+        log.completed(entry, now);
+      } catch (RuntimeException | Error symptom) {
+        throw fail(call, entry, symptom);
+      }
+    } finally {
+      turnstile.leave(ticket);
+    }
   }
 
   /** Queues a call as the group's next collective. */
@@ -272,14 +309,18 @@ final class Line implements Activity {
     }
   }
 
+  private void begin(long stamp, long extent) {
+    history[slot(ticket)] = stamp;
+    history[slot(ticket) + 1] = extent;
+    VarHandle.releaseFence();
+    begun = ticket;
+  }
+
   private void execute(Call call, long entry, @Nullable DeviceCall device) {
     if (device != null) {
       awaitStreams(call, entry, device);
     }
-    history[slot(ticket)] = call.stamp(ticket);
-    history[slot(ticket) + 1] = call.extent();
-    VarHandle.releaseFence();
-    begun = ticket;
+    begin(call.stamp(ticket), call.extent());
     try {
       guard.acquire(call);
       try {
