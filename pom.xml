@@ -241,7 +241,7 @@
                 <configuration>
                   <compilerArgs combine.children="append">
                     <arg>-Xlint:all,-incubating,-restricted,-module,-processing</arg>
-                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/(generated|generated-sources)/.* -Xep:EnumOrdinal:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.weft -XepOpt:NullAway:JSpecifyMode=true ${lint.exceptions}</arg>
+                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/(generated|generated-sources)/.* -Xep:EnumOrdinal:OFF -Xep:ThreadPriorityCheck:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.weft -XepOpt:NullAway:JSpecifyMode=true ${lint.exceptions}</arg>
                   </compilerArgs>
                 </configuration>
               </execution>
@@ -250,7 +250,7 @@
                 <configuration>
                   <compilerArgs combine.children="append">
                     <arg>-Xlint:-incubating</arg>
-                    <arg>-Xplugin:ErrorProne -Xep:EnumOrdinal:OFF -Xep:NullAway:OFF</arg>
+                    <arg>-Xplugin:ErrorProne -Xep:EnumOrdinal:OFF -Xep:ThreadPriorityCheck:OFF -Xep:NullAway:OFF</arg>
                   </compilerArgs>
                 </configuration>
               </execution>

@@ -45,7 +45,8 @@ final class Slurm {
       return place.acrossHosts("srun");
     }
     int port = FIRST_PORT + Math.floorMod(job.hashCode(), PORTS);
-    return place.at(new Venue.At(firstHost(nodes), port, list), job + "." + attempt);
+    return place.at(
+        new Venue.At(firstHost(nodes), port, "SLURM_STEP_NODELIST"), job + "." + attempt);
   }
 
   /** A batch script or an allocation's shell has a task's variables, but is no task of a step. */

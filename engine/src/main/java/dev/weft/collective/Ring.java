@@ -124,7 +124,7 @@ final class Ring {
     long bytes = halfLength(length, direction);
     MemorySegment memory = scratch.get();
     // A second half can be a cache line longer than a chunk, so slots are twice as wide.
-    long offset = (2 * slot + (direction > 0 ? 0 : 1)) * 2 * CHUNK_BYTES;
+    long offset = (2L * slot + (direction > 0 ? 0 : 1)) * 2 * CHUNK_BYTES;
     exchange.awaitSent(next, 1);
     reducer.foldPeer(
         team.rank(team.me() - direction),

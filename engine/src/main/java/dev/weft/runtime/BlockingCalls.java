@@ -21,14 +21,14 @@ import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
 import dev.weft.collective.AlgorithmTable;
-import dev.weft.collective.TinyPair;
-import org.jspecify.annotations.Nullable;
-import dev.weft.memory.Accelerators;
 import dev.weft.collective.Call;
 import dev.weft.collective.Collectives;
+import dev.weft.collective.TinyPair;
+import dev.weft.memory.Accelerators;
 import dev.weft.transport.Waiter;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A group's blocking calls on segments: check the arguments, wait for the turn, run. */
 abstract class BlockingCalls implements Group {
@@ -180,7 +180,10 @@ abstract class BlockingCalls implements Group {
 
   private void runAllReduce(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
     long bytes = in.byteSize();
-    if (tinyPair != null && bytes > 0 && bytes <= AlgorithmTable.TINY_BYTES && !Accelerators.inUse()) {
+    if (tinyPair != null
+        && bytes > 0
+        && bytes <= AlgorithmTable.TINY_BYTES
+        && !Accelerators.inUse()) {
       collectives.runTiny(tinyPair, in, out, type, op);
     } else {
       collectives.run(collectives.enter().of(ALL_REDUCE, in, out).reducing(type, op));

@@ -5,18 +5,18 @@ import static dev.weft.recorder.Operation.ALL_REDUCE;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
-import dev.weft.collective.TinyPair;
-import java.lang.foreign.MemorySegment;
 import dev.weft.WeftException;
 import dev.weft.collective.Call;
 import dev.weft.collective.Flow;
 import dev.weft.collective.Signature;
 import dev.weft.collective.Sliced;
+import dev.weft.collective.TinyPair;
 import dev.weft.memory.Accelerators;
 import dev.weft.recorder.GroupLog;
 import dev.weft.runtime.failure.Activity;
 import dev.weft.runtime.failure.Watch;
 import dev.weft.transport.Waiter;
+import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
@@ -143,7 +143,8 @@ final class Line implements Activity {
           pair.send(stamp, in, bytes);
         } finally {
           now = System.nanoTime();
-          entry = log.issue(ALL_REDUCE, ticket, type, op, NO_RANK, NO_RANK, bytes, bytes, now, true);
+          entry =
+              log.issue(ALL_REDUCE, ticket, type, op, NO_RANK, NO_RANK, bytes, bytes, now, true);
         }
         now = pair.finish(in, out, bytes, type, op, now);
         completed = ticket;

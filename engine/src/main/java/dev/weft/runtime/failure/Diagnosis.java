@@ -169,7 +169,7 @@ final class Diagnosis {
 
   private List<Integer> matching(BiPredicate<Integer, Status> test) {
     return reached.keySet().stream()
-        .filter(rank -> answers.get(rank) instanceof Status status && test.test(rank, status))
+        .filter(rank -> answers.containsKey(rank) && test.test(rank, answers.get(rank)))
         .toList();
   }
 

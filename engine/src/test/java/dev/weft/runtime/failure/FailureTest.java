@@ -104,7 +104,7 @@ class FailureTest {
     for (String timeout : List.of("50ms", "2s", "10s", "60s")) {
       try (Ranks ranks = withOneImpatient(3, 0, timeout)) {
         Future<WeftException> stray = blocked(() -> ranks.get(2).recv(bytes(8), 0));
-        blocked(ranks.get(1)::barrier);
+        var unused = blocked(ranks.get(1)::barrier);
         WeftException failure = fails(ranks.get(0)::barrier);
         if (failure.toString().contains("wait for each other")) {
           assertBlames(failure, WeftTimeoutException.class, 2);

@@ -29,7 +29,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class TcpTransportTest {
   @Test
   void worksOverIpv6() throws IOException {
-    InetAddress loopback = InetAddress.getByName("::1");
+    InetAddress loopback = InetAddress.ofLiteral("::1");
     try {
       new ServerSocket(0, 1, loopback).close();
     } catch (IOException e) {
