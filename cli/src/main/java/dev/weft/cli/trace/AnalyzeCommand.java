@@ -16,6 +16,7 @@ import picocli.CommandLine.Spec;
     description = "Give one verdict on a job's dumps, with the culprits, the group and the call.",
     exitCodeListHeading = "%nExit status:%n",
     exitCodeList = {"0:healthy", "1:a fault was found", "2:no readable dump"})
+@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class AnalyzeCommand implements Callable<Integer> {
   @Spec CommandSpec spec;
   @Mixin DumpSource source;

@@ -20,6 +20,7 @@ import picocli.CommandLine.Spec;
     description = "Ask the running ranks that write to DIR for their dumps, and wait for them.",
     exitCodeListHeading = "%nExit status:%n",
     exitCodeList = {"0:every rank answered", "1:a rank, or all, did not answer", "2:bad usage"})
+@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class DumpCommand implements Callable<Integer> {
   private static final long POLL_MILLIS = 100;
 

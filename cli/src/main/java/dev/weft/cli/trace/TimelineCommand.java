@@ -17,6 +17,7 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "timeline",
     description = "Write a trace that Perfetto opens, with one track per rank.")
+@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class TimelineCommand implements Callable<Integer> {
   @Spec CommandSpec spec;
   @Mixin DumpSource source;

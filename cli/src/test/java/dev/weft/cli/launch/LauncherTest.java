@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.nio.file.Path;
@@ -113,7 +114,7 @@ class LauncherTest {
     try (CoordinatorPort reserved = new CoordinatorPort();
         ServerSocket coordinator = new ServerSocket()) {
       int port = Integer.parseInt(reserved.address().replace("127.0.0.1:", ""));
-      coordinator.bind(new InetSocketAddress("127.0.0.1", port));
+      coordinator.bind(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), port));
       assertThat(coordinator.getLocalPort()).isEqualTo(port);
     }
   }
