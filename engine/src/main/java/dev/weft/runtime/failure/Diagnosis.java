@@ -178,6 +178,8 @@ final class Diagnosis {
    * latecomer's messages may simply have come after the wait was given up.
    */
   private @Nullable Failure stuckLinks(List<Integer> late) {
+    // While a member is held up elsewhere, this call cannot end, whatever its own links do.
+    boolean allCame = reached.values().stream().flatMap(List::stream).allMatch(this::isMine);
     Set<Integer> ends = new TreeSet<>();
     List<String> clauses = new ArrayList<>();
     reached.forEach(
@@ -185,6 +187,7 @@ final class Diagnosis {
           for (Wait wait : waits) {
             for (int peer : wait.peers()) {
               if (wait.group() == mine.group()
+                  && (allCame || !isMine(wait) || isDone(peer))
                   && !late.contains(peer)
                   && ((isMine(wait) && isDone(peer)) || isInLimbo(peer, rank))) {
                 ends.addAll(List.of(rank, peer));

@@ -260,7 +260,8 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
       }
     }
     Job.Pause pause = job.lastPause();
-    long paused = System.nanoTime() - pause.end() < job.timeout().toNanos() ? pause.nanos() : 0;
+    boolean recent = System.nanoTime() - pause.end() < job.timeout().toNanos();
+    long paused = recent && pause.nanos() > patience / 2 ? pause.nanos() : 0;
     Watch watch = ledger.watch;
     if (watch == null) {
       long completed = ledger.farewell == null ? 0 : ledger.farewell.apply(0).collectives();

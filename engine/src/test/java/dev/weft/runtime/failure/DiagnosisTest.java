@@ -95,6 +95,10 @@ class DiagnosisTest {
   void aDeadlockAcrossGroupsBlamesTheOddOneOut() {
     answers.put(2, elsewhere(0, TIMEOUT));
     assertVerdict("wait for each other", 2);
+    // A message between the others that is still under way changes nothing.
+    answers.put(0, inCall(1, TIMEOUT, new Flow(1, 0, 0, true)));
+    answers.put(1, inCall(2, TIMEOUT, new Flow(0, 1, 0, false)));
+    assertVerdict("wait for each other", 2);
   }
 
   @Test
