@@ -33,6 +33,7 @@
     <jmh.version>1.37</jmh.version>
     <!-- JUnit tags that a plain test run leaves out; docs/testing.md says what each means. -->
     <excludedGroups>system,slow,hardware</excludedGroups>
+    <test.timeout>5m</test.timeout>
     <lint.exceptions/>
   </properties>
 
@@ -80,6 +81,12 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.16.0</version>
+          <configuration>
+            <compilerArgs>
+              <!-- Linking a concatenation at run time costs milliseconds of start-up each. -->
+              <arg>-XDstringConcat=inline</arg>
+            </compilerArgs>
+          </configuration>
           <executions>
             <execution>
               <id>default-testCompile</id>
@@ -101,7 +108,7 @@
             <trimStackTrace>false</trimStackTrace>
             <properties>
               <configurationParameters>
-                junit.jupiter.execution.timeout.default = 5m
+                junit.jupiter.execution.timeout.default = ${test.timeout}
                 jqwik.database =
                 jqwik.reporting.onlyfailures = true
               </configurationParameters>

@@ -17,11 +17,12 @@ import org.jspecify.annotations.Nullable;
  * unchanged until everyone has read it.
  */
 final class Windows implements AutoCloseable {
-  private static final long IN_HANDLE = 0;
-  private static final long IN_OFFSET = 8;
-  private static final long OUT_HANDLE = 16;
-  private static final long OUT_OFFSET = 24;
-  private static final long CARD_BYTES = 32;
+  private static final int IN_HANDLE = 0;
+  private static final int IN_OFFSET = 1;
+  private static final int OUT_HANDLE = 2;
+  private static final int OUT_OFFSET = 3;
+  private static final int CARD_WORDS = 4;
+  private static final long CARD_BYTES = 8L * CARD_WORDS;
   private static final int EVERYONE = -1;
 
   private final Exchange exchange;
@@ -29,7 +30,11 @@ final class Windows implements AutoCloseable {
   private final Direct direct;
   private final Team team;
   private final Scratch edges;
-  private final Scratch cards;
+  private final Scratch wire;
+
+  /** Everyone's card. The JIT compiles reads of an array far more quickly than of a segment. */
+  private final long[] cards;
+
   private final MemorySegment[] ins;
   private final MemorySegment[] outs;
   private @Nullable MemorySegment exposed;
@@ -44,7 +49,8 @@ final class Windows implements AutoCloseable {
     this.direct = direct;
     this.team = team;
     this.edges = edges;
-    this.cards = new Scratch(CARD_BYTES * team.size());
+    this.wire = new Scratch(CARD_BYTES * team.size());
+    this.cards = new long[CARD_WORDS * team.size()];
     this.ins = new MemorySegment[team.size()];
     this.outs = new MemorySegment[team.size()];
   }
@@ -85,26 +91,28 @@ final class Windows implements AutoCloseable {
   private boolean swapCards(Blocks in, Blocks out) {
     int me = team.me();
     Window window = window(me + 1);
-    MemorySegment all = cards.get();
-    long mine = me * CARD_BYTES;
+    MemorySegment all = wire.get();
+    int mine = me * CARD_WORDS;
     long inHandle = window.handleOf(in.memory(0));
     long outHandle = out.memory(0) == in.memory(0) ? inHandle : window.handleOf(out.memory(0));
     boolean shared = inHandle != Window.NONE && outHandle != Window.NONE;
-    all.set(JAVA_LONG, mine + IN_HANDLE, shared ? inHandle : Window.NONE);
+    cards[mine + IN_HANDLE] = shared ? inHandle : Window.NONE;
     if (shared) {
-      all.set(JAVA_LONG, mine + IN_OFFSET, window.offsetOf(in.memory(0)) + in.offset(0));
-      all.set(JAVA_LONG, mine + OUT_HANDLE, outHandle);
-      all.set(JAVA_LONG, mine + OUT_OFFSET, window.offsetOf(out.memory(0)) + out.offset(0));
+      cards[mine + IN_OFFSET] = window.offsetOf(in.memory(0)) + in.offset(0);
+      cards[mine + OUT_HANDLE] = outHandle;
+      cards[mine + OUT_OFFSET] = window.offsetOf(out.memory(0)) + out.offset(0);
       exposed = me == root ? null : out.memory(0);
       exposedOffset = out.offset(0);
       exposedBytes = out.length(0);
     }
+    MemorySegment.copy(cards, mine, all, JAVA_LONG, me * CARD_BYTES, CARD_WORDS);
     for (int step = 1; step < team.size(); step++) {
       int from = team.wrap(me - step);
-      exchange.sendCopy(team.rank(me + step), all, mine, CARD_BYTES);
+      exchange.sendCopy(team.rank(me + step), all, me * CARD_BYTES, CARD_BYTES);
       exchange.receive(team.rank(from), all, from * CARD_BYTES, CARD_BYTES);
     }
     exchange.awaitAll();
+    MemorySegment.copy(all, JAVA_LONG, 0, cards, 0, cards.length);
     for (int position = 0; position < team.size(); position++) {
       shared &= card(position, IN_HANDLE) != Window.NONE;
     }
@@ -122,10 +130,10 @@ final class Windows implements AutoCloseable {
     ins[team.me()] = in.memory(0);
     outs[team.me()] = out.memory(0);
     // Own buffers are reached through the caller's segments, which keeps their lifetime checks.
-    long mine = team.me() * CARD_BYTES;
+    int mine = team.me() * CARD_WORDS;
     ownViewOffset = card(team.me(), OUT_OFFSET);
-    cards.get().set(JAVA_LONG, mine + IN_OFFSET, in.offset(0));
-    cards.get().set(JAVA_LONG, mine + OUT_OFFSET, out.offset(0));
+    cards[mine + IN_OFFSET] = in.offset(0);
+    cards[mine + OUT_OFFSET] = out.offset(0);
   }
 
   private void work(Blocks out) {
@@ -200,8 +208,8 @@ final class Windows implements AutoCloseable {
     return fold;
   }
 
-  private long card(int position, long field) {
-    return cards.get().get(JAVA_LONG, position * CARD_BYTES + field);
+  private long card(int position, int field) {
+    return cards[position * CARD_WORDS + field];
   }
 
   private Window window(int position) {
@@ -214,6 +222,6 @@ final class Windows implements AutoCloseable {
 
   @Override
   public void close() {
-    cards.close();
+    wire.close();
   }
 }

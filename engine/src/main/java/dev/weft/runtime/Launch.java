@@ -31,7 +31,8 @@ public final class Launch implements GroupFactory {
         everyone.add(member);
       }
       Group world = new RankGroup(rank, new GroupId(0, "0", everyone), "default_pg", null);
-      if (everyone.size() > 1) {
+      // On crowded cores, compiling what may never be used would hold up every rank.
+      if (everyone.size() > 1 && !rank.hosts.isCrowded()) {
         Kernels.warmUp();
       }
       return world;

@@ -13,6 +13,8 @@ public final class Waiter {
   private static final long YIELD_NANOS = 2_000_000;
   private static final int NAP_SHARE = 16;
   private static final long LONGEST_NAP_NANOS = 5_000_000;
+  private static final int NAPPING_PER_COST = 50;
+  private static final long LONGEST_NAPPING_NANOS = 500_000_000;
   private static final long PAUSE_NANOS = 250_000_000;
 
   /** Tells a waiter that its group has failed or closed. */
@@ -54,6 +56,7 @@ public final class Waiter {
   private int idleRounds;
   private long idleSince;
   private long lastLook;
+  private long yieldAgainAt = System.nanoTime();
 
   public Waiter(Alarm alarm, Duration timeout) {
     this.alarm = alarm;
@@ -99,10 +102,23 @@ public final class Waiter {
     long waited = now - idleSince;
     if (waited > timeoutNanos) {
       throw new GaveUp(Reason.TIMEOUT);
-    } else if (waited < YIELD_NANOS) {
-      Thread.yield();
+    } else if (waited < YIELD_NANOS && now - yieldAgainAt >= 0) {
+      yieldOnce(now);
     } else {
-      LockSupport.parkNanos(Math.min(waited / NAP_SHARE, LONGEST_NAP_NANOS));
+      LockSupport.parkNanos(Math.clamp(waited / NAP_SHARE, 1, LONGEST_NAP_NANOS));
+    }
+  }
+
+  /**
+   * A yield to a thread that computes, such as the JIT's, costs its whole time slice, whereas a
+   * sleeper is let back in early. So on a shared core a costly yield is followed by naps for a
+   * while.
+   */
+  private void yieldOnce(long now) {
+    Thread.yield();
+    long cost = spins == 0 ? System.nanoTime() - now : 0;
+    if (cost > YIELD_NANOS) {
+      yieldAgainAt = now + Math.min(cost * NAPPING_PER_COST, LONGEST_NAPPING_NANOS);
     }
   }
 }

@@ -23,7 +23,7 @@ public final class WeftWorker {
   /** The first task also pays for compiling all that the tasks have in common. */
   private static final double FIRST_WARM_UP_SECONDS = 0.5;
 
-  private static final double LONGEST_WARM_UP_SECONDS = 2;
+  private static final double LONGEST_WARM_UP_SECONDS = 0.6;
   private static final long WAIT_NANOS = 10_000_000;
   private static final int MOST_WAITS = 50;
 
@@ -57,7 +57,9 @@ public final class WeftWorker {
     double each = batch(work, 1);
     double quiet = 0;
     double spent = 0;
-    while (spent < LONGEST_WARM_UP_SECONDS && (quiet < quietSeconds || spent < leastSeconds)) {
+    // Ranks that share cores also share them with each other's compilers.
+    double longest = leastSeconds > 0 ? 1.5 * world.size() : LONGEST_WARM_UP_SECONDS;
+    while (spent < longest && (quiet < quietSeconds || spent < leastSeconds)) {
       int calls = callsFor(BATCH_SECONDS, each, 1);
       double seconds = batch(work, calls);
       each = seconds / calls;
