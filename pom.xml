@@ -191,6 +191,8 @@
             <version>3.3.0</version>
             <executions>
               <execution>
+                <!-- The id is the only part of the plugin's error that a project can word. -->
+                <id>Weft needs JDK 22 or newer; install one, such as Temurin 25, or set JAVA_HOME</id>
                 <goals>
                   <goal>select-jdk-toolchain</goal>
                 </goals>

@@ -43,9 +43,8 @@ public final class Errors {
   private static String describe(Exception error) {
     return switch (error) {
       case UncheckedIOException e
-          when e.getCause() instanceof IOException cause
-              && cause.toString().equals(e.getMessage()) ->
-          describe(cause);
+          when e.getCause() != null && e.getCause().toString().equals(e.getMessage()) ->
+          describe(e.getCause());
       case NoSuchFileException e -> e.getFile() + ": no such file or folder";
       case NotDirectoryException e -> e.getFile() + ": not a folder";
       case AccessDeniedException e -> e.getFile() + ": permission denied";

@@ -8,6 +8,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
@@ -71,7 +72,7 @@ abstract class Meeting {
       loop.execute(() -> fail(failure));
       throw failure;
     } catch (ExecutionException e) {
-      RuntimeException failure = (RuntimeException) e.getCause();
+      RuntimeException failure = (RuntimeException) Objects.requireNonNull(e.getCause());
       failure.fillInStackTrace();
       throw failure;
     }
