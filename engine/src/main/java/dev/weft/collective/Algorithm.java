@@ -6,7 +6,7 @@ enum Algorithm {
   WHOLE,
   /** Every block goes straight to the rank that needs it. */
   DIRECT,
-  /** Ranks work in each other's arena memory, or else as {@link #DIRECT}. */
+  /** Ranks work in each other's arena memory, if all buffers are there. */
   WINDOW,
   /** Everyone collects everything in log N steps. */
   BRUCK,

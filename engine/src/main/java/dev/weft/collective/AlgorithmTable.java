@@ -8,7 +8,7 @@ public final class AlgorithmTable {
   /** Up to here, the bytes that a rank sends in one step cost less than a second step. */
   public static final long TINY_BYTES = 8 << 10;
 
-  /** From here, working in the peers' memory repays the exchange of its addresses. */
+  /** From here, a broadcast in the peers' memory repays the exchange of its addresses. */
   public static final long WINDOW_BYTES = 16 << 10;
 
   /** Up to here, steps cost more than bytes. */
@@ -71,7 +71,7 @@ public final class AlgorithmTable {
     } else if (canonical && ranks > FEW_RANKS && bytes <= TINY_BYTES) {
       return bytes * ranks <= MEDIUM_BYTES ? Algorithm.BRUCK : Algorithm.DIRECT;
     } else if (sharedMemory) {
-      return bytes >= WINDOW_BYTES ? Algorithm.WINDOW : Algorithm.DIRECT;
+      return bytes > TINY_BYTES ? Algorithm.WINDOW : Algorithm.DIRECT;
     } else if (canonical) {
       return Algorithm.DIRECT;
     } else if (bytes <= TINY_BYTES) {
@@ -80,6 +80,11 @@ public final class AlgorithmTable {
       return Algorithm.DIRECT;
     }
     return bytes <= MEDIUM_BYTES ? Algorithm.HALVING : Algorithm.RING;
+  }
+
+  /** For when the ranks have found that some buffer is not in an arena. */
+  Algorithm allReduceWithoutWindows(long bytes) {
+    return size == 2 && bytes <= SMALL_BYTES ? Algorithm.WHOLE : Algorithm.DIRECT;
   }
 
   Algorithm reduceScatter(long inBytes) {

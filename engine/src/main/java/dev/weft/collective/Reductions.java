@@ -25,7 +25,7 @@ final class Reductions {
     switch (algorithm) {
       case WINDOW -> {
         if (!tools.windows().allReduce(in, out)) {
-          tools.direct.allReduce(all, in, out, size);
+          flatAllReduce(tools.table.allReduceWithoutWindows(in.length(0)), all, in, out);
         }
       }
       case CHAIN -> {

@@ -156,13 +156,13 @@ final class Cases {
 
     @Override
     public Map<Setup, List<Task>> work() {
-      return Map.of(SETUP, List.of(TASK));
+      return Map.of(SETUP, List.of(TASK), ARENA, List.of(TASK));
     }
 
     @Override
     public List<String> table(Samples samples) {
       return List.of(
-          Case.row(List.of("connected (ms)", "first (us)", "warm (us)")),
+          Case.row(List.of("connected (ms)", "first (us)", "next calls (us)")),
           Case.row(
               Stream.of("connected_ms", "first_us", Samples.MICROS)
                   .map(metric -> Case.number(samples.median(SETUP, TASK, metric)))
@@ -174,7 +174,8 @@ final class Cases {
       double first = samples.median(SETUP, TASK, "first_us");
       return List.of(
           atMost("seconds to connect", samples.median(SETUP, TASK, "connected_ms") / 1e3, 1),
-          atMost("first call over warm", first / samples.micros(SETUP, TASK), 5));
+          // The calls that follow the first share their cores with the JIT, so they are not warm.
+          atMost("first call over warm", first / samples.micros(ARENA, TASK), 5));
     }
   }
 }
