@@ -44,7 +44,9 @@ weft_rehearse() {
 
 # weft_archive NAME FLAG LISTS...
 weft_archive() {
-  awk '{ sub(/ id: [0-9]+$/, "") } !seen[$0]++' "${@:3}" >"$weft_cache/$1.classes" &&
+  # Resolving constants (@cp) would link picocli's old class files, which keeps them out.
+  awk '{ sub(/ id: [0-9]+$/, "") } !/^@cp (picocli|dev.weft.cli)/ && !seen[$0]++' "${@:3}" \
+    >"$weft_cache/$1.classes" &&
     weft_plain_java "$2" -XX:+UseG1GC -Xshare:dump -XX:SharedArchiveFile="$weft_cache/$1.new" \
       -XX:SharedClassListFile="$weft_cache/$1.classes" &&
     mv -f "$weft_cache/$1.new" "$weft_cache/$1.jsa"

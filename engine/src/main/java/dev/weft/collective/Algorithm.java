@@ -8,6 +8,8 @@ enum Algorithm {
   DIRECT,
   /** Ranks work in each other's arena memory, if all buffers are there. */
   WINDOW,
+  /** Like {@link #WINDOW}, on chunks that each rank copies to a small arena and back. */
+  STAGED,
   /** Everyone collects everything in log N steps. */
   BRUCK,
   /** Partners swap and fold whole buffers in log N steps. */

@@ -84,7 +84,7 @@ public final class AlgorithmTable {
 
   /** For when the ranks have found that some buffer is not in an arena. */
   Algorithm allReduceWithoutWindows(long bytes) {
-    return size == 2 && bytes <= SMALL_BYTES ? Algorithm.WHOLE : Algorithm.DIRECT;
+    return size <= FEW_RANKS ? Algorithm.STAGED : Algorithm.DIRECT;
   }
 
   Algorithm reduceScatter(long inBytes) {

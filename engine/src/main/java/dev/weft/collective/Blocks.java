@@ -1,5 +1,6 @@
 package dev.weft.collective;
 
+import dev.weft.memory.Bytes;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
@@ -7,14 +8,17 @@ import java.util.Arrays;
 public final class Blocks {
   private static final int CACHE_LINE = 64;
 
-  private MemorySegment[] memory = new MemorySegment[2];
+  /** Not {@code MemorySegment[]}: code that stores into one is compiled again and again. */
+  private Object[] memory = new Object[2];
+
   private long[] offsets = new long[2];
   private long[] lengths = new long[2];
   private int count;
 
   public Blocks clear() {
-    Arrays.fill(memory, 0, count, MemorySegment.NULL);
-    count = 0;
+    while (count > 0) {
+      memory[--count] = MemorySegment.NULL;
+    }
     return this;
   }
 
@@ -58,7 +62,7 @@ public final class Blocks {
   }
 
   public MemorySegment memory(int block) {
-    return memory[block];
+    return (MemorySegment) memory[block];
   }
 
   public long offset(int block) {
@@ -97,9 +101,9 @@ public final class Blocks {
 
   void copyTo(int block, Blocks target, int targetBlock) {
     copy(
-        memory[block],
+        memory(block),
         offsets[block],
-        target.memory[targetBlock],
+        target.memory(targetBlock),
         target.offsets[targetBlock],
         lengths[block]);
   }
@@ -108,14 +112,14 @@ public final class Blocks {
   void pack(MemorySegment target) {
     long at = 0;
     for (int block = 0; block < count; at += lengths[block++]) {
-      copy(memory[block], offsets[block], target, at, lengths[block]);
+      copy(memory(block), offsets[block], target, at, lengths[block]);
     }
   }
 
   void unpack(MemorySegment source) {
     long at = 0;
     for (int block = 0; block < count; at += lengths[block++]) {
-      copy(source, at, memory[block], offsets[block], lengths[block]);
+      copy(source, at, memory(block), offsets[block], lengths[block]);
     }
   }
 
@@ -126,7 +130,7 @@ public final class Blocks {
         (from == to || (from.isNative() && to.isNative()))
             && from.address() + fromOffset == to.address() + toOffset;
     if (!inPlace && bytes > 0) {
-      MemorySegment.copy(from, fromOffset, to, toOffset, bytes);
+      Bytes.copy(from, fromOffset, to, toOffset, bytes);
     }
   }
 }

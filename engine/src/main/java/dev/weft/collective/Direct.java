@@ -26,6 +26,16 @@ final class Direct {
     exchange.awaitAll();
   }
 
+  /** Fills in the others' rows of a table that has one short row for each member. */
+  void swap(Team team, MemorySegment table, long rowBytes) {
+    for (int step = 1; step < team.size(); step++) {
+      int from = team.wrap(team.me() - step);
+      exchange.sendCopy(team.rank(team.me() + step), table, team.me() * rowBytes, rowBytes);
+      exchange.receive(team.rank(from), table, from * rowBytes, rowBytes);
+    }
+    exchange.awaitAll();
+  }
+
   /** Every rank folds all of every input. */
   void wholeAllReduce(Team team, Blocks in, Blocks out, int divisor) {
     for (int step = 1; step < team.size(); step++) {

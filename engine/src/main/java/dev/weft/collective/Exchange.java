@@ -2,6 +2,7 @@ package dev.weft.collective;
 
 import dev.weft.transport.Link;
 import dev.weft.transport.Waiter;
+import dev.weft.transport.Window;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -119,6 +120,15 @@ final class Exchange {
     }
     pipe.sign(stamp, sendExtent, receiveExtent);
     return pipe;
+  }
+
+  /** The arena memory of a peer that shares memory with this rank. */
+  Window window(int peer) {
+    Window window = pipe(peer).link.window();
+    if (window == null) {
+      throw new IllegalStateException("a shared-memory link has no window");
+    }
+    return window;
   }
 
   /** The peers that the current call needs something from. Other threads get a recent answer. */

@@ -88,6 +88,11 @@ final class Reductions {
       case DOUBLING -> tools.butterfly.allReduce(team, in, out, size, false);
       case HALVING -> tools.butterfly.allReduce(team, in, out, size, true);
       case RING -> tools.ring.allReduce(team, in, out, size);
+      case STAGED -> {
+        if (!tools.stages().allReduce(in, out)) {
+          tools.direct.allReduce(team, in, out, size);
+        }
+      }
       default -> tools.direct.allReduce(team, in, out, size);
     }
   }

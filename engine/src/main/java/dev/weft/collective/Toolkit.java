@@ -24,6 +24,7 @@ final class Toolkit implements AutoCloseable {
 
   private final Scratch working = new Scratch(AlgorithmTable.MEDIUM_BYTES);
   private @Nullable Windows windows;
+  private @Nullable Stages stages;
   private @Nullable Team island;
   private @Nullable Team counterparts;
   private @Nullable Team byIsland;
@@ -60,6 +61,13 @@ final class Toolkit implements AutoCloseable {
     return windows;
   }
 
+  Stages stages() {
+    if (stages == null) {
+      stages = new Stages(exchange, reducer, direct, all);
+    }
+    return stages;
+  }
+
   void cutOffPeers() {
     if (windows != null) {
       windows.cutOff();
@@ -89,8 +97,8 @@ final class Toolkit implements AutoCloseable {
 
   @Override
   public void close() {
-    if (windows != null) {
-      windows.close();
+    if (stages != null) {
+      stages.close();
     }
     reducer.close();
     working.close();

@@ -1,11 +1,12 @@
 package dev.weft.collective;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import dev.weft.kernel.Fold;
+import dev.weft.memory.Bytes;
 import dev.weft.transport.Window;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
+import java.nio.ByteOrder;
+import java.nio.LongBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * rank computes the edges of its own output itself, in scratch, because its input must stay
  * unchanged until everyone has read it.
  */
-final class Windows implements AutoCloseable {
+final class Windows {
   private static final int IN_HANDLE = 0;
   private static final int IN_OFFSET = 1;
   private static final int OUT_HANDLE = 2;
@@ -30,17 +31,16 @@ final class Windows implements AutoCloseable {
   private final Direct direct;
   private final Team team;
   private final Scratch edges;
-  private final Scratch wire;
+  private final MemorySegment wire;
 
-  /** Everyone's card. The JIT compiles reads of an array far more quickly than of a segment. */
-  private final long[] cards;
+  /** Everyone's card, in the wire. The JIT compiles a buffer's accesses more quickly. */
+  private final LongBuffer cards;
 
-  private final MemorySegment[] ins;
-  private final MemorySegment[] outs;
+  private final Blocks ins = new Blocks();
+  private final Blocks outs = new Blocks();
   private @Nullable MemorySegment exposed;
   private long exposedOffset;
   private long exposedBytes;
-  private long ownViewOffset;
   private int root;
 
   Windows(Exchange exchange, Reducer reducer, Direct direct, Team team, Scratch edges) {
@@ -49,10 +49,8 @@ final class Windows implements AutoCloseable {
     this.direct = direct;
     this.team = team;
     this.edges = edges;
-    this.wire = new Scratch(CARD_BYTES * team.size());
-    this.cards = new long[CARD_WORDS * team.size()];
-    this.ins = new MemorySegment[team.size()];
-    this.outs = new MemorySegment[team.size()];
+    this.wire = Arena.ofAuto().allocate(CARD_BYTES * team.size(), Long.BYTES);
+    this.cards = wire.asByteBuffer().order(ByteOrder.nativeOrder()).asLongBuffer();
   }
 
   /** Returns false, on every rank, if some rank's buffers are not in an arena. */
@@ -81,8 +79,8 @@ final class Windows implements AutoCloseable {
     if (shared) {
       openViews(in, out);
       work(out);
-      Arrays.fill(ins, MemorySegment.NULL);
-      Arrays.fill(outs, MemorySegment.NULL);
+      ins.clear();
+      outs.clear();
     }
     exposed = null;
     return shared;
@@ -91,28 +89,20 @@ final class Windows implements AutoCloseable {
   private boolean swapCards(Blocks in, Blocks out) {
     int me = team.me();
     Window window = window(me + 1);
-    MemorySegment all = wire.get();
     int mine = me * CARD_WORDS;
     long inHandle = window.handleOf(in.memory(0));
     long outHandle = out.memory(0) == in.memory(0) ? inHandle : window.handleOf(out.memory(0));
     boolean shared = inHandle != Window.NONE && outHandle != Window.NONE;
-    cards[mine + IN_HANDLE] = shared ? inHandle : Window.NONE;
+    cards.put(mine + IN_HANDLE, shared ? inHandle : Window.NONE);
     if (shared) {
-      cards[mine + IN_OFFSET] = window.offsetOf(in.memory(0)) + in.offset(0);
-      cards[mine + OUT_HANDLE] = outHandle;
-      cards[mine + OUT_OFFSET] = window.offsetOf(out.memory(0)) + out.offset(0);
+      cards.put(mine + IN_OFFSET, window.offsetOf(in.memory(0)) + in.offset(0));
+      cards.put(mine + OUT_HANDLE, outHandle);
+      cards.put(mine + OUT_OFFSET, window.offsetOf(out.memory(0)) + out.offset(0));
       exposed = me == root ? null : out.memory(0);
       exposedOffset = out.offset(0);
       exposedBytes = out.length(0);
     }
-    MemorySegment.copy(cards, mine, all, JAVA_LONG, me * CARD_BYTES, CARD_WORDS);
-    for (int step = 1; step < team.size(); step++) {
-      int from = team.wrap(me - step);
-      exchange.sendCopy(team.rank(me + step), all, me * CARD_BYTES, CARD_BYTES);
-      exchange.receive(team.rank(from), all, from * CARD_BYTES, CARD_BYTES);
-    }
-    exchange.awaitAll();
-    MemorySegment.copy(all, JAVA_LONG, 0, cards, 0, cards.length);
+    direct.swap(team, wire, CARD_BYTES);
     for (int position = 0; position < team.size(); position++) {
       shared &= card(position, IN_HANDLE) != Window.NONE;
     }
@@ -120,20 +110,18 @@ final class Windows implements AutoCloseable {
   }
 
   private void openViews(Blocks in, Blocks out) {
+    long bytes = out.length(0);
     for (int position = 0; position < team.size(); position++) {
-      if (position != team.me()) {
+      if (position == team.me()) {
+        // Own buffers are reached through the caller's segments, which keeps their lifetime checks.
+        ins.add(in.memory(0), in.offset(0), bytes);
+        outs.add(out.memory(0), out.offset(0), bytes);
+      } else {
         Window window = window(position);
-        ins[position] = window.view(card(position, IN_HANDLE));
-        outs[position] = window.view(card(position, OUT_HANDLE));
+        ins.add(window.view(card(position, IN_HANDLE)), card(position, IN_OFFSET), bytes);
+        outs.add(window.view(card(position, OUT_HANDLE)), card(position, OUT_OFFSET), bytes);
       }
     }
-    ins[team.me()] = in.memory(0);
-    outs[team.me()] = out.memory(0);
-    // Own buffers are reached through the caller's segments, which keeps their lifetime checks.
-    int mine = team.me() * CARD_WORDS;
-    ownViewOffset = card(team.me(), OUT_OFFSET);
-    cards[mine + IN_OFFSET] = in.offset(0);
-    cards[mine + OUT_OFFSET] = out.offset(0);
   }
 
   private void work(Blocks out) {
@@ -142,7 +130,7 @@ final class Windows implements AutoCloseable {
     long head = 0;
     long tail = 0;
     for (int position = 0; position < team.size(); position++) {
-      long offset = position == team.me() ? ownViewOffset : card(position, OUT_OFFSET);
+      long offset = card(position, OUT_OFFSET);
       head = Math.max(head, -offset & pageMask);
       tail = Math.max(tail, (offset + bytes) & pageMask);
     }
@@ -171,7 +159,7 @@ final class Windows implements AutoCloseable {
     if (root == EVERYONE) {
       Fold fold = withInputs(start);
       for (int position = 0; position < team.size(); position++) {
-        fold.output(outs[position], card(position, OUT_OFFSET) + start);
+        fold.output(outs.memory(position), outs.offset(position) + start);
       }
       fold.run(bytes);
       return;
@@ -180,11 +168,11 @@ final class Windows implements AutoCloseable {
       long length = Math.min(AlgorithmTable.CHUNK_BYTES, start + bytes - at);
       for (int step = 1; step < team.size(); step++) {
         int position = team.wrap(root + step);
-        MemorySegment.copy(
-            ins[root],
-            card(root, IN_OFFSET) + at,
-            outs[position],
-            card(position, OUT_OFFSET) + at,
+        Bytes.copy(
+            ins.memory(root),
+            ins.offset(root) + at,
+            outs.memory(position),
+            outs.offset(position) + at,
             length);
       }
     }
@@ -196,32 +184,23 @@ final class Windows implements AutoCloseable {
       fold.output(edges.get(), edgeOffset);
       fold.run(bytes);
     } else {
-      MemorySegment.copy(ins[root], card(root, IN_OFFSET) + start, edges.get(), edgeOffset, bytes);
+      Bytes.copy(ins.memory(root), ins.offset(root) + start, edges.get(), edgeOffset, bytes);
     }
   }
 
   private Fold withInputs(long start) {
     Fold fold = reducer.kernels(team.size());
     for (int position = 0; position < team.size(); position++) {
-      fold.input(ins[position], card(position, IN_OFFSET) + start);
+      fold.input(ins.memory(position), ins.offset(position) + start);
     }
     return fold;
   }
 
   private long card(int position, int field) {
-    return cards[position * CARD_WORDS + field];
+    return cards.get(position * CARD_WORDS + field);
   }
 
   private Window window(int position) {
-    Window window = exchange.pipe(team.rank(position)).link.window();
-    if (window == null) {
-      throw new IllegalStateException("a shared-memory link has no window");
-    }
-    return window;
-  }
-
-  @Override
-  public void close() {
-    wire.close();
+    return exchange.window(team.rank(position));
   }
 }

@@ -3,98 +3,102 @@ package dev.weft.kernel;
 import dev.weft.ReduceOp;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Runs a kernel on small buffers, in every shape that has a loop of its own, to get it compiled.
+ * Gets vector loops compiled by calling them on a small buffer.
+ *
+ * <p>Until then, the Vector API emulates each operation lane by lane. Making a loop hot with real
+ * work would make all that hot first, and the compiler would spend ten times as long on it as on
+ * the loop. So nearly all calls are empty, and the few others only show the compiler the loop.
  */
 final class Drill {
-  /** Enough for the JIT to unroll a loop, and too few for it to compile the loop apart as well. */
-  private static final int VECTORS_PER_CALL = 16;
+  /** How many calls are empty for each that is not. */
+  enum Pace {
+    SPARSE(500),
+    /** Leaves profiles in the Vector API too, without which JDK 22 keeps vectors as objects. */
+    DENSE(10);
 
-  private static final int PLAIN_BYTES = 512;
+    private final int emptyCalls;
 
-  /** Per vector of input, compiled loops take a few nanoseconds and all others about a hundred. */
-  private static final int FAST_NANOS_PER_VECTOR = 16;
+    Pace(int emptyCalls) {
+      this.emptyCalls = emptyCalls;
+    }
+  }
 
-  /** Calls that make a loop hot. After them only the compiler is still to be waited for. */
-  private static final int HEATING_CALLS = 1400;
+  private static final int STEPS_PER_CALL = 4;
+  private static final int STEPS_PER_PROOF = 32;
+  private static final int CALLS_PER_ROUND = 1000;
 
-  private static final int CALLS_PER_TIMING = 8;
-  private static final long PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
-  private static final int PAUSES_PER_ROUND = 50;
+  /** Rounds after which a loop is hot, and only the compiler is still to be waited for. */
+  private static final int HEATING_ROUNDS = 8;
+
+  private static final long SHORT_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+
+  /** The JIT drops a method from its queue after 50 ms without calls. */
+  private static final long LONG_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
   /** On some compilers and processors a vector loop never gets fast, and the plain one stays. */
-  private static final int MOST_ROUNDS = 40;
+  private static final int MOST_ROUNDS = 1000;
 
-  private final Operands in = new Operands();
-  private final Operands out = new Operands();
+  /** Per vector: a few nanoseconds if compiled well, tens as objects, and hundreds if emulated. */
+  private static final int FAST_NANOS = 16;
+
+  private static final int COMPILED_NANOS = 120;
+
+  private final MemorySegment input = Arena.ofAuto().allocate(Scratch.TOTALS_BYTES, 64);
   private final Scratch scratch = new Scratch();
   private final int divisor;
-  private int bytes;
-  private int step;
 
   Drill(Reduction reduction) {
-    this.divisor = reduction.op() == ReduceOp.AVG ? 2 : 1;
+    divisor = reduction.op() == ReduceOp.AVG ? 2 : 1;
   }
 
-  /** Makes a plain kernel hot, without waiting for the compiler. */
-  void rehearse(Kernel kernel) {
-    arrange(2, 2, PLAIN_BYTES);
-    time(kernel, HEATING_CALLS);
-  }
-
-  /** Returns true once every loop of a vector kernel runs at its compiled speed. */
-  boolean untilFast(Kernel kernel, int vectorBytes, boolean manyInputs) {
-    step = vectorBytes;
-    int length = VECTORS_PER_CALL * step;
-    // Twice the length, because the loop for two outputs takes two vectors a step.
-    return repeat(kernel, 2, 2, 2 * length)
-        && repeat(kernel, 2, 1, length)
-        && (!manyInputs || repeat(kernel, 4, 1, length));
-  }
-
-  private boolean repeat(Kernel kernel, int inputs, int outputs, int length) {
-    arrange(inputs, outputs, length);
-    long fast = (long) FAST_NANOS_PER_VECTOR * (length / step) * CALLS_PER_TIMING * inputs;
+  /** Returns true once the loops run at their compiled speed. Those that never do are discarded. */
+  boolean untilFast(Kernel kernel, List<Shape> shapes, Pace pace) {
+    List<Shape> slow = new ArrayList<>(shapes);
     for (int round = 0; round < MOST_ROUNDS; round++) {
-      time(kernel, HEATING_CALLS);
-      for (int pause = 0; pause < PAUSES_PER_ROUND; pause++) {
-        // The first call after a pause finds the caches cold.
-        time(kernel, 1);
-        if (time(kernel, CALLS_PER_TIMING) < fast) {
-          return true;
+      for (int i = slow.size() - 1; i >= 0; i--) {
+        if (exercise(kernel.loop(slow.get(i)), kernel.step(slow.get(i)), pace)) {
+          slow.remove(i);
         }
-        LockSupport.parkNanos(PAUSE_NANOS);
       }
+      if (slow.isEmpty()) {
+        return true;
+      }
+      LockSupport.parkNanos(round < HEATING_ROUNDS ? SHORT_PAUSE_NANOS : LONG_PAUSE_NANOS);
+    }
+    for (Shape shape : slow) {
+      kernel.discard(kernel.loop(shape));
     }
     return false;
   }
 
-  private long time(Kernel kernel, int calls) {
-    long start = System.nanoTime();
-    try {
-      for (int call = 0; call < calls; call++) {
-        kernel.fold(in, out, 0, bytes, divisor, scratch);
-      }
-    } catch (Throwable e) {
-      throw Loop.unchecked(e);
+  /** Does one round of calls, and tells whether the loop is fast. */
+  private boolean exercise(Loop loop, int step, Pace pace) {
+    long nanos = 0;
+    for (int calls = 0; calls < CALLS_PER_ROUND; calls += pace.emptyCalls) {
+      time(loop, 0, pace.emptyCalls);
+      nanos = time(loop, STEPS_PER_CALL * step, 1);
     }
-    return System.nanoTime() - start;
+    long vectorsPerStep = (long) step * Byte.SIZE / Kernels.vectorBits();
+    if (nanos > COMPILED_NANOS * STEPS_PER_CALL * vectorsPerStep) {
+      return false;
+    }
+    // The first call finds the caches cold.
+    time(loop, STEPS_PER_PROOF * step, 1);
+    return time(loop, STEPS_PER_PROOF * step, 1) < FAST_NANOS * STEPS_PER_PROOF * vectorsPerStep;
   }
 
-  private void arrange(int inputs, int outputs, int length) {
-    in.clear();
-    out.clear();
-    bytes = length;
-    Arena arena = Arena.ofAuto();
-    for (int k = 0; k < inputs + outputs; k++) {
-      MemorySegment buffer = arena.allocate(length, 64);
-      // A NaN in every floating type, so that the first real one does not discard compiled code.
-      buffer.set(ValueLayout.JAVA_LONG, 0, -1L);
-      (k < inputs ? in : out).add(buffer, 0);
+  private long time(Loop loop, int bytes, int calls) {
+    MemorySegment out = scratch.totals();
+    long start = System.nanoTime();
+    for (int call = 0; call < calls; call++) {
+      loop.run(input, 0, input, 0, out, 0, out, 0, bytes, divisor, scratch);
     }
+    return System.nanoTime() - start;
   }
 }

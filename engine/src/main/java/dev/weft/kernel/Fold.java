@@ -15,15 +15,13 @@ import org.jspecify.annotations.Nullable;
  * at a time. A closed arena or a read-only output throws as {@link MemorySegment} does.
  */
 public final class Fold implements AutoCloseable {
-  /**
-   * A power of two, less than a block. From here on the overhead of {@link #run} is lost in the
-   * work.
-   */
+  /** Less than a block. From here on the overhead of {@link #run} is lost in the work. */
   private static final int LONG_PAIR = 64 * 1024;
 
   private final Operands inputs = new Operands();
   private final Operands outputs = new Operands();
   private final Scratch scratch = new Scratch();
+  private final boolean scalar;
   private @Nullable Staging staging;
   private @Nullable DType type;
   private @Nullable ReduceOp op;
@@ -32,7 +30,18 @@ public final class Fold implements AutoCloseable {
   private int partialElement;
 
   /** Makes a fold with nothing selected. */
-  public Fold() {}
+  public Fold() {
+    this(false);
+  }
+
+  private Fold(boolean scalar) {
+    this.scalar = scalar;
+  }
+
+  /** Makes a fold that goes element by element, against which to measure the other kernels. */
+  public static Fold scalar() {
+    return new Fold(true);
+  }
 
   /**
    * Chooses what the following calls compute.
@@ -53,11 +62,21 @@ public final class Fold implements AutoCloseable {
               ? "the divisor of AVG must be positive, but is " + divisor
               : op + " is not defined on " + type);
     }
-    this.reducer = Reducer.of(type, op == ReduceOp.AVG && divisor == 1 ? ReduceOp.SUM : op);
+    Reducer best = Reducer.of(type, op == ReduceOp.AVG && divisor == 1 ? ReduceOp.SUM : op);
+    this.reducer = scalar ? best.keptTo(best.scalar) : best;
     this.type = type;
     this.op = op;
     this.divisor = divisor;
-    this.partialElement = reducer.reduction.type().byteSize() - 1;
+    this.partialElement = best.reduction.type().byteSize() - 1;
+  }
+
+  /**
+   * Announces folds of so many inputs and bytes in all, and waits a moment if vector loops for them
+   * are being compiled. Plain loops would need compiling too, and would hold that up.
+   */
+  public void expect(int inputCount, long bytes, long patienceNanos) {
+    Reducer selected = selected();
+    (inputCount > 2 ? selected.manyInputs : selected.twoInputs).expect(bytes, patienceNanos);
   }
 
   /** Queues the next input of {@link #run}. */
@@ -116,8 +135,9 @@ public final class Fold implements AutoCloseable {
       MemorySegment out,
       long outOffset,
       long bytes) {
-    // One test for: not negative, short, and whole elements.
-    if ((bytes & (-LONG_PAIR | partialElement)) == 0
+    if (bytes > 0
+        && bytes < LONG_PAIR
+        && (bytes & partialElement) == 0
         && Segments.isNative(a)
         && Segments.isNative(b)
         && Segments.isNative(out)) {
@@ -169,6 +189,7 @@ public final class Fold implements AutoCloseable {
       tiles.load(fromType, from, fromOffset + done * fromType.byteSize(), tiles.total, length);
       if (toType != DType.F32) {
         tiles.round(toType, length);
+        tiles.fixNaNs(toType, length);
       }
       tiles.store(toType, to, toOffset + done * toType.byteSize(), length);
     }

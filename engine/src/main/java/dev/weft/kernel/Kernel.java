@@ -1,34 +1,79 @@
 package dev.weft.kernel;
 
-import java.lang.foreign.MemorySegment;
+import dev.weft.DType;
+import org.jspecify.annotations.Nullable;
 
-/**
- * The loops of one reduction. They are stateless and take native operands only; vector loops take
- * only those that {@link Segments#unowned} accepts.
- *
- * <p>A call covers at most {@link #BLOCK} bytes, which lets the loops count with an {@code int}.
- * Every input is read at a position before any output is written there.
- */
-abstract class Kernel {
-  /**
-   * Its halves lie half a page out of step, so that they do not contend for the same cache sets.
-   */
-  static final int BLOCK = 252 * 1024;
+/** One reduction's loops from one template. Each is made on first use. */
+final class Kernel {
+  /** Shorter inputs are not worth a copy to arrays. */
+  private static final int ARRAY_STEP = 64;
 
-  /** Folds two inputs into one output. */
-  abstract void pair(
-      MemorySegment a,
-      long aOffset,
-      MemorySegment b,
-      long bOffset,
-      MemorySegment out,
-      long outOffset,
-      int bytes,
-      int divisor,
-      Scratch scratch)
-      throws Throwable;
+  private final Class<?> template;
+  private final Reduction reduction;
+  private final int step;
+  private final int twinStep;
 
-  /** Folds two or more inputs into every output, starting {@code at} bytes into each. */
-  abstract void fold(Operands in, Operands out, long at, int bytes, int divisor, Scratch scratch)
-      throws Throwable;
+  /** Read without a lock: a loop has only a final field. */
+  private final @Nullable Loop[] loops = new Loop[Shape.values().length];
+
+  private Kernel(Class<?> template, Reduction reduction, int step, int twinStep) {
+    this.template = template;
+    this.reduction = reduction;
+    this.step = step;
+    this.twinStep = twinStep;
+  }
+
+  static Kernel scalar(Reduction reduction) {
+    return new Kernel(ScalarLoop.class, reduction, 1, 1);
+  }
+
+  /** For reductions that accumulate in F32. */
+  static Kernel arrays(Reduction reduction) {
+    return new Kernel(ArrayLoop.class, reduction, ARRAY_STEP, ARRAY_STEP);
+  }
+
+  /** Null for F16, which the Vector API lacks, and where there are no vectors. */
+  static @Nullable Kernel vectors(Reduction reduction) {
+    int step = Kernels.vectorBits() / Byte.SIZE;
+    if (step == 0 || reduction.type() == DType.F16) {
+      return null;
+    }
+    return reduction.type() == DType.BF16
+        ? new Kernel(Bf16Loop.class, reduction, step, step)
+        : new Kernel(VectorLoop.class, reduction, step, VectorLoop.TWIN_STREAMS * step);
+  }
+
+  /** The unit of the lengths that the loops take when a fold ends with the given shape. */
+  int step(Shape shape) {
+    return shape == Shape.PAIR ? step : twinStep;
+  }
+
+  Loop loop(Shape shape) {
+    Loop made = loops[shape.ordinal()];
+    return made != null ? made : make(shape);
+  }
+
+  /** Forgets a loop that was compiled badly, so that the next use gets a fresh copy. */
+  synchronized void discard(Loop loop) {
+    for (int i = 0; i < loops.length; i++) {
+      if (loops[i] == loop) {
+        loops[i] = null;
+      }
+    }
+  }
+
+  private synchronized Loop make(Shape shape) {
+    Shape serving = shape.servedBy(reduction);
+    // Only there does a second store cost enough to be worth a loop without it.
+    if (serving == Shape.PAIR && template != VectorLoop.class) {
+      serving = Shape.TWIN;
+    }
+    Loop loop = loops[serving.ordinal()];
+    if (loop == null) {
+      loop = Template.instantiate(template, reduction, serving);
+      loops[serving.ordinal()] = loop;
+    }
+    loops[shape.ordinal()] = loop;
+    return loop;
+  }
 }

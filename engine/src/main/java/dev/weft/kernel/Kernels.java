@@ -2,6 +2,7 @@ package dev.weft.kernel;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
+import java.util.List;
 
 /** Which kernels this JVM runs. */
 public final class Kernels {
@@ -9,12 +10,14 @@ public final class Kernels {
 
   private Kernels() {}
 
-  /**
-   * Starts compiling the F32 sum in the background, ahead of its first use, and returns at once.
-   * Only the first call in a JVM does anything.
-   */
+  /** Starts compiling the F32 sum of two inputs in the background, ahead of its first use. */
   public static void warmUp() {
-    Warmer.requestCommonest();
+    Warmer.request(Reducer.of(DType.F32, ReduceOp.SUM).twoInputs);
+  }
+
+  /** Leaves the core to what {@link #warmUp} began, if that is still going on. */
+  public static void yieldToWarmUp() {
+    Reducer.of(DType.F32, ReduceOp.SUM).twoInputs.awaitBriefly(Promotion.LONGEST_WAIT_NANOS);
   }
 
   /**
@@ -25,9 +28,11 @@ public final class Kernels {
    */
   public static boolean awaitWarm(DType type, ReduceOp op) throws InterruptedException {
     Reducer reducer = Reducer.of(type, op);
-    Warmer.await(reducer.twoInputs);
-    Warmer.await(reducer.manyInputs);
-    return reducer.twoInputs.granted() != null && reducer.manyInputs.granted() != null;
+    for (Promotion promotion : List.of(reducer.twoInputs, reducer.manyInputs)) {
+      Warmer.request(promotion);
+      Warmer.await(promotion, Long.MAX_VALUE);
+    }
+    return reducer.twoInputs.isGranted() && reducer.manyInputs.isGranted();
   }
 
   /** {@return one line on the kernels in use, with the remedy if they are scalar} */

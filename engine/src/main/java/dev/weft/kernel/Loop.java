@@ -1,42 +1,66 @@
 package dev.weft.kernel;
 
+import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandles.Lookup;
-import java.lang.reflect.Method;
+import java.lang.invoke.MethodType;
 
 /**
- * A static method with a vector loop, called in a way that the JIT cannot inline.
+ * The method {@code run} of one copy of a {@link Template}, called in a way that the JIT cannot
+ * inline.
  *
  * <p>Inlined into a large caller, a loop may use up the compiler's budget half way through. Its
- * vectors then become objects, and it runs a hundred times slower. A method handle that is not a
- * constant keeps each loop in a compilation of its own.
+ * vectors then become objects, and it runs a hundred times slower. The caller would also take long
+ * to compile, and be compiled again whenever it met another loop.
  */
 final class Loop {
+  static final MethodType TYPE =
+      MethodType.methodType(
+          void.class,
+          MemorySegment.class,
+          long.class,
+          MemorySegment.class,
+          long.class,
+          MemorySegment.class,
+          long.class,
+          MemorySegment.class,
+          long.class,
+          int.class,
+          int.class,
+          Scratch.class);
+
   /** The JIT does not trust this field to be constant, as it would a static or a record's one. */
-  final MethodHandle handle;
+  private final MethodHandle handle;
 
-  Loop(Lookup template, String name) {
-    handle = find(template, name);
+  Loop(MethodHandle handle) {
+    this.handle = handle;
   }
 
-  private static MethodHandle find(Lookup template, String name) {
+  /**
+   * Folds {@code a} with {@code b}. Operands are those that {@link Segments#unowned} accepts, and
+   * both inputs are read at a position before an output is written there. A lone output is passed
+   * as its own twin.
+   *
+   * @param bytes of each input; a multiple of the kernel's step
+   */
+  void run(
+      MemorySegment a,
+      long aOffset,
+      MemorySegment b,
+      long bOffset,
+      MemorySegment out,
+      long outOffset,
+      MemorySegment twin,
+      long twinOffset,
+      int bytes,
+      int divisor,
+      Scratch scratch) {
     try {
-      for (Method method : template.lookupClass().getDeclaredMethods()) {
-        if (method.getName().equals(name)) {
-          return template.unreflect(method);
-        }
-      }
-      throw new NoSuchMethodException(name);
-    } catch (ReflectiveOperationException e) {
-      throw new IllegalStateException(e);
+      handle.invokeExact(
+          a, aOffset, b, bOffset, out, outOffset, twin, twinOffset, bytes, divisor, scratch);
+    } catch (RuntimeException | Error unchecked) {
+      throw unchecked;
+    } catch (Throwable impossible) {
+      throw new AssertionError(impossible);
     }
-  }
-
-  /** What a loop threw. Kernels declare {@code Throwable} only because method handles do. */
-  static RuntimeException unchecked(Throwable thrown) {
-    if (thrown instanceof Error error) {
-      throw error;
-    }
-    return thrown instanceof RuntimeException e ? e : new IllegalStateException(thrown);
   }
 }

@@ -1,12 +1,15 @@
 package dev.weft.kernel;
 
+import dev.weft.memory.Bytes;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.Objects;
 
 /** A reusable list of places in memory. */
 final class Operands {
-  private MemorySegment[] segments = new MemorySegment[8];
+  /** Not {@code MemorySegment[]}: code that stores into one is compiled again and again. */
+  private Object[] segments = new Object[8];
+
   private long[] offsets = new long[8];
   private int count;
   private int onHeap;
@@ -33,7 +36,7 @@ final class Operands {
   }
 
   MemorySegment segment(int index) {
-    return segments[index];
+    return (MemorySegment) segments[index];
   }
 
   long offset(int index) {
@@ -42,15 +45,15 @@ final class Operands {
 
   void checkBounds(long bytes) {
     for (int k = 0; k < count; k++) {
-      Objects.checkFromIndexSize(offsets[k], bytes, segments[k].byteSize());
+      Objects.checkFromIndexSize(offsets[k], bytes, segment(k).byteSize());
     }
   }
 
   /** Replaces each confined operand by its address. All must be native, and not empty. */
   void unconfine(long bytes, boolean written) {
     for (int k = 0; k < count; k++) {
-      if (Segments.isConfined(segments[k])) {
-        offsets[k] = Segments.address(segments[k], offsets[k], bytes, written);
+      if (Segments.isConfined(segment(k))) {
+        offsets[k] = Segments.address(segment(k), offsets[k], bytes, written);
         segments[k] = Segments.EVERYTHING;
       }
     }
@@ -59,12 +62,7 @@ final class Operands {
   /** Copies a range of the first operand to the operands from {@code first} on. */
   void replicate(int first, long at, int bytes) {
     for (int k = first; k < count; k++) {
-      MemorySegment.copy(
-          Segments.offHeap(segments[0]),
-          offsets[0] + at,
-          Segments.offHeap(segments[k]),
-          offsets[k] + at,
-          bytes);
+      Bytes.copy(segment(0), offsets[0] + at, segment(k), offsets[k] + at, bytes);
     }
   }
 

@@ -1,6 +1,7 @@
 package dev.weft.kernel;
 
-import org.jspecify.annotations.Nullable;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
 
 /**
  * The way of some of a {@link Reducer}'s folds from plain loops to vector loops. Folds of two
@@ -10,47 +11,89 @@ import org.jspecify.annotations.Nullable;
  * time.
  */
 final class Promotion {
+  /** Enough for a compilation on a free core. */
+  static final long LONGEST_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
+
   /** Plain loops do this much work before vector loops are worth their compilation. */
-  private static final long BYTES_BEFORE_WARMING = 16 << 20;
+  private static final long BYTES_BEFORE_WARMING = 4 << 20;
 
   private static final long BYTES_BETWEEN_ATTEMPTS = 16L << 30;
 
   /** What a call counts for at least: short calls gain from vectors too, if there are many. */
-  private static final int LEAST_BYTES_PER_CALL = 4096;
+  private static final int LEAST_BYTES_PER_CALL = 8192;
+
+  /** From here a call waits for loops that are being compiled. */
+  private static final long SHORTEST_WAITING = 64 << 10;
+
+  /** From here a single call is reason enough to compile them. */
+  private static final long SHORTEST_ASKING = 1 << 20;
+
+  /** Shorter inputs cannot fill a vector of any width. */
+  private static final int SHORTEST_VECTOR = 16;
 
   final Reducer reducer;
-  final boolean manyInputs;
-  private @Nullable Wide granted;
-  private long plainBytes;
+  final List<Shape> shapes;
+  private Kernel kernel;
+  private boolean granted;
+  private boolean worthWaiting = true;
+  private long bytesToEarn = BYTES_BEFORE_WARMING;
 
-  /** A compiled kernel that takes whole vectors of {@code step} bytes. */
-  record Wide(Kernel kernel, int step) {}
-
-  Promotion(Reducer reducer, boolean manyInputs) {
+  Promotion(Reducer reducer, Kernel plain, List<Shape> shapes) {
     this.reducer = reducer;
-    this.manyInputs = manyInputs;
+    this.kernel = plain;
+    this.shapes = shapes;
   }
 
-  @Nullable Wide granted() {
+  /** The best kernel so far. */
+  Kernel kernel() {
+    return kernel;
+  }
+
+  boolean isGranted() {
     return granted;
   }
 
-  void grant(Kernel kernel, int step) {
-    granted = new Wide(kernel, step);
+  void grant(Kernel better) {
+    kernel = better;
+    granted = true;
+    worthWaiting = false;
+    bytesToEarn = 0;
   }
 
   /** Makes the plain loops do much more work before the next attempt. */
   void postpone() {
-    plainBytes = -BYTES_BETWEEN_ATTEMPTS;
+    worthWaiting = false;
+    bytesToEarn = BYTES_BETWEEN_ATTEMPTS;
   }
 
-  /** Counts work done by plain loops, and asks for vector loops once it adds up. */
-  void earn(int bytes) {
-    long before = plainBytes;
-    if (before < BYTES_BEFORE_WARMING) {
-      long after = before + Math.max(bytes, LEAST_BYTES_PER_CALL);
-      plainBytes = after;
-      if (after >= BYTES_BEFORE_WARMING) {
+  /** Lets the warmer go first if plain loops would take a while over so many bytes. */
+  void expect(long bytes, long patienceNanos) {
+    if (worthWaiting && bytes >= SHORTEST_WAITING) {
+      if (bytes >= SHORTEST_ASKING) {
+        Warmer.request(this);
+      }
+      awaitBriefly(Math.min(patienceNanos, LONGEST_WAIT_NANOS));
+    }
+  }
+
+  /** Waits while the warmer is at work, unless that was in vain before. An interrupt stays set. */
+  void awaitBriefly(long nanos) {
+    try {
+      if (worthWaiting && !Warmer.await(this, nanos)) {
+        worthWaiting = false;
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Counts finished work, and asks for vector loops once it adds up. */
+  void earn(long bytes) {
+    long before = bytesToEarn;
+    if (before > 0 && bytes >= SHORTEST_VECTOR) {
+      long after = before - Math.max(bytes, LEAST_BYTES_PER_CALL);
+      bytesToEarn = after;
+      if (after <= 0) {
         Warmer.request(this);
       }
     }

@@ -2,39 +2,52 @@ package dev.weft.kernel;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
-import dev.weft.kernel.Promotion.Wide;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The kernels of one reduction, and the choice among them. One instance serves the whole JVM.
+ * Cuts the folds of one reduction into calls of its loops. One instance serves the whole JVM.
  *
  * <p>Vector API code is a hundred times slower than plain code until it is fully compiled. So
  * callers run plain loops, and get the vector loops from the {@link Warmer} once those are fast.
  */
 final class Reducer {
+  /**
+   * The most that one call of a loop covers. Its halves lie half a page out of step, so that they
+   * do not contend for the same cache sets.
+   */
+  static final int BLOCK = 252 * 1024;
+
   private static final int OPS = ReduceOp.values().length;
   private static final @Nullable Reducer[] MADE = new Reducer[DType.values().length * OPS];
 
-  /** Shorter inputs cannot fill a vector of any width. */
-  private static final int SHORTEST_VECTOR = 16;
-
-  /** Shorter inputs are not worth a copy to arrays. */
-  private static final int SHORTEST_TILE = 128;
-
-  /** From here on, starting on a vector boundary of the output repays the scalar steps to it. */
+  /** From here on, starting on a cache line of the output repays the scalar steps to it. */
   private static final int SHORTEST_ALIGNED = 8 * 1024;
 
+  private static final int LINE = 64;
+
+  /** Operands this far into a fold come from main memory, whatever the size of the caches. */
+  private static final long UNCACHED = 2L << 20;
+
   final Reduction reduction;
-  final Promotion twoInputs = new Promotion(this, false);
-  final Promotion manyInputs = new Promotion(this, true);
-  private final Kernel scalar;
-  private @Nullable Kernel plain;
-  private @Nullable Kernel vector;
+  final Promotion twoInputs;
+  final Promotion manyInputs;
+  final Kernel scalar;
+
+  /** With more operands than one loop takes, a fold goes by tiles that stay in cache. */
+  private final int tile;
+
+  private final int partialElement;
 
   Reducer(Reduction reduction) {
     this.reduction = reduction;
-    this.scalar = Template.instantiate(ScalarLoops.class, reduction);
+    scalar = Kernel.scalar(reduction);
+    Kernel plain = reduction.accumulatesInF32() ? Kernel.arrays(reduction) : scalar;
+    twoInputs = new Promotion(this, plain, List.of(Shape.PAIR, Shape.TWIN));
+    manyInputs = new Promotion(this, plain, List.of(Shape.FIRST, Shape.NEXT, Shape.LAST));
+    tile = reduction.isHalf() ? Tiles.LENGTH * Short.BYTES : Scratch.TOTALS_BYTES;
+    partialElement = reduction.type().byteSize() - 1;
   }
 
   static Reducer of(DType type, ReduceOp op) {
@@ -54,37 +67,15 @@ final class Reducer {
     return made;
   }
 
-  /** The vector loops, compiled or not. Needs {@link Kernels#vectorBits} above 0. */
-  Kernel vector() {
-    // No lock: this is slow, and a second copy would do no harm.
-    Kernel made = vector;
-    if (made == null) {
-      Class<? extends Kernel> template =
-          switch (reduction.type()) {
-            case BF16 -> Bf16Loops.class;
-            case F16 -> F16Loops.class;
-            default -> VectorLoops.class;
-          };
-      made = Template.instantiate(template, reduction);
-      vector = made;
-    }
-    return made;
+  /** A reducer of its own that runs the given kernel, compiled or not. */
+  Reducer keptTo(Kernel kernel) {
+    Reducer kept = new Reducer(reduction);
+    kept.twoInputs.grant(kernel);
+    kept.manyInputs.grant(kernel);
+    return kept;
   }
 
-  /** The best kernel for long inputs that does without the Vector API. */
-  Kernel plain() {
-    Kernel made = plain;
-    return made != null ? made : makePlain();
-  }
-
-  private synchronized Kernel makePlain() {
-    if (plain == null) {
-      plain =
-          reduction.accumulatesInF32() ? Template.instantiate(ArrayLoops.class, reduction) : scalar;
-    }
-    return plain;
-  }
-
+  /** Folds two native inputs of at most a block, and not empty, into one native output. */
   void pair(
       MemorySegment a,
       long aOffset,
@@ -95,28 +86,6 @@ final class Reducer {
       int bytes,
       int divisor,
       Scratch scratch) {
-    try {
-      if (bytes < SHORTEST_VECTOR) {
-        scalar.pair(a, aOffset, b, bOffset, out, outOffset, bytes, divisor, scratch);
-      } else {
-        longPair(a, aOffset, b, bOffset, out, outOffset, bytes, divisor, scratch);
-      }
-    } catch (Throwable e) {
-      throw Loop.unchecked(e);
-    }
-  }
-
-  private void longPair(
-      MemorySegment a,
-      long aOffset,
-      MemorySegment b,
-      long bOffset,
-      MemorySegment out,
-      long outOffset,
-      int bytes,
-      int divisor,
-      Scratch scratch)
-      throws Throwable {
     if (Segments.isConfined(a)) {
       aOffset = Segments.address(a, aOffset, bytes, false);
       a = Segments.EVERYTHING;
@@ -129,76 +98,90 @@ final class Reducer {
       outOffset = Segments.address(out, outOffset, bytes, true);
       out = Segments.EVERYTHING;
     }
-    Wide vectors = twoInputs.granted();
-    if (vectors == null) {
-      plainFor(twoInputs, bytes)
-          .pair(a, aOffset, b, bOffset, out, outOffset, bytes, divisor, scratch);
-      return;
-    }
-    int head = head(out, outOffset, bytes, vectors.step());
-    int end = head + ((bytes - head) & -vectors.step());
-    if (head > 0) {
-      scalar.pair(a, aOffset, b, bOffset, out, outOffset, head, divisor, scratch);
-    }
-    if (end > head) {
-      vectors
-          .kernel()
-          .pair(
-              a,
-              aOffset + head,
-              b,
-              bOffset + head,
-              out,
-              outOffset + head,
-              end - head,
-              divisor,
-              scratch);
-    }
-    if (end < bytes) {
-      scalar.pair(
-          a, aOffset + end, b, bOffset + end, out, outOffset + end, bytes - end, divisor, scratch);
-    }
-  }
-
-  void fold(Operands in, Operands out, long bytes, int divisor, Scratch scratch) {
-    if (bytes >= SHORTEST_VECTOR) {
-      in.unconfine(bytes, false);
-      out.unconfine(bytes, true);
-    }
-    Promotion promotion = in.count() == 2 ? twoInputs : manyInputs;
-    for (long at = 0; at < bytes; ) {
-      int length = (int) Math.min(Kernel.BLOCK, bytes - at);
-      Wide vectors = promotion.granted();
-      Kernel kernel = scalar;
-      if (vectors == null) {
-        kernel = plainFor(promotion, length);
-      } else if (length >= vectors.step()) {
-        int head = head(out.segment(0), out.offset(0) + at, length, vectors.step());
-        kernel = head > 0 ? scalar : vectors.kernel();
-        length = head > 0 ? head : length & -vectors.step();
-      }
-      try {
-        kernel.fold(in, out, at, length, divisor, scratch);
-      } catch (Throwable e) {
-        throw Loop.unchecked(e);
-      }
+    Kernel best = twoInputs.kernel();
+    int step = best.step(Shape.PAIR);
+    for (int at = 0; at < bytes; ) {
+      long to = outOffset + at;
+      int length = stretch(out, to, bytes - at, step);
+      Loop loop = (length < step ? scalar : best).loop(Shape.PAIR);
+      loop.run(a, aOffset + at, b, bOffset + at, out, to, out, to, length, divisor, scratch);
       at += length;
     }
+    twoInputs.earn(bytes);
   }
 
-  /** How many bytes to fold one by one, so that no vector store straddles two cache lines. */
-  private int head(MemorySegment out, long offset, int bytes, int step) {
-    if (bytes < SHORTEST_ALIGNED) {
-      return 0;
+  /** Folds two or more native inputs into every output. */
+  void fold(Operands in, Operands out, long bytes, int divisor, Scratch scratch) {
+    if (bytes == 0) {
+      return;
     }
-    int head = (int) -(Segments.offHeap(out).address() + offset) & (step - 1);
-    return (head & (reduction.type().byteSize() - 1)) == 0 ? head : 0;
+    in.unconfine(bytes, false);
+    out.unconfine(bytes, true);
+    boolean many = in.count() > 2;
+    Promotion promotion = many ? manyInputs : twoInputs;
+    int longest = many || out.count() > 2 ? tile : BLOCK;
+    for (long at = 0; at < bytes; ) {
+      // Out of cache, the second stream is worth storing a lone output twice.
+      Shape last = many ? Shape.LAST : out.count() > 1 || at >= UNCACHED ? Shape.TWIN : Shape.PAIR;
+      Kernel best = promotion.kernel();
+      int step = best.step(last);
+      int length =
+          stretch(out.segment(0), out.offset(0) + at, (int) Math.min(longest, bytes - at), step);
+      foldStretch(length < step ? scalar : best, last, in, out, at, length, divisor, scratch);
+      at += length;
+    }
+    promotion.earn(bytes);
   }
 
-  private Kernel plainFor(Promotion promotion, int bytes) {
-    if (bytes >= SHORTEST_VECTOR) {
-      promotion.earn(bytes);
+  private static void foldStretch(
+      Kernel kernel,
+      Shape last,
+      Operands in,
+      Operands out,
+      long at,
+      int bytes,
+      int divisor,
+      Scratch scratch) {
+    MemorySegment a = in.segment(0);
+    long aOffset = in.offset(0) + at;
+    int k = 1;
+    for (; k < in.count() - 1; k++) {
+      MemorySegment totals = scratch.totals();
+      Loop loop = kernel.loop(k == 1 ? Shape.FIRST : Shape.NEXT);
+      loop.run(
+          a, aOffset, in.segment(k), in.offset(k) + at, totals, 0, totals, 0, bytes, 1, scratch);
+      a = totals;
+      aOffset = 0;
     }
-    return bytes < SHORTEST_TILE ? scalar : plain();
+    int twin = Math.min(1, out.count() - 1);
+    kernel
+        .loop(last)
+        .run(
+            a,
+            aOffset,
+            in.segment(k),
+            in.offset(k) + at,
+            out.segment(0),
+            out.offset(0) + at,
+            out.segment(twin),
+            out.offset(twin) + at,
+            bytes,
+            divisor,
+            scratch);
+    out.replicate(2, at, bytes);
+  }
+
+  /**
+   * How much to fold next: whole steps, or else less than a step. That is the end of the range, or
+   * what lies before a boundary from which no vector store straddles two cache lines.
+   */
+  private int stretch(MemorySegment out, long offset, int remaining, int step) {
+    if (remaining >= SHORTEST_ALIGNED) {
+      int head = (int) -(Segments.offHeap(out).address() + offset) & (Math.min(step, LINE) - 1);
+      if (head > 0 && (head & partialElement) == 0) {
+        return head;
+      }
+    }
+    return remaining < step ? remaining : remaining & -step;
   }
 }

@@ -29,8 +29,12 @@ record Reduction(DType type, ReduceOp op) {
     return new Reduction(same, op);
   }
 
+  boolean isHalf() {
+    return type == DType.BF16 || type == DType.F16;
+  }
+
   boolean accumulatesInF32() {
-    return type == DType.F32 || type == DType.BF16 || type == DType.F16;
+    return type == DType.F32 || isHalf();
   }
 
   boolean isFloating() {

@@ -10,17 +10,17 @@ import org.jspecify.annotations.Nullable;
  * <p>The garbage collector frees it: closing a shared arena would stop every thread of the JVM.
  */
 final class Scratch {
-  static final int ACCUMULATOR_BYTES = 16 * 1024;
+  static final int TOTALS_BYTES = 16 * 1024;
 
-  private MemorySegment accumulator = MemorySegment.NULL;
+  private MemorySegment totals = MemorySegment.NULL;
   private MemorySegment staging = MemorySegment.NULL;
   private @Nullable Tiles tiles;
 
-  MemorySegment accumulator() {
-    if (accumulator.byteSize() == 0) {
-      accumulator = Arena.ofAuto().allocate(ACCUMULATOR_BYTES, 64);
+  MemorySegment totals() {
+    if (totals.byteSize() == 0) {
+      totals = Arena.ofAuto().allocate(TOTALS_BYTES, 64);
     }
-    return accumulator;
+    return totals;
   }
 
   MemorySegment staging(long bytes) {
@@ -40,7 +40,7 @@ final class Scratch {
   }
 
   void release() {
-    accumulator = MemorySegment.NULL;
+    totals = MemorySegment.NULL;
     staging = MemorySegment.NULL;
     tiles = null;
   }

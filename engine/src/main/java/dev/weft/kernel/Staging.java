@@ -1,5 +1,6 @@
 package dev.weft.kernel;
 
+import dev.weft.memory.Bytes;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
@@ -40,7 +41,7 @@ final class Staging {
       }
       for (int k = 0; k < out.count(); k++) {
         if (!Segments.isNative(out.segment(k))) {
-          MemorySegment.copy(stage, piece, out.segment(k), out.offset(k) + at, length);
+          Bytes.copy(stage, piece, out.segment(k), out.offset(k) + at, length);
         }
       }
     }
@@ -52,7 +53,7 @@ final class Staging {
       if (Segments.isNative(in.segment(k))) {
         pieceIn.add(in.segment(k), in.offset(k) + at);
       } else {
-        MemorySegment.copy(in.segment(k), in.offset(k) + at, stage, slot, length);
+        Bytes.copy(in.segment(k), in.offset(k) + at, stage, slot, length);
         pieceIn.add(stage, slot);
         slot += piece;
       }

@@ -7,35 +7,38 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodHandles.Lookup;
 
 /**
- * Makes a private copy of a loop class for one reduction.
+ * Makes a private copy of a loop class for one reduction and shape.
  *
- * <p>The copy reads its reduction into static final fields, so the compiler drops the branches for
- * all other types and operators, and the copy has profiles of its own.
+ * <p>The copy reads both into static final fields, so the compiler drops the branches for all
+ * others, and the copy has profiles of its own.
  */
 final class Template {
+  /** What a copy is made for. */
+  record Argument(Reduction reduction, Shape shape) {}
+
   private Template() {}
 
-  static Kernel instantiate(Class<? extends Kernel> template, Reduction reduction) {
+  static Loop instantiate(Class<?> template, Reduction reduction, Shape shape) {
     try (InputStream code =
         template.getResourceAsStream(template.getSimpleName().concat(".class"))) {
       if (code == null) {
         throw new IOException("its class loader does not serve class files as resources");
       }
-      Class<?> copy =
+      Lookup copy =
           MethodHandles.lookup()
-              .defineHiddenClassWithClassData(code.readAllBytes(), reduction, true)
-              .lookupClass();
-      return copy.asSubclass(Kernel.class).getDeclaredConstructor().newInstance();
+              .defineHiddenClassWithClassData(
+                  code.readAllBytes(), new Argument(reduction, shape), true);
+      return new Loop(copy.findStatic(copy.lookupClass(), "run", Loop.TYPE));
     } catch (IOException | ReflectiveOperationException e) {
       throw new IllegalStateException(
           "cannot make the " + reduction + " kernel from " + template.getName() + ": " + e, e);
     }
   }
 
-  /** The reduction for which the caller, a copy of a template, was made. */
-  static Reduction argument(Lookup copy) {
+  /** What the caller, a copy of a template, was made for. */
+  static Argument argument(Lookup copy) {
     try {
-      return MethodHandles.classData(copy, ConstantDescs.DEFAULT_NAME, Reduction.class);
+      return MethodHandles.classData(copy, ConstantDescs.DEFAULT_NAME, Argument.class);
     } catch (IllegalAccessException e) {
       throw new IllegalStateException(e);
     }

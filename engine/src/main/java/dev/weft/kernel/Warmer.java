@@ -1,144 +1,90 @@
 package dev.weft.kernel;
 
-import dev.weft.DType;
-import dev.weft.ReduceOp;
 import java.lang.System.Logger.Level;
 import java.util.ArrayDeque;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes kernels through the JIT on a background thread, one reduction at a time, and hands them to
- * their {@link Reducer} once they are fast. The thread exists only while there is such work.
+ * Takes vector loops through the JIT on a background thread, one promotion at a time, and grants
+ * each once they are fast. The thread exists only while there is such work.
  */
 final class Warmer implements Runnable {
-  private static final long START_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(40);
-  private static final int MOST_START_PAUSES = 10;
+  private static final int FIRST_JDK_FOR_SPARSE_DRILLS = 25;
 
   private static final Object LOCK = new Object();
   private static final Set<Promotion> REQUESTED = new HashSet<>();
-  private static final Set<Promotion> FINISHED = new HashSet<>();
-  private static final Queue<Promotion> WAITING = new ArrayDeque<>();
-  private static boolean commonestRequested;
-  private static boolean commonestWaiting;
-  private static boolean running;
+
+  /** The promotion in progress comes first. */
+  private static final Queue<Promotion> UNFINISHED = new ArrayDeque<>();
 
   private Warmer() {}
-
-  /** Asks for the F32 sum, leaving even the loading of its classes to the background. */
-  static void requestCommonest() {
-    synchronized (LOCK) {
-      if (!commonestRequested) {
-        commonestRequested = true;
-        commonestWaiting = true;
-        start();
-      }
-    }
-  }
 
   static void request(Promotion promotion) {
     synchronized (LOCK) {
       if (REQUESTED.add(promotion)) {
-        WAITING.add(promotion);
-        start();
+        if (UNFINISHED.isEmpty()) {
+          Thread thread = new Thread(null, new Warmer(), "weft-kernel-warmer", 0, false);
+          thread.setDaemon(true);
+          thread.start();
+        }
+        UNFINISHED.add(promotion);
       }
     }
   }
 
-  /** Waits until the promotion is granted, or known to be out of reach. */
-  static void await(Promotion promotion) throws InterruptedException {
+  /** Waits until the promotion is not being worked for, and returns false if time ran out. */
+  static boolean await(Promotion promotion, long nanos) throws InterruptedException {
+    long start = System.nanoTime();
     synchronized (LOCK) {
-      request(promotion);
-      while (!FINISHED.contains(promotion)) {
-        LOCK.wait();
+      for (long left = nanos; left > 0 && UNFINISHED.contains(promotion); ) {
+        TimeUnit.NANOSECONDS.timedWait(LOCK, left);
+        left = nanos - (System.nanoTime() - start);
       }
-    }
-  }
-
-  private static void start() {
-    if (!running) {
-      Thread thread = new Thread(null, new Warmer(), "weft-kernel-warmer", 0, false);
-      thread.setDaemon(true);
-      thread.start();
-      running = true;
+      return !UNFINISHED.contains(promotion);
     }
   }
 
   @Override
   public void run() {
-    for (Promotion promotion = next(); promotion != null; promotion = next()) {
+    Promotion promotion;
+    synchronized (LOCK) {
+      promotion = UNFINISHED.peek();
+    }
+    while (promotion != null) {
       try {
         warm(promotion);
-      } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
+      } catch (RuntimeException | LinkageError | AssertionError | VirtualMachineError e) {
         // The Vector API is incubating, and a later JDK may change it.
+        promotion.postpone();
         System.getLogger("dev.weft.kernel")
             .log(
                 Level.WARNING, promotion.reducer.reduction + " keeps its slower, scalar kernel", e);
-      } finally {
-        synchronized (LOCK) {
-          FINISHED.add(promotion);
-          LOCK.notifyAll();
-        }
       }
-    }
-  }
-
-  private static @Nullable Promotion next() {
-    if (takeCommonest()) {
-      Reducer sum = Reducer.of(DType.F32, ReduceOp.SUM);
-      new Drill(sum.reduction).rehearse(sum.plain());
-      letTheJobStart();
-      request(sum.twoInputs);
-    }
-    synchronized (LOCK) {
-      Promotion promotion = WAITING.poll();
-      running = promotion != null;
-      if (!running && commonestWaiting) {
-        start();
+      synchronized (LOCK) {
+        UNFINISHED.remove();
+        promotion = UNFINISHED.peek();
+        LOCK.notifyAll();
       }
-      return promotion;
-    }
-  }
-
-  /**
-   * Vector loops keep the compiler busy for about a second. Leave it, and the cores, to the job's
-   * first call: until that has had time to end, or for a short while if none comes.
-   */
-  private static void letTheJobStart() {
-    for (int pause = 0; pause < MOST_START_PAUSES && !hasWork(); pause++) {
-      LockSupport.parkNanos(START_PAUSE_NANOS);
-    }
-    LockSupport.parkNanos(2 * START_PAUSE_NANOS);
-  }
-
-  private static boolean hasWork() {
-    synchronized (LOCK) {
-      return !WAITING.isEmpty();
-    }
-  }
-
-  private static boolean takeCommonest() {
-    synchronized (LOCK) {
-      boolean waiting = commonestWaiting;
-      commonestWaiting = false;
-      return waiting;
     }
   }
 
   private static void warm(Promotion promotion) {
     Reducer reducer = promotion.reducer;
-    Drill drill = new Drill(reducer.reduction);
-    drill.rehearse(reducer.plain());
-    int step = Kernels.vectorBits() / Byte.SIZE;
-    if (step == 0 || !Support.hasOptimizingCompiler()) {
+    Kernel vectors = Support.hasOptimizingCompiler() ? vectorsOf(reducer) : null;
+    if (vectors == null) {
+      promotion.postpone();
       return;
     }
-    if (drill.untilFast(reducer.vector(), step, promotion.manyInputs)) {
-      promotion.grant(reducer.vector(), step);
+    Drill drill = new Drill(reducer.reduction);
+    boolean sparse = Runtime.version().feature() >= FIRST_JDK_FOR_SPARSE_DRILLS;
+    if ((sparse && drill.untilFast(vectors, promotion.shapes, Drill.Pace.SPARSE))
+        || drill.untilFast(vectors, promotion.shapes, Drill.Pace.DENSE)) {
+      promotion.grant(vectors);
     } else {
       // The compiler may only have been busy.
       synchronized (LOCK) {
@@ -146,5 +92,15 @@ final class Warmer implements Runnable {
       }
       promotion.postpone();
     }
+  }
+
+  /** Both promotions of a reduction get the same kernel, since they share loops. */
+  private static @Nullable Kernel vectorsOf(Reducer reducer) {
+    for (Promotion promotion : List.of(reducer.twoInputs, reducer.manyInputs)) {
+      if (promotion.isGranted()) {
+        return promotion.kernel();
+      }
+    }
+    return Kernel.vectors(reducer.reduction);
   }
 }

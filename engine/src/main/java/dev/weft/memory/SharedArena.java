@@ -1,5 +1,6 @@
 package dev.weft.memory;
 
+import dev.weft.kernel.Kernels;
 import dev.weft.os.Linux;
 import dev.weft.os.Pages;
 import java.lang.foreign.Arena;
@@ -19,6 +20,9 @@ public final class SharedArena implements Arena {
   private static final long SMALL_SLAB = 128 << 10;
   private static final long LARGEST_SLAB = 64 << 20;
   private static final int REGIONS_PER_STEP = 4;
+
+  /** Such an allocation is part of a job's set-up, which can afford a wait better than a step. */
+  private static final long SET_UP_BYTES = 8 << 20;
 
   /** Beyond any machine, and low enough that rounding up cannot overflow. */
   private static final long LARGEST_REQUEST = 1L << 60;
@@ -96,6 +100,9 @@ public final class SharedArena implements Arena {
     Region region = new Region(file, memory);
     region.publish();
     regions.add(region);
+    if (bytes >= SET_UP_BYTES) {
+      Kernels.yieldToWarmUp();
+    }
     return memory;
   }
 

@@ -11,11 +11,18 @@ import java.util.concurrent.locks.LockSupport;
 public final class Waiter {
   private static final int SPINS = 1024;
   private static final long YIELD_NANOS = 2_000_000;
+  private static final long BUSY_NANOS = 250_000;
   private static final int NAP_SHARE = 16;
   private static final long LONGEST_NAP_NANOS = 5_000_000;
-  private static final int NAPPING_PER_COST = 50;
+  private static final int NAPPING_PER_COST = 8;
   private static final long LONGEST_NAPPING_NANOS = 500_000_000;
   private static final long PAUSE_NANOS = 250_000_000;
+
+  /**
+   * How many waits of this JVM are still to be napped through. Spinning would have the JIT take the
+   * core to compile the polling, in calls that are too cold to gain from it. Updates may be lost.
+   */
+  private static int coldWaits = 64;
 
   /** Tells a waiter that its group has failed or closed. */
   public interface Alarm {
@@ -52,7 +59,8 @@ public final class Waiter {
 
   private final Alarm alarm;
   private final long timeoutNanos;
-  private int spins = SPINS;
+  private boolean sharesCore;
+  private int spins;
   private int idleRounds;
   private long idleSince;
   private long lastLook;
@@ -63,9 +71,14 @@ public final class Waiter {
     this.timeoutNanos = timeout.toNanos();
   }
 
+  public long timeoutNanos() {
+    return timeoutNanos;
+  }
+
   /** Spinning only delays the awaited thread when it needs this core. */
   public void shareCore(boolean shared) {
-    spins = shared ? 0 : SPINS;
+    sharesCore = shared;
+    spins = shared || coldWaits > 0 ? 0 : SPINS;
   }
 
   /** Restarts the back-off and the deadline. */
@@ -92,8 +105,7 @@ public final class Waiter {
     }
     long now = System.nanoTime();
     if (idleRounds == spins) {
-      idleRounds++;
-      idleSince = now;
+      beginWait(now);
     } else if (now - lastLook > PAUSE_NANOS) {
       // This process was paused, which is no fault of the peer's.
       idleSince += now - lastLook;
@@ -102,21 +114,39 @@ public final class Waiter {
     long waited = now - idleSince;
     if (waited > timeoutNanos) {
       throw new GaveUp(Reason.TIMEOUT);
-    } else if (waited < YIELD_NANOS && now - yieldAgainAt >= 0) {
+    } else if (waited >= YIELD_NANOS || coldWaits > 0) {
+      nap(waited);
+    } else if (now - yieldAgainAt >= 0) {
       yieldOnce(now);
+    } else if (sharesCore || waited >= BUSY_NANOS || Thread.currentThread().isVirtual()) {
+      nap(waited);
     } else {
-      LockSupport.parkNanos(Math.clamp(waited / NAP_SHARE, 1, LONGEST_NAP_NANOS));
+      Thread.onSpinWait();
     }
+  }
+
+  private void beginWait(long now) {
+    int cold = coldWaits;
+    if (cold > 0) {
+      coldWaits = cold - 1;
+    }
+    shareCore(sharesCore);
+    idleRounds = spins + 1;
+    idleSince = now;
+  }
+
+  private static void nap(long waited) {
+    LockSupport.parkNanos(Math.clamp(waited / NAP_SHARE, 1, LONGEST_NAP_NANOS));
   }
 
   /**
    * A yield to a thread that computes, such as the JIT's, costs its whole time slice, whereas a
-   * sleeper is let back in early. So on a shared core a costly yield is followed by naps for a
-   * while.
+   * sleeper is let back in early. So for a while after a costly yield, waits nap instead: at once
+   * on a shared core, and otherwise after spinning for longer than a peer's nap takes.
    */
   private void yieldOnce(long now) {
     Thread.yield();
-    long cost = spins == 0 ? System.nanoTime() - now : 0;
+    long cost = System.nanoTime() - now;
     if (cost > YIELD_NANOS) {
       yieldAgainAt = now + Math.min(cost * NAPPING_PER_COST, LONGEST_NAPPING_NANOS);
     }

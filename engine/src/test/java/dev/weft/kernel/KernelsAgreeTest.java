@@ -25,19 +25,21 @@ class KernelsAgreeTest {
   private static final byte GUARD = 0x5a;
   private static final int[][] SHAPES = {{2, 1}, {2, 2}, {3, 1}, {4, 4}, {5, 2}};
 
+  static Reducer scalar(Pair pair) {
+    Reducer reducer = Reducer.of(pair.type(), pair.op());
+    return reducer.keptTo(reducer.scalar);
+  }
+
   static Reducer plain(Pair pair) {
     Reducer reducer = new Reducer(Reduction.of(pair.type(), pair.op()));
-    reducer.twoInputs.grant(reducer.plain(), 8);
-    reducer.manyInputs.grant(reducer.plain(), 8);
-    return reducer;
+    return reducer.keptTo(reducer.twoInputs.kernel());
   }
 
   static Reducer vector(Pair pair) {
     assumeTrue(Kernels.vectorBits() > 0, "this JVM has no vectors");
-    Reducer reducer = new Reducer(Reduction.of(pair.type(), pair.op()));
-    reducer.twoInputs.grant(reducer.vector(), Kernels.vectorBits() / 8);
-    reducer.manyInputs.grant(reducer.vector(), Kernels.vectorBits() / 8);
-    return reducer;
+    Reducer reducer = Reducer.of(pair.type(), pair.op());
+    Kernel vectors = Kernel.vectors(reducer.reduction);
+    return vectors == null ? plain(pair) : reducer.keptTo(vectors);
   }
 
   @ParameterizedTest
@@ -56,8 +58,8 @@ class KernelsAgreeTest {
   @EnumSource(names = {"F16", "BF16", "F32"})
   void tilesBlocksAndAlignment(DType type) {
     Pair pair = new Pair(type, type.supports(ReduceOp.AVG) ? ReduceOp.AVG : ReduceOp.SUM);
-    for (Reducer reducer : List.of(plain(pair), vector(pair))) {
-      int overATile = (Scratch.ACCUMULATOR_BYTES + 104) / type.byteSize();
+    for (Reducer reducer : List.of(scalar(pair), plain(pair), vector(pair))) {
+      int overATile = (Scratch.TOTALS_BYTES + 104) / type.byteSize();
       check(reducer, pair, 2, 3, overATile, 4);
       check(reducer, pair, 5, 2, overATile, 4);
       check(reducer, pair, 2, 1, 9000 / type.byteSize(), 1);
@@ -82,9 +84,24 @@ class KernelsAgreeTest {
       SerialFold.write(halfSteps, 2 * bits, 2, SerialFold.bits(type, step / 2));
     }
     Pair pair = new Pair(type, ReduceOp.SUM);
-    for (Reducer reducer : List.of(plain(pair), vector(pair))) {
+    for (Reducer reducer : List.of(scalar(pair), plain(pair), vector(pair))) {
       check(reducer, pair, List.of(all, halfSteps), 1, 0);
       check(reducer, pair, List.of(all, new byte[all.length], new byte[all.length]), 1, 0);
+    }
+  }
+
+  /** The array loops repair NaNs only in a tile in which they have found one. */
+  @ParameterizedTest
+  @EnumSource(names = {"F16", "F32"})
+  void aLoneNaNIsFoundAnywhere(DType type) {
+    Pair pair = new Pair(type, ReduceOp.SUM);
+    Reducer reducer = plain(pair);
+    int size = type.byteSize();
+    long negativeNaNWithLeastPayload = type == DType.F16 ? 0xfc01L : 0xff800001L;
+    for (int index : new int[] {0, 1, 2, 3, Tiles.LENGTH - 1, Tiles.LENGTH, Tiles.LENGTH + 63}) {
+      byte[] data = new byte[(Tiles.LENGTH + 64) * size];
+      SerialFold.write(data, index * size, size, negativeNaNWithLeastPayload);
+      check(reducer, pair, List.of(data, new byte[data.length]), 2, 0);
     }
   }
 
@@ -97,7 +114,7 @@ class KernelsAgreeTest {
   @ParameterizedTest
   @MethodSource(PAIRS)
   void everyKernelCompilesAndAgrees(Pair pair) throws InterruptedException {
-    assertThat(checkCompiled(pair)).as("vector loops got fast").isTrue();
+    assertThat(checkCompiled(pair)).as("vector loops got fast").isEqualTo(pair.type() != DType.F16);
   }
 
   private static boolean checkCompiled(Pair pair) throws InterruptedException {
@@ -110,7 +127,7 @@ class KernelsAgreeTest {
 
   static void checkShortLengths(Reducer reducer, Pair pair) {
     int size = pair.type().byteSize();
-    for (int edge : new int[] {8, 16, 32, 64, 128}) {
+    for (int edge : new int[] {8, 16, 32, 64, 128, 256}) {
       for (int count = edge / size - 1; count <= edge / size + 1; count++) {
         check(reducer, pair, 2, 1, count, count % 3);
       }
@@ -162,7 +179,7 @@ class KernelsAgreeTest {
           out.add(buffers.get(k), offset);
         }
       }
-      if (data.size() == 2 && bytes <= Kernel.BLOCK) {
+      if (data.size() == 2 && bytes > 0 && bytes <= Reducer.BLOCK) {
         MemorySegment apart = place(confined, guarded(new byte[bytes], offset));
         reducer.pair(
             buffers.get(0),

@@ -1,10 +1,11 @@
 package dev.weft.transport.shm;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
+import dev.weft.memory.Bytes;
 import dev.weft.os.Pages;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 
 /**
  * The memory of one direction of a link. Every access goes through this class, so that a test can
@@ -61,23 +62,24 @@ class Ring {
   /** What one rank's inbound payload areas of one lane may add up to. */
   private static final long LANE_BUDGET = 2 << 20;
 
-  // With a constant segment and a constant handle, an access compiles to little more than a move.
-  private static final MemorySegment EVERYTHING = Pages.at(0, Long.MAX_VALUE);
-  private static final VarHandle WORD = JAVA_LONG.varHandle();
-
   final MemorySegment segment;
 
   /** The size of the payload area, a power of two. */
   final long areaBytes;
 
   final long pieceBytes;
-  private final long base;
+
+  /**
+   * The words before the payload. With fences, a buffer gives the same instructions as a segment's
+   * handle, but is several times faster before it is compiled, and quicker to compile.
+   */
+  private final ByteBuffer words;
 
   Ring(long address, long areaBytes) {
     this.segment = Pages.at(address, PAYLOAD + areaBytes);
     this.areaBytes = areaBytes;
     this.pieceBytes = Math.min(LARGEST_PIECE, areaBytes / 4);
-    this.base = address;
+    this.words = Pages.at(address, PAYLOAD).asByteBuffer().order(ByteOrder.nativeOrder());
   }
 
   static long areaBytesFor(int members) {
@@ -106,38 +108,41 @@ class Ring {
   }
 
   long load(long offset) {
-    return (long) WORD.get(EVERYTHING, base + offset);
+    return words.getLong((int) offset);
   }
 
   long loadAcquire(long offset) {
-    return (long) WORD.getAcquire(EVERYTHING, base + offset);
+    long value = words.getLong((int) offset);
+    VarHandle.acquireFence();
+    return value;
   }
 
   /** A load that no earlier load can come after. */
   long loadAfterReads(long offset) {
     VarHandle.acquireFence();
-    return (long) WORD.getAcquire(EVERYTHING, base + offset);
+    return loadAcquire(offset);
   }
 
   void store(long offset, long value) {
-    WORD.set(EVERYTHING, base + offset, value);
+    words.putLong((int) offset, value);
   }
 
   void storeRelease(long offset, long value) {
-    WORD.setRelease(EVERYTHING, base + offset, value);
+    VarHandle.releaseFence();
+    words.putLong((int) offset, value);
   }
 
   /** A releasing store that no later store can come before. */
   void storeBeforeWrites(long offset, long value) {
-    WORD.setRelease(EVERYTHING, base + offset, value);
+    storeRelease(offset, value);
     VarHandle.fullFence();
   }
 
   void copyIn(MemorySegment source, long sourceOffset, long offset, long bytes) {
-    MemorySegment.copy(source, sourceOffset, segment, offset, bytes);
+    Bytes.copy(source, sourceOffset, segment, offset, bytes);
   }
 
   void copyOut(long offset, MemorySegment target, long targetOffset, long bytes) {
-    MemorySegment.copy(segment, offset, target, targetOffset, bytes);
+    Bytes.copy(segment, offset, target, targetOffset, bytes);
   }
 }

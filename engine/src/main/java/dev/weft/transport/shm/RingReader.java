@@ -1,5 +1,6 @@
 package dev.weft.transport.shm;
 
+import dev.weft.memory.Bytes;
 import dev.weft.transport.LinkException;
 import java.lang.foreign.MemorySegment;
 import java.util.function.LongFunction;
@@ -189,7 +190,7 @@ final class RingReader {
 
   private void copyLent(MemorySegment borrowed, MemorySegment target, long offset, long bytes) {
     try {
-      MemorySegment.copy(borrowed, position, target, offset, bytes);
+      Bytes.copy(borrowed, position, target, offset, bytes);
     } catch (IllegalStateException e) {
       if (borrowed.scope().isAlive()) {
         throw e;

@@ -1,5 +1,6 @@
 package dev.weft.transport.tcp;
 
+import dev.weft.memory.Bytes;
 import dev.weft.transport.LinkException;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -125,7 +126,7 @@ final class FrameReader {
   private long takeStaged(MemorySegment target, long offset, long bytes) {
     long count = Math.min(bytes, to - from);
     if (count > 0) {
-      MemorySegment.copy(staging.segment, from, target, offset, count);
+      Bytes.copy(staging.segment, from, target, offset, count);
       consume(count);
     }
     return count;
@@ -134,7 +135,7 @@ final class FrameReader {
   /** Reads until up to {@code wanted} bytes are staged. Less than a header is staged before. */
   private void fill(long wanted) {
     if (from > 0) {
-      MemorySegment.copy(staging.segment, from, staging.segment, 0, to - from);
+      Bytes.copy(staging.segment, from, staging.segment, 0, to - from);
       to -= from;
       from = 0;
     }

@@ -1,5 +1,6 @@
 package dev.weft.transport.tcp;
 
+import dev.weft.memory.Bytes;
 import dev.weft.transport.Link;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -53,7 +54,7 @@ final class FrameWriter {
     long odd = source.isNative() && bytes > PACKET_BYTES ? bytes % PACKET_BYTES : bytes;
     int head = (int) Math.min(odd, staging.capacity - Frame.BYTES);
     MemorySegment frame = staging.segment;
-    MemorySegment.copy(source, offset, frame, Frame.BYTES, head);
+    Bytes.copy(source, offset, frame, Frame.BYTES, head);
     frame.set(Frame.WORD, 0, Frame.mark(stripes, number++));
     frame.set(Frame.WORD, Frame.STAMP, stamp);
     frame.set(Frame.WORD, Frame.EXTENT, extent);
@@ -71,7 +72,7 @@ final class FrameWriter {
     } else {
       if (from == to) {
         int next = (int) Math.min(bytes - written, staging.capacity);
-        MemorySegment.copy(source, offset + written, staging.segment, 0, next);
+        Bytes.copy(source, offset + written, staging.segment, 0, next);
         from = 0;
         to = next;
       }

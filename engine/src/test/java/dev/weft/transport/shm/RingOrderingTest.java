@@ -13,7 +13,6 @@ import dev.weft.transport.LinkException;
 import dev.weft.transport.shm.MemoryModel.Ordering;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.VarHandle;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -55,16 +54,15 @@ class RingOrderingTest {
       modes.put(
           method.getName(),
           method.getMethodCallsFromSelf().stream()
-              .filter(call -> call.getTargetOwner().isEquivalentTo(VarHandle.class))
               .sorted(Comparator.comparingInt(JavaMethodCall::getLineNumber))
               .map(JavaMethodCall::getName)
               .toList());
     }
     assertThat(modes)
-        .containsEntry("loadAcquire", List.of("getAcquire"))
-        .containsEntry("loadAfterReads", List.of("acquireFence", "getAcquire"))
-        .containsEntry("storeRelease", List.of("setRelease"))
-        .containsEntry("storeBeforeWrites", List.of("setRelease", "fullFence"));
+        .containsEntry("loadAcquire", List.of("getLong", "acquireFence"))
+        .containsEntry("loadAfterReads", List.of("acquireFence", "loadAcquire"))
+        .containsEntry("storeRelease", List.of("releaseFence", "putLong"))
+        .containsEntry("storeBeforeWrites", List.of("storeRelease", "fullFence"));
   }
 
   private static void explore(Ordering denied) {

@@ -15,96 +15,49 @@ import java.lang.invoke.MethodHandles;
  *
  * <p>The accumulator is a {@code long} that holds an integer, or the bits of a float or a double.
  */
-final class ScalarLoops extends Kernel {
-  private static final Reduction REDUCTION = Template.argument(MethodHandles.lookup());
+final class ScalarLoop {
+  private static final Template.Argument ARGUMENT = Template.argument(MethodHandles.lookup());
+  private static final Reduction REDUCTION = ARGUMENT.reduction();
   private static final DType TYPE = REDUCTION.type();
   private static final ReduceOp OP = REDUCTION.op();
   private static final int SIZE = TYPE.byteSize();
-  private static final int BITS = SIZE * Byte.SIZE;
   private static final boolean IN_F32 = REDUCTION.accumulatesInF32();
   private static final boolean UNSIGNED = REDUCTION.isUnsigned();
+  private static final boolean READS_F32 = REDUCTION.isHalf() && ARGUMENT.shape().readsTotals();
+  private static final boolean WRITES_F32 = REDUCTION.isHalf() && ARGUMENT.shape().writesTotals();
 
-  @Override
-  void pair(
+  private ScalarLoop() {}
+
+  static void run(
       MemorySegment a,
       long aOffset,
       MemorySegment b,
       long bOffset,
       MemorySegment out,
       long outOffset,
+      MemorySegment twin,
+      long twinOffset,
       int bytes,
       int divisor,
       Scratch scratch) {
-    // Setting up a compiled loop would take longer than folding a single number.
-    if (bytes == Long.BYTES) {
-      word(a, aOffset, b, bOffset, out, outOffset, divisor);
-    } else if (bytes == SIZE) {
-      element(a, aOffset, b, bOffset, out, outOffset, divisor);
-    } else {
-      several(a, aOffset, b, bOffset, out, outOffset, bytes, divisor);
-    }
-  }
-
-  private static void several(
-      MemorySegment a,
-      long aOffset,
-      MemorySegment b,
-      long bOffset,
-      MemorySegment out,
-      long outOffset,
-      int bytes,
-      int divisor) {
+    MemorySegment left = Segments.unowned(a);
+    MemorySegment right = Segments.unowned(b);
+    MemorySegment to = Segments.unowned(out);
+    MemorySegment also = Segments.unowned(twin);
     for (int i = 0; i < bytes; i += SIZE) {
-      element(a, aOffset + i, b, bOffset + i, out, outOffset + i, divisor);
-    }
-  }
-
-  /** Folds eight bytes with one access, and so one set of checks, per operand. */
-  private static void word(
-      MemorySegment a,
-      long aOffset,
-      MemorySegment b,
-      long bOffset,
-      MemorySegment out,
-      long outOffset,
-      int divisor) {
-    long x = Segments.offHeap(a).get(JAVA_LONG_UNALIGNED, aOffset);
-    long y = Segments.offHeap(b).get(JAVA_LONG_UNALIGNED, bOffset);
-    long result = 0;
-    for (int shift = 0; shift < Long.SIZE; shift += BITS) {
-      long lane = finish(combine(decode(x >> shift), decode(y >> shift)), divisor);
-      result |= (lane & (-1L >>> (Long.SIZE - BITS))) << shift;
-    }
-    Segments.offHeap(out).set(JAVA_LONG_UNALIGNED, outOffset, result);
-  }
-
-  @Override
-  void fold(Operands in, Operands out, long at, int bytes, int divisor, Scratch scratch) {
-    for (int i = 0; i < bytes; i += SIZE) {
-      long total = load(in.segment(0), in.offset(0) + at + i);
-      for (int k = 1; k < in.count(); k++) {
-        total = combine(total, load(in.segment(k), in.offset(k) + at + i));
-      }
-      long result = finish(total, divisor);
-      for (int k = 0; k < out.count(); k++) {
-        store(out.segment(k), out.offset(k) + at + i, result);
+      long x = READS_F32 ? left.get(JAVA_INT_UNALIGNED, aOffset + 2L * i) : load(left, aOffset + i);
+      long total = combine(x, load(right, bOffset + i));
+      if (WRITES_F32) {
+        to.set(JAVA_INT_UNALIGNED, outOffset + 2L * i, (int) total);
+      } else {
+        long result = finish(total, divisor);
+        store(to, outOffset + i, result);
+        store(also, twinOffset + i, result);
       }
     }
   }
 
-  private static void element(
-      MemorySegment a,
-      long aOffset,
-      MemorySegment b,
-      long bOffset,
-      MemorySegment out,
-      long outOffset,
-      int divisor) {
-    store(out, outOffset, finish(combine(load(a, aOffset), load(b, bOffset)), divisor));
-  }
-
-  private static long load(MemorySegment segment, long offset) {
-    MemorySegment from = Segments.offHeap(segment);
+  private static long load(MemorySegment from, long offset) {
     if (SIZE == 8) {
       return from.get(JAVA_LONG_UNALIGNED, offset);
     } else if (SIZE == 4) {
@@ -112,21 +65,14 @@ final class ScalarLoops extends Kernel {
     } else if (SIZE == 1) {
       return from.get(JAVA_BYTE, offset);
     }
-    return decode(from.get(JAVA_SHORT_UNALIGNED, offset));
-  }
-
-  /** The accumulator for the element in the lowest bits. */
-  private static long decode(long bits) {
+    short bits = from.get(JAVA_SHORT_UNALIGNED, offset);
     if (TYPE == DType.F16) {
-      return Float.floatToRawIntBits(Float.float16ToFloat((short) bits));
-    } else if (TYPE == DType.BF16) {
-      return bits << 16;
+      return Float.floatToRawIntBits(Float.float16ToFloat(bits));
     }
-    return IN_F32 ? bits : (bits << (Long.SIZE - BITS)) >> (Long.SIZE - BITS);
+    return TYPE == DType.BF16 ? (long) bits << 16 : bits;
   }
 
-  private static void store(MemorySegment segment, long offset, long bits) {
-    MemorySegment to = Segments.offHeap(segment);
+  private static void store(MemorySegment to, long offset, long bits) {
     if (SIZE == 8) {
       to.set(JAVA_LONG_UNALIGNED, offset, bits);
     } else if (SIZE == 4) {

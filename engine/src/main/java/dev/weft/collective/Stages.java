@@ -1,0 +1,150 @@
+package dev.weft.collective;
+
+import static dev.weft.collective.AlgorithmTable.CHUNK_BYTES;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.weft.WeftException;
+import dev.weft.kernel.Fold;
+import dev.weft.memory.Bytes;
+import dev.weft.memory.SharedArena;
+import dev.weft.transport.Window;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * {@link Algorithm#STAGED}: an all-reduce on one host of buffers that peers cannot map.
+ *
+ * <p>Each rank copies chunks of the others' shares to its stage, a small arena. The owner of a
+ * share folds them there and writes the result over them, and the rank copies it back. So a cache
+ * line changes cores twice, where a frame each way would move it four times. A stage has two slots
+ * for each peer, so that one chunk is copied while the one before it is folded.
+ */
+final class Stages implements AutoCloseable {
+  private static final int SLOTS = 2;
+
+  private final Exchange exchange;
+  private final Reducer reducer;
+  private final Direct direct;
+  private final Team team;
+  private final Blocks inShares = new Blocks();
+  private final Blocks outShares = new Blocks();
+  private final Arena arena = SharedArena.open();
+  private final long[] handles;
+  private MemorySegment stage = MemorySegment.NULL;
+  private @Nullable Boolean usable;
+
+  Stages(Exchange exchange, Reducer reducer, Direct direct, Team team) {
+    this.exchange = exchange;
+    this.reducer = reducer;
+    this.direct = direct;
+    this.team = team;
+    this.handles = new long[team.size()];
+  }
+
+  /** Returns false, on every rank, if some rank has no shared memory for a stage. */
+  boolean allReduce(Blocks in, Blocks out) {
+    if (usable == null) {
+      usable = swapHandles();
+    }
+    if (!usable) {
+      return false;
+    }
+    inShares.divide(in.memory(0), in.offset(0), in.length(0), team.size());
+    outShares.divide(out.memory(0), out.offset(0), out.length(0), team.size());
+    long chunks = Math.ceilDiv(inShares.longest(), CHUNK_BYTES);
+    for (long chunk = 0; chunk <= chunks; chunk++) {
+      if (chunk < chunks) {
+        offer(chunk);
+      }
+      if (chunk > 0) {
+        fold(chunk - 1);
+      }
+      direct.barrier(team);
+      if (chunk > 0) {
+        collect(chunk - 1);
+      }
+    }
+    inShares.clear();
+    outShares.clear();
+    return true;
+  }
+
+  private void offer(long chunk) {
+    long start = chunk * CHUNK_BYTES;
+    for (int step = 1; step < team.size(); step++) {
+      int share = team.wrap(team.me() + step);
+      Bytes.copy(
+          inShares.memory(share),
+          inShares.chunkOffset(share, start),
+          stage,
+          slot(step, chunk),
+          inShares.chunk(share, start, CHUNK_BYTES));
+    }
+  }
+
+  private void fold(long chunk) {
+    int me = team.me();
+    long start = chunk * CHUNK_BYTES;
+    Fold fold = reducer.kernels(team.size());
+    for (int position = 0; position < team.size(); position++) {
+      if (position == me) {
+        fold.input(inShares.memory(me), inShares.chunkOffset(me, start));
+        fold.output(outShares.memory(me), outShares.chunkOffset(me, start));
+      } else {
+        MemorySegment theirs = exchange.window(team.rank(position)).view(handles[position]);
+        long slot = slot(team.wrap(me - position), chunk);
+        fold.input(theirs, slot);
+        fold.output(theirs, slot);
+      }
+    }
+    fold.run(inShares.chunk(me, start, CHUNK_BYTES));
+  }
+
+  private void collect(long chunk) {
+    long start = chunk * CHUNK_BYTES;
+    for (int step = 1; step < team.size(); step++) {
+      int share = team.wrap(team.me() + step);
+      Bytes.copy(
+          stage,
+          slot(step, chunk),
+          outShares.memory(share),
+          outShares.chunkOffset(share, start),
+          outShares.chunk(share, start, CHUNK_BYTES));
+    }
+  }
+
+  /** Where a stage holds a chunk for the rank that comes {@code step} places after its owner. */
+  private static long slot(int step, long chunk) {
+    return ((step - 1L) * SLOTS + (chunk & (SLOTS - 1))) * CHUNK_BYTES;
+  }
+
+  private boolean swapHandles() {
+    MemorySegment wire = Arena.ofAuto().allocate(JAVA_LONG, team.size());
+    wire.setAtIndex(JAVA_LONG, team.me(), openStage());
+    direct.swap(team, wire, Long.BYTES);
+    boolean everywhere = true;
+    for (int position = 0; position < team.size(); position++) {
+      handles[position] = wire.getAtIndex(JAVA_LONG, position);
+      everywhere &= handles[position] != Window.NONE;
+    }
+    return everywhere;
+  }
+
+  /** Returns the stage's handle. As its arena's only buffer, it starts where a view does. */
+  private long openStage() {
+    try {
+      stage = arena.allocate(slot(team.size(), 0));
+    } catch (WeftException shortage) {
+      return Window.NONE;
+    }
+    return exchange.window(team.rank(team.me() + 1)).handleOf(stage);
+  }
+
+  @Override
+  public void close() {
+    if (arena.scope().isAlive()) {
+      arena.close();
+    }
+  }
+}

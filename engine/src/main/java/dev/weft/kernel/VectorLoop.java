@@ -1,0 +1,90 @@
+package dev.weft.kernel;
+
+import static jdk.incubator.vector.VectorOperators.DIV;
+import static jdk.incubator.vector.VectorOperators.NE;
+import static jdk.incubator.vector.VectorOperators.XOR;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
+import java.nio.ByteOrder;
+import jdk.incubator.vector.Vector;
+import jdk.incubator.vector.VectorOperators;
+import jdk.incubator.vector.VectorSpecies;
+
+/**
+ * Template: the types that accumulate in their own width, over whole vectors. The loop calls only
+ * the Vector API, because after a {@link Drill} the JIT would find a helper too cold to inline.
+ */
+final class VectorLoop {
+  /**
+   * The loop for two outputs walks both halves of its range at once. The processor then fetches
+   * ahead on twice as many streams, which is what limits a fold of memory that is not cached.
+   */
+  static final int TWIN_STREAMS = 2;
+
+  private static final Template.Argument ARGUMENT = Template.argument(MethodHandles.lookup());
+  private static final Reduction REDUCTION = ARGUMENT.reduction();
+  private static final VectorSpecies<Object> SPECIES = Vectors.species(REDUCTION.type());
+  private static final VectorOperators.Binary OP = Vectors.operator(REDUCTION.op());
+  private static final ByteOrder ORDER = ByteOrder.nativeOrder();
+  private static final int STEP = SPECIES.vectorByteSize();
+  private static final boolean TWIN = ARGUMENT.shape() == Shape.TWIN;
+  private static final int STREAMS = TWIN ? TWIN_STREAMS : 1;
+  private static final boolean FINISHES = !ARGUMENT.shape().writesTotals();
+  private static final boolean DIVIDES = FINISHES && REDUCTION.op() == ReduceOp.AVG;
+  private static final boolean FIXES_NAN = FINISHES && REDUCTION.isFloating();
+  private static final boolean UNSIGNED = REDUCTION.isUnsigned();
+  private static final boolean BOOL = REDUCTION.type() == DType.BOOL;
+  private static final Vector<Object> NAN = Vectors.nan(SPECIES);
+  private static final long SIGN = -1L << (SPECIES.elementSize() - 1);
+
+  private VectorLoop() {}
+
+  static void run(
+      MemorySegment a,
+      long aOffset,
+      MemorySegment b,
+      long bOffset,
+      MemorySegment out,
+      long outOffset,
+      MemorySegment twin,
+      long twinOffset,
+      int bytes,
+      int divisor,
+      Scratch scratch) {
+    MemorySegment left = Segments.unowned(a);
+    MemorySegment right = Segments.unowned(b);
+    MemorySegment to = Segments.unowned(out);
+    MemorySegment also = Segments.unowned(twin);
+    if (bytes == 0) {
+      return;
+    }
+    int length = bytes / STREAMS;
+    for (int i = 0; i < length; i += STEP) {
+      for (int stream = 0; stream < STREAMS; stream++) {
+        long start = (long) stream * length;
+        Vector<Object> x = SPECIES.fromMemorySegment(left, aOffset + start + i, ORDER);
+        Vector<Object> y = SPECIES.fromMemorySegment(right, bOffset + start + i, ORDER);
+        // Flipping the top bit turns the unsigned order into the signed one.
+        Vector<Object> total =
+            UNSIGNED
+                ? x.lanewise(XOR, SIGN).lanewise(OP, y.lanewise(XOR, SIGN)).lanewise(XOR, SIGN)
+                : x.lanewise(OP, y);
+        if (DIVIDES) {
+          total = total.lanewise(DIV, divisor);
+        }
+        if (FIXES_NAN) {
+          total = total.blend(NAN, total.compare(NE, total));
+        } else if (BOOL) {
+          total = total.blend(1, total.compare(NE, 0));
+        }
+        total.intoMemorySegment(to, outOffset + start + i, ORDER);
+        if (TWIN) {
+          total.intoMemorySegment(also, twinOffset + start + i, ORDER);
+        }
+      }
+    }
+  }
+}
