@@ -7,7 +7,7 @@ import java.lang.invoke.MethodHandles;
 
 /**
  * Template: F32, BF16 and F16 through {@link Tiles}, without the Vector API. It carries long inputs
- * until the vector loops are compiled, and for good where there are none, as for F16.
+ * until the vector loops are compiled, and for good where there are none.
  *
  * <p>The totals of BF16 and F16 stay in {@link Tiles#total} from one call to the next.
  */

@@ -1,6 +1,6 @@
 package dev.weft.kernel;
 
-import dev.weft.DType;
+import dev.weft.ReduceOp;
 import org.jspecify.annotations.Nullable;
 
 /** One reduction's loops from one template. Each is made on first use. */
@@ -32,15 +32,18 @@ final class Kernel {
     return new Kernel(ArrayLoop.class, reduction, ARRAY_STEP, ARRAY_STEP);
   }
 
-  /** Null for F16, which the Vector API lacks, and where there are no vectors. */
+  /** Null where there are no vectors, or no vector loop for the reduction. */
   static @Nullable Kernel vectors(Reduction reduction) {
     int step = Kernels.vectorBits() / Byte.SIZE;
-    if (step == 0 || reduction.type() == DType.F16) {
+    if (step == 0) {
       return null;
     }
-    return reduction.type() == DType.BF16
-        ? new Kernel(Bf16Loop.class, reduction, step, step)
-        : new Kernel(VectorLoop.class, reduction, step, VectorLoop.TWIN_STREAMS * step);
+    boolean multiplies = reduction.op() == ReduceOp.PROD || reduction.op() == ReduceOp.AVG;
+    return switch (reduction.type()) {
+      case F16 -> multiplies ? null : new Kernel(F16Loop.class, reduction, step, step);
+      case BF16 -> new Kernel(Bf16Loop.class, reduction, step, step);
+      default -> new Kernel(VectorLoop.class, reduction, step, VectorLoop.TWIN_STREAMS * step);
+    };
   }
 
   /** The unit of the lengths that the loops take when a fold ends with the given shape. */

@@ -1,6 +1,7 @@
 package dev.weft.kernel;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -16,6 +17,7 @@ import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -55,9 +57,9 @@ class KernelsAgreeTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"F16", "BF16", "F32"})
-  void tilesBlocksAndAlignment(DType type) {
-    Pair pair = new Pair(type, type.supports(ReduceOp.AVG) ? ReduceOp.AVG : ReduceOp.SUM);
+  @CsvSource({"F16,SUM", "F16,AVG", "BF16,AVG", "F32,AVG", "F32,SUM"})
+  void tilesBlocksAndAlignment(DType type, ReduceOp op) {
+    Pair pair = new Pair(type, op);
     for (Reducer reducer : List.of(scalar(pair), plain(pair), vector(pair))) {
       int overATile = (Scratch.TOTALS_BYTES + 104) / type.byteSize();
       check(reducer, pair, 2, 3, overATile, 4);
@@ -110,11 +112,37 @@ class KernelsAgreeTest {
     checkCompiled(new Pair(DType.F32, ReduceOp.SUM));
   }
 
+  /** The F16 loop works on scaled floats, so it is held to the array loop on all 2^32 pairs. */
+  @Tag("slow")
+  @ParameterizedTest
+  @EnumSource(names = {"SUM", "MIN", "MAX"})
+  void everyTwoF16Values(ReduceOp op) throws InterruptedException {
+    assumeTrue(Kernels.awaitWarm(DType.F16, op), "this JVM has no vectors");
+    Reducer vectors = Reducer.of(DType.F16, op);
+    Reducer arrays = plain(new Pair(DType.F16, op));
+    Scratch scratch = new Scratch();
+    int bytes = 2 << 16;
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment twice = arena.allocate(2L * bytes, 64);
+      MemorySegment found = arena.allocate(bytes, 64);
+      MemorySegment expected = arena.allocate(bytes, 64);
+      for (int i = 0; i < bytes; i++) {
+        twice.setAtIndex(JAVA_SHORT, i, (short) i);
+      }
+      for (int shift = 0; shift < bytes; shift += 2) {
+        vectors.pair(twice, 0, twice, shift, found, 0, bytes, 1, scratch);
+        arrays.pair(twice, 0, twice, shift, expected, 0, bytes, 1, scratch);
+        assertThat(found.mismatch(expected)).as("shifted by %d bytes", shift).isEqualTo(-1);
+      }
+    }
+  }
+
   @Tag("slow")
   @ParameterizedTest
   @MethodSource(PAIRS)
   void everyKernelCompilesAndAgrees(Pair pair) throws InterruptedException {
-    assertThat(checkCompiled(pair)).as("vector loops got fast").isEqualTo(pair.type() != DType.F16);
+    boolean hasVectors = Kernel.vectors(Reduction.of(pair.type(), pair.op())) != null;
+    assertThat(checkCompiled(pair)).as("vector loops got fast").isEqualTo(hasVectors);
   }
 
   private static boolean checkCompiled(Pair pair) throws InterruptedException {

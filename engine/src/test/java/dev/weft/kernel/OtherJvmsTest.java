@@ -52,7 +52,8 @@ class OtherJvmsTest {
     public static void main(String[] args) throws InterruptedException {
       Kernels.warmUp();
       for (DType type : List.of(DType.F32, DType.BF16, DType.F16, DType.U16, DType.F64)) {
-        Pair pair = new Pair(type, type.supports(ReduceOp.AVG) ? ReduceOp.AVG : ReduceOp.MIN);
+        boolean averages = type.supports(ReduceOp.AVG) && type != DType.F16;
+        Pair pair = new Pair(type, averages ? ReduceOp.AVG : ReduceOp.MIN);
         if (Kernels.vectorBits() == 0) {
           assertThat(Kernels.awaitWarm(type, pair.op())).isFalse();
           KernelsAgreeTest.checkShortLengths(Reducer.of(type, pair.op()), pair);
