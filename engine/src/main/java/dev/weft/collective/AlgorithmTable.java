@@ -8,6 +8,9 @@ public final class AlgorithmTable {
   /** Up to here, the bytes that a rank sends in one step cost less than a second step. */
   public static final long TINY_BYTES = 8 << 10;
 
+  /** Up to here, two ranks on one host swap whole buffers sooner than they could agree on more. */
+  public static final long TINY_PAIR_BYTES = 10 << 10;
+
   /** From here, a broadcast in the peers' memory repays the exchange of its addresses. */
   public static final long WINDOW_BYTES = 16 << 10;
 
@@ -46,6 +49,14 @@ public final class AlgorithmTable {
     size = layout.size();
   }
 
+  /**
+   * The unit of a direct all-reduce. TCP builds packets of just under 64 KiB, so a power of two
+   * would end in one more, nearly empty. Two ranks have only one stream to keep in cache.
+   */
+  static long directChunkBytes(int ranks) {
+    return (ranks == 2 ? 2 * CHUNK_BYTES : CHUNK_BYTES) - 1024;
+  }
+
   Algorithm barrier() {
     if (ring) {
       return Algorithm.RING;
@@ -66,7 +77,7 @@ public final class AlgorithmTable {
   Algorithm flatAllReduce(int ranks, long bytes) {
     if (ranks <= FEW_RANKS && bytes * (ranks - 1) <= TINY_BYTES) {
       return Algorithm.WHOLE;
-    } else if (ranks == 2 && !sharedMemory && bytes <= PAIR_BYTES) {
+    } else if (ranks == 2 && bytes <= (sharedMemory ? TINY_PAIR_BYTES : PAIR_BYTES)) {
       return Algorithm.WHOLE;
     } else if (canonical && ranks > FEW_RANKS && bytes <= TINY_BYTES) {
       return bytes * ranks <= MEDIUM_BYTES ? Algorithm.BRUCK : Algorithm.DIRECT;
@@ -83,7 +94,7 @@ public final class AlgorithmTable {
   }
 
   /** For when the ranks have found that some buffer is not in an arena. */
-  Algorithm allReduceWithoutWindows(long bytes) {
+  Algorithm allReduceWithoutWindows() {
     return size <= FEW_RANKS ? Algorithm.STAGED : Algorithm.DIRECT;
   }
 

@@ -1,7 +1,5 @@
 package dev.weft.collective;
 
-import static dev.weft.collective.AlgorithmTable.CHUNK_BYTES;
-
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -13,6 +11,7 @@ final class Direct {
   private final Reducer reducer;
   private final Blocks inShares = new Blocks();
   private final Blocks outShares = new Blocks();
+  private long chunkBytes;
 
   Direct(Exchange exchange, Reducer reducer) {
     this.exchange = exchange;
@@ -52,21 +51,22 @@ final class Direct {
   void allReduce(Team team, Blocks in, Blocks out, int divisor) {
     inShares.divide(in.memory(0), in.offset(0), in.length(0), team.size());
     outShares.divide(out.memory(0), out.offset(0), out.length(0), team.size());
-    long rounds = Math.max(1, Math.ceilDiv(inShares.longest(), CHUNK_BYTES));
+    chunkBytes = AlgorithmTable.directChunkBytes(team.size());
+    long rounds = Math.max(1, Math.ceilDiv(inShares.longest(), chunkBytes));
     sendInputs(team, 0);
     if (rounds > 1) {
-      sendInputs(team, CHUNK_BYTES);
+      sendInputs(team, chunkBytes);
     }
     for (long round = 0; round < rounds; round++) {
-      foldAndReturn(team, round * CHUNK_BYTES, divisor);
+      foldAndReturn(team, round * chunkBytes, divisor);
       if (round + 2 < rounds) {
-        sendInputs(team, (round + 2) * CHUNK_BYTES);
+        sendInputs(team, (round + 2) * chunkBytes);
       }
       if (round > 0) {
-        receiveResults(team, (round - 1) * CHUNK_BYTES);
+        receiveResults(team, (round - 1) * chunkBytes);
       }
     }
-    receiveResults(team, (rounds - 1) * CHUNK_BYTES);
+    receiveResults(team, (rounds - 1) * chunkBytes);
     inShares.clear();
     outShares.clear();
   }
@@ -160,7 +160,7 @@ final class Direct {
           team.rank(share),
           inShares.memory(share),
           inShares.chunkOffset(share, start),
-          inShares.chunk(share, start, CHUNK_BYTES));
+          inShares.chunk(share, start, chunkBytes));
     }
   }
 
@@ -168,7 +168,7 @@ final class Direct {
     int me = team.me();
     MemorySegment result = outShares.memory(me);
     long offset = outShares.chunkOffset(me, start);
-    long bytes = outShares.chunk(me, start, CHUNK_BYTES);
+    long bytes = outShares.chunk(me, start, chunkBytes);
     reducer.foldTeam(
         team, inShares.memory(me), inShares.chunkOffset(me, start), result, offset, bytes, divisor);
     for (int step = 1; step < team.size(); step++) {
@@ -183,7 +183,7 @@ final class Direct {
           team.rank(share),
           outShares.memory(share),
           outShares.chunkOffset(share, start),
-          outShares.chunk(share, start, CHUNK_BYTES));
+          outShares.chunk(share, start, chunkBytes));
     }
   }
 }

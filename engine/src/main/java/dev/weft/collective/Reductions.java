@@ -23,11 +23,7 @@ final class Reductions {
   void allReduce(Blocks in, Blocks out) {
     Algorithm algorithm = tools.table.allReduce(in.length(0));
     switch (algorithm) {
-      case WINDOW -> {
-        if (!tools.windows().allReduce(in, out)) {
-          flatAllReduce(tools.table.allReduceWithoutWindows(in.length(0)), all, in, out);
-        }
-      }
+      case WINDOW -> allReduceOnOneHost(in, out);
       case CHAIN -> {
         tools.greetNeighbours();
         tools.chain.reduce(all, in, out, size - 1, size);
@@ -81,6 +77,33 @@ final class Reductions {
     }
   }
 
+  /** Only the exchange that begins {@link Algorithm#WINDOW} tells whether it can run. */
+  private void allReduceOnOneHost(Blocks in, Blocks out) {
+    Windows windows = tools.windows();
+    Stages stages = tools.stages();
+    // A rank whose own buffers rule windows out begins at once. If all do, they need no barrier.
+    boolean wasOpen = stages.isOpen();
+    boolean begun = wasOpen && !windows.reaches(in, out);
+    if (begun) {
+      stages.begin(in, out);
+    }
+    int sharers = windows.allReduce(in, out);
+    if (sharers == size) {
+      return;
+    }
+    if (tools.table.allReduceWithoutWindows() != Algorithm.STAGED || !stages.open()) {
+      tools.direct.allReduce(all, in, out, size);
+      return;
+    }
+    if (!begun) {
+      stages.begin(in, out);
+    }
+    if (!wasOpen || sharers > 0) {
+      tools.direct.barrier(all);
+    }
+    stages.finish();
+  }
+
   private void flatAllReduce(Algorithm algorithm, Team team, Blocks in, Blocks out) {
     switch (algorithm) {
       case WHOLE -> tools.direct.wholeAllReduce(team, in, out, size);
@@ -88,11 +111,6 @@ final class Reductions {
       case DOUBLING -> tools.butterfly.allReduce(team, in, out, size, false);
       case HALVING -> tools.butterfly.allReduce(team, in, out, size, true);
       case RING -> tools.ring.allReduce(team, in, out, size);
-      case STAGED -> {
-        if (!tools.stages().allReduce(in, out)) {
-          tools.direct.allReduce(team, in, out, size);
-        }
-      }
       default -> tools.direct.allReduce(team, in, out, size);
     }
   }

@@ -42,32 +42,38 @@ final class Stages implements AutoCloseable {
     this.handles = new long[team.size()];
   }
 
-  /** Returns false, on every rank, if some rank has no shared memory for a stage. */
-  boolean allReduce(Blocks in, Blocks out) {
+  /** Whether every rank has a stage. The first call is collective, and sets them up. */
+  boolean open() {
     if (usable == null) {
       usable = swapHandles();
     }
-    if (!usable) {
-      return false;
-    }
+    return usable;
+  }
+
+  boolean isOpen() {
+    return usable != null && usable;
+  }
+
+  /** Begins an all-reduce, and needs no peer for that. */
+  void begin(Blocks in, Blocks out) {
     inShares.divide(in.memory(0), in.offset(0), in.length(0), team.size());
     outShares.divide(out.memory(0), out.offset(0), out.length(0), team.size());
+    offer(0);
+  }
+
+  /** Ends the all-reduce, once every rank is known to have begun it. */
+  void finish() {
     long chunks = Math.ceilDiv(inShares.longest(), CHUNK_BYTES);
-    for (long chunk = 0; chunk <= chunks; chunk++) {
-      if (chunk < chunks) {
-        offer(chunk);
+    for (long chunk = 0; chunk < chunks; chunk++) {
+      if (chunk + 1 < chunks) {
+        offer(chunk + 1);
       }
-      if (chunk > 0) {
-        fold(chunk - 1);
-      }
+      fold(chunk);
       direct.barrier(team);
-      if (chunk > 0) {
-        collect(chunk - 1);
-      }
+      collect(chunk);
     }
     inShares.clear();
     outShares.clear();
-    return true;
   }
 
   private void offer(long chunk) {

@@ -53,8 +53,15 @@ final class Windows {
     this.cards = wire.asByteBuffer().order(ByteOrder.nativeOrder()).asLongBuffer();
   }
 
-  /** Returns false, on every rank, if some rank's buffers are not in an arena. */
-  boolean allReduce(Blocks in, Blocks out) {
+  /** Whether the peers can map both buffers. */
+  boolean reaches(Blocks in, Blocks out) {
+    Window window = window(team.me() + 1);
+    return window.handleOf(in.memory(0)) != Window.NONE
+        && window.handleOf(out.memory(0)) != Window.NONE;
+  }
+
+  /** Returns how many ranks have their buffers in an arena. It has run only if all do. */
+  int allReduce(Blocks in, Blocks out) {
     root = EVERYONE;
     return run(in, out);
   }
@@ -62,7 +69,7 @@ final class Windows {
   /** Returns false, on every rank, if some rank's buffer is not in an arena. */
   boolean broadcast(Blocks data, int root) {
     this.root = root;
-    return run(data, data);
+    return run(data, data) == team.size();
   }
 
   /** After a failure: makes sure that no peer can write to the output any more. */
@@ -74,19 +81,19 @@ final class Windows {
     }
   }
 
-  private boolean run(Blocks in, Blocks out) {
-    boolean shared = swapCards(in, out);
-    if (shared) {
+  private int run(Blocks in, Blocks out) {
+    int sharers = swapCards(in, out);
+    if (sharers == team.size()) {
       openViews(in, out);
       work(out);
       ins.clear();
       outs.clear();
     }
     exposed = null;
-    return shared;
+    return sharers;
   }
 
-  private boolean swapCards(Blocks in, Blocks out) {
+  private int swapCards(Blocks in, Blocks out) {
     int me = team.me();
     Window window = window(me + 1);
     int mine = me * CARD_WORDS;
@@ -103,10 +110,11 @@ final class Windows {
       exposedBytes = out.length(0);
     }
     direct.swap(team, wire, CARD_BYTES);
+    int sharers = 0;
     for (int position = 0; position < team.size(); position++) {
-      shared &= card(position, IN_HANDLE) != Window.NONE;
+      sharers += card(position, IN_HANDLE) == Window.NONE ? 0 : 1;
     }
-    return shared;
+    return sharers;
   }
 
   private void openViews(Blocks in, Blocks out) {
@@ -179,6 +187,9 @@ final class Windows {
   }
 
   private void computeEdge(long start, long bytes, long edgeOffset) {
+    if (bytes == 0) {
+      return;
+    }
     if (root == EVERYONE) {
       Fold fold = withInputs(start);
       fold.output(edges.get(), edgeOffset);

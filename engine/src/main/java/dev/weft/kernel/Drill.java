@@ -29,8 +29,8 @@ final class Drill {
     }
   }
 
-  private static final int STEPS_PER_CALL = 4;
-  private static final int STEPS_PER_PROOF = 32;
+  private static final int VECTORS_PER_CALL = 8;
+  private static final int VECTORS_PER_PROOF = 64;
   private static final int CALLS_PER_ROUND = 1000;
 
   /** Rounds after which a loop is hot, and only the compiler is still to be waited for. */
@@ -45,16 +45,19 @@ final class Drill {
   private static final int MOST_ROUNDS = 1000;
 
   /** Per vector: a few nanoseconds if compiled well, tens as objects, and hundreds if emulated. */
-  private static final int FAST_NANOS = 16;
+  private static final long FAST_NANOS = 12;
 
-  private static final int COMPILED_NANOS = 120;
+  private static final long FAST_NANOS_OF_HALVES = 48;
+  private static final long COMPILED_NANOS = 120;
 
   private final MemorySegment input = Arena.ofAuto().allocate(Scratch.TOTALS_BYTES, 64);
   private final Scratch scratch = new Scratch();
   private final int divisor;
+  private final long fastNanos;
 
   Drill(Reduction reduction) {
     divisor = reduction.op() == ReduceOp.AVG ? 2 : 1;
+    fastNanos = reduction.isHalf() ? FAST_NANOS_OF_HALVES : FAST_NANOS;
   }
 
   /** Returns true once the loops run at their compiled speed. Those that never do are discarded. */
@@ -62,7 +65,7 @@ final class Drill {
     List<Shape> slow = new ArrayList<>(shapes);
     for (int round = 0; round < MOST_ROUNDS; round++) {
       for (int i = slow.size() - 1; i >= 0; i--) {
-        if (exercise(kernel.loop(slow.get(i)), kernel.step(slow.get(i)), pace)) {
+        if (exercise(kernel.loop(slow.get(i)), kernel.step, pace)) {
           slow.remove(i);
         }
       }
@@ -82,15 +85,14 @@ final class Drill {
     long nanos = 0;
     for (int calls = 0; calls < CALLS_PER_ROUND; calls += pace.emptyCalls) {
       time(loop, 0, pace.emptyCalls);
-      nanos = time(loop, STEPS_PER_CALL * step, 1);
+      nanos = time(loop, VECTORS_PER_CALL * step, 1);
     }
-    long vectorsPerStep = (long) step * Byte.SIZE / Kernels.vectorBits();
-    if (nanos > COMPILED_NANOS * STEPS_PER_CALL * vectorsPerStep) {
+    if (nanos > COMPILED_NANOS * VECTORS_PER_CALL) {
       return false;
     }
     // The first call finds the caches cold.
-    time(loop, STEPS_PER_PROOF * step, 1);
-    return time(loop, STEPS_PER_PROOF * step, 1) < FAST_NANOS * STEPS_PER_PROOF * vectorsPerStep;
+    time(loop, VECTORS_PER_PROOF * step, 1);
+    return time(loop, VECTORS_PER_PROOF * step, 1) < fastNanos * VECTORS_PER_PROOF;
   }
 
   private long time(Loop loop, int bytes, int calls) {

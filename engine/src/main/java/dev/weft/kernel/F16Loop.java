@@ -1,9 +1,9 @@
 package dev.weft.kernel;
 
 import static jdk.incubator.vector.VectorOperators.ASHR;
+import static jdk.incubator.vector.VectorOperators.GT;
 import static jdk.incubator.vector.VectorOperators.LSHL;
 import static jdk.incubator.vector.VectorOperators.LSHR;
-import static jdk.incubator.vector.VectorOperators.GT;
 import static jdk.incubator.vector.VectorOperators.OR;
 
 import java.lang.foreign.MemorySegment;
@@ -19,8 +19,8 @@ import jdk.incubator.vector.VectorSpecies;
  * Bf16Loop}.
  *
  * <p>The Vector API has no F16. Moved three bits down, an element is the float that is 2^112 times
- * smaller, and that holds for subnormals too. Sums of those round exactly as the true ones do, since
- * any that is subnormal is exact. Products and quotients would not.
+ * smaller, and that holds for subnormals too. Sums of those round exactly as the true ones do,
+ * since any that is subnormal is exact. Products and quotients would not.
  */
 final class F16Loop {
   private static final Template.Argument ARGUMENT = Template.argument(MethodHandles.lookup());

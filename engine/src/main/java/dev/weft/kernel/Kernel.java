@@ -8,28 +8,28 @@ final class Kernel {
   /** Shorter inputs are not worth a copy to arrays. */
   private static final int ARRAY_STEP = 64;
 
+  /** The unit of the lengths that the loops take, a power of two. */
+  final int step;
+
   private final Class<?> template;
   private final Reduction reduction;
-  private final int step;
-  private final int twinStep;
 
   /** Read without a lock: a loop has only a final field. */
   private final @Nullable Loop[] loops = new Loop[Shape.values().length];
 
-  private Kernel(Class<?> template, Reduction reduction, int step, int twinStep) {
+  private Kernel(Class<?> template, Reduction reduction, int step) {
     this.template = template;
     this.reduction = reduction;
     this.step = step;
-    this.twinStep = twinStep;
   }
 
   static Kernel scalar(Reduction reduction) {
-    return new Kernel(ScalarLoop.class, reduction, 1, 1);
+    return new Kernel(ScalarLoop.class, reduction, 1);
   }
 
   /** For reductions that accumulate in F32. */
   static Kernel arrays(Reduction reduction) {
-    return new Kernel(ArrayLoop.class, reduction, ARRAY_STEP, ARRAY_STEP);
+    return new Kernel(ArrayLoop.class, reduction, ARRAY_STEP);
   }
 
   /** Null where there are no vectors, or no vector loop for the reduction. */
@@ -40,15 +40,10 @@ final class Kernel {
     }
     boolean multiplies = reduction.op() == ReduceOp.PROD || reduction.op() == ReduceOp.AVG;
     return switch (reduction.type()) {
-      case F16 -> multiplies ? null : new Kernel(F16Loop.class, reduction, step, step);
-      case BF16 -> new Kernel(Bf16Loop.class, reduction, step, step);
-      default -> new Kernel(VectorLoop.class, reduction, step, VectorLoop.TWIN_STREAMS * step);
+      case F16 -> multiplies ? null : new Kernel(F16Loop.class, reduction, step);
+      case BF16 -> new Kernel(Bf16Loop.class, reduction, step);
+      default -> new Kernel(VectorLoop.class, reduction, step);
     };
-  }
-
-  /** The unit of the lengths that the loops take when a fold ends with the given shape. */
-  int step(Shape shape) {
-    return shape == Shape.PAIR ? step : twinStep;
   }
 
   Loop loop(Shape shape) {

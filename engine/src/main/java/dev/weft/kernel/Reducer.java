@@ -13,22 +13,14 @@ import org.jspecify.annotations.Nullable;
  * callers run plain loops, and get the vector loops from the {@link Warmer} once those are fast.
  */
 final class Reducer {
-  /**
-   * The most that one call of a loop covers. Its halves lie half a page out of step, so that they
-   * do not contend for the same cache sets.
-   */
-  static final int BLOCK = 252 * 1024;
+  /** The most that one call of a loop covers, which bounds how long a safepoint waits for it. */
+  static final int BLOCK = 1 << 20;
 
   private static final int OPS = ReduceOp.values().length;
   private static final @Nullable Reducer[] MADE = new Reducer[DType.values().length * OPS];
 
-  /** From here on, starting on a cache line of the output repays the scalar steps to it. */
+  /** From here on, starting on a vector boundary of the output repays the scalar steps to it. */
   private static final int SHORTEST_ALIGNED = 8 * 1024;
-
-  private static final int LINE = 64;
-
-  /** Operands this far into a fold come from main memory, whatever the size of the caches. */
-  private static final long UNCACHED = 2L << 20;
 
   final Reduction reduction;
   final Promotion twoInputs;
@@ -99,7 +91,7 @@ final class Reducer {
       out = Segments.EVERYTHING;
     }
     Kernel best = twoInputs.kernel();
-    int step = best.step(Shape.PAIR);
+    int step = best.step;
     for (int at = 0; at < bytes; ) {
       long to = outOffset + at;
       int length = stretch(out, to, bytes - at, step);
@@ -120,11 +112,10 @@ final class Reducer {
     boolean many = in.count() > 2;
     Promotion promotion = many ? manyInputs : twoInputs;
     int longest = many || out.count() > 2 ? tile : BLOCK;
+    Shape last = many ? Shape.LAST : out.count() > 1 ? Shape.TWIN : Shape.PAIR;
     for (long at = 0; at < bytes; ) {
-      // Out of cache, the second stream is worth storing a lone output twice.
-      Shape last = many ? Shape.LAST : out.count() > 1 || at >= UNCACHED ? Shape.TWIN : Shape.PAIR;
       Kernel best = promotion.kernel();
-      int step = best.step(last);
+      int step = best.step;
       int length =
           stretch(out.segment(0), out.offset(0) + at, (int) Math.min(longest, bytes - at), step);
       foldStretch(length < step ? scalar : best, last, in, out, at, length, divisor, scratch);
@@ -177,7 +168,7 @@ final class Reducer {
    */
   private int stretch(MemorySegment out, long offset, int remaining, int step) {
     if (remaining >= SHORTEST_ALIGNED) {
-      int head = (int) -(Segments.offHeap(out).address() + offset) & (Math.min(step, LINE) - 1);
+      int head = (int) -(Segments.offHeap(out).address() + offset) & (step - 1);
       if (head > 0 && (head & partialElement) == 0) {
         return head;
       }

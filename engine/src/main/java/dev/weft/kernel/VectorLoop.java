@@ -18,12 +18,6 @@ import jdk.incubator.vector.VectorSpecies;
  * the Vector API, because after a {@link Drill} the JIT would find a helper too cold to inline.
  */
 final class VectorLoop {
-  /**
-   * The loop for two outputs walks both halves of its range at once. The processor then fetches
-   * ahead on twice as many streams, which is what limits a fold of memory that is not cached.
-   */
-  static final int TWIN_STREAMS = 2;
-
   private static final Template.Argument ARGUMENT = Template.argument(MethodHandles.lookup());
   private static final Reduction REDUCTION = ARGUMENT.reduction();
   private static final VectorSpecies<Object> SPECIES = Vectors.species(REDUCTION.type());
@@ -31,7 +25,6 @@ final class VectorLoop {
   private static final ByteOrder ORDER = ByteOrder.nativeOrder();
   private static final int STEP = SPECIES.vectorByteSize();
   private static final boolean TWIN = ARGUMENT.shape() == Shape.TWIN;
-  private static final int STREAMS = TWIN ? TWIN_STREAMS : 1;
   private static final boolean FINISHES = !ARGUMENT.shape().writesTotals();
   private static final boolean DIVIDES = FINISHES && REDUCTION.op() == ReduceOp.AVG;
   private static final boolean FIXES_NAN = FINISHES && REDUCTION.isFloating();
@@ -61,29 +54,25 @@ final class VectorLoop {
     if (bytes == 0) {
       return;
     }
-    int length = bytes / STREAMS;
-    for (int i = 0; i < length; i += STEP) {
-      for (int stream = 0; stream < STREAMS; stream++) {
-        long start = (long) stream * length;
-        Vector<Object> x = SPECIES.fromMemorySegment(left, aOffset + start + i, ORDER);
-        Vector<Object> y = SPECIES.fromMemorySegment(right, bOffset + start + i, ORDER);
-        // Flipping the top bit turns the unsigned order into the signed one.
-        Vector<Object> total =
-            UNSIGNED
-                ? x.lanewise(XOR, SIGN).lanewise(OP, y.lanewise(XOR, SIGN)).lanewise(XOR, SIGN)
-                : x.lanewise(OP, y);
-        if (DIVIDES) {
-          total = total.lanewise(DIV, divisor);
-        }
-        if (FIXES_NAN) {
-          total = total.blend(NAN, total.compare(NE, total));
-        } else if (BOOL) {
-          total = total.blend(1, total.compare(NE, 0));
-        }
-        total.intoMemorySegment(to, outOffset + start + i, ORDER);
-        if (TWIN) {
-          total.intoMemorySegment(also, twinOffset + start + i, ORDER);
-        }
+    for (int i = 0; i < bytes; i += STEP) {
+      Vector<Object> x = SPECIES.fromMemorySegment(left, aOffset + i, ORDER);
+      Vector<Object> y = SPECIES.fromMemorySegment(right, bOffset + i, ORDER);
+      // Flipping the top bit turns the unsigned order into the signed one.
+      Vector<Object> total =
+          UNSIGNED
+              ? x.lanewise(XOR, SIGN).lanewise(OP, y.lanewise(XOR, SIGN)).lanewise(XOR, SIGN)
+              : x.lanewise(OP, y);
+      if (DIVIDES) {
+        total = total.lanewise(DIV, divisor);
+      }
+      if (FIXES_NAN) {
+        total = total.blend(NAN, total.compare(NE, total));
+      } else if (BOOL) {
+        total = total.blend(1, total.compare(NE, 0));
+      }
+      total.intoMemorySegment(to, outOffset + i, ORDER);
+      if (TWIN) {
+        total.intoMemorySegment(also, twinOffset + i, ORDER);
       }
     }
   }

@@ -182,7 +182,7 @@ abstract class BlockingCalls implements Group {
     long bytes = in.byteSize();
     if (tinyPair != null
         && bytes > 0
-        && bytes <= AlgorithmTable.TINY_BYTES
+        && bytes <= AlgorithmTable.TINY_PAIR_BYTES
         && !Accelerators.inUse()) {
       collectives.runTiny(tinyPair, in, out, type, op);
     } else {

@@ -1,6 +1,7 @@
 package dev.weft.collective;
 
 import dev.weft.transport.Link;
+import dev.weft.transport.Window;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Queue;
@@ -17,6 +18,35 @@ final class SimulatedLink implements Link {
 
   private record Piece(
       long stamp, long extent, long length, MemorySegment bytes, boolean lent, long step) {}
+
+  /** A host that has no shared memory left for arenas or stages. */
+  private static final class NothingShared implements Window {
+    @Override
+    public long handleOf(MemorySegment buffer) {
+      return NONE;
+    }
+
+    @Override
+    public long offsetOf(MemorySegment buffer) {
+      throw new AssertionError("a buffer without a handle has no offset");
+    }
+
+    @Override
+    public MemorySegment view(long handle) {
+      throw new AssertionError("no handle was given out");
+    }
+
+    @Override
+    public void verify() {}
+
+    @Override
+    public long pageBytes() {
+      return 4096;
+    }
+
+    @Override
+    public void cutOff(MemorySegment buffer) {}
+  }
 
   /** One direction. */
   static final class Wire {
@@ -155,6 +185,11 @@ final class SimulatedLink implements Link {
     dropPiece();
     current = null;
     read = 0;
+  }
+
+  @Override
+  public Window window() {
+    return new NothingShared();
   }
 
   @Override

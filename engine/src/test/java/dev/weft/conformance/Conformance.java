@@ -160,6 +160,7 @@ public final class Conformance {
             List.of(
                 AlgorithmTable.TINY_BYTES / Math.max(1, size - 1),
                 AlgorithmTable.TINY_BYTES,
+                AlgorithmTable.TINY_PAIR_BYTES,
                 AlgorithmTable.WINDOW_BYTES,
                 AlgorithmTable.SMALL_BYTES,
                 AlgorithmTable.PAIR_BYTES,

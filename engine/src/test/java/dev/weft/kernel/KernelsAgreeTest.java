@@ -69,7 +69,7 @@ class KernelsAgreeTest {
   }
 
   @Test
-  void blocksAndTheLoopForUncachedMemory() throws InterruptedException {
+  void severalBlocks() throws InterruptedException {
     Kernels.awaitWarm(DType.F32, ReduceOp.SUM);
     check(Reducer.of(DType.F32, ReduceOp.SUM), new Pair(DType.F32, ReduceOp.SUM), 2, 1, 600_005, 8);
   }

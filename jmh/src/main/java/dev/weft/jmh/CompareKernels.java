@@ -21,7 +21,6 @@ public final class CompareKernels {
   private static final long IN_CACHE = 128 << 10;
   private static final long OUT_OF_CACHE = 64 << 20;
   private static final int ROUNDS = 5;
-  private static final String NO_LOG = "-Djava.util.logging.config.file=/dev/null";
   private static final TimeValue SPAN = TimeValue.milliseconds(100);
 
   private CompareKernels() {}
@@ -37,9 +36,6 @@ public final class CompareKernels {
     }
   }
 
-  /**
-   * JMH runs inside this JVM, which compiles each kernel once and so leaves time for more rounds.
-   */
   private static void sums(String program)
       throws IOException, InterruptedException, RunnerException {
     System.out.printf(
@@ -52,7 +48,7 @@ public final class CompareKernels {
         double[] c = new double[ROUNDS];
         double[] ratios = new double[ROUNDS];
         for (int round = 0; round < ROUNDS; round++) {
-          java[round] = speed(options("vector", type + ":SUM", bytes).forks(0), bytes);
+          java[round] = speed(options(type + ":SUM", bytes), bytes);
           c[round] = bytes / nanosOfC(program, type, bytes);
           ratios[round] = java[round] / c[round];
         }
@@ -71,32 +67,41 @@ public final class CompareKernels {
     }
   }
 
-  /** The scalar kernels need a JVM without the Vector API, so those runs fork. */
-  private static void all() throws RunnerException {
+  private static void all() throws RunnerException, InterruptedException {
     System.out.printf(
         "Every kernel on %s, GB/s of output at %d bytes%n", Kernels.describe(), IN_CACHE);
-    System.out.println("kernel          vector  scalar   ratio");
+    System.out.println("kernel            best  scalar   ratio  loops");
     for (DType type : DType.values()) {
       for (ReduceOp op : ReduceOp.values()) {
         if (type.supports(op)) {
           String kernel = type + ":" + op;
-          double vector = speed(options("vector", kernel, IN_CACHE).forks(0), IN_CACHE);
+          double best = speed(options(kernel, IN_CACHE).warmupIterations(4), IN_CACHE);
           double scalar =
               speed(
-                  options("scalar", kernel, IN_CACHE).jvmArgs(NO_LOG).warmupIterations(4),
-                  IN_CACHE);
+                  options(kernel, IN_CACHE).param("scalar", "true").warmupIterations(4), IN_CACHE);
+          String loops = Kernels.awaitWarm(type, op) ? "vector" : "plain";
           System.out.printf(
-              Locale.ROOT, "%-14s %7.2f %7.2f %7.2f%n", kernel, vector, scalar, vector / scalar);
+              Locale.ROOT,
+              "%-14s %7.2f %7.2f %7.2f  %s%n",
+              kernel,
+              best,
+              scalar,
+              best / scalar,
+              loops);
         }
       }
     }
   }
 
-  private static ChainedOptionsBuilder options(String benchmark, String kernel, long bytes) {
+  /**
+   * JMH runs inside this JVM, which compiles each kernel once and so leaves time for more rounds.
+   */
+  private static ChainedOptionsBuilder options(String kernel, long bytes) {
     return new OptionsBuilder()
-        .include(KernelBenchmark.class.getName() + "." + benchmark)
+        .include(KernelBenchmark.class.getName())
         .param("kernel", kernel)
         .param("bytes", Long.toString(bytes))
+        .forks(0)
         .warmupIterations(1)
         .warmupTime(SPAN)
         .measurementIterations(5)

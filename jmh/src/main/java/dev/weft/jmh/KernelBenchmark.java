@@ -22,8 +22,8 @@ import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.annotations.Warmup;
 
 /**
- * The reduction kernels, after the JVM has seen native, mapped and heap segments. The scalar
- * benchmark runs the same code in a JVM without the Vector API. See scripts/compare-kernels.
+ * The reduction kernels, after the JVM has seen native, mapped and heap segments. See
+ * scripts/compare-kernels.
  */
 @BenchmarkMode(Mode.AverageTime)
 @OutputTimeUnit(TimeUnit.NANOSECONDS)
@@ -50,7 +50,11 @@ public class KernelBenchmark {
   @Param("2:1")
   public String shape = "";
 
-  private final Fold fold = new Fold();
+  /** Whether to fold element by element, in place of the best kernel. */
+  @Param("false")
+  public boolean scalar;
+
+  private Fold fold = new Fold();
   private final Arena arena = Arena.ofShared();
   private MemorySegment[] inputs = {};
   private MemorySegment[] outputs = {};
@@ -71,11 +75,10 @@ public class KernelBenchmark {
     for (int k = 0; k < outputs.length; k++) {
       outputs[k] = outputs.length == 1 ? arena.allocate(bytes, PAGE) : inputs[k];
     }
+    fold = scalar ? Fold.scalar() : new Fold();
     fold.select(type, op, inputs.length);
     Pollution.apply(fold);
-    if (!Kernels.awaitWarm(type, op) && Kernels.vectorBits() > 0) {
-      throw new IllegalStateException("the vector loops of " + kernel + " did not get fast");
-    }
+    Kernels.awaitWarm(type, op);
   }
 
   /** Frees the operands. */
@@ -84,20 +87,9 @@ public class KernelBenchmark {
     arena.close();
   }
 
-  /** One fold with the Vector API. */
+  /** One fold. */
   @Benchmark
-  public void vector() {
-    run();
-  }
-
-  /** One fold without it. */
-  @Benchmark
-  @Fork(value = 1, jvmArgsAppend = NATIVE_ACCESS)
-  public void scalar() {
-    run();
-  }
-
-  private void run() {
+  public void fold() {
     if (inputs.length == 2 && outputs.length == 1) {
       fold.pair(inputs[0], 0, inputs[1], 0, outputs[0], 0, bytes);
       return;

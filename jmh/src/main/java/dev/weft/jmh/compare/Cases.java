@@ -6,6 +6,7 @@ import static dev.weft.jmh.compare.Task.KIB;
 import static dev.weft.jmh.compare.Task.MIB;
 
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -141,7 +142,6 @@ final class Cases {
   }
 
   private static final class Cold implements Case {
-    private static final Setup SETUP = new Setup(Library.WEFT, 2, false, true, Setup.Mode.COLD);
     private static final Task TASK = Task.allReduce(64 * MIB);
 
     @Override
@@ -156,26 +156,46 @@ final class Cases {
 
     @Override
     public Map<Setup, List<Task>> work() {
-      return Map.of(SETUP, List.of(TASK), ARENA, List.of(TASK));
+      Map<Setup, List<Task>> work = new LinkedHashMap<>();
+      for (boolean arena : new boolean[] {true, false}) {
+        work.put(cold(arena), List.of(TASK));
+        work.put(Setup.weft(2, false, arena), List.of(TASK));
+      }
+      return work;
     }
 
     @Override
     public List<String> table(Samples samples) {
       return List.of(
-          Case.row(List.of("connected (ms)", "first (us)", "next calls (us)")),
-          Case.row(
-              Stream.of("connected_ms", "first_us", Samples.MICROS)
-                  .map(metric -> Case.number(samples.median(SETUP, TASK, metric)))
-                  .toList()));
+          Case.row(List.of("buffers", "connected (ms)", "summed (ms)", "first (us)", "next (us)")),
+          row(samples, true),
+          row(samples, false));
     }
 
     @Override
     public List<Target> targets(Samples samples) {
-      double first = samples.median(SETUP, TASK, "first_us");
       return List.of(
-          atMost("seconds to connect", samples.median(SETUP, TASK, "connected_ms") / 1e3, 1),
-          // The calls that follow the first share their cores with the JIT, so they are not warm.
-          atMost("first call over warm", first / samples.micros(ARENA, TASK), 5));
+          atMost("seconds to connect", samples.median(cold(true), TASK, "connected_ms") / 1e3, 1),
+          atMost("arena: first call over warm", firstOverWarm(samples, true), 5),
+          atMost("private: first call over warm", firstOverWarm(samples, false), 5));
+    }
+
+    private static Setup cold(boolean arena) {
+      return new Setup(Library.WEFT, 2, false, arena, Setup.Mode.COLD);
+    }
+
+    private static String row(Samples samples, boolean arena) {
+      List<String> cells = new ArrayList<>(List.of(arena ? "arena" : "private"));
+      for (String metric : List.of("connected_ms", "summed_ms", "first_us", Samples.MICROS)) {
+        cells.add(Case.number(samples.median(cold(arena), TASK, metric)));
+      }
+      return Case.row(cells);
+    }
+
+    /** The calls that follow the first share their cores with the JIT, so they are not warm. */
+    private static double firstOverWarm(Samples samples, boolean arena) {
+      return samples.median(cold(arena), TASK, "first_us")
+          / samples.micros(Setup.weft(2, false, arena), TASK);
     }
   }
 }

@@ -12,26 +12,30 @@ public final class ColdWorker {
 
   private ColdWorker() {}
 
-  /** Takes the time of the launch in milliseconds since the epoch, and a task. */
+  /** Takes {@code arena} or {@code private}, the launch in ms since the epoch, and a task. */
   public static void main(String[] args) {
     try (Group world = Weft.init()) {
-      long connected = System.currentTimeMillis() - Long.parseLong(args[0]);
+      long launch = Long.parseLong(args[1]);
+      long connected = System.currentTimeMillis() - launch;
+      long summed = 0;
       long[] nanos = new long[CALLS];
       long wrong;
-      try (Arena arena = world.newArena()) {
-        Workload work = new Workload(world, Task.parse(args[1]), arena);
+      try (Arena arena = args[0].equals("arena") ? world.newArena() : Arena.ofShared()) {
+        Workload work = new Workload(world, Task.parse(args[2]), arena);
         for (int i = 0; i < CALLS; i++) {
           nanos[i] = work.timedCall();
+          summed = i == 0 ? System.currentTimeMillis() - launch : summed;
         }
         wrong = work.check();
       }
       world.allReduce(nanos, ReduceOp.MAX);
       connected = world.allReduce(connected, ReduceOp.MAX);
+      summed = world.allReduce(summed, ReduceOp.MAX);
       long[] warm = Arrays.stream(nanos).skip(CALLS / 2).sorted().toArray();
       String times = " first_us=" + nanos[0] / 1e3 + " us=" + warm[warm.length / 2] / 1e3;
       if (world.rank() == 0) {
-        System.out.println(
-            "result " + args[1] + " wrong=" + wrong + " connected_ms=" + connected + times);
+        String moments = " connected_ms=" + connected + " summed_ms=" + summed;
+        System.out.println("result " + args[2] + " wrong=" + wrong + moments + times);
       }
     }
   }

@@ -15,7 +15,6 @@ import java.util.concurrent.TimeUnit;
 final class Runner {
   private static final int PEER_WARM_MILLIS = 40;
   private static final int JIT_QUIET_MILLIS = 150;
-  private static final int SWEEP_MILLIS = 20;
   private static final int LIMIT_MINUTES = 10;
 
   private final Path root;
@@ -121,8 +120,8 @@ final class Runner {
     String memory = setup.arena() ? "arena" : "private";
     return switch (setup.mode()) {
       case WARM -> List.of(worker, memory, "" + JIT_QUIET_MILLIS, "" + timedMillis);
-      case SWEEP -> List.of(worker, memory, "" + SWEEP_MILLIS, "" + SWEEP_MILLIS);
-      case COLD -> List.of(ColdWorker.class.getName(), "" + System.currentTimeMillis());
+      case SWEEP -> List.of(SweepWorker.class.getName(), memory);
+      case COLD -> List.of(ColdWorker.class.getName(), memory, "" + System.currentTimeMillis());
     };
   }
 

@@ -1,12 +1,12 @@
 package dev.weft.jmh.compare;
 
+import static dev.weft.jmh.compare.Task.KIB;
 import static dev.weft.jmh.compare.Task.MIB;
 
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /** Weft alone over many sizes: cliffs, growth up to 640 MiB, and the memory's own speed. */
 final class Sweep implements Case {
@@ -28,11 +28,11 @@ final class Sweep implements Case {
   Sweep(List<Long> chosenSizes) {
     List<Long> sizes = new ArrayList<>(chosenSizes);
     if (sizes.isEmpty()) {
-      // Thresholds are powers of two, so each is met exactly and by one more element.
+      // Each threshold is met exactly, and passed by one more element.
       for (long power = 8; power < LARGE.bytes(); power *= 2) {
         sizes.addAll(List.of(power, power + Float.BYTES, power * 3 / 2));
       }
-      sizes.addAll(List.of(LARGE.bytes(), 256 * MIB, LARGEST.bytes()));
+      sizes.addAll(List.of(10 * KIB, 10 * KIB + Float.BYTES, LARGE.bytes()));
     }
     tasks = sizes.stream().sorted().distinct().map(Task::allReduce).toList();
   }
@@ -51,7 +51,9 @@ final class Sweep implements Case {
   public Map<Setup, List<Task>> work() {
     Map<Setup, List<Task>> work = new LinkedHashMap<>();
     work.put(ARENA, tasks);
-    work.put(PRIVATE, Stream.concat(tasks.stream(), Stream.of(COPY)).toList());
+    work.put(PRIVATE, tasks);
+    work.put(alone(ARENA), List.of(LARGE, LARGEST));
+    work.put(alone(PRIVATE), List.of(LARGE, LARGEST, COPY));
     return work;
   }
 
@@ -68,16 +70,16 @@ final class Sweep implements Case {
       }
       lines.add(Case.row(cells));
     }
-    double copy = samples.micros(PRIVATE, COPY);
+    double copy = samples.micros(alone(PRIVATE), COPY);
     lines.add(
         "  both ranks copying 64 MiB at once take "
             + Case.number(copy)
             + " us ("
             + Case.number(4.0 * COPY.bytes() / copy / 1e3)
             + " GB/s read and written); all-reduce takes "
-            + Case.number(samples.micros(ARENA, LARGE) / copy)
+            + Case.number(samples.micros(alone(ARENA), LARGE) / copy)
             + "x that in an arena and "
-            + Case.number(samples.micros(PRIVATE, LARGE) / copy)
+            + Case.number(samples.micros(alone(PRIVATE), LARGE) / copy)
             + "x in private memory");
     return lines;
   }
@@ -91,8 +93,9 @@ final class Sweep implements Case {
       for (int i = 1; i < tasks.size(); i++) {
         worst = Math.max(worst, step(samples, setup, i));
       }
-      double growth = samples.micros(setup, LARGEST) / samples.micros(setup, LARGE) / 10;
-      double extra = samples.median(setup, LARGEST, EXTRA) - samples.median(setup, LARGE, EXTRA);
+      Setup alone = alone(setup);
+      double growth = samples.micros(alone, LARGEST) / samples.micros(alone, LARGE) / 10;
+      double extra = samples.median(alone, LARGEST, EXTRA) - samples.median(alone, LARGE, EXTRA);
       targets.add(Target.atMost(memory + "largest step", worst, CLIFF));
       targets.add(Target.atMost(memory + "time per byte, 640 over 64 MiB", growth, LINEAR));
       targets.add(Target.atMost(memory + "extra MiB a rank, 640 less 64 MiB", extra, FLAT_MIB));
@@ -100,11 +103,16 @@ final class Sweep implements Case {
     return targets;
   }
 
+  /** For the sizes whose memory is measured, which needs each to be the job's only buffer. */
+  private static Setup alone(Setup sweep) {
+    return Setup.weft(2, false, sweep.arena());
+  }
+
   /** How much faster than its size the time rose from the size before, or how much it fell. */
   private double step(Samples samples, Setup setup, int index) {
     Task before = tasks.get(index - 1);
     Task after = tasks.get(index);
-    double rise = samples.micros(setup, after) / samples.micros(setup, before);
+    double rise = samples.median(setup, after, "rise");
     return Math.max(1, Math.max(rise * before.bytes() / after.bytes(), 1 / rise));
   }
 }

@@ -8,8 +8,6 @@ import java.lang.foreign.Arena;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.concurrent.locks.LockSupport;
-import java.util.stream.Stream;
 
 /**
  * The Weft side of the comparison, on the public API alone. A task's figure is the median, over its
@@ -24,8 +22,6 @@ public final class WeftWorker {
   private static final double FIRST_WARM_UP_SECONDS = 0.5;
 
   private static final double LONGEST_WARM_UP_SECONDS = 0.6;
-  private static final long WAIT_NANOS = 10_000_000;
-  private static final int MOST_WAITS = 50;
 
   private final long[] nanos = new long[MOST_CALLS];
   private final Group world;
@@ -64,36 +60,9 @@ public final class WeftWorker {
       double seconds = batch(work, calls);
       each = seconds / calls;
       spent += seconds;
-      quiet = world.allReduce(waitsForJit(), ReduceOp.MAX) > 0 ? 0 : quiet + seconds;
+      quiet = Compilers.wereBusy(world) ? 0 : quiet + seconds;
     }
     return each;
-  }
-
-  /** Leaves the core to the compiler while it is busy, and counts the waits. */
-  private static long waitsForJit() {
-    long waits = 0;
-    for (; waits < MOST_WAITS && busyCompilers() > 0; waits++) {
-      LockSupport.parkNanos(WAIT_NANOS);
-    }
-    return waits;
-  }
-
-  /** Asks Linux, since the JVM's own counters stand still during a long compilation. */
-  private static long busyCompilers() {
-    try (Stream<Path> threads = Files.list(Path.of("/proc/self/task"))) {
-      return threads.filter(WeftWorker::isBusyCompiler).count();
-    } catch (IOException notLinux) {
-      return 0;
-    }
-  }
-
-  private static boolean isBusyCompiler(Path thread) {
-    try {
-      String stat = Files.readString(thread.resolve("stat"));
-      return stat.contains(" CompilerThre) R") || stat.contains("(weft-kernel-war)");
-    } catch (IOException justEnded) {
-      return false;
-    }
   }
 
   private void measure(Task task, Workload work, int calls) throws IOException {

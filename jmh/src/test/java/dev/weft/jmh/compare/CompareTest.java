@@ -56,9 +56,9 @@ class CompareTest {
   void theSweepFlagsAJumpButNotLinearGrowth() {
     Sweep sweep = new Sweep(List.of(8L, 16L, 24L));
     for (Setup setup : sweep.work().keySet()) {
-      samples.add(setup, "result all-reduce:f32:8 wrong=0 us=1");
-      samples.add(setup, "result all-reduce:f32:16 wrong=0 us=2");
-      samples.add(setup, "result all-reduce:f32:24 wrong=0 us=" + (setup.arena() ? 3 : 6));
+      samples.add(setup, "result all-reduce:f32:8 wrong=0 rise=1");
+      samples.add(setup, "result all-reduce:f32:16 wrong=0 rise=2");
+      samples.add(setup, "result all-reduce:f32:24 wrong=0 rise=" + (setup.arena() ? 1.5 : 3));
     }
     assertThat(sweep.targets(samples))
         .filteredOn(target -> target.name().endsWith("largest step"))
