@@ -10,24 +10,19 @@ import java.util.function.IntFunction;
 
 /** Runs one group's collectives over its links, one call at a time. */
 public final class Collectives implements Sliced, AutoCloseable {
-  /** Waiting for a kernel must not make this rank look late. */
-  private static final int TIMEOUT_PER_PATIENCE = 16;
-
   private final Exchange exchange;
   private final Toolkit tools;
   private final Reductions reductions;
   private final Moves moves;
   private final Slicer slicer;
   private final BlockLengths blockLengths;
-  private final long patienceNanos;
   private final Blocks input = new Blocks();
   private final Blocks output = new Blocks();
 
   /** The links are asked for by group rank, on first use. */
   public Collectives(Layout layout, IntFunction<Link> links, Waiter waiter) {
     exchange = new Exchange(layout.size(), links, waiter);
-    patienceNanos = waiter.timeoutNanos() / TIMEOUT_PER_PATIENCE;
-    tools = new Toolkit(layout, exchange);
+    tools = new Toolkit(layout, exchange, waiter.patienceNanos());
     reductions = new Reductions(tools);
     moves = new Moves(tools);
     slicer = new Slicer(layout.rank(), layout.size());
@@ -58,11 +53,7 @@ public final class Collectives implements Sliced, AutoCloseable {
     DType type = call.type();
     ReduceOp op = call.op();
     if (type != null && op != null) {
-      tools.reducer.select(type, op);
-      int size = tools.all.size();
-      if (size > 1) {
-        tools.reducer.kernels(size).expect(size, call.inBytes(), patienceNanos);
-      }
+      tools.reducer.begin(type, op, call.inBytes());
     }
     Operation operation = call.operation();
     return slicer.plan(

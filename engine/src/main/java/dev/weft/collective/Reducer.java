@@ -12,13 +12,21 @@ final class Reducer implements AutoCloseable {
   static final int PARTIAL = 1;
 
   private final Exchange exchange;
+  private final long patienceNanos;
   private final Fold fold = new Fold();
   private DType type = DType.F32;
   private ReduceOp op = ReduceOp.SUM;
+  private long callBytes;
   private boolean trailing;
 
-  Reducer(Exchange exchange) {
+  Reducer(Exchange exchange, long patienceNanos) {
     this.exchange = exchange;
+    this.patienceNanos = patienceNanos;
+  }
+
+  void begin(DType type, ReduceOp op, long callBytes) {
+    select(type, op);
+    this.callBytes = callBytes;
   }
 
   void select(DType type, ReduceOp op) {
@@ -37,6 +45,12 @@ final class Reducer implements AutoCloseable {
   /** The kernels, set to the call's type and operator. */
   Fold kernels(int divisor) {
     fold.select(type, op, divisor);
+    return fold;
+  }
+
+  /** Like {@link #kernels}, but a long call waits a moment for loops that are being compiled. */
+  Fold kernelsFor(int inputs, int divisor) {
+    kernels(divisor).expect(inputs, callBytes, patienceNanos);
     return fold;
   }
 
@@ -59,7 +73,7 @@ final class Reducer implements AutoCloseable {
       long outOffset,
       long bytes,
       int divisor) {
-    Fold kernels = kernels(divisor);
+    Fold kernels = kernelsFor(2, divisor);
     Pipe pipe = exchange.pipe(peer);
     Link link = pipe.link;
     long done = 0;
@@ -95,7 +109,7 @@ final class Reducer implements AutoCloseable {
       long outOffset,
       long bytes,
       int divisor) {
-    Fold kernels = kernels(divisor);
+    Fold kernels = kernelsFor(team.size(), divisor);
     long done = 0;
     do {
       long ready = awaitReady(team, done, bytes);

@@ -83,7 +83,7 @@ final class Reductions {
     Stages stages = tools.stages();
     // A rank whose own buffers rule windows out begins at once. If all do, they need no barrier.
     boolean wasOpen = stages.isOpen();
-    boolean begun = wasOpen && !windows.reaches(in, out);
+    boolean begun = !windows.fillCard(in, out) && wasOpen;
     if (begun) {
       stages.begin(in, out);
     }

@@ -46,6 +46,9 @@ final class Stages implements AutoCloseable {
   boolean open() {
     if (usable == null) {
       usable = swapHandles();
+      if (!usable) {
+        close();
+      }
     }
     return usable;
   }
@@ -92,7 +95,7 @@ final class Stages implements AutoCloseable {
   private void fold(long chunk) {
     int me = team.me();
     long start = chunk * CHUNK_BYTES;
-    Fold fold = reducer.kernels(team.size());
+    Fold fold = reducer.kernelsFor(team.size(), team.size());
     for (int position = 0; position < team.size(); position++) {
       if (position == me) {
         fold.input(inShares.memory(me), inShares.chunkOffset(me, start));

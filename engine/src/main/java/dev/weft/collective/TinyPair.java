@@ -37,7 +37,7 @@ public final class TinyPair {
    */
   public long finish(
       MemorySegment in, MemorySegment out, long bytes, DType type, ReduceOp op, long now) {
-    reducer.select(type, op);
+    reducer.begin(type, op, bytes);
     Fold kernels = reducer.kernels(2);
     Pipe pipe = exchange.pipe(peer);
     if (pipe.settle()) {

@@ -29,11 +29,11 @@ final class Toolkit implements AutoCloseable {
   private @Nullable Team counterparts;
   private @Nullable Team byIsland;
 
-  Toolkit(Layout layout, Exchange exchange) {
+  Toolkit(Layout layout, Exchange exchange, long patienceNanos) {
     this.layout = layout;
     this.exchange = exchange;
     table = new AlgorithmTable(layout);
-    reducer = new Reducer(exchange);
+    reducer = new Reducer(exchange, patienceNanos);
     all = Team.ofAll(layout.size(), layout.rank());
     hasEqualIslands = layout.hasEqualIslands();
     direct = new Direct(exchange, reducer);

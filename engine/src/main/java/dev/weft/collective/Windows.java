@@ -53,14 +53,26 @@ final class Windows {
     this.cards = wire.asByteBuffer().order(ByteOrder.nativeOrder()).asLongBuffer();
   }
 
-  /** Whether the peers can map both buffers. */
-  boolean reaches(Blocks in, Blocks out) {
+  /** Begins a call, and tells whether the peers can map both buffers. It sends nothing. */
+  boolean fillCard(Blocks in, Blocks out) {
     Window window = window(team.me() + 1);
-    return window.handleOf(in.memory(0)) != Window.NONE
-        && window.handleOf(out.memory(0)) != Window.NONE;
+    int mine = team.me() * CARD_WORDS;
+    long inHandle = window.handleOf(in.memory(0));
+    long outHandle = out.memory(0) == in.memory(0) ? inHandle : window.handleOf(out.memory(0));
+    boolean shared = inHandle != Window.NONE && outHandle != Window.NONE;
+    cards.put(mine + IN_HANDLE, shared ? inHandle : Window.NONE);
+    if (shared) {
+      cards.put(mine + IN_OFFSET, window.offsetOf(in.memory(0)) + in.offset(0));
+      cards.put(mine + OUT_HANDLE, outHandle);
+      cards.put(mine + OUT_OFFSET, window.offsetOf(out.memory(0)) + out.offset(0));
+    }
+    return shared;
   }
 
-  /** Returns how many ranks have their buffers in an arena. It has run only if all do. */
+  /**
+   * Follows {@link #fillCard}, and returns how many ranks have their buffers in an arena. It has
+   * run only if all do.
+   */
   int allReduce(Blocks in, Blocks out) {
     root = EVERYONE;
     return run(in, out);
@@ -69,6 +81,7 @@ final class Windows {
   /** Returns false, on every rank, if some rank's buffer is not in an arena. */
   boolean broadcast(Blocks data, int root) {
     this.root = root;
+    fillCard(data, data);
     return run(data, data) == team.size();
   }
 
@@ -82,7 +95,7 @@ final class Windows {
   }
 
   private int run(Blocks in, Blocks out) {
-    int sharers = swapCards(in, out);
+    int sharers = swapCards(out);
     if (sharers == team.size()) {
       openViews(in, out);
       work(out);
@@ -93,19 +106,9 @@ final class Windows {
     return sharers;
   }
 
-  private int swapCards(Blocks in, Blocks out) {
-    int me = team.me();
-    Window window = window(me + 1);
-    int mine = me * CARD_WORDS;
-    long inHandle = window.handleOf(in.memory(0));
-    long outHandle = out.memory(0) == in.memory(0) ? inHandle : window.handleOf(out.memory(0));
-    boolean shared = inHandle != Window.NONE && outHandle != Window.NONE;
-    cards.put(mine + IN_HANDLE, shared ? inHandle : Window.NONE);
-    if (shared) {
-      cards.put(mine + IN_OFFSET, window.offsetOf(in.memory(0)) + in.offset(0));
-      cards.put(mine + OUT_HANDLE, outHandle);
-      cards.put(mine + OUT_OFFSET, window.offsetOf(out.memory(0)) + out.offset(0));
-      exposed = me == root ? null : out.memory(0);
+  private int swapCards(Blocks out) {
+    if (team.me() != root && card(team.me(), IN_HANDLE) != Window.NONE) {
+      exposed = out.memory(0);
       exposedOffset = out.offset(0);
       exposedBytes = out.length(0);
     }
@@ -200,7 +203,7 @@ final class Windows {
   }
 
   private Fold withInputs(long start) {
-    Fold fold = reducer.kernels(team.size());
+    Fold fold = reducer.kernelsFor(team.size(), team.size());
     for (int position = 0; position < team.size(); position++) {
       fold.input(ins.memory(position), ins.offset(position) + start);
     }

@@ -65,7 +65,9 @@ final class Drill {
     List<Shape> slow = new ArrayList<>(shapes);
     for (int round = 0; round < MOST_ROUNDS; round++) {
       for (int i = slow.size() - 1; i >= 0; i--) {
-        if (exercise(kernel.loop(slow.get(i)), kernel.step, pace)) {
+        Loop loop = kernel.loop(slow.get(i));
+        if (loop.proven || exercise(loop, kernel.step, pace)) {
+          loop.proven = true;
           slow.remove(i);
         }
       }
@@ -75,7 +77,10 @@ final class Drill {
       LockSupport.parkNanos(round < HEATING_ROUNDS ? SHORT_PAUSE_NANOS : LONG_PAUSE_NANOS);
     }
     for (Shape shape : slow) {
-      kernel.discard(kernel.loop(shape));
+      // Shapes share loops, so a proven one may be in use already.
+      if (!kernel.loop(shape).proven) {
+        kernel.discard(kernel.loop(shape));
+      }
     }
     return false;
   }

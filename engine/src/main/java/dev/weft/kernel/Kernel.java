@@ -14,7 +14,7 @@ final class Kernel {
   private final Class<?> template;
   private final Reduction reduction;
 
-  /** Read without a lock: a loop has only a final field. */
+  /** Read without a lock: callers use only a loop's final field. */
   private final @Nullable Loop[] loops = new Loop[Shape.values().length];
 
   private Kernel(Class<?> template, Reduction reduction, int step) {

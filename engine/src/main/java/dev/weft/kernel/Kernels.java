@@ -16,8 +16,8 @@ public final class Kernels {
   }
 
   /** Leaves the core to what {@link #warmUp} began, if that is still going on. */
-  public static void yieldToWarmUp() {
-    Reducer.of(DType.F32, ReduceOp.SUM).twoInputs.awaitBriefly(Promotion.LONGEST_WAIT_NANOS);
+  public static void yieldToWarmUp(long patienceNanos) {
+    Reducer.of(DType.F32, ReduceOp.SUM).twoInputs.awaitBriefly(patienceNanos);
   }
 
   /**

@@ -31,6 +31,9 @@ final class Loop {
   /** The JIT does not trust this field to be constant, as it would a static or a record's one. */
   private final MethodHandle handle;
 
+  /** Whether a {@link Drill} has seen it run fast. Only the warmer uses this. */
+  boolean proven;
+
   Loop(MethodHandle handle) {
     this.handle = handle;
   }

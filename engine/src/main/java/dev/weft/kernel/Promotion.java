@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
  */
 final class Promotion {
   /** Enough for a compilation on a free core. */
-  static final long LONGEST_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
+  private static final long LONGEST_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
 
   /** Plain loops do this much work before vector loops are worth their compilation. */
   private static final long BYTES_BEFORE_WARMING = 4 << 20;
@@ -72,14 +72,14 @@ final class Promotion {
       if (bytes >= SHORTEST_ASKING) {
         Warmer.request(this);
       }
-      awaitBriefly(Math.min(patienceNanos, LONGEST_WAIT_NANOS));
+      awaitBriefly(patienceNanos);
     }
   }
 
   /** Waits while the warmer is at work, unless that was in vain before. An interrupt stays set. */
-  void awaitBriefly(long nanos) {
+  void awaitBriefly(long patienceNanos) {
     try {
-      if (worthWaiting && !Warmer.await(this, nanos)) {
+      if (worthWaiting && !Warmer.await(this, Math.min(patienceNanos, LONGEST_WAIT_NANOS))) {
         worthWaiting = false;
       }
     } catch (InterruptedException e) {

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Takes vector loops through the JIT on a background thread, one promotion at a time, and grants
- * each once they are fast. The thread exists only while there is such work.
+ * each once they are fast. Each has a thread of its own, which ends with it.
  */
 final class Warmer implements Runnable {
   private static final int FIRST_JDK_FOR_SPARSE_DRILLS = 25;
@@ -22,17 +22,19 @@ final class Warmer implements Runnable {
   /** The promotion in progress comes first. */
   private static final Queue<Promotion> UNFINISHED = new ArrayDeque<>();
 
-  private Warmer() {}
+  private final Promotion promotion;
+
+  private Warmer(Promotion promotion) {
+    this.promotion = promotion;
+  }
 
   static void request(Promotion promotion) {
     synchronized (LOCK) {
       if (REQUESTED.add(promotion)) {
-        if (UNFINISHED.isEmpty()) {
-          Thread thread = new Thread(null, new Warmer(), "weft-kernel-warmer", 0, false);
-          thread.setDaemon(true);
-          thread.start();
-        }
         UNFINISHED.add(promotion);
+        if (UNFINISHED.size() == 1) {
+          startNext();
+        }
       }
     }
   }
@@ -51,24 +53,33 @@ final class Warmer implements Runnable {
 
   @Override
   public void run() {
-    Promotion promotion;
-    synchronized (LOCK) {
-      promotion = UNFINISHED.peek();
-    }
-    while (promotion != null) {
-      try {
-        warm(promotion);
-      } catch (RuntimeException | LinkageError | AssertionError | VirtualMachineError e) {
-        // The Vector API is incubating, and a later JDK may change it.
-        promotion.postpone();
-        System.getLogger("dev.weft.kernel")
-            .log(
-                Level.WARNING, promotion.reducer.reduction + " keeps its slower, scalar kernel", e);
-      }
+    try {
+      warm(promotion);
+    } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
+      // The Vector API is incubating, and a later JDK may change it.
+      promotion.postpone();
+      System.getLogger("dev.weft.kernel")
+          .log(Level.WARNING, promotion.reducer.reduction + " keeps its slower, scalar kernel", e);
+    } finally {
       synchronized (LOCK) {
         UNFINISHED.remove();
-        promotion = UNFINISHED.peek();
+        startNext();
         LOCK.notifyAll();
+      }
+    }
+  }
+
+  private static void startNext() {
+    while (!UNFINISHED.isEmpty()) {
+      Warmer warmer = new Warmer(UNFINISHED.element());
+      Thread thread = new Thread(null, warmer, "weft-kernel-warmer", 0, false);
+      thread.setDaemon(true);
+      try {
+        thread.start();
+        return;
+      } catch (OutOfMemoryError noMoreThreads) {
+        REQUESTED.remove(warmer.promotion);
+        UNFINISHED.remove().postpone();
       }
     }
   }

@@ -1,6 +1,5 @@
 package dev.weft.memory;
 
-import dev.weft.kernel.Kernels;
 import dev.weft.os.Linux;
 import dev.weft.os.Pages;
 import java.lang.foreign.Arena;
@@ -21,27 +20,42 @@ public final class SharedArena implements Arena {
   private static final long LARGEST_SLAB = 64 << 20;
   private static final int REGIONS_PER_STEP = 4;
 
-  /** Such an allocation is part of a job's set-up, which can afford a wait better than a step. */
-  private static final long SET_UP_BYTES = 8 << 20;
+  private static final long LARGE_BYTES = 8 << 20;
 
   /** Beyond any machine, and low enough that rounding up cannot overflow. */
   private static final long LARGEST_REQUEST = 1L << 60;
 
+  private final @Nullable Runnable afterLarge;
   private final Arena lifetime = Arena.ofShared();
   private final List<Region> regions = new ArrayList<>();
 
   /** The largest unused end of a region. */
   private MemorySegment spare = MemorySegment.NULL;
 
-  private SharedArena() {}
+  private SharedArena(@Nullable Runnable afterLarge) {
+    this.afterLarge = afterLarge;
+  }
 
   /** Opens an arena. Its allocations of a page or more start on a page boundary. */
   public static Arena open() {
-    return new SharedArena();
+    return new SharedArena(null);
+  }
+
+  /** Opens an arena that runs {@code afterLarge} at the end of each allocation of megabytes. */
+  public static Arena open(Runnable afterLarge) {
+    return new SharedArena(afterLarge);
   }
 
   @Override
-  public synchronized MemorySegment allocate(long byteSize, long byteAlignment) {
+  public MemorySegment allocate(long byteSize, long byteAlignment) {
+    MemorySegment taken = take(byteSize, byteAlignment);
+    if (byteSize >= LARGE_BYTES && afterLarge != null) {
+      afterLarge.run();
+    }
+    return taken;
+  }
+
+  private synchronized MemorySegment take(long byteSize, long byteAlignment) {
     if (byteSize < 0) {
       throw new IllegalArgumentException("The size must not be negative, but is " + byteSize);
     }
@@ -100,9 +114,6 @@ public final class SharedArena implements Arena {
     Region region = new Region(file, memory);
     region.publish();
     regions.add(region);
-    if (bytes >= SET_UP_BYTES) {
-      Kernels.yieldToWarmUp();
-    }
     return memory;
   }
 

@@ -2,6 +2,7 @@ package dev.weft.runtime;
 
 import dev.weft.Group;
 import dev.weft.collective.Call;
+import dev.weft.kernel.Kernels;
 import dev.weft.memory.SharedArena;
 import dev.weft.recorder.Operation;
 import dev.weft.runtime.failure.GroupId;
@@ -60,7 +61,9 @@ final class RankGroup extends Conveniences {
 
   @Override
   public Arena newArena() {
-    return SharedArena.open();
+    // Large buffers are part of a job's set-up, which can afford a wait better than its first step.
+    long patience = core.newWaiter().patienceNanos();
+    return SharedArena.open(() -> Kernels.yieldToWarmUp(patience));
   }
 
   @Override

@@ -12,6 +12,7 @@ public final class Waiter {
   private static final int SPINS = 1024;
   private static final long YIELD_NANOS = 2_000_000;
   private static final long BUSY_NANOS = 250_000;
+  private static final int TIMEOUT_PER_PATIENCE = 16;
   private static final int NAP_SHARE = 16;
   private static final long LONGEST_NAP_NANOS = 5_000_000;
   private static final int NAPPING_PER_COST = 8;
@@ -71,8 +72,9 @@ public final class Waiter {
     this.timeoutNanos = timeout.toNanos();
   }
 
-  public long timeoutNanos() {
-    return timeoutNanos;
+  /** How long this rank may wait for something of its own without looking late to its peers. */
+  public long patienceNanos() {
+    return timeoutNanos / TIMEOUT_PER_PATIENCE;
   }
 
   /** Spinning only delays the awaited thread when it needs this core. */

@@ -140,7 +140,7 @@ public final class Conformance {
         reductions(pair, AlgorithmTable.PAIR_BYTES + 1000);
       }
     }
-    // Partial sums of halves travel as F32 where the order is free, and must still round once.
+    // Where the result is canonical, partial sums of halves travel as F32 and round only once.
     for (DType half : List.of(DType.BF16, DType.F16)) {
       reductions(
           new Pair(half, ReduceOp.AVG),

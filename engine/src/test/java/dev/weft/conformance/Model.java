@@ -18,6 +18,7 @@ import java.util.SplittableRandom;
 final class Model {
   private static final int ELEMENT_PERIOD = 251;
   private static final int BYTE_PERIOD = 4099;
+  private static final int LARGEST_EXACT_IN_BF16 = 256;
   private static final double[] SPECIALS = {
     Double.NaN, Double.POSITIVE_INFINITY, Double.NEGATIVE_INFINITY, 0.0, -0.0
   };
@@ -69,6 +70,7 @@ final class Model {
     int width = part.byteSize();
     byte[] data = new byte[elements * pair.type().byteSize()];
     SplittableRandom random = new SplittableRandom(seed + rank);
+    int largest = Math.min(40, LARGEST_EXACT_IN_BF16 / size);
     for (int i = 0; i < data.length / width; i++) {
       double value;
       if (i % 11 == 3) {
@@ -79,7 +81,7 @@ final class Model {
         value =
             Math.scalb(random.nextBoolean() ? 1.0 : -1.0, rank < 12 ? random.nextInt(-1, 2) : 0);
       } else {
-        value = random.nextInt(-40, 41);
+        value = random.nextInt(-largest, largest + 1);
       }
       SerialFold.write(
           data, i * width, width, Double.isNaN(value) ? -1 : SerialFold.bits(part, value));

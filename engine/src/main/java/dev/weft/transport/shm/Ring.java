@@ -70,8 +70,8 @@ class Ring {
   final long pieceBytes;
 
   /**
-   * The words before the payload. With fences, a buffer gives the same instructions as a segment's
-   * handle, but is several times faster before it is compiled, and quicker to compile.
+   * The words before the payload. With fences, a buffer orders accesses as a segment's handle
+   * would, but is faster before it is compiled, and quicker to compile.
    */
   private final ByteBuffer words;
 

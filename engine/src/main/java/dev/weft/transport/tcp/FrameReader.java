@@ -11,7 +11,7 @@ import java.util.Objects;
  */
 final class FrameReader {
   /** Up to this size, copying a message from staging costs less than a second system call. */
-  private static final int SMALL_BYTES = 8 << 10;
+  private static final int SMALL_BYTES = 10 << 10;
 
   private final Wire wire;
   private final Staging staging;
