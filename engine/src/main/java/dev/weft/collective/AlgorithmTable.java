@@ -57,6 +57,14 @@ public final class AlgorithmTable {
     return (ranks == 2 ? 2 * CHUNK_BYTES : CHUNK_BYTES) - 1024;
   }
 
+  /**
+   * The unit of a staged all-reduce: whole pages, two of which for each peer fill a huge page.
+   * Smaller chunks are no faster, and their many steps slow a JVM's first calls.
+   */
+  public static long stagedChunkBytes(int ranks) {
+    return (MEDIUM_BYTES / (ranks - 1)) & -4096;
+  }
+
   Algorithm barrier() {
     if (ring) {
       return Algorithm.RING;

@@ -1,6 +1,5 @@
 package dev.weft.collective;
 
-import static dev.weft.collective.AlgorithmTable.CHUNK_BYTES;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weft.WeftException;
@@ -31,6 +30,7 @@ final class Stages implements AutoCloseable {
   private final Blocks outShares = new Blocks();
   private final Arena arena = SharedArena.open();
   private final long[] handles;
+  private final long chunkBytes;
   private MemorySegment stage = MemorySegment.NULL;
   private @Nullable Boolean usable;
 
@@ -40,6 +40,7 @@ final class Stages implements AutoCloseable {
     this.direct = direct;
     this.team = team;
     this.handles = new long[team.size()];
+    this.chunkBytes = AlgorithmTable.stagedChunkBytes(team.size());
   }
 
   /** Whether every rank has a stage. The first call is collective, and sets them up. */
@@ -66,7 +67,7 @@ final class Stages implements AutoCloseable {
 
   /** Ends the all-reduce, once every rank is known to have begun it. */
   void finish() {
-    long chunks = Math.ceilDiv(inShares.longest(), CHUNK_BYTES);
+    long chunks = Math.ceilDiv(inShares.longest(), chunkBytes);
     for (long chunk = 0; chunk < chunks; chunk++) {
       if (chunk + 1 < chunks) {
         offer(chunk + 1);
@@ -80,7 +81,7 @@ final class Stages implements AutoCloseable {
   }
 
   private void offer(long chunk) {
-    long start = chunk * CHUNK_BYTES;
+    long start = chunk * chunkBytes;
     for (int step = 1; step < team.size(); step++) {
       int share = team.wrap(team.me() + step);
       Bytes.copy(
@@ -88,13 +89,13 @@ final class Stages implements AutoCloseable {
           inShares.chunkOffset(share, start),
           stage,
           slot(step, chunk),
-          inShares.chunk(share, start, CHUNK_BYTES));
+          inShares.chunk(share, start, chunkBytes));
     }
   }
 
   private void fold(long chunk) {
     int me = team.me();
-    long start = chunk * CHUNK_BYTES;
+    long start = chunk * chunkBytes;
     Fold fold = reducer.kernelsFor(team.size(), team.size());
     for (int position = 0; position < team.size(); position++) {
       if (position == me) {
@@ -107,11 +108,11 @@ final class Stages implements AutoCloseable {
         fold.output(theirs, slot);
       }
     }
-    fold.run(inShares.chunk(me, start, CHUNK_BYTES));
+    fold.run(inShares.chunk(me, start, chunkBytes));
   }
 
   private void collect(long chunk) {
-    long start = chunk * CHUNK_BYTES;
+    long start = chunk * chunkBytes;
     for (int step = 1; step < team.size(); step++) {
       int share = team.wrap(team.me() + step);
       Bytes.copy(
@@ -119,13 +120,13 @@ final class Stages implements AutoCloseable {
           slot(step, chunk),
           outShares.memory(share),
           outShares.chunkOffset(share, start),
-          outShares.chunk(share, start, CHUNK_BYTES));
+          outShares.chunk(share, start, chunkBytes));
     }
   }
 
   /** Where a stage holds a chunk for the rank that comes {@code step} places after its owner. */
-  private static long slot(int step, long chunk) {
-    return ((step - 1L) * SLOTS + (chunk & (SLOTS - 1))) * CHUNK_BYTES;
+  private long slot(int step, long chunk) {
+    return ((step - 1L) * SLOTS + (chunk & (SLOTS - 1))) * chunkBytes;
   }
 
   private boolean swapHandles() {

@@ -7,12 +7,22 @@ import java.util.List;
 /** Which kernels this JVM runs. */
 public final class Kernels {
   private static final int NARROWEST_BITS = 128;
+  private static final long HEAD_START_NANOS = 60_000_000;
 
   private Kernels() {}
 
-  /** Starts compiling the F32 sum of two inputs in the background, ahead of its first use. */
+  /**
+   * Starts compiling the F32 sum of two inputs in the background, ahead of its first use. It gets a
+   * head start, so that it is about done when a job has set up its buffers.
+   */
   public static void warmUp() {
-    Warmer.request(Reducer.of(DType.F32, ReduceOp.SUM).twoInputs);
+    Promotion commonest = Reducer.of(DType.F32, ReduceOp.SUM).twoInputs;
+    Warmer.request(commonest);
+    try {
+      Warmer.await(commonest, HEAD_START_NANOS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   /** Leaves the core to what {@link #warmUp} began, if that is still going on. */

@@ -28,7 +28,7 @@ final class Segments {
   private Segments() {}
 
   static boolean isNative(MemorySegment segment) {
-    return NATIVE.isInstance(segment);
+    return segment.isNative();
   }
 
   /** Returns its argument, with a class that the compiler knows. */

@@ -2,7 +2,7 @@ package dev.weft.conformance;
 
 import static dev.weft.DType.F32;
 import static dev.weft.ReduceOp.SUM;
-import static dev.weft.collective.AlgorithmTable.CHUNK_BYTES;
+import static dev.weft.collective.AlgorithmTable.stagedChunkBytes;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
@@ -53,8 +53,8 @@ class StagedAllReduceTest {
 
   /** Shares of less than a chunk, or within a few elements of one to three whole chunks. */
   private static int count(Random random, int size) {
-    long chunks = random.nextInt(size == 8 ? 2 : 4);
-    long elements = chunks * size * CHUNK_BYTES / JAVA_FLOAT.byteSize();
+    long chunks = random.nextInt(4);
+    long elements = chunks * size * stagedChunkBytes(size) / JAVA_FLOAT.byteSize();
     return chunks == 0 ? 3001 : (int) elements + random.nextInt(-20, 20);
   }
 

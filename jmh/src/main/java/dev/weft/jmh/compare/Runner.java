@@ -119,7 +119,7 @@ final class Runner {
     String worker = WeftWorker.class.getName();
     String memory = setup.arena() ? "arena" : "private";
     return switch (setup.mode()) {
-      case WARM -> List.of(worker, memory, "" + JIT_QUIET_MILLIS, "" + timedMillis);
+      case WARM, MEMORY -> List.of(worker, memory, "" + JIT_QUIET_MILLIS, "" + timedMillis);
       case SWEEP -> List.of(SweepWorker.class.getName(), memory);
       case COLD -> List.of(ColdWorker.class.getName(), memory, "" + System.currentTimeMillis());
     };

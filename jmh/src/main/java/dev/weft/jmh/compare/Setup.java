@@ -9,6 +9,8 @@ record Setup(Library library, int ranks, boolean tcp, boolean arena, Mode mode) 
   enum Mode {
     WARM,
     SWEEP,
+    /** Like {@link #WARM}, in a job apart, so that no other case's work shows in its memory. */
+    MEMORY,
     COLD
   }
 
@@ -30,6 +32,7 @@ record Setup(Library library, int ranks, boolean tcp, boolean arena, Mode mode) 
         + switch (mode) {
           case WARM -> "";
           case SWEEP -> ", sweep";
+          case MEMORY -> ", memory";
           case COLD -> ", cold";
         };
   }

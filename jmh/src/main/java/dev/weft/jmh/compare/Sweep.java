@@ -105,7 +105,7 @@ final class Sweep implements Case {
 
   /** For the sizes whose memory is measured, which needs each to be the job's only buffer. */
   private static Setup alone(Setup sweep) {
-    return Setup.weft(2, false, sweep.arena());
+    return new Setup(Library.WEFT, 2, false, sweep.arena(), Setup.Mode.MEMORY);
   }
 
   /** How much faster than its size the time rose from the size before, or how much it fell. */
