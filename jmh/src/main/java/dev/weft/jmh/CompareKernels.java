@@ -20,7 +20,7 @@ import org.openjdk.jmh.runner.options.VerboseMode;
 public final class CompareKernels {
   private static final long IN_CACHE = 128 << 10;
   private static final long OUT_OF_CACHE = 64 << 20;
-  private static final int ROUNDS = 5;
+  private static final int ROUNDS = 15;
   private static final TimeValue SPAN = TimeValue.milliseconds(100);
 
   private CompareKernels() {}
