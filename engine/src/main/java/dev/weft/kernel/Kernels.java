@@ -45,6 +45,11 @@ public final class Kernels {
     return reducer.twoInputs.isGranted() && reducer.manyInputs.isGranted();
   }
 
+  /** {@return whether this JVM has vector loops for a reduction, compiled or not} */
+  public static boolean hasVectorLoops(DType type, ReduceOp op) {
+    return Kernel.vectors(Reduction.of(type, op)) != null;
+  }
+
   /** {@return one line on the kernels in use, with the remedy if they are scalar} */
   public static String describe() {
     if (Support.OBSTACLE != null) {

@@ -141,7 +141,7 @@ class KernelsAgreeTest {
   @ParameterizedTest
   @MethodSource(PAIRS)
   void everyKernelCompilesAndAgrees(Pair pair) throws InterruptedException {
-    boolean hasVectors = Kernel.vectors(Reduction.of(pair.type(), pair.op())) != null;
+    boolean hasVectors = Kernels.hasVectorLoops(pair.type(), pair.op());
     assertThat(checkCompiled(pair)).as("vector loops got fast").isEqualTo(hasVectors);
   }
 

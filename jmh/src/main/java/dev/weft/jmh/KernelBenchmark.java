@@ -78,7 +78,9 @@ public class KernelBenchmark {
     fold = scalar ? Fold.scalar() : new Fold();
     fold.select(type, op, inputs.length);
     Pollution.apply(fold);
-    Kernels.awaitWarm(type, op);
+    if (!Kernels.awaitWarm(type, op) && Kernels.hasVectorLoops(type, op)) {
+      throw new IllegalStateException("the vector loops of " + kernel + " did not get fast");
+    }
   }
 
   /** Frees the operands. */
