@@ -33,6 +33,7 @@
     <jmh.version>1.37</jmh.version>
     <!-- JUnit tags that a plain test run leaves out; docs/testing.md says what each means. -->
     <excludedGroups>system,slow,hardware</excludedGroups>
+    <test.cache>${env.HOME}/.cache</test.cache>
     <test.timeout>5m</test.timeout>
     <lint.exceptions/>
   </properties>
@@ -105,6 +106,11 @@
           <configuration>
             <useModulePath>false</useModulePath>
             <argLine>--add-modules=jdk.incubator.vector --enable-native-access=ALL-UNNAMED -XX:+UseSerialGC -Xmx3g</argLine>
+            <!-- A job without WEFT_TOKEN makes a token file in the home. -->
+            <environmentVariables>
+              <HOME>${project.build.directory}</HOME>
+              <XDG_CACHE_HOME>${test.cache}</XDG_CACHE_HOME>
+            </environmentVariables>
             <trimStackTrace>false</trimStackTrace>
             <properties>
               <configurationParameters>
@@ -167,6 +173,17 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>xdg-cache</id>
+      <activation>
+        <property>
+          <name>env.XDG_CACHE_HOME</name>
+        </property>
+      </activation>
+      <properties>
+        <test.cache>${env.XDG_CACHE_HOME}</test.cache>
+      </properties>
+    </profile>
     <profile>
       <id>examples</id>
       <modules>

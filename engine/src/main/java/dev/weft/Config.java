@@ -4,6 +4,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -12,10 +13,17 @@ import org.jspecify.annotations.Nullable;
  * here wins over it. Values are checked by {@link Weft#init(Config)}.
  */
 public final class Config {
+  private static final String TOKEN = "WEFT_TOKEN";
+
   private final Map<String, String> variables;
+
+  /** Empty if there is none. No method returns it: the runtime reads this field by its name. */
+  private final String token;
+
   private final @Nullable SideChannel sideChannel;
 
   private Config(Map<String, String> variables, @Nullable SideChannel sideChannel) {
+    this.token = Objects.requireNonNullElse(variables.remove(TOKEN), "");
     this.variables = Map.copyOf(variables);
     this.sideChannel = sideChannel;
   }
@@ -25,14 +33,19 @@ public final class Config {
     return new Builder(System.getenv());
   }
 
-  /** {@return a builder that starts from these settings} */
+  /** {@return a builder that starts from these settings, the token included} */
   public Builder toBuilder() {
-    Builder builder = new Builder(variables);
+    Map<String, String> all = new HashMap<>(variables);
+    all.put(TOKEN, token);
+    Builder builder = new Builder(all);
     builder.sideChannel = sideChannel;
     return builder;
   }
 
-  /** {@return the environment, with each explicit setting laid over its variable} */
+  /**
+   * {@return the environment, with each explicit setting laid over its variable} {@code WEFT_TOKEN}
+   * is left out, so the result is no way to copy settings; {@link #toBuilder} is.
+   */
   public Map<String, String> variables() {
     return variables;
   }
@@ -147,13 +160,14 @@ public final class Config {
     }
 
     /**
-     * Sets {@code WEFT_TOKEN}.
+     * Sets {@code WEFT_TOKEN}. Without one, or with a blank one, the ranks share a random secret
+     * through the side channel if there is one, and otherwise use the file {@code ~/.weft-token}.
      *
      * @param token the secret that every member must prove; it is never sent
      * @return this builder
      */
     public Builder token(String token) {
-      return set("WEFT_TOKEN", token);
+      return set(TOKEN, token);
     }
 
     /**

@@ -1,11 +1,12 @@
 package dev.weft.bootstrap;
 
 import java.nio.charset.StandardCharsets;
+import java.security.InvalidKeyException;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.security.SecureRandom;
-import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
 
 /**
  * The three frames that open every connection, and the proofs in them.
@@ -21,52 +22,61 @@ import org.jspecify.annotations.Nullable;
  */
 final class Handshake {
   static final int MAGIC = 0x57454654;
-  static final int VERSION = 1;
+  static final int VERSION = 2;
   private static final int NONCE_BYTES = 16;
-  private static final int HASH_BLOCK = 64;
   private static final byte[] NOTHING = {};
 
-  /** A rank's token. Without one no cryptography is loaded, which saves start-up time. */
-  static final class Secret {
-    private final byte @Nullable [] key;
-    private final @Nullable SecureRandom random;
+  /** How a refusal for a wrong proof begins. */
+  static final String DIFFERS = "WEFT_TOKEN differs";
 
-    Secret(@Nullable String token) {
-      key = token == null ? null : blockOf(token.getBytes(StandardCharsets.UTF_8));
-      random = token == null ? null : new SecureRandom();
+  private static final String REMEDY =
+      "give every rank the same WEFT_TOKEN, or set it on none and copy ~/"
+          + TokenFile.NAME
+          + " from rank 0's host to the others";
+
+  /** A rank's token, which signs but is never shown. */
+  static final class Secret {
+    private static final String ALGORITHM = "HmacSHA256";
+
+    private final SecureRandom random = new SecureRandom();
+    private volatile byte[] key = NOTHING;
+    private volatile String origin = "";
+
+    /** One that signs nothing until it is {@link #set}. */
+    Secret() {}
+
+    Secret(String token) {
+      set(token, "the setting " + Tokens.VARIABLE);
+    }
+
+    void set(String token, String source) {
+      origin = source;
+      key = token.getBytes(StandardCharsets.UTF_8);
+    }
+
+    /** The first {@code Mac} of a JVM is slow to load, so a thread with time to spare calls this. */
+    static Mac newMac() {
+      try {
+        return Mac.getInstance(ALGORITHM);
+      } catch (NoSuchAlgorithmException e) {
+        throw new IllegalStateException("every JDK has " + ALGORITHM, e);
+      }
     }
 
     byte[] nonce() {
       byte[] nonce = new byte[NONCE_BYTES];
-      if (random != null) {
-        random.nextBytes(nonce);
-      }
+      random.nextBytes(nonce);
       return nonce;
     }
 
-    /** RFC 2104 on a plain digest: a {@code Mac} would load every security provider before it. */
     byte[] sign(byte[] message) {
-      return key == null ? NOTHING : hash(key, 0x5c, hash(key, 0x36, message));
-    }
-
-    private static byte[] blockOf(byte[] token) {
-      return Arrays.copyOf(token.length > HASH_BLOCK ? sha256().digest(token) : token, HASH_BLOCK);
-    }
-
-    private static byte[] hash(byte[] key, int pad, byte[] message) {
-      MessageDigest digest = sha256();
-      for (byte part : key) {
-        digest.update((byte) (part ^ pad));
-      }
-      return digest.digest(message);
-    }
-
-    private static MessageDigest sha256() {
+      Mac mac = newMac();
       try {
-        return MessageDigest.getInstance("SHA-256");
-      } catch (NoSuchAlgorithmException e) {
-        throw new IllegalStateException("every JDK has SHA-256", e);
+        mac.init(new SecretKeySpec(key, ALGORITHM));
+      } catch (InvalidKeyException e) {
+        throw new IllegalStateException("this JVM's security policy refuses the token as a key", e);
       }
+      return mac.doFinal(message);
     }
   }
 
@@ -103,7 +113,9 @@ final class Handshake {
   Hello verify(Decoder answer) throws RefusedException {
     diallerNonce = readOpening(answer);
     hello = answer.getBytes();
-    check(answer.getBytes(), "dialler");
+    if (!isProof(answer.getBytes(), "dialler")) {
+      throw new RefusedException(DIFFERS + ". If that is a rank of this job, " + REMEDY);
+    }
     return Hello.decode(new Decoder(hello));
   }
 
@@ -117,21 +129,22 @@ final class Handshake {
 
   void confirm(Decoder verdict) throws RefusedException {
     if (!verdict.getFlag()) {
-      throw new RefusedException(Words.printable(verdict.getText()));
+      String reason = Words.printable(verdict.getText());
+      throw reason.startsWith(DIFFERS) ? ownTokenDiffers() : new RefusedException(reason);
     }
-    check(verdict.getBytes(), "listener");
+    if (!isProof(verdict.getBytes(), "listener")) {
+      throw ownTokenDiffers();
+    }
   }
 
-  private void check(byte[] given, String role) throws RefusedException {
-    byte[] expected = proof(role);
-    if (given.length != expected.length) {
-      throw new RefusedException(
-          "WEFT_TOKEN is set on only one side; give every rank the same token");
-    }
-    if (given.length > 0 && !MessageDigest.isEqual(given, expected)) {
-      throw new RefusedException(
-          "WEFT_TOKEN differs, so this is another job or attempt; give every rank the same token");
-    }
+  /** Only the dialler names its token's origin: the listener's reason is sent to strangers. */
+  private RefusedException ownTokenDiffers() {
+    return new RefusedException(
+        DIFFERS + " there. This rank's token comes from " + secret.origin + "; " + REMEDY);
+  }
+
+  private boolean isProof(byte[] given, String role) {
+    return MessageDigest.isEqual(proof(role), given);
   }
 
   private byte[] proof(String role) {

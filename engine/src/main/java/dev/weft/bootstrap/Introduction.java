@@ -20,11 +20,16 @@ final class Introduction {
 
   private Introduction() {}
 
-  /** Without a launch, a rank is wherever the all-gather puts its message. */
+  /**
+   * Without a launch, a rank is wherever the all-gather puts its message.
+   *
+   * @param secret is set to the given token, or else to one that rank 0 makes up
+   */
   static Roster exchange(
       SideChannel channel,
       EventLoop loop,
       Handshake.Secret secret,
+      @Nullable String given,
       @Nullable Launch launch,
       @Nullable InetAddress chosen) {
     InetAddress address = chosen == null ? Addresses.guess() : chosen;
@@ -37,6 +42,8 @@ final class Introduction {
             .putInt(Handshake.VERSION)
             .putLong(lot)
             .putInt(claimed);
+    TokenAgreement tokens = new TokenAgreement(secret, given);
+    tokens.offer(message, lot);
     byte[] mine =
         Arrays.copyOf(Card.mine(address, door.port()).encode(message).toBytes(), MESSAGE_BYTES);
     List<byte[]> all = gather(channel, mine);
@@ -56,11 +63,13 @@ final class Introduction {
         if (in.getInt() != Handshake.MAGIC || in.getInt() != Handshake.VERSION) {
           throw broken("returned a message " + position + " that is not from this release of Weft");
         }
-        jobId = (31 * jobId) + in.getLong();
+        long theirLot = in.getLong();
+        jobId = (31 * jobId) + theirLot;
         int said = in.getInt();
         if (said >= 0 && said != position) {
           throw broken("returned rank " + said + "'s message at position " + position);
         }
+        tokens.read(in, position, theirLot);
         cards.add(Card.decode(in));
       } catch (Decoder.MalformedException e) {
         throw broken("damaged message " + position + " (" + e.getMessage() + ")");
@@ -70,6 +79,7 @@ final class Introduction {
     if (rank < 0) {
       throw broken("did not return this rank's own message");
     }
+    tokens.conclude(rank);
     return new Roster(rank, jobId, List.copyOf(cards), door);
   }
 
@@ -86,12 +96,13 @@ final class Introduction {
         () -> new Door(loop, secret, new InetSocketAddress(Addresses.bindable(at), 0));
     FutureTask<Door> door = new FutureTask<>(open);
     loop.execute(door);
+    Handshake.Secret.newMac();
     try {
       return door.get();
     } catch (InterruptedException e) {
       throw Meeting.interrupted(rank);
     } catch (ExecutionException e) {
-      throw Meeting.cannotStart(rank, new IOException("it cannot listen on " + at, e.getCause()));
+      throw Meeting.cannotStart(rank, new IOException("it cannot listen on " + at + " (" + e.getCause() + ")", e.getCause()));
     }
   }
 

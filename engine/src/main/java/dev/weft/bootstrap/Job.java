@@ -62,8 +62,7 @@ public final class Job implements Peers, AutoCloseable {
     timeout = variables.duration("WEFT_TIMEOUT", DEFAULT_TIMEOUT);
     liveness = variables.duration("WEFT_LIVENESS", DEFAULT_LIVENESS);
     joinTimeout = variables.duration("WEFT_JOIN_TIMEOUT", timeout);
-    network =
-        Network.meet(variables, config.sideChannel().orElse(null), mailbox, joinTimeout, liveness);
+    network = Network.meet(config, variables, mailbox, joinTimeout, liveness);
     jobId = network == null ? ThreadLocalRandom.current().nextLong() : network.roster().jobId();
     startup =
         network == null ? null : new Startup(this, network.board(), network.roster(), joinTimeout);

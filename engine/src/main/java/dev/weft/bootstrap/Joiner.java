@@ -35,10 +35,10 @@ final class Joiner extends Meeting implements Dial.Outcome, Connection.Handler {
       PortFile file = new PortFile(local.key());
       int port = file.read();
       if (port == 0) {
-        where = file.path().toString();
+        where = file.pattern();
         lookAgain();
       } else {
-        call(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), file.path().toString());
+        call(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), file.pattern());
       }
     }
   }

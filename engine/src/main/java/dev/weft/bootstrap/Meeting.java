@@ -66,6 +66,12 @@ abstract class Meeting {
           step(this::begin);
         });
     try {
+      // This thread would only wait, while the loop opens the sockets.
+      Handshake.Secret.newMac();
+    } catch (RuntimeException | Error e) {
+      loop.execute(() -> fail(cannotStart(launch.rank(), e)));
+    }
+    try {
       return result.get();
     } catch (InterruptedException e) {
       WeftException failure = interrupted(launch.rank());
@@ -94,14 +100,14 @@ abstract class Meeting {
       if (!result.isDone()) {
         step.run();
       }
-    } catch (IOException e) {
+    } catch (IOException | OutOfMemoryError e) {
       fail(cannotStart(launch.rank(), e));
     } catch (RuntimeException e) {
       fail(e);
     }
   }
 
-  static WeftException cannotStart(int rank, IOException cause) {
+  static WeftException cannotStart(int rank, Throwable cause) {
     WeftException failure =
         new WeftException("rank " + rank + " cannot start: " + Words.reason(cause), List.of(rank));
     failure.initCause(cause);

@@ -1,5 +1,6 @@
 package dev.weft.bootstrap;
 
+import dev.weft.Config;
 import dev.weft.SideChannel;
 import dev.weft.settings.Variables;
 import java.io.IOException;
@@ -18,11 +19,8 @@ import org.jspecify.annotations.Nullable;
 record Network(EventLoop loop, Roster roster, Switchboard board) {
   /** Blocks until the ranks have met. Null for a job of one. */
   static @Nullable Network meet(
-      Variables variables,
-      @Nullable SideChannel channel,
-      Mailbox mailbox,
-      Duration limit,
-      Duration liveness) {
+      Config config, Variables variables, Mailbox mailbox, Duration limit, Duration liveness) {
+    SideChannel channel = config.sideChannel().orElse(null);
     Launch launch = Launch.detect(variables);
     if (channel == null) {
       if (launch == null && variables.text("WEFT_COORDINATOR") != null) {
@@ -39,12 +37,21 @@ record Network(EventLoop loop, Roster roster, Switchboard board) {
       return null;
     }
     InetAddress chosen = Addresses.chosen(variables);
-    Handshake.Secret secret = new Handshake.Secret(variables.text("WEFT_TOKEN"));
-    EventLoop loop = newLoop(launch == null ? 0 : launch.rank());
+    int rank = launch == null ? 0 : launch.rank();
+    String given;
+    Handshake.Secret secret;
+    EventLoop loop;
+    try {
+      given = Tokens.given(config);
+      secret = channel == null ? Tokens.secret(config) : new Handshake.Secret();
+      loop = new EventLoop("weft-side-channel-" + rank);
+    } catch (IOException e) {
+      throw Meeting.cannotStart(rank, e);
+    }
     try {
       Roster roster;
       if (channel != null) {
-        roster = Introduction.exchange(channel, loop, secret, launch, chosen);
+        roster = Introduction.exchange(channel, loop, secret, given, launch, chosen);
       } else {
         var setup = new Meeting.Setup(loop, secret, Objects.requireNonNull(launch), chosen, limit);
         roster = (launch.rank() == 0 ? new Coordinator(setup) : new Joiner(setup)).attend();
@@ -55,14 +62,6 @@ record Network(EventLoop loop, Roster roster, Switchboard board) {
     } catch (RuntimeException | Error e) {
       loop.stop();
       throw e;
-    }
-  }
-
-  private static EventLoop newLoop(int rank) {
-    try {
-      return new EventLoop("weft-side-channel-" + rank);
-    } catch (IOException e) {
-      throw Meeting.cannotStart(rank, e);
     }
   }
 }

@@ -2,54 +2,97 @@ package dev.weft.bootstrap;
 
 import java.io.IOException;
 import java.lang.System.Logger.Level;
-import java.nio.charset.StandardCharsets;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.PosixFilePermissions;
-import java.util.EnumSet;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The file through which rank 0 tells the ranks of its own host where it listens, when the launcher
- * names no port. It exists only while the job forms, and only its owner can read it.
+ * names no port. It exists only while the job forms, and only its owner can read it. Its name ends
+ * in a random number, so that no other user can take the name first, and their files are ignored.
  */
 final class PortFile {
-  private final Path path;
+  private static final String SUFFIX = ".port";
+
+  private final Path folder = Path.of(System.getProperty("java.io.tmpdir"));
+  private final String prefix;
+  private @Nullable Path written;
 
   PortFile(String key) {
     long hash = 0;
-    String name = System.getProperty("user.name") + " " + key;
-    for (int i = 0; i < name.length(); i++) {
-      hash = (hash + name.charAt(i)) * 0x9e37_79b9_7f4a_7c15L;
+    for (int i = 0; i < key.length(); i++) {
+      hash = (hash + key.charAt(i)) * 0x9e37_79b9_7f4a_7c15L;
     }
-    path =
-        Path.of(System.getProperty("java.io.tmpdir"), "weft-" + Long.toHexString(hash) + ".port");
+    prefix = "weft-" + Long.toHexString(hash) + "-";
   }
 
-  Path path() {
-    return path;
+  /** The file's name, with a star for the random part. */
+  String pattern() {
+    return folder.resolve(prefix) + "*" + SUFFIX;
   }
 
   void write(int port) throws IOException {
-    Files.deleteIfExists(path);
-    try (var file =
-        Files.newByteChannel(
-            path,
-            EnumSet.of(StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE),
-            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))) {
-      file.write(StandardCharsets.UTF_8.encode(port + " " + ProcessHandle.current().pid() + "\n"));
+    for (Path stale : find()) {
+      Files.deleteIfExists(stale);
     }
+    written = Files.createTempFile(folder, prefix, SUFFIX);
+    String line = port + " " + ProcessHandle.current().pid() + "\n";
+    Files.writeString(written, line, StandardOpenOption.WRITE);
   }
 
   /** The port, or 0 if no living rank 0 has written one yet. */
   int read() throws IOException {
-    try {
-      if (Files.getPosixFilePermissions(path, LinkOption.NOFOLLOW_LINKS).size() > 2) {
-        throw new IOException("others can use " + path + ", so rank 0 did not write it");
+    for (Path file : find()) {
+      int port = portIn(file);
+      if (port != 0) {
+        return port;
       }
-      String text = Files.readString(path);
+    }
+    return 0;
+  }
+
+  void delete() {
+    try {
+      if (written != null) {
+        Files.deleteIfExists(written);
+      }
+    } catch (IOException e) {
+      EventLoop.log(Level.WARNING, "Weft could not delete " + written + ": " + e);
+    }
+  }
+
+  /** This user's files for this job. */
+  List<Path> find() throws IOException {
+    List<Path> own = new ArrayList<>();
+    try (DirectoryStream<Path> files = Files.newDirectoryStream(folder)) {
+      for (Path file : files) {
+        if (file.getFileName().toString().startsWith(prefix) && isOwn(file)) {
+          own.add(file);
+        }
+      }
+    } catch (IOException e) {
+      throw new IOException(
+          "it cannot look for the port file (" + e + "); set java.io.tmpdir or WEFT_COORDINATOR", e);
+    }
+    return own;
+  }
+
+  private static boolean isOwn(Path file) throws IOException {
+    try {
+      return OwnerOnly.objection(file) == null;
+    } catch (NoSuchFileException e) {
+      return false;
+    }
+  }
+
+  private static int portIn(Path file) throws IOException {
+    try {
+      String text = Files.readString(file);
       String[] fields = text.strip().split(" ", -1);
       boolean whole = text.endsWith("\n") && fields.length == 2;
       return whole && ProcessHandle.of(Long.parseLong(fields[1])).isPresent()
@@ -57,14 +100,6 @@ final class PortFile {
           : 0;
     } catch (NoSuchFileException | NumberFormatException e) {
       return 0;
-    }
-  }
-
-  void delete() {
-    try {
-      Files.deleteIfExists(path);
-    } catch (IOException e) {
-      EventLoop.log(Level.WARNING, "Weft could not delete " + path + ": " + e);
     }
   }
 }

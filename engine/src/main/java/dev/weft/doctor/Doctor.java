@@ -36,7 +36,7 @@ public final class Doctor {
    */
   public static boolean examine(Config config, Consumer<Diagnosis> report) {
     Machine machine = new Machine(Path.of("/"), new Variables(config.variables()));
-    List<Finding> findings = checkMachine(machine);
+    List<Finding> findings = checkMachine(machine, config);
     try (Wires wires = new Wires(config)) {
       Diagnosis diagnosis = checkJob(wires, findings);
       if (wires.job().rank() == 0) {
@@ -47,7 +47,7 @@ public final class Doctor {
     } catch (IllegalArgumentException | WeftException e) {
       String remedy =
           e instanceof WeftException
-              ? "start weft doctor on every rank, and let the ranks reach each other"
+              ? "start weft doctor on every rank with one token, and let the ranks reach each other"
               : "correct the variable, or unset it";
       findings.add(Finding.lacking(JOB, Status.FAILED, String.valueOf(e.getMessage()), remedy));
       report.accept(new Diagnosis(findings, List.of(), List.of()));
@@ -55,7 +55,7 @@ public final class Doctor {
     }
   }
 
-  private static List<Finding> checkMachine(Machine machine) {
+  private static List<Finding> checkMachine(Machine machine, Config config) {
     return new ArrayList<>(
         List.of(
             JvmChecks.jdk(),
@@ -64,6 +64,7 @@ public final class Doctor {
             MemoryChecks.sharedMemory(machine),
             MemoryChecks.memlock(machine),
             InterfaceCheck.run(machine),
+            TokenCheck.run(config),
             VerbsCheck.run(machine, () -> VerbsTransport.deviceNames(machine.variables())),
             CudaCheck.run(),
             PjrtCheck.run(machine)));

@@ -10,7 +10,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
-import java.util.UUID;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -136,10 +135,9 @@ public final class LocalRanks {
     List<T> results = new ArrayList<>(Collections.nCopies(size, null));
     Queue<Throwable> errors = new ConcurrentLinkedQueue<>();
     Meeting meeting = new Meeting(size);
-    String token = UUID.randomUUID().toString();
     List<Config> configs = new ArrayList<>();
     for (int rank = 0; rank < size; rank++) {
-      configs.add(config(rank, token, meeting));
+      configs.add(config(rank, meeting));
     }
     List<Thread> threads = new ArrayList<>();
     for (Config config : configs) {
@@ -160,13 +158,12 @@ public final class LocalRanks {
     return results;
   }
 
-  private Config config(int rank, String token, Meeting meeting) {
+  private Config config(int rank, Meeting meeting) {
     Config.Builder config =
         Config.builder()
             .environment(Map.of())
             .rank(rank)
             .worldSize(size)
-            .token(token)
             .timeout(DEFAULT_TIMEOUT)
             .set("WEFT_ADDRESS", "127.0.0.1")
             .sideChannel(mine -> meeting.allGather(rank, mine));

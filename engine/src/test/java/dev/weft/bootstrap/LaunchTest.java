@@ -145,11 +145,11 @@ class LaunchTest {
         "PMI_RANK=# PMI_SIZE=3 SLURM_PROCID=# SLURM_NTASKS=3 SLURM_NNODES=1 SLURM_JOB_ID=@",
         "RANK=# WORLD_SIZE=3 MASTER_ADDR=localhost MASTER_PORT=1 TORCHELASTIC_RESTART_COUNT=@"
       })
-  void ranksOfOneHostMeetWithNoFurtherSettings(String template) {
+  void ranksOfOneHostMeetWithNoFurtherSettings(String template) throws IOException {
     String unique = template.replace("@", UUID.randomUUID().toString());
     assertForms(unique, 3);
     Venue.OnThisHost venue = (Venue.OnThisHost) detect(unique.replace("#", "0")).venue();
-    assertThat(new PortFile(venue.key()).path()).doesNotExist();
+    assertThat(new PortFile(venue.key()).find()).isEmpty();
   }
 
   @Test

@@ -104,7 +104,7 @@ class MeetingTest {
   @ParameterizedTest
   @CsvSource({
     "WEFT_TOKEN, guess, WEFT_TOKEN differs",
-    "WEFT_TOKEN, '', WEFT_TOKEN is set on only one side",
+    "WEFT_TOKEN, '', token comes from the file",
     "WEFT_ATTEMPT, 1, 'belongs to attempt \"1\", but this is attempt \"2\"'",
     "WEFT_WORLD_SIZE, 3, 'world size of 3, but rank 0 has 2'"
   })
@@ -258,6 +258,6 @@ class MeetingTest {
     List<Future<Job>> ranks = configs.stream().map(each -> joining(each.toBuilder())).toList();
     assertThat(ranks.stream().map(MeetingTest::failure).toList())
         .doesNotContainNull()
-        .anyMatch(failure -> failure.toString().contains("WEFT_TOKEN differs"));
+        .allMatch(failure -> failure.toString().contains("WEFT_TOKEN differs"));
   }
 }

@@ -25,6 +25,7 @@ class DoctorCommandTest {
             "shared_memory",
             "memlock",
             "interfaces",
+            "token",
             "verbs",
             "cuda",
             "pjrt",

@@ -30,6 +30,7 @@ final class PuppetProcess implements AutoCloseable {
     command.addAll(java(Puppet.class));
     ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
     builder.environment().keySet().retainAll(List.of("PATH"));
+    builder.environment().put("WEFT_TOKEN", "puppets");
     builder.environment().putAll(variables);
     try {
       process = builder.start();

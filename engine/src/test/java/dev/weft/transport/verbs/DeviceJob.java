@@ -17,6 +17,7 @@ final class DeviceJob {
     this.rank = rank;
     environment.putAll(variables);
     environment.put("WEFT_ADDRESS", "127.0.0.1");
+    environment.put("WEFT_TOKEN", "device tests");
     // An emulated processor is slow, and nothing here tests a timeout.
     environment.put("WEFT_TIMEOUT", "20m");
     environment.put("WEFT_LIVENESS", "20m");

@@ -7,7 +7,6 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
-import java.util.UUID;
 import java.util.stream.IntStream;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -25,22 +24,21 @@ public final class BarrierRanks {
 
   /** Returns the ranks' results in order. The cluster needs a free slot for every rank. */
   public static List<String> run(JavaSparkContext spark, int ranks, Task task) {
-    String secret = UUID.randomUUID().toString();
     ClassTag<String> strings = ClassTag.apply(String.class);
     return spark
         .parallelize(IntStream.range(0, ranks).boxed().toList(), ranks)
         .rdd()
         .barrier()
-        .mapPartitions(new RankFunction(secret, task), false, strings)
+        .mapPartitions(new RankFunction(task), false, strings)
         .toJavaRDD()
         .collect();
   }
 
-  private record RankFunction(String secret, Task task)
+  private record RankFunction(Task task)
       implements scala.Function1<Iterator<Integer>, Iterator<String>>, Serializable {
     @Override
     public Iterator<String> apply(Iterator<Integer> partition) {
-      try (Group world = Weft.init(config(BarrierTaskContext.get(), secret))) {
+      try (Group world = Weft.init(config(BarrierTaskContext.get()))) {
         return Iterator.single(task.call(world));
       } catch (Exception e) {
         throw new IllegalStateException("a rank failed: " + e.getMessage(), e);
@@ -48,12 +46,10 @@ public final class BarrierRanks {
     }
   }
 
-  private static Config config(BarrierTaskContext context, String secret) {
+  private static Config config(BarrierTaskContext context) {
     return Config.builder()
         .rank(context.partitionId())
         .worldSize(context.getTaskInfos().length)
-        // With the attempt in it, a task left over from a failed attempt cannot join the next.
-        .token(secret + "/" + context.stageId() + "/" + context.stageAttemptNumber())
         .sideChannel(
             mine ->
                 Arrays.stream(context.allGather(Base64.getEncoder().encodeToString(mine)))
