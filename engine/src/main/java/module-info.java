@@ -24,6 +24,14 @@ module dev.weft {
       dev.weft.cli;
   exports dev.weft.json to
       dev.weft.cli;
+  exports dev.weft.io to
+      dev.weft.cli;
+  exports dev.weft.text to
+      dev.weft.cli;
+  exports dev.weft.settings to
+      dev.weft.cli;
+  exports dev.weft.bootstrap to
+      dev.weft.cli;
 
   uses dev.weft.spi.GroupFactory;
 

@@ -1,10 +1,12 @@
 package dev.weft.json;
 
+import dev.weft.text.Printable;
+
 /** A JSON document cannot be read. The message names the source and, where known, the place. */
 public final class JsonException extends IllegalArgumentException {
   private static final long serialVersionUID = 1L;
 
   JsonException(String message) {
-    super(message);
+    super(Printable.of(message));
   }
 }

@@ -8,6 +8,7 @@ import dev.weft.mesh.layout.Arrangement;
 import dev.weft.mesh.layout.Arranger;
 import dev.weft.mesh.layout.Refinement;
 import dev.weft.mesh.layout.Shapes;
+import dev.weft.text.Printable;
 import dev.weft.topology.Device;
 import dev.weft.topology.Topology;
 import java.lang.System.Logger.Level;
@@ -87,7 +88,7 @@ public final class DeviceMesh {
         };
     Arrangement arrangement = Arranger.arrange(topology.devices(), shape.request(), refinement);
     for (String warning : arrangement.warnings()) {
-      System.getLogger(DeviceMesh.class.getName()).log(Level.WARNING, warning);
+      System.getLogger(DeviceMesh.class.getName()).log(Level.WARNING, Printable.of(warning));
     }
     return new DeviceMesh(arrangement, shape, HOST_BY_HOST);
   }

@@ -1,6 +1,7 @@
 package dev.weft.mesh;
 
 import dev.weft.mesh.layout.Request;
+import dev.weft.text.Printable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -30,7 +31,7 @@ public final class MeshShape {
     for (String name : request.names()) {
       if (!NAME.matcher(name).matches()) {
         throw new IllegalArgumentException(
-            '"' + name + "\" cannot name an axis: use a letter, then letters, digits, _ . or -");
+            quoted(name) + " cannot name an axis: use a letter, then letters, digits, _ . or -");
       }
       if (!seen.add(name)) {
         throw new IllegalArgumentException("two axes are named \"" + name + "\"; rename one");
@@ -71,9 +72,13 @@ public final class MeshShape {
       }
     }
     if (!names.isEmpty() && names.size() != sizes.size()) {
-      throw new IllegalArgumentException('"' + text + "\" names only some axes; " + EXAMPLE);
+      throw new IllegalArgumentException(quoted(text) + " names only some axes; " + EXAMPLE);
     }
     return new MeshShape(new Request(List.copyOf(names), List.copyOf(sizes), null));
+  }
+
+  private static String quoted(String text) {
+    return '"' + Printable.of(text) + '"';
   }
 
   private static int size(String entry, String text) {
@@ -81,7 +86,7 @@ public final class MeshShape {
       return Integer.parseInt(entry);
     } catch (NumberFormatException e) {
       throw new IllegalArgumentException(
-          '"' + entry + "\" in \"" + text + "\" is not the size of an axis; " + EXAMPLE, e);
+          quoted(entry) + " in " + quoted(text) + " is not the size of an axis; " + EXAMPLE, e);
     }
   }
 

@@ -1,6 +1,6 @@
 package dev.weft.recorder;
 
-import dev.weft.recorder.dump.DumpFiles;
+import dev.weft.io.AtomicFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -25,7 +25,7 @@ public record DumpRequest(String token, boolean activeOnly) {
     DumpRequest request = new DumpRequest(UUID.randomUUID().toString(), activeOnly);
     byte[] text =
         (request.token + (activeOnly ? ACTIVE_ONLY : "")).getBytes(StandardCharsets.UTF_8);
-    DumpFiles.replace(folder.resolve(FILE_NAME), out -> out.write(text));
+    AtomicFiles.replace(folder.resolve(FILE_NAME), out -> out.write(text));
     return request;
   }
 

@@ -1,10 +1,13 @@
 package dev.weft.recorder;
 
+import dev.weft.io.AtomicFiles;
 import dev.weft.recorder.dump.Dump;
 import dev.weft.recorder.dump.DumpFiles;
 import dev.weft.recorder.dump.Origin;
 import dev.weft.recorder.dump.Origin.Trigger;
 import dev.weft.settings.Variables;
+import dev.weft.text.Printable;
+import dev.weft.text.ShellWord;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.System.Logger.Level;
@@ -109,7 +112,7 @@ public final class Recorder implements AutoCloseable {
       Path path = folder.path();
       String job = folder.isDefault() ? " --job " + job() : "";
       return "Flight recorder dumps are in %s; run: weft trace analyze %s%s"
-          .formatted(path, shellWord(path.toString()), job);
+          .formatted(Printable.of(path.toString()), ShellWord.of(path), job);
     } catch (IOException | RuntimeException | OutOfMemoryError | LinkageError e) {
       return cannotWrite(folder.path(), e) + "; set WEFT_TRACE_DIR to a folder that it can write.";
     }
@@ -163,10 +166,6 @@ public final class Recorder implements AutoCloseable {
 
   private String cannotWrite(Path target, Throwable cause) {
     return "Rank %s could not write its flight recorder dump to %s (%s)"
-        .formatted(rank, target, DumpFiles.explain(cause));
-  }
-
-  private static String shellWord(String text) {
-    return text.matches("[\\w./:+=@-]+") ? text : "'" + text.replace("'", "'\\''") + "'";
+        .formatted(rank, Printable.of(target.toString()), AtomicFiles.explain(cause));
   }
 }

@@ -1,5 +1,6 @@
 package dev.weft.topology;
 
+import dev.weft.text.Printable;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -107,7 +108,12 @@ public final class Device {
 
   @Override
   public String toString() {
-    return "device " + id + " (" + kind + coords.map(at -> " at " + at).orElse("") + ")";
+    return "device "
+        + id
+        + " ("
+        + Printable.of(kind)
+        + coords.map(at -> " at " + at).orElse("")
+        + ")";
   }
 
   private List<Object> fields() {

@@ -1,8 +1,8 @@
 package dev.weft.topology;
 
+import dev.weft.io.AtomicFiles;
 import dev.weft.json.Json;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -144,10 +144,10 @@ public final class Topology {
    * Saves the topology.
    *
    * @param file the file to create or replace
-   * @throws IOException if it cannot be written
+   * @throws IOException if it cannot be written; a file that was there is then unchanged
    */
   public void write(Path file) throws IOException {
-    Files.writeString(file, toJson());
+    AtomicFiles.save(file, toJson());
   }
 
   @Override

@@ -3,7 +3,7 @@ package dev.weft.cli.trace;
 import dev.weft.recorder.DumpRequest;
 import dev.weft.recorder.TraceFolder;
 import dev.weft.recorder.dump.Answers;
-import dev.weft.recorder.dump.Printable;
+import dev.weft.text.Printable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

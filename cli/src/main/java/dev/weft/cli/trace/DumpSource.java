@@ -2,7 +2,7 @@ package dev.weft.cli.trace;
 
 import dev.weft.recorder.TraceFolder;
 import dev.weft.recorder.dump.DumpSet;
-import dev.weft.recorder.dump.Printable;
+import dev.weft.text.Printable;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;

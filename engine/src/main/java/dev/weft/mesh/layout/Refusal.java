@@ -1,5 +1,6 @@
 package dev.weft.mesh.layout;
 
+import dev.weft.text.Printable;
 import java.util.Locale;
 
 /** Says why a list of devices cannot take a shape. */
@@ -41,6 +42,6 @@ public final class Refusal extends IllegalArgumentException {
   }
 
   Refusal(String message) {
-    super(message);
+    super(Printable.of(message));
   }
 }

@@ -6,6 +6,7 @@ import dev.weft.mesh.Layout;
 import dev.weft.mesh.hops.Distances;
 import dev.weft.mesh.layout.Shapes;
 import dev.weft.mesh.report.FloorPlan.Box;
+import dev.weft.text.Printable;
 import java.util.List;
 import java.util.Locale;
 
@@ -176,9 +177,8 @@ public final class MeshSvg {
   /** Writes ASCII alone, so that the document survives any console's encoding. */
   private void text(String style, int x, int y, String content) {
     out.append("<text class=\"" + style + "\" x=\"" + x + "\" y=\"" + y + "\">");
-    content
+    Printable.of(content)
         .codePoints()
-        .map(c -> c < ' ' ? ' ' : c)
         .forEachOrdered(
             c ->
                 out.append(

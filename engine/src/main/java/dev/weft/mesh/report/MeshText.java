@@ -5,6 +5,7 @@ import dev.weft.mesh.AxisHops;
 import dev.weft.mesh.DeviceMesh;
 import dev.weft.mesh.Layout;
 import dev.weft.mesh.layout.Shapes;
+import dev.weft.text.Printable;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -56,7 +57,7 @@ public final class MeshText {
         + " of "
         + mesh.size()
         + " x "
-        + mesh.devices().getFirst().kind()
+        + Printable.of(mesh.devices().getFirst().kind())
         + ", "
         + spelling(layout)
         + " layout";

@@ -5,7 +5,7 @@ import dev.weft.recorder.dump.Call;
 import dev.weft.recorder.dump.Dump;
 import dev.weft.recorder.dump.DumpSet;
 import dev.weft.recorder.dump.Frame;
-import dev.weft.recorder.dump.Printable;
+import dev.weft.text.Printable;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;

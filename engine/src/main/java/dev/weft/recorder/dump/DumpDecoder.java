@@ -7,6 +7,7 @@ import static dev.weft.recorder.dump.Values.rank;
 import static dev.weft.recorder.dump.Values.text;
 import static dev.weft.recorder.dump.Values.textOrEmpty;
 
+import dev.weft.io.AtomicFiles;
 import dev.weft.recorder.dump.Origin.Trigger;
 import java.io.IOException;
 import java.io.InputStream;
@@ -43,9 +44,7 @@ final class DumpDecoder {
       }
       return new DumpDecoder(new Values(size, shared)).decode(parse(file), rankInName);
     } catch (IOException e) {
-      throw new BadDumpException(DumpFiles.explain(e));
-    } catch (OutOfMemoryError e) {
-      throw new BadDumpException("it does not fit into the Java heap");
+      throw new BadDumpException(AtomicFiles.explain(e));
     }
   }
 

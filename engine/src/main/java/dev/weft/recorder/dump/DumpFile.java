@@ -1,5 +1,6 @@
 package dev.weft.recorder.dump;
 
+import dev.weft.io.AtomicFiles;
 import java.io.IOException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
@@ -9,13 +10,15 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** A file that is named like a dump: a prefix, a rank and perhaps an extension. */
 record DumpFile(Path path, String prefix, int rank, String extension) {
   private static final Pattern NAME =
-      Pattern.compile("((?:[^.].*)?\\D|)(\\d{1,6})(|\\.json|\\.pkl|\\.pickle)");
+      Pattern.compile(
+          "((?:[^.].*)?\\D|)(\\d{1,6})(|\\.json|\\.pkl|\\.pickle)", Pattern.CASE_INSENSITIVE);
 
   /** Such files in a folder and its subfolders down to {@code depth}, pickles first. */
   static List<DumpFile> find(Path folder, int depth) throws IOException {
@@ -34,8 +37,8 @@ record DumpFile(Path path, String prefix, int rank, String extension) {
       for (Path child : children) {
         Matcher name = NAME.matcher(child.getFileName().toString());
         if (name.matches() && Files.isRegularFile(child)) {
-          files.add(
-              new DumpFile(child, name.group(1), Integer.parseInt(name.group(2)), name.group(3)));
+          String extension = name.group(3).toLowerCase(Locale.ROOT);
+          files.add(new DumpFile(child, name.group(1), Integer.parseInt(name.group(2)), extension));
         } else if (depth > 0
             && Files.isDirectory(child, LinkOption.NOFOLLOW_LINKS)
             && Files.isReadable(child)) {
@@ -43,7 +46,7 @@ record DumpFile(Path path, String prefix, int rank, String extension) {
         }
       }
     } catch (DirectoryIteratorException e) {
-      throw new IOException(DumpFiles.explain(e), e);
+      throw new IOException(AtomicFiles.explain(e), e);
     }
   }
 }

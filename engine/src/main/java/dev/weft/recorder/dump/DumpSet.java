@@ -12,9 +12,15 @@ import org.jspecify.annotations.Nullable;
  * @param isWorldSizeKnown false if it is only inferred from the highest rank seen
  * @param dumps at most one for each rank, ascending
  * @param notes what was unreadable or left out
+ * @param files the dumps of every job that was found, whether they were used or not
  */
 public record DumpSet(
-    String job, int worldSize, boolean isWorldSizeKnown, List<Dump> dumps, List<String> notes) {
+    String job,
+    int worldSize,
+    boolean isWorldSizeKnown,
+    List<Dump> dumps,
+    List<String> notes,
+    List<Path> files) {
 
   /**
    * Reads a folder.

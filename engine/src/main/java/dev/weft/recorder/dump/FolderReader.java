@@ -4,6 +4,9 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
+import dev.weft.io.AtomicFiles;
+import dev.weft.text.Printable;
+import dev.weft.text.ShellWord;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -48,14 +51,19 @@ final class FolderReader {
               + "; name the folder that holds the dumps");
     }
     List<Series> all = findSeries(0);
-    Series series = choose(all.isEmpty() ? findSeries(SUBFOLDER_DEPTH) : all);
+    if (all.isEmpty()) {
+      all = findSeries(SUBFOLDER_DEPTH);
+    }
+    Series series = choose(all);
     problems.clear();
     List<Dump> dumps = readAll(series);
     if (dumps.isEmpty()) {
       throw nothingReadable();
     }
     notes.addAll(describeProblems());
-    return assemble(series, dumps);
+    List<Path> files =
+        all.stream().flatMap(each -> each.files().stream()).map(DumpFile::path).toList();
+    return assemble(series, dumps, files);
   }
 
   private List<Series> findSeries(int depth) {
@@ -63,7 +71,7 @@ final class FolderReader {
     try {
       files = DumpFile.find(folder, depth);
     } catch (IOException e) {
-      throw refusal(folder + " cannot be listed: " + DumpFiles.explain(e));
+      throw refusal(folder + " cannot be listed: " + AtomicFiles.explain(e));
     }
     List<Series> found = new ArrayList<>();
     for (List<DumpFile> alike :
@@ -92,17 +100,18 @@ final class FolderReader {
                     .reversed())
             .toList();
     List<String> jobs = ranked.stream().map(Series::job).toList();
+    List<String> words = jobs.stream().map(ShellWord::of).toList();
     if (wantedJob != null) {
       if (!jobs.contains(wantedJob)) {
         throw refusal(
-            folder + " holds no dump of job " + wantedJob + ", only of " + few(jobs, ", "));
+            folder + " holds no dump of job " + wantedJob + ", only of " + few(words, ", "));
       }
       return ranked.get(jobs.indexOf(wantedJob));
     }
     if (jobs.size() > 1) {
       notes.add(
           "The folder holds dumps of %s jobs. This is %s; choose another with --job: %s."
-              .formatted(jobs.size(), jobs.getFirst(), few(jobs.subList(1, jobs.size()), ", ")));
+              .formatted(jobs.size(), words.getFirst(), few(words.subList(1, jobs.size()), ", ")));
     }
     return ranked.getFirst();
   }
@@ -173,7 +182,7 @@ final class FolderReader {
         : first;
   }
 
-  private DumpSet assemble(Series series, List<Dump> dumps) {
+  private DumpSet assemble(Series series, List<Dump> dumps, List<Path> files) {
     int stated = 0;
     int seen = dumps.getLast().rank() + 1;
     for (Dump dump : dumps) {
@@ -190,7 +199,8 @@ final class FolderReader {
     if (stated == 0) {
       seen = Math.max(seen, series.files().stream().mapToInt(f -> f.rank() + 1).max().orElse(0));
     }
-    return new DumpSet(series.job(), Math.max(stated, seen), stated > 0, dumps, List.copyOf(notes));
+    return new DumpSet(
+        series.job(), Math.max(stated, seen), stated > 0, dumps, List.copyOf(notes), files);
   }
 
   private List<String> describeProblems() {

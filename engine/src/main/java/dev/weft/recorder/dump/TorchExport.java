@@ -1,5 +1,6 @@
 package dev.weft.recorder.dump;
 
+import dev.weft.io.AtomicFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,13 +25,23 @@ public final class TorchExport {
 
   private TorchExport() {}
 
-  /** Writes one file for each dump into a new or empty folder. */
+  /** Writes one file for each dump into a new or empty folder, or else none at all. */
   public static void write(DumpSet set, Path folder) throws IOException {
     if (set.dumps().getFirst().origin() == null) {
       throw new IllegalArgumentException(
           "these dumps are PyTorch's own; only Weft's need an export");
     }
-    Files.createDirectories(folder);
+    try {
+      fill(folder, set);
+    } catch (IOException e) {
+      throw AtomicFiles.cannotWrite(folder, e);
+    }
+  }
+
+  private static void fill(Path folder, DumpSet set) throws IOException {
+    if (!Files.isDirectory(folder)) {
+      Files.createDirectories(folder);
+    }
     try (Stream<Path> present = Files.list(folder)) {
       if (present.findAny().isPresent()) {
         throw new IllegalArgumentException(
@@ -38,10 +49,18 @@ public final class TorchExport {
       }
     }
     Map<String, Long> starts = commonStarts(set);
-    for (Dump dump : set.dumps()) {
-      Map<String, Object> plain = DumpEncoder.forPickle(translate(dump, starts));
-      DumpFiles.replace(
-          folder.resolve(PREFIX + dump.rank()), out -> PickleWriter.write(plain, out));
+    try {
+      for (Dump dump : set.dumps()) {
+        Map<String, Object> plain = DumpEncoder.forPickle(translate(dump, starts));
+        AtomicFiles.replace(
+            folder.resolve(PREFIX + dump.rank()), out -> PickleWriter.write(plain, out));
+      }
+    } catch (IOException | RuntimeException | Error e) {
+      // A part of an export looks like a job that has lost ranks.
+      for (Dump dump : set.dumps()) {
+        Files.deleteIfExists(folder.resolve(PREFIX + dump.rank()));
+      }
+      throw e;
     }
   }
 

@@ -1,8 +1,8 @@
-package dev.weft.recorder.dump;
+package dev.weft.text;
 
 import java.util.HexFormat;
 
-/** Makes text from a dump safe for a terminal. */
+/** Makes text from a file or an argument safe for a terminal and for XML. */
 public final class Printable {
   private Printable() {}
 
@@ -23,7 +23,7 @@ public final class Printable {
     return safe.toString();
   }
 
-  private static boolean isPrintable(int point) {
+  static boolean isPrintable(int point) {
     return switch (Character.getType(point)) {
       case Character.CONTROL,
           Character.FORMAT,
@@ -31,7 +31,7 @@ public final class Printable {
           Character.LINE_SEPARATOR,
           Character.PARAGRAPH_SEPARATOR ->
           false;
-      default -> true;
+      default -> point != 0xfffe && point != 0xffff;
     };
   }
 }
