@@ -1,6 +1,7 @@
 package dev.weft.topology;
 
 import dev.weft.json.Json;
+import dev.weft.text.Spelling;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -28,9 +29,13 @@ final class Fields {
       if (known.contains(key)) {
         continue;
       }
-      String letters = key.toString().replaceAll("[\\s_-]", "");
+      String letters = DeviceNames.letters(key.toString());
       for (String field : known) {
-        if (letters.equalsIgnoreCase(field.replace("_", ""))) {
+        // One slip counts only where the field is lacking, and is longer than "id".
+        int slips = members.containsKey(field) || field.length() <= 2 ? 0 : 1;
+        String meant = field.replace("_", "");
+        if (Math.abs(letters.length() - meant.length()) <= slips
+            && Spelling.distance(letters, meant) <= slips) {
           throw new IllegalArgumentException(
               '"' + key.toString() + "\" must be spelt \"" + field + '"');
         }

@@ -1,6 +1,7 @@
 package dev.weft.topology;
 
 import dev.weft.json.Json;
+import dev.weft.text.Printable;
 import dev.weft.topology.Topology.NumaNode;
 import dev.weft.topology.Topology.RdmaDevice;
 import java.util.Arrays;
@@ -49,14 +50,17 @@ final class TopologyJson {
           root.optionalObjects("numa_nodes", TopologyJson::numaNode),
           root.optionalObjects("rdma_devices", TopologyJson::rdmaDevice));
     } catch (IllegalArgumentException e) {
-      throw new IllegalArgumentException(source + ": " + e.getMessage(), e);
+      throw new IllegalArgumentException(Printable.of(source + ": " + e.getMessage()), e);
     }
   }
 
   private static Device device(Fields fields) {
     fields.refuseMisspellings(DEVICE_FIELDS);
     Device.Builder device =
-        Device.builder(fields.index("id"), fields.text("platform"), fields.text("device_kind"));
+        Device.builder(
+            fields.index("id"),
+            DeviceNames.platform(fields.text("platform")),
+            DeviceNames.kind(fields.text("device_kind")));
     fields.optionalIndex("process_index").ifPresent(device::processIndex);
     fields.optionalIndex("core_on_chip").ifPresent(device::coreOnChip);
     fields.optionalIndex("slice_index").ifPresent(device::sliceIndex);

@@ -85,6 +85,7 @@ class TopologyTest {
         "{'id':7,CPU,'slice_index':0.5} | devices[1] (id 7): 'slice_index' must be",
         "{'id':7,CPU,'coords':[0,'y',0]} | devices[1] (id 7): 'coords' must be a list of whole",
         "{'id':7,CPU,'sliceIndex':1} | devices[1] (id 7): 'sliceIndex' must be spelt 'slice_index'",
+        "{'id':7,CPU,'slice_indx':1} | devices[1] (id 7): 'slice_indx' must be spelt 'slice_index'",
         "7 | devices[1]: expected an object, but found a number",
         "{'id':7 | line 1, column"
       })
@@ -137,5 +138,16 @@ class TopologyTest {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> Topology.named(name, slices))
         .withMessageContaining(message);
+  }
+
+  @Test
+  void aKnownPlatformOrKindIsReadInAnySpellingAndOthersAsTyped() {
+    List<Device> devices =
+        parse(
+                "[{'id':0,'platform':' TPU','device_kind':'tpu\u00a0V5 Lite ','uid':1},"
+                    + "{'id':1,'platform':'\uff43uda','device_kind':'My GPU '}]")
+            .devices();
+    assertThat(devices).map(Device::platform).containsExactly("tpu", "gpu");
+    assertThat(devices).map(Device::kind).containsExactly("TPU v5 lite", "My GPU ");
   }
 }
