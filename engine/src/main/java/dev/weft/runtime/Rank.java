@@ -27,6 +27,9 @@ final class Rank {
   /** Joins the job. The caller is the first user. */
   Rank(Config config, @Nullable Function<Peers, Transport> fabric) {
     Variables variables = new Variables(config.variables());
+    for (String warning : variables.warnings()) {
+      System.getLogger("dev.weft").log(System.Logger.Level.WARNING, warning);
+    }
     reproducible = variables.flag("WEFT_REPRODUCIBLE", false);
     Routes.Choice choice = fabric == null ? Routes.Choice.read(variables) : Routes.Choice.VERBS;
     job = Job.join(config);

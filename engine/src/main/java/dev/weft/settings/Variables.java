@@ -1,7 +1,9 @@
 package dev.weft.settings;
 
+import dev.weft.text.Printable;
 import java.math.BigDecimal;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -21,6 +23,18 @@ public final class Variables {
     this.values = values;
   }
 
+  /** A warning for each misspelt name that the launcher has not warned of already. */
+  public List<String> warnings() {
+    List<String> warned = List.of(values.getOrDefault(KnownVariables.WARNED, "").split(",", -1));
+    List<String> warnings = new ArrayList<>();
+    for (String name : KnownVariables.unknown(values.keySet())) {
+      if (!warned.contains(name)) {
+        warnings.add(KnownVariables.warning(name));
+      }
+    }
+    return warnings;
+  }
+
   /** Whether the variable exists at all, even if it is empty. */
   public boolean isPresent(String name) {
     return values.containsKey(name);
@@ -29,6 +43,13 @@ public final class Variables {
   /** The stripped value, or null if it is unset or blank. */
   public @Nullable String text(String name) {
     String value = values.get(name);
+    // The JVM puts this character for bytes that it cannot decode. The value may be a secret.
+    if (value != null && value.indexOf('\ufffd') >= 0) {
+      throw new IllegalArgumentException(
+          name
+              + " holds bytes that are not text in this JVM's locale; give it a UTF-8 value, and"
+              + " start java with LC_ALL=C.UTF-8");
+    }
     return value == null || value.isBlank() ? null : value.strip();
   }
 
@@ -87,7 +108,11 @@ public final class Variables {
 
   public IllegalArgumentException invalid(String name, String expected) {
     return new IllegalArgumentException(
-        name + " is \"" + values.get(name) + "\"; set it to " + expected);
+        name
+            + " is \""
+            + Printable.of(String.valueOf(values.get(name)))
+            + "\"; set it to "
+            + expected);
   }
 
   private static long millis(BigDecimal amount, String unit) {
