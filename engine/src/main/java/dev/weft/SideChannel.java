@@ -4,8 +4,8 @@ import java.util.List;
 
 /**
  * A caller's own all-gather, such as that of a Spark barrier stage, through which ranks find each
- * other in place of a coordinator. Weft calls it exactly once per {@link Weft#init(Config)}.
- * Unless the ranks are given a token, the messages carry the job's secret, so do not log them.
+ * other in place of a coordinator. Weft calls it exactly once per {@link Weft#init(Config)}. Unless
+ * the ranks are given a token, the messages carry the job's secret, so do not log them.
  */
 @FunctionalInterface
 public interface SideChannel {

@@ -21,7 +21,11 @@ import picocli.CommandLine.ScopeType;
     synopsisSubcommandLabel = "COMMAND",
     versionProvider = Main.Version.class,
     exitCodeListHeading = "%nExit status:%n",
-    exitCodeList = {"0:success", "1:the job failed or a fault was found", "2:bad usage or input"})
+    exitCodeList = {
+      "0:success",
+      "1:the job failed or a fault was found",
+      "2:bad usage or input, a failed write, or too little memory"
+    })
 public final class Main {
   private static final List<Subcommand> SUBCOMMANDS =
       List.of(
@@ -52,19 +56,19 @@ public final class Main {
 
   /** Runs a command and exits with its status. */
   public static void main(String[] args) {
-    System.exit(execute(commandLine(args), args));
+    LastResort.install();
+    System.exit(execute(StandardStreams.out(), StandardStreams.err(), args));
   }
 
   /** Runs a command on the given streams and returns its exit status. */
   public static int execute(PrintWriter out, PrintWriter err, String... args) {
-    return execute(commandLine(args).setOut(out).setErr(err), args);
-  }
-
-  private static int execute(CommandLine commandLine, String[] args) {
-    int status = commandLine.execute(args);
-    commandLine.getOut().flush();
-    commandLine.getErr().flush();
-    return status;
+    try {
+      return commandLine(args).setOut(out).setErr(err).execute(args);
+    } catch (RuntimeException | Error e) {
+      return Errors.report(e, "weft", err);
+    } finally {
+      err.flush();
+    }
   }
 
   /** The parser for these arguments. Reflecting on a command is slow, so it has no others. */
@@ -84,7 +88,7 @@ public final class Main {
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setParameterExceptionHandler(errors)
-        .setExecutionExceptionHandler(errors);
+        .setExecutionStrategy(errors);
   }
 
   private record Subcommand(String name, Class<?> type) {}

@@ -41,6 +41,15 @@ class MainTest {
         "weft: a.json: no such file or folder");
   }
 
+  @Test
+  void aBugIsNeverTakenForAFaultOfTheJob() {
+    for (Throwable bug : List.of(new StackOverflowError(), new NullPointerException())) {
+      StringWriter err = new StringWriter();
+      assertThat(Errors.report(bug, "weft", new PrintWriter(err, true))).isEqualTo(2);
+      assertThat(err.toString()).contains("internal error", bug.getClass().getName(), "\tat ");
+    }
+  }
+
   private static void assertReport(Exception error, int status, String line) {
     StringWriter err = new StringWriter();
     assertThat(Errors.report(error, "weft", new PrintWriter(err, true))).isEqualTo(status);

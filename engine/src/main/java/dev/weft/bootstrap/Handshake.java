@@ -54,7 +54,9 @@ final class Handshake {
       key = token.getBytes(StandardCharsets.UTF_8);
     }
 
-    /** The first {@code Mac} of a JVM is slow to load, so a thread with time to spare calls this. */
+    /**
+     * The first {@code Mac} of a JVM is slow to load, so a thread with time to spare calls this.
+     */
     static Mac newMac() {
       try {
         return Mac.getInstance(ALGORITHM);

@@ -102,7 +102,9 @@ final class Introduction {
     } catch (InterruptedException e) {
       throw Meeting.interrupted(rank);
     } catch (ExecutionException e) {
-      throw Meeting.cannotStart(rank, new IOException("it cannot listen on " + at + " (" + e.getCause() + ")", e.getCause()));
+      throw Meeting.cannotStart(
+          rank,
+          new IOException("it cannot listen on " + at + " (" + e.getCause() + ")", e.getCause()));
     }
   }
 

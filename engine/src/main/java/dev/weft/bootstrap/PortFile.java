@@ -77,7 +77,8 @@ final class PortFile {
       }
     } catch (IOException e) {
       throw new IOException(
-          "it cannot look for the port file (" + e + "); set java.io.tmpdir or WEFT_COORDINATOR", e);
+          "it cannot look for the port file (" + e + "); set java.io.tmpdir or WEFT_COORDINATOR",
+          e);
     }
     return own;
   }

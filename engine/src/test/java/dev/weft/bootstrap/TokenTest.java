@@ -177,7 +177,8 @@ class TokenTest {
 
   @Test
   void aTokenOnOnlySomeRanksOfASideChannelIsAnErrorOnAll() {
-    List<Config> configs = TestJobs.configs(3, rank -> Map.of("WEFT_TOKEN", rank == 1 ? "" : TOKEN));
+    List<Config> configs =
+        TestJobs.configs(3, rank -> Map.of("WEFT_TOKEN", rank == 1 ? "" : TOKEN));
     assertThat(inParallel(3, rank -> () -> failure(configs.get(rank).toBuilder())))
         .allSatisfy(e -> assertThat(e).hasMessageContainingAll("WEFT_TOKEN", "not on rank 1"));
   }

@@ -1,17 +1,23 @@
 package dev.weft.cli.doctor;
 
 import dev.weft.Config;
+import dev.weft.cli.Errors;
+import dev.weft.cli.Main;
+import dev.weft.cli.launch.Jvm;
+import dev.weft.cli.launch.LaunchOptions;
 import dev.weft.doctor.Diagnosis;
 import dev.weft.doctor.Doctor;
 import dev.weft.doctor.Finding;
 import dev.weft.doctor.LinkReading;
 import dev.weft.json.Json;
+import dev.weft.text.Printable;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
@@ -21,21 +27,28 @@ import picocli.CommandLine.Spec;
     name = "doctor",
     description = {
       "Show what this machine offers, what is missing, and how to get it.",
-      "Under a launcher it also measures every link. Absent hardware is no fault."
+      "With -np, or under a launcher, it also measures every link. Absent hardware is no fault."
     },
-    footer = "%nExample: weft run -np 4 -- weft doctor")
+    footer = "%nExample: weft doctor -np 4")
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 public final class DoctorCommand implements Callable<Integer> {
-  private static final String ROW = "%-8s %-14s %s%n";
-
   @Spec private CommandSpec spec;
+
+  @Mixin private LaunchOptions launch;
 
   @Option(names = "--json", description = "Print the findings as JSON.")
   private boolean json;
 
   @Override
-  public Integer call() {
-    return Doctor.examine(Config.builder().build(), this::print) ? ExitCode.OK : ExitCode.SOFTWARE;
+  public Integer call() throws IOException, InterruptedException {
+    if (launch.startsRanks()) {
+      List<String> arguments = json ? List.of("doctor", "--json") : List.of("doctor");
+      return launch.runOwnRanks(
+          Jvm.command(launch.jvmOptions(), List.of(), Main.class.getName(), arguments),
+          spec.commandLine().getErr());
+    }
+    launch.refuseJvmOptions();
+    return Doctor.examine(Config.builder().build(), this::print) ? 0 : Errors.FAULT;
   }
 
   private void print(Diagnosis diagnosis) {
@@ -48,7 +61,8 @@ public final class DoctorCommand implements Callable<Integer> {
       for (Diagnosis.Difference difference : diagnosis.differences()) {
         if (difference.rank() != rank) {
           rank = difference.rank();
-          out.printf(Locale.ROOT, "%nRank %d on %s differs:%n", rank, difference.host());
+          out.printf(
+              Locale.ROOT, "%nRank %d on %s differs:%n", rank, Printable.of(difference.host()));
         }
         print(out, difference.finding());
       }
@@ -58,17 +72,21 @@ public final class DoctorCommand implements Callable<Integer> {
   }
 
   private static void print(PrintWriter out, Finding finding) {
-    out.printf(ROW, finding.status().label(), finding.name(), finding.summary());
-    finding.details().forEach(line -> out.printf(ROW, "", "", line));
+    row(out, finding.status().label(), finding.name(), finding.summary());
+    finding.details().forEach(line -> row(out, "", "", line));
     if (finding.remedy() != null) {
-      out.printf(ROW, "", "", "remedy: " + finding.remedy());
+      row(out, "", "", "remedy: " + finding.remedy());
     }
+  }
+
+  private static void row(PrintWriter out, String status, String name, String text) {
+    out.printf("%-8s %-14s %s%n", Printable.of(status), Printable.of(name), Printable.of(text));
   }
 
   private static void printLinks(PrintWriter out, List<LinkReading> links) {
     if (!links.isEmpty()) {
       out.println();
-      out.printf(ROW, "status", "ranks", "via    latency us       GB/s");
+      row(out, "status", "ranks", "via    latency us       GB/s");
     }
     for (LinkReading link : links) {
       String result =
@@ -80,7 +98,7 @@ public final class DoctorCommand implements Callable<Integer> {
                   link.latencyNanos() / 1e3,
                   link.bytesPerSecond() / 1e9);
       String ranks = link.rank() + " - " + link.peer();
-      out.printf(ROW, link.status(), ranks, String.format("%-6s %s", link.transport(), result));
+      row(out, link.status(), ranks, String.format("%-6s %s", link.transport(), result));
     }
   }
 }

@@ -41,6 +41,7 @@ public final class Jvm {
     if (archive != null) {
       command.add("-XX:SharedArchiveFile=" + archive);
     }
+    command.addAll(UserLocale.jvmOptions());
     command.addAll(options);
     command.addAll(List.of("-cp", classPath(classPath), mainClass));
     command.addAll(arguments);

@@ -1,5 +1,11 @@
 package dev.weft.cli.launch;
 
+import dev.weft.bootstrap.OuterJob;
+import dev.weft.cli.Errors;
+import dev.weft.cli.Warnings;
+import dev.weft.settings.Variables;
+import java.io.IOException;
+import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -44,7 +50,36 @@ public final class LaunchOptions {
     return jvmOptions;
   }
 
+  /** For a command whose rank is this very JVM. */
+  public void refuseJvmOptions() {
+    if (!jvmOptions.isEmpty()) {
+      throw new IllegalArgumentException("--jvm needs -np; without it, set JDK_JAVA_OPTIONS");
+    }
+  }
+
+  /** Runs ranks whose exit statuses are those of the command, and returns the command's. */
+  public int runOwnRanks(List<String> command, PrintWriter err)
+      throws IOException, InterruptedException {
+    Warnings.ofVariables(err);
+    Launcher launcher = new Launcher(job(command, false, 0));
+    if (launcher.run() == 0) {
+      return 0;
+    }
+    // The peers of a rank that cannot do its work may be the first to exit.
+    return launcher.anyRankExitedWith(Errors.TROUBLE) ? Errors.TROUBLE : Errors.FAULT;
+  }
+
+  /** The job to start, unless the environment says that another one is meant. */
   public Job job(List<String> command, boolean tagOutput, int maxFailures) {
+    String conflict = OuterJob.conflict(new Variables(System.getenv()), ranks());
+    if (conflict != null) {
+      throw new IllegalArgumentException(
+          "-np starts a separate job on this host alone, but "
+              + conflict
+              + " describes another job. For one job, leave -np out and start this command once"
+              + " for each rank, by a launcher or with its own WEFT_RANK. For a separate job, unset"
+              + " the variable, or set WEFT_RANK=0 and WEFT_WORLD_SIZE=1");
+    }
     return new Job(command, ranks(), !noBind, tagOutput, maxFailures);
   }
 }

@@ -2,6 +2,8 @@ package dev.weft.cli.launch;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.weft.cli.OutputLostException;
+import dev.weft.cli.Warnings;
 import java.io.File;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -39,7 +41,7 @@ public final class Launcher {
 
   private record Exit(int rank, int status) implements Event {}
 
-  private record OutputLost(IOException cause) implements Event {}
+  private record OutputLost(Throwable cause) implements Event {}
 
   /** A launcher that writes to this process's stdout and stderr. */
   public Launcher(Job job) {
@@ -54,7 +56,11 @@ public final class Launcher {
     this.err = new LineSink(err, lock);
   }
 
-  /** Runs the job, and returns 0 or the exit status of the rank whose failure ended it. */
+  /**
+   * Runs the job, and returns 0 or the exit status of the rank whose failure ended it.
+   *
+   * @throws OutputLostException if the ranks' output cannot be passed on, which ends the job
+   */
   public int run() throws IOException, InterruptedException {
     Thread onSignal = new Thread(this::stopOnSignal, "weft-stop");
     Runtime.getRuntime().addShutdownHook(onSignal);
@@ -68,23 +74,15 @@ public final class Launcher {
     }
     for (Event late : events) {
       if (status == 0 && late instanceof OutputLost lost) {
-        status = report(lost);
+        throw failure(lost.cause());
       }
     }
     return status;
   }
 
-  /** Runs a command as the one rank that another launcher made of this process. */
-  public static int runAsRank(List<String> command) throws IOException, InterruptedException {
-    ProcessTree rank = ProcessTree.startInThisGroup(new ProcessBuilder(command).inheritIO());
-    Thread onSignal = new Thread(() -> endOnSignal(rank), "weft-stop");
-    Runtime.getRuntime().addShutdownHook(onSignal);
-    try {
-      return rank.process().waitFor();
-    } finally {
-      rank.kill();
-      removeHook(onSignal);
-    }
+  /** Whether a rank of the job, which has been run, had this exit status. */
+  boolean anyRankExitedWith(int status) {
+    return ranks.stream().anyMatch(rank -> rank.process().exitValue() == status);
   }
 
   private synchronized void start(String coordinator) throws IOException {
@@ -100,6 +98,8 @@ public final class Launcher {
       variables.put("WEFT_WORLD_SIZE", Integer.toString(job.ranks()));
       variables.put("WEFT_COORDINATOR", coordinator);
       variables.put("WEFT_TOKEN", HexFormat.of().formatHex(secret));
+      Warnings.markAsGiven(variables);
+      UserLocale.restore(builder);
       if (!cores.isEmpty()) {
         command.addAll(0, List.of("taskset", "-c", cores.get(rank)));
       }
@@ -121,7 +121,7 @@ public final class Launcher {
     var unused = process.onExit().thenRun(() -> events.add(new Exit(rank, process.exitValue())));
   }
 
-  private void outputLost(IOException cause) {
+  private void outputLost(Throwable cause) {
     events.add(new OutputLost(cause));
   }
 
@@ -130,7 +130,7 @@ public final class Launcher {
     for (int running = ranks.size(); running > 0; running--) {
       switch (events.take()) {
         case OutputLost lost -> {
-          return report(lost);
+          throw failure(lost.cause());
         }
         case Exit exit -> {
           ranks.get(exit.rank()).kill();
@@ -148,9 +148,11 @@ public final class Launcher {
     return 0;
   }
 
-  private int report(OutputLost lost) {
-    say("cannot pass the ranks' output on: " + lost.cause().getMessage());
-    return 1;
+  static RuntimeException failure(Throwable lost) {
+    String what = "cannot pass the ranks' output on";
+    return lost instanceof IOException cause
+        ? new OutputLostException(what, cause)
+        : new RuntimeException(what, lost);
   }
 
   private static String describe(Exit exit) {
@@ -191,15 +193,7 @@ public final class Launcher {
     }
   }
 
-  private static void endOnSignal(ProcessTree rank) {
-    try {
-      end(List.of(rank));
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt(); // The keeper ends the rank when this JVM exits.
-    }
-  }
-
-  private static void end(List<ProcessTree> trees) throws InterruptedException {
+  static void end(List<ProcessTree> trees) throws InterruptedException {
     for (ProcessTree tree : trees) {
       if (tree.process().isAlive()) {
         tree.terminate();
@@ -218,7 +212,7 @@ public final class Launcher {
     }
   }
 
-  private static void removeHook(Thread hook) throws InterruptedException {
+  static void removeHook(Thread hook) throws InterruptedException {
     try {
       Runtime.getRuntime().removeShutdownHook(hook);
     } catch (IllegalStateException shuttingDown) {

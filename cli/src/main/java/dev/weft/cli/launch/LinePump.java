@@ -35,7 +35,7 @@ final class LinePump {
       LineSink sink,
       String tag,
       boolean diagnostics,
-      Consumer<IOException> onFailure) {
+      Consumer<Throwable> onFailure) {
     this.in = in;
     this.sink = sink;
     this.tag = tag.getBytes(UTF_8);
@@ -63,32 +63,41 @@ final class LinePump {
     }
   }
 
-  private void run(Consumer<IOException> onFailure) {
-    byte[] chunk = new byte[1 << 16];
-    ByteArrayOutputStream line = new ByteArrayOutputStream();
-    ByteArrayOutputStream ready = new ByteArrayOutputStream();
+  private void run(Consumer<Throwable> onFailure) {
     try (in) {
-      for (int length = read(chunk); length >= 0; length = read(chunk)) {
-        int start = 0;
-        for (int i = 0; i < length; i++) {
-          if (endsLine(chunk, i, length)) {
-            line.write(chunk, start, i + 1 - start);
-            finish(line, ready);
-            start = i + 1;
-          }
-        }
-        line.write(chunk, start, length - start);
-        if (line.size() >= LONGEST_LINE) {
-          finish(line, ready);
-        }
-        sink.write(this, ready.toByteArray());
-        ready.reset();
+      try {
+        copy();
+      } catch (IOException | RuntimeException | Error e) {
+        // Before the pipe closes, or the rank's SIGPIPE would look like the cause.
+        onFailure.accept(e);
       }
-      finish(line, ready);
-      sink.write(this, ready.toByteArray());
     } catch (IOException e) {
       onFailure.accept(e);
     }
+  }
+
+  private void copy() throws IOException {
+    byte[] chunk = new byte[1 << 16];
+    ByteArrayOutputStream line = new ByteArrayOutputStream();
+    ByteArrayOutputStream ready = new ByteArrayOutputStream();
+    for (int length = read(chunk); length >= 0; length = read(chunk)) {
+      int start = 0;
+      for (int i = 0; i < length; i++) {
+        if (endsLine(chunk, i, length)) {
+          line.write(chunk, start, i + 1 - start);
+          finish(line, ready);
+          start = i + 1;
+        }
+      }
+      line.write(chunk, start, length - start);
+      if (line.size() >= LONGEST_LINE) {
+        finish(line, ready);
+      }
+      sink.write(this, ready.toByteArray());
+      ready.reset();
+    }
+    finish(line, ready);
+    sink.write(this, ready.toByteArray());
   }
 
   private boolean endsLine(byte[] chunk, int i, int length) {

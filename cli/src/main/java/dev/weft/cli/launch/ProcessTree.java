@@ -24,7 +24,11 @@ final class ProcessTree {
       send KILL "$1"
       """;
 
-  private static final boolean HAS_SETSID = Executables.exists("setsid");
+  /** What runs a command in a session of its own. macOS has no setsid, but it has Perl. */
+  private static final List<String> NEW_SESSION =
+      Executables.exists("setsid")
+          ? List.of("setsid")
+          : List.of("perl", "-MPOSIX", "-e", "setsid; exec { $ARGV[0] } @ARGV; die $!", "--");
 
   private final Process process;
   private final Process keeper;
@@ -61,7 +65,7 @@ final class ProcessTree {
 
   /** Asks every process to end. */
   synchronized void terminate() {
-    // These may have left the group, or the system may have no setsid to make one.
+    // These may have left the group, or a launcher above this one made it.
     List<ProcessHandle> descendants = descendants();
     try {
       OutputStream signals = keeper.getOutputStream();
@@ -91,10 +95,8 @@ final class ProcessTree {
   }
 
   private static List<String> inOwnGroup(List<String> command) {
-    List<String> wrapped = new ArrayList<>(command);
-    if (HAS_SETSID) {
-      wrapped.addFirst("setsid");
-    }
+    List<String> wrapped = new ArrayList<>(NEW_SESSION);
+    wrapped.addAll(command);
     return wrapped;
   }
 }

@@ -1,5 +1,6 @@
 package dev.weft.cli.mesh;
 
+import dev.weft.cli.Warnings;
 import dev.weft.mesh.DeviceMesh;
 import dev.weft.mesh.Layout;
 import dev.weft.mesh.MeshShape;
@@ -66,11 +67,13 @@ public final class MeshCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
+    Warnings.ofVariables(spec.commandLine().getErr());
     if (json && svg) {
       throw new IllegalArgumentException("choose one of --json and --svg");
     }
     MeshShape request = request();
     Layout layout = layout();
+    output.refuseToOverwrite(source.files());
     output.write(show(DeviceMesh.of(source.load(), request, layout), layout), spec);
     return 0;
   }

@@ -1,8 +1,11 @@
 package dev.weft.cli.mesh;
 
+import dev.weft.cli.InputFiles;
+import dev.weft.io.AtomicFiles;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -16,14 +19,20 @@ final class Output {
   @Nullable Path file;
 
   boolean endsWith(String suffix) {
-    return file != null && file.toString().endsWith(suffix);
+    return file != null && file.toString().toLowerCase(Locale.ROOT).endsWith(suffix);
+  }
+
+  void refuseToOverwrite(List<Path> inputs) throws IOException {
+    if (file != null) {
+      InputFiles.protect(inputs, file);
+    }
   }
 
   void write(String text, CommandSpec command) throws IOException {
     if (file == null) {
       command.commandLine().getOut().print(text);
     } else {
-      Files.writeString(file, text);
+      AtomicFiles.save(file, text);
     }
   }
 }

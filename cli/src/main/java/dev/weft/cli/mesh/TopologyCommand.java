@@ -1,5 +1,6 @@
 package dev.weft.cli.mesh;
 
+import dev.weft.cli.Warnings;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +36,7 @@ public final class TopologyCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
+    Warnings.ofVariables(spec.commandLine().getErr());
     if (topology != null) {
       if (source.topology != null) {
         throw new IllegalArgumentException(
@@ -42,6 +44,7 @@ public final class TopologyCommand implements Callable<Integer> {
       }
       source.topology = topology;
     }
+    output.refuseToOverwrite(source.files());
     output.write(source.load().toJson(), spec);
     return 0;
   }

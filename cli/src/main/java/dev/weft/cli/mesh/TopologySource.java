@@ -6,7 +6,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -39,6 +42,12 @@ final class TopologySource {
       description =
           "An option for the plugin: 4, 0.5, true, [2,2,1] or text. Quotes make any value text.")
   Map<String, String> pluginOptions = new LinkedHashMap<>();
+
+  /** The files that {@link #load} may read. */
+  List<Path> files() {
+    String library = plugin == null ? System.getenv("TPU_LIBRARY_PATH") : plugin.toString();
+    return Stream.of(topology, library).filter(Objects::nonNull).map(Path::of).toList();
+  }
 
   Topology load() {
     if (plugin != null) {

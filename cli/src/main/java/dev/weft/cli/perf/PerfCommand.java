@@ -1,8 +1,8 @@
 package dev.weft.cli.perf;
 
+import dev.weft.cli.InputFiles;
 import dev.weft.cli.launch.Jvm;
 import dev.weft.cli.launch.LaunchOptions;
-import dev.weft.cli.launch.Launcher;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,7 +10,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Spec;
@@ -20,7 +19,15 @@ import picocli.CommandLine.Spec;
     name = "perf",
     description = "Measure and check a collective, with nccl-tests' flags and table.",
     customSynopsis = "weft perf COLLECTIVE [OPTIONS]",
-    footer = "%nExample: weft perf all-reduce -np 2 -b 8 -e 64M -f 2",
+    footer = {
+      "%nBandwidths, in decimal GB/s, for N ranks; size is a rank's larger buffer:",
+      "  algbw = size / time",
+      "  busbw = algbw * 2(N-1)/N   for all-reduce",
+      "  busbw = algbw              for broadcast, reduce and send-recv",
+      "  busbw = algbw * (N-1)/N    for all-gather, reduce-scatter, all-to-all, their",
+      "                             -v forms, gather and scatter",
+      "%nExample: weft perf all-reduce -np 2 -b 8 -e 64M -f 2"
+    },
     sortOptions = false)
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 public final class PerfCommand implements Callable<Integer> {
@@ -34,17 +41,18 @@ public final class PerfCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     Plan plan = options.plan(Boolean.getBoolean("weft.terminal"));
     checkMemory(plan, launch.ranks());
+    String jsonFile = plan.output().jsonFile();
+    if (jsonFile != null) {
+      InputFiles.protect(InputFiles.ofRank(), Path.of(jsonFile));
+    }
     if (!launch.startsRanks()) {
-      if (!launch.jvmOptions().isEmpty()) {
-        throw new IllegalArgumentException("--jvm needs -np; without it, set JDK_JAVA_OPTIONS");
-      }
+      launch.refuseJvmOptions();
       return PerfRank.join(plan, spec.commandLine().getOut(), spec.commandLine().getErr());
     }
     plan.checkRoot(launch.ranks());
     List<String> command =
         Jvm.command(jvmOptions(plan), List.of(), PerfRank.class.getName(), List.of(plan.encode()));
-    int status = new Launcher(launch.job(command, false, 0)).run();
-    return status == ExitCode.OK || status == ExitCode.USAGE ? status : ExitCode.SOFTWARE;
+    return launch.runOwnRanks(command, spec.commandLine().getErr());
   }
 
   /** The default limits are a quarter of the machine, which the buffers may exceed. */

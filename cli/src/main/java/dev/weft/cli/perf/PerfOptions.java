@@ -3,6 +3,7 @@ package dev.weft.cli.perf;
 import dev.weft.DType;
 import dev.weft.ReduceOp;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -224,8 +225,11 @@ final class PerfOptions {
       return null;
     }
     Path file = jsonFile.toAbsolutePath();
-    Path written = Files.exists(file) ? file : file.resolveSibling(".");
-    if (Files.isDirectory(file) || !Files.isWritable(written)) {
+    // A plain file is replaced by a new one beside it.
+    boolean inFolder = !Files.exists(file) || Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS);
+    if (Files.isDirectory(file)
+        || (Files.exists(file) && !Files.isWritable(file))
+        || (inFolder && !Files.isWritable(file.resolveSibling(".")))) {
       throw new IllegalArgumentException(
           "-J cannot write " + jsonFile + "; name a file in a folder that exists and is writable");
     }

@@ -6,10 +6,11 @@ import dev.weft.Group;
 import dev.weft.ReduceOp;
 import dev.weft.Weft;
 import dev.weft.cli.Errors;
+import dev.weft.cli.LastResort;
+import dev.weft.cli.StandardStreams;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.lang.foreign.MemorySegment;
-import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,19 +39,24 @@ public final class PerfRank {
       send = pool.allocate(plan.bufferBytes());
       receive = pool.allocate(plan.bufferBytes());
     } catch (OutOfMemoryError e) {
-      throw new IllegalStateException(
-          "no memory for two buffers of " + plan.bufferBytes() + " bytes; lower -e: " + e, e);
+      throw new IllegalArgumentException(
+          "no memory for two buffers of "
+              + plan.bufferBytes()
+              + " bytes; lower -e, or raise the JVM's limit (-Xmx): "
+              + e,
+          e);
     }
   }
 
   /** The entry point of the ranks that {@code weft perf -np} starts. */
-  public static void main(String[] args) throws ClassNotFoundException {
-    PrintWriter out = new PrintWriter(System.out, true, StandardCharsets.UTF_8);
-    PrintWriter err = new PrintWriter(System.err, true, StandardCharsets.UTF_8);
+  public static void main(String[] args) {
+    LastResort.install();
+    PrintWriter out = StandardStreams.out();
+    PrintWriter err = StandardStreams.err();
     int status;
     try {
       status = join(Plan.decode(args[0]), out, err);
-    } catch (IOException | RuntimeException e) {
+    } catch (Exception | Error e) {
       status = Errors.report(e, "weft perf: rank " + System.getenv("WEFT_RANK"), err);
     }
     System.exit(status);

@@ -1,10 +1,10 @@
 package dev.weft.cli.perf;
 
 import dev.weft.Group;
+import dev.weft.io.AtomicFiles;
 import dev.weft.json.Json;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -78,7 +78,7 @@ final class Report {
     }
     String file = plan.output().jsonFile();
     if (file != null) {
-      Files.writeString(Path.of(file), json() + "\n");
+      AtomicFiles.save(Path.of(file), json() + "\n");
     }
     if (failed > 0) {
       err.println("weft perf: " + failed + " of the checks found wrong results");

@@ -9,10 +9,13 @@ import com.sun.source.tree.Tree;
 import com.sun.source.util.JavacTask;
 import com.sun.source.util.TaskEvent;
 import com.sun.source.util.TaskListener;
+import dev.weft.cli.Errors;
 import dev.weft.cli.launch.Jvm;
 import java.io.File;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -59,14 +62,20 @@ final class Javac {
     ParsedFiles parsed = new ParsedFiles();
     try (StandardJavaFileManager files = compiler.getStandardFileManager(messages, null, UTF_8)) {
       List<Source> sources = List.of(new Source(file, text));
+      StringWriter crash = new StringWriter();
       JavacTask task =
           (JavacTask)
-              compiler.getTask(err, new WithoutModules(files), messages, options, null, sources);
+              compiler.getTask(crash, new WithoutModules(files), messages, options, null, sources);
       task.addTaskListener(parsed);
       if (!task.call()) {
+        // The compiler catches its own errors, and only prints them.
+        if (crash.toString().contains("java.lang.OutOfMemoryError")) {
+          throw new OutOfMemoryError("compiling " + file);
+        }
+        Errors.printLines(err, crash.toString());
         messages.getDiagnostics().stream()
             .filter(message -> message.getKind() == Diagnostic.Kind.ERROR)
-            .forEach(err::println);
+            .forEach(message -> Errors.printLines(err, message.toString()));
         throw new IllegalArgumentException(file + " does not compile");
       }
       if (parsed.mainClasses.isEmpty()) {
@@ -110,7 +119,11 @@ final class Javac {
     for (String entry : String.join(File.pathSeparator, classPath).split(File.pathSeparator, -1)) {
       if (entry.equals("*") || entry.endsWith("/*")) {
         try (Stream<Path> files = Files.list(Path.of(entry).resolveSibling("."))) {
-          files.map(Path::toString).filter(n -> n.endsWith(".jar")).sorted().forEach(entries::add);
+          files
+              .map(Path::toString)
+              .filter(name -> name.endsWith(".jar") || name.endsWith(".JAR"))
+              .sorted()
+              .forEach(entries::add);
         }
       } else if (!entry.isEmpty()) {
         entries.add(entry);
@@ -152,7 +165,8 @@ final class Javac {
     private final String text;
 
     Source(Path file, String text) {
-      super(file.toUri(), Kind.SOURCE);
+      // A class with no declaration is named after the file, less a lower-case extension.
+      super(URI.create(file.toUri().toString().replaceFirst("(?i)\\.java$", ".java")), Kind.SOURCE);
       this.name = file.toString();
       this.text = text;
     }

@@ -1,13 +1,16 @@
 package dev.weft.cli.run;
 
+import dev.weft.cli.Warnings;
 import dev.weft.cli.launch.Executables;
 import dev.weft.cli.launch.Jvm;
 import dev.weft.cli.launch.LaunchOptions;
 import dev.weft.cli.launch.Launcher;
+import dev.weft.cli.launch.SoleRank;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Stack;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -71,10 +74,11 @@ public final class RunCommand implements Callable<Integer> {
           "--max-failures is " + maxFailures + "; give 0 to " + (launch.ranks() - 1));
     }
     String name = program.getFirst();
-    if (followsDoubleDash() && !name.endsWith(".java")) {
-      return start(checkedCommand());
+    boolean isSource = name.toLowerCase(Locale.ROOT).endsWith(".java");
+    if (followsDoubleDash() && !isSource) {
+      return start(checkedCommand(), false);
     }
-    if (name.endsWith(".java")) {
+    if (isSource) {
       try (SourceProgram compiled =
           SourceProgram.compile(
               Path.of(name), classPath, launch.jvmOptions(), spec.commandLine().getErr())) {
@@ -110,14 +114,15 @@ public final class RunCommand implements Callable<Integer> {
   private int startJava(List<String> entries, String mainClass)
       throws IOException, InterruptedException {
     List<String> arguments = program.subList(1, program.size());
-    return start(Jvm.command(launch.jvmOptions(), entries, mainClass, arguments));
+    return start(Jvm.command(launch.jvmOptions(), entries, mainClass, arguments), true);
   }
 
-  private int start(List<String> command) throws IOException, InterruptedException {
+  private int start(List<String> command, boolean isJava) throws IOException, InterruptedException {
+    Warnings.ofVariables(spec.commandLine().getErr());
     int status =
         launch.startsRanks()
             ? new Launcher(launch.job(command, tagOutput, maxFailures)).run()
-            : Launcher.runAsRank(command);
+            : SoleRank.run(command, isJava);
     return status == 0 ? 0 : 1;
   }
 

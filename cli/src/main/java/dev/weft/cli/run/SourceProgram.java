@@ -57,7 +57,7 @@ public final class SourceProgram implements Closeable {
         return new SourceProgram(kept, result.mainClass(), false);
       }
       return new SourceProgram(classes, result.mainClass(), true);
-    } catch (IOException | RuntimeException e) {
+    } catch (IOException | RuntimeException | Error e) {
       delete(classes);
       throw e;
     }

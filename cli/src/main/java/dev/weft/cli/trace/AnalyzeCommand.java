@@ -15,7 +15,7 @@ import picocli.CommandLine.Spec;
     name = "analyze",
     description = "Give one verdict on a job's dumps, with the culprits, the group and the call.",
     exitCodeListHeading = "%nExit status:%n",
-    exitCodeList = {"0:healthy", "1:a fault was found", "2:no readable dump"})
+    exitCodeList = {"0:healthy", "1:a fault was found", "2:no verdict could be given"})
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class AnalyzeCommand implements Callable<Integer> {
   @Spec CommandSpec spec;
@@ -26,7 +26,7 @@ final class AnalyzeCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    Report report = Analyzer.analyze(source.read());
+    Report report = Analyzer.analyze(source.read(spec.commandLine().getErr()));
     PrintWriter out = spec.commandLine().getOut();
     if (json) {
       out.println(Json.pretty(report.toJson()));

@@ -1,5 +1,7 @@
 package dev.weft.cli.trace;
 
+import dev.weft.cli.Warnings;
+import dev.weft.io.AtomicFiles;
 import dev.weft.recorder.DumpRequest;
 import dev.weft.recorder.TraceFolder;
 import dev.weft.recorder.dump.Answers;
@@ -46,11 +48,17 @@ final class DumpCommand implements Callable<Integer> {
     if (waitSeconds < 1) {
       throw new IllegalArgumentException("--wait is " + waitSeconds + "; give at least 1 second");
     }
+    Warnings.ofVariables(spec.commandLine().getErr());
     TraceFolder folder = path == null ? TraceFolder.ofEnvironment() : new TraceFolder(path, false);
-    folder.create();
-    List<Answers.Job> jobs = ask(folder.path());
+    List<Answers.Job> jobs;
+    try {
+      folder.create();
+      jobs = ask(folder.path());
+    } catch (IOException e) {
+      throw AtomicFiles.cannotWrite(folder.path(), e);
+    }
     if (jobs.isEmpty()) {
-      throw new IOException(
+      throw new IllegalStateException(
           "no rank answered within %s s; is a job running whose WEFT_TRACE_DIR is %s?"
               .formatted(waitSeconds, folder.path()));
     }
@@ -87,7 +95,7 @@ final class DumpCommand implements Callable<Integer> {
             Printable.of(job.id()),
             job.worldSize() - silent.size(),
             job.worldSize(),
-            folder,
+            Printable.of(folder.toString()),
             silent.isEmpty() ? "" : " No answer from ranks " + silent + ".");
   }
 }

@@ -1,8 +1,9 @@
 package dev.weft.cli.trace;
 
+import dev.weft.cli.Errors;
+import dev.weft.cli.Warnings;
 import dev.weft.recorder.TraceFolder;
 import dev.weft.recorder.dump.DumpSet;
-import dev.weft.text.Printable;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
@@ -23,14 +24,15 @@ final class DumpSource {
       description = "Which job, if DIR holds several: Weft's id or PyTorch's file name prefix.")
   @Nullable String job;
 
-  DumpSet read() {
+  DumpSet read(PrintWriter err) {
+    Warnings.ofVariables(err);
     return DumpSet.read(folder == null ? TraceFolder.ofEnvironment().path() : folder, job);
   }
 
   /** Reads for a command whose own output has no place for notes. */
   DumpSet readAndWarn(PrintWriter err) {
-    DumpSet set = read();
-    set.notes().forEach(note -> err.println("weft trace: " + Printable.of(note)));
+    DumpSet set = read(err);
+    set.notes().forEach(note -> Errors.say(err, "weft trace", note));
     return set;
   }
 }

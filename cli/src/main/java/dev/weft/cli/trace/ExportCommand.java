@@ -2,6 +2,7 @@ package dev.weft.cli.trace;
 
 import dev.weft.recorder.dump.DumpSet;
 import dev.weft.recorder.dump.TorchExport;
+import dev.weft.text.ShellWord;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
@@ -31,7 +32,9 @@ final class ExportCommand implements Callable<Integer> {
     String flag = set.dumps().size() < set.worldSize() ? " --allow-incomplete-ranks" : "";
     spec.commandLine()
         .getOut()
-        .printf("Wrote %s dumps; run: torchfrtrace%s %s%n", set.dumps().size(), flag, output);
+        .printf(
+            "Wrote %s dumps; run: torchfrtrace%s %s%n",
+            set.dumps().size(), flag, ShellWord.of(output));
     return 0;
   }
 }

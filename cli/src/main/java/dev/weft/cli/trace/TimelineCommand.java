@@ -1,10 +1,13 @@
 package dev.weft.cli.trace;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.weft.cli.InputFiles;
+import dev.weft.io.AtomicFiles;
 import dev.weft.recorder.analysis.Timeline;
 import dev.weft.recorder.dump.DumpSet;
 import java.io.IOException;
-import java.io.Writer;
-import java.nio.file.Files;
+import java.io.OutputStreamWriter;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -34,9 +37,8 @@ final class TimelineCommand implements Callable<Integer> {
     if (output == null) {
       Timeline.write(set, spec.commandLine().getOut());
     } else {
-      try (Writer out = Files.newBufferedWriter(output)) {
-        Timeline.write(set, out);
-      }
+      InputFiles.protect(set.files(), output);
+      AtomicFiles.save(output, out -> Timeline.write(set, new OutputStreamWriter(out, UTF_8)));
     }
     return 0;
   }

@@ -2,6 +2,7 @@ package dev.weft.cli.launch;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -105,8 +106,8 @@ class LauncherTest {
             throw new IOException("No space left on device");
           }
         };
-    assertThat(new Launcher(job(1, false, 0, "echo result"), full, err).run()).isEqualTo(1);
-    assertThat(stderr()).contains("No space left on device");
+    assertThatThrownBy(new Launcher(job(1, false, 0, "echo result"), full, err)::run)
+        .hasMessageContaining("No space left on device");
   }
 
   @Test

@@ -52,6 +52,12 @@ class PerfCommandTest {
   }
 
   @Test
+  void theHelpGivesTheFormulas() {
+    assertThat(Cli.run("perf", "--help").out())
+        .contains("algbw = size / time", "busbw = algbw * 2(N-1)/N", "busbw = algbw * (N-1)/N");
+  }
+
+  @Test
   void namesAndSizesAreTakenAsPeopleTypeThem() {
     Plan plan = Plans.of("AllToAllV -b 1.5k -e 2MiB -d BF16,float32,bfloat16,Float16");
     assertThat(plan.collective()).isEqualTo(Collective.ALL_TO_ALL_V);

@@ -1,0 +1,27 @@
+package dev.weft.cli;
+
+import dev.weft.settings.KnownVariables;
+import dev.weft.settings.Variables;
+import java.io.PrintWriter;
+import java.util.List;
+import java.util.Map;
+
+/** The warnings of a command that joins no job itself. A rank's come from the engine. */
+public final class Warnings {
+  private Warnings() {}
+
+  /** Warns of each misspelt variable in this process's environment. */
+  public static void ofVariables(PrintWriter err) {
+    for (String warning : new Variables(System.getenv()).warnings()) {
+      Errors.say(err, "weft: warning", warning);
+    }
+  }
+
+  /** Keeps a child with this environment from repeating the warnings. */
+  public static void markAsGiven(Map<String, String> environment) {
+    List<String> unknown = KnownVariables.unknown(System.getenv().keySet());
+    if (!unknown.isEmpty()) {
+      environment.put(KnownVariables.WARNED, String.join(",", unknown));
+    }
+  }
+}

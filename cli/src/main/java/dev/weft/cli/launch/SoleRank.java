@@ -1,0 +1,92 @@
+package dev.weft.cli.launch;
+
+import dev.weft.cli.Warnings;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a command as the one rank that another launcher made of this process. */
+public final class SoleRank {
+  /** The start script says which streams go to one file: {@code stdout}, {@code both} or none. */
+  private static final String IN_FILE = System.getProperty("weft.inFile", "");
+
+  private final ProcessTree rank;
+  private final LinePump pump;
+  private volatile @Nullable Throwable lost;
+  private volatile boolean signalled;
+
+  private SoleRank(ProcessBuilder builder) throws IOException {
+    rank = ProcessTree.startInThisGroup(builder);
+    LineSink out = new LineSink(new FileOutputStream(FileDescriptor.out), this);
+    // The stream is empty if the rank has inherited stdout.
+    pump =
+        new LinePump(
+            rank.process().getInputStream(),
+            out,
+            "",
+            builder.redirectErrorStream(),
+            this::outputLost);
+  }
+
+  /**
+   * Returns the command's exit status.
+   *
+   * @param isJava whether it writes through {@code System.out}, which hides a full disk. What it
+   *     writes to a file then passes through this process.
+   */
+  public static int run(List<String> command, boolean isJava)
+      throws IOException, InterruptedException {
+    ProcessBuilder builder = new ProcessBuilder(command).inheritIO();
+    if (isJava && !IN_FILE.isEmpty()) {
+      builder.redirectOutput(Redirect.PIPE).redirectErrorStream(IN_FILE.equals("both"));
+    }
+    UserLocale.restore(builder);
+    Warnings.markAsGiven(builder.environment());
+    return new SoleRank(builder).await();
+  }
+
+  private int await() throws InterruptedException {
+    pump.start();
+    Thread onSignal = new Thread(this::stopOnSignal, "weft-stop");
+    Runtime.getRuntime().addShutdownHook(onSignal);
+    int status;
+    try {
+      status = rank.process().waitFor();
+    } finally {
+      rank.kill();
+      pump.drain(() -> signalled);
+      Launcher.removeHook(onSignal);
+    }
+    Throwable cause = lost;
+    if (cause != null) {
+      throw Launcher.failure(cause);
+    }
+    return status;
+  }
+
+  private void outputLost(Throwable cause) {
+    lost = cause;
+    end();
+  }
+
+  private void stopOnSignal() {
+    signalled = true;
+    end();
+    try {
+      pump.drain(() -> true);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void end() {
+    try {
+      Launcher.end(List.of(rank));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt(); // The keeper ends the rank when this JVM exits.
+    }
+  }
+}
