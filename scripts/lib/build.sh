@@ -30,12 +30,12 @@ weft_run_maven() {
   chmod a+rx "$build"
   touch "$build/started"
   rm -rf "$weft_root/cli/target/dist"
-  if ! MAVEN_OPTS="-XX:TieredStopAtLevel=1 ${MAVEN_OPTS:-}" mvn -B -f "$weft_root/pom.xml" \
-    -pl cli -am -Dweft.quick -Dmaven.test.skip package </dev/null >"$weft_builds/build.log" 2>&1 9>&-; then
+  if ! (weft_use_locale && MAVEN_OPTS="-XX:TieredStopAtLevel=1 ${MAVEN_OPTS:-}" mvn -B -f "$weft_root/pom.xml" \
+    -pl cli -am -Dweft.quick -Dmaven.test.skip package) </dev/null >"$weft_builds/build.log" 2>&1 9>&-; then
     rm -rf "$build"
     grep -m 20 ERROR "$weft_builds/build.log" >&2 || tail -n 20 "$weft_builds/build.log" >&2
     echo "weft: the build failed; see $weft_builds/build.log" >&2
-    exit 1
+    exit 2
   fi
   cp "$weft_root"/cli/target/dist/lib/*.jar "$build"
   for old in "$weft_builds"/build.*/; do
@@ -48,6 +48,7 @@ weft_run_maven() {
 # Leaves JAVA_HOME, weft_class_path and weft_cache ready. Many ranks may call it at once.
 weft_ensure_built() {
   weft_use_jdk javac
+  weft_require_text "$weft_root"
   if ! weft_is_built; then
     if ! mkdir -p "$weft_builds" || [[ ! -w $weft_builds ]]; then
       echo "weft: cannot build in $weft_builds; use a checkout that you can write to" >&2

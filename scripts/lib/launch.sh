@@ -10,6 +10,26 @@ weft_flags=(
 )
 weft_vector=--add-modules=jdk.incubator.vector
 
+# A JVM garbles all other characters in an ASCII locale, which is also what it gets when any part of
+# the user's locale is not installed. It is then started in UTF-8; see UserLocale.java.
+weft_locale=
+case $(locale charmap 2>&1) in
+  '' | *' '* | ANSI_X3.4-1968 | *ASCII) weft_locale=C.UTF-8 ;;
+esac
+
+# Exports the locale that a JVM needs. Call it in a subshell, or just before exec.
+weft_use_locale() {
+  [[ -z $weft_locale ]] || export LC_ALL=$weft_locale
+} 2>/dev/null
+
+# Exits unless a JVM can decode the name of this folder, which holds Weft.
+weft_require_text() {
+  if [[ $1 == *[^[:ascii:]]* ]] && ! (weft_use_locale && [[ $1 =~ ^.*$ ]]); then
+    printf "weft: the name %q is not text in the locale's encoding; move Weft to another folder\n" "$1" >&2
+    exit 2
+  fi
+}
+
 # Waits for the lock on descriptor 9, which the kernel frees however its holder ends.
 weft_lock() {
   if command -v flock >/dev/null; then
@@ -23,6 +43,7 @@ weft_lock() {
 # belongs to these jars on this JDK.
 weft_locate() {
   local jars=("$1"/*.jar) sum
+  weft_require_text "$1"
   printf -v weft_class_path '%s:' "${jars[@]}"
   weft_class_path=${weft_class_path%:}
   # The JVM refuses an archive once a file's path, size or time differs.
@@ -32,7 +53,7 @@ weft_locate() {
 
 # Runs java without the variables of a job that this process may be a rank of.
 weft_plain_java() {
-  env -i PATH="$PATH" LC_ALL="${LC_ALL:-${LANG:-}}" TMPDIR="${TMPDIR:-/tmp}" \
+  env -i PATH="$PATH" LC_ALL="${weft_locale:-${LC_ALL:-${LC_CTYPE:-${LANG:-}}}}" TMPDIR="${TMPDIR:-/tmp}" \
     "$JAVA_HOME/bin/java" "${weft_flags[@]}" -cp "$weft_class_path" "$@"
 }
 
@@ -93,12 +114,21 @@ weft_exec() {
     flags+=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData)
   elif [[ ${1:-} == trace ]]; then
     # Reading dumps makes short-lived garbage, for which the heap would grow without need.
-    flags+=(-Xmn48m)
+    flags+=(-Xmn48m -Xlog:gc+ergo=off:stderr)
     [[ "${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-}" == *Use*GC* ]] || flags+=(-XX:+UseSerialGC)
   fi
   [[ ! -r $weft_cache/$archive.jsa ]] || flags+=(-XX:SharedArchiveFile="$weft_cache/$archive.jsa")
   [[ ! -r $weft_cache/rank.jsa ]] || flags+=(-Dweft.rank.archive="$weft_cache/rank.jsa")
   [[ ! -d $weft_cache ]] || flags+=(-Dweft.cache="$weft_cache")
   [[ ! -t 2 || ${TERM:-dumb} == dumb ]] || flags+=(-Dweft.terminal=true)
+  [[ -z $weft_locale ]] || flags+=(-Dweft.userLocale="${LC_ALL+LC_ALL=$LC_ALL}")
+  weft_use_locale
+  # The JVM's own files would take the place of a closed stream. Writing to these stand-ins fails.
+  [[ -e /dev/fd/0 || ! -d /dev/fd ]] || exec 0</dev/null
+  [[ -e /dev/fd/1 || ! -d /dev/fd ]] || exec 1</dev/null
+  [[ -e /dev/fd/2 || ! -d /dev/fd ]] || exec 2</dev/null
+  if [[ ! (-t 1 || -p /dev/fd/1 || -S /dev/fd/1 || /dev/fd/1 -ef /dev/null) ]]; then
+    [[ /dev/fd/1 -ef /dev/fd/2 ]] && flags+=(-Dweft.inFile=both) || flags+=(-Dweft.inFile=stdout)
+  fi
   exec "$JAVA_HOME/bin/java" "${flags[@]}" -cp "$weft_class_path" dev.weft.cli.Main "$@"
 }
