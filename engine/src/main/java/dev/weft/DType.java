@@ -1,6 +1,12 @@
 package dev.weft;
 
-/** The type of a buffer's elements, in the machine's byte order. */
+/**
+ * The type of a buffer's elements, in the machine's byte order.
+ *
+ * <p>A heap segment can be reduced as the type of its array, signed or unsigned. A {@code short[]}
+ * or {@code char[]} also holds F16 and BF16, a {@code float[]} COMPLEX64, and a {@code byte[]}
+ * anything.
+ */
 public enum DType {
   /** One byte; any nonzero value is true, and results are 0 or 1. */
   BOOL(1),

@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
  * <p><b>Buffers</b> are segments of any origin, at any offset, and ranks may mix origins. Memory
  * from {@link #newArena()} is the fastest. Inputs may be read-only. An input and an output may
  * overlap only where a method says so. Once a call has returned or thrown, no peer or network card
- * changes the caller's memory.
+ * changes the caller's memory. In a reduction, a heap segment's array must be a {@code byte[]} or
+ * suit the {@link DType}.
  *
  * <p><b>Order.</b> Every rank makes the same collective calls in the same order, and they run in
  * that order, whether blocking or asynchronous. Different groups may be used from different threads

@@ -22,6 +22,8 @@ enum Algorithm {
   RING,
   /** Chunks are pipelined along a line of ranks. */
   CHAIN,
-  /** Inside each host, then across hosts. */
+  /** Every rank but the root folds one share, and sends the root its result. */
+  SCATTER_GATHER,
+  /** Inside each host or set of ranks, then across them. */
   TWO_LEVEL
 }

@@ -3,6 +3,9 @@ package dev.weft.collective;
 /**
  * The one place that picks algorithms. It reads only values that all ranks agree on: the layout,
  * and lengths that are part of the signature.
+ *
+ * <p>A {@code scale} says how many times longer a partial result is than an element. Above 1, the
+ * table prefers algorithms that send elements to one rank that folds them all.
  */
 public final class AlgorithmTable {
   /** Up to here, the bytes that a rank sends in one step cost less than a second step. */
@@ -25,6 +28,9 @@ public final class AlgorithmTable {
 
   /** Up to here, a ring's 2N steps cost more than its bytes save. Also the size of scratch. */
   public static final long MEDIUM_BYTES = 1 << 20;
+
+  /** The most partial results that a rank holds at a time between two levels. */
+  static final long PARTIALS_BYTES = 4 << 20;
 
   /** The most input, or output, that a rank handles at a time. */
   public static final long SLICE_BYTES = 8 << 20;
@@ -72,13 +78,23 @@ public final class AlgorithmTable {
     return size <= FEW_RANKS ? Algorithm.DIRECT : Algorithm.BRUCK;
   }
 
-  Algorithm allReduce(long bytes) {
+  Algorithm allReduce(long bytes, int scale) {
     if (ring) {
       return canonical ? Algorithm.CHAIN : Algorithm.RING;
     }
-    return twoLevels && !canonical && bytes > TINY_BYTES
-        ? Algorithm.TWO_LEVEL
-        : flatAllReduce(size, bytes);
+    Algorithm flat = flatAllReduce(size, bytes);
+    if (canonical || bytes * scale <= TINY_BYTES) {
+      return flat;
+    } else if (twoLevels || (scale > 1 && size > MESH_RANKS)) {
+      return Algorithm.TWO_LEVEL;
+    }
+    return scale > 1 && flat == Algorithm.DOUBLING ? Algorithm.DIRECT : flat;
+  }
+
+  /** For wide partial results, where swapping them whole costs a third more bytes. */
+  Algorithm allReduceOfPartials(int ranks, long bytes) {
+    Algorithm flat = flatAllReduce(ranks, bytes);
+    return flat == Algorithm.WHOLE && bytes > TINY_BYTES ? Algorithm.DIRECT : flat;
   }
 
   /** For a whole group, or for the ranks that stand for their hosts. */
@@ -106,13 +122,19 @@ public final class AlgorithmTable {
     return size <= FEW_RANKS ? Algorithm.STAGED : Algorithm.DIRECT;
   }
 
-  Algorithm reduceScatter(long inBytes) {
+  Algorithm reduceScatter(long inBytes, int scale) {
     if (ring) {
       return canonical ? Algorithm.CHAIN : Algorithm.RING;
     } else if (canonical || size <= MESH_RANKS) {
       return Algorithm.DIRECT;
+    } else if (inBytes <= SMALL_BYTES) {
+      return Algorithm.DOUBLING;
     }
-    return inBytes <= SMALL_BYTES ? Algorithm.DOUBLING : Algorithm.RING;
+    return scale > 1 ? Algorithm.TWO_LEVEL : Algorithm.RING;
+  }
+
+  Algorithm reduceScatterOfPartials(int ranks) {
+    return ranks <= MESH_RANKS ? Algorithm.DIRECT : Algorithm.RING;
   }
 
   Algorithm allGather(long outBytes) {
@@ -137,13 +159,18 @@ public final class AlgorithmTable {
     return sharedMemory || bytes <= PAIR_BYTES ? Algorithm.TREE : Algorithm.CHAIN;
   }
 
-  Algorithm reduce(long bytes) {
+  Algorithm reduce(long bytes, int scale) {
     if (ring) {
       return Algorithm.CHAIN;
     } else if (canonical || size == 2 || (size <= FEW_RANKS && bytes <= TINY_BYTES)) {
       return Algorithm.DIRECT;
+    } else if (bytes <= PAIR_BYTES) {
+      return Algorithm.TREE;
     }
-    return bytes <= PAIR_BYTES ? Algorithm.TREE : Algorithm.CHAIN;
+    // A chain of wide partial results still crosses between hosts less than several ranks' inputs.
+    return scale > 1 && !twoLevels && size <= MESH_RANKS
+        ? Algorithm.SCATTER_GATHER
+        : Algorithm.CHAIN;
   }
 
   Algorithm gatherOrScatter(long blockBytes) {

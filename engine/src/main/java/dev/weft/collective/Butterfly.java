@@ -9,10 +9,16 @@ import java.lang.foreign.MemorySegment;
 final class Butterfly {
   private final Exchange exchange;
   private final Reducer reducer;
+  private final Scratch scratch;
+  private final Blocks widened = new Blocks();
 
-  Butterfly(Exchange exchange, Reducer reducer) {
+  /** How many times longer the running call's sums are than its output. */
+  private int scale;
+
+  Butterfly(Exchange exchange, Reducer reducer, Scratch scratch) {
     this.exchange = exchange;
     this.reducer = reducer;
+    this.scratch = scratch;
   }
 
   /**
@@ -20,12 +26,34 @@ final class Butterfly {
    * many that move two buffers in all.
    */
   void allReduce(Team team, Blocks in, Blocks out, int divisor, boolean halving) {
+    scale = reducer.partialScale();
+    if (scale == 1) {
+      run(team, in, out, out, divisor, halving);
+    } else {
+      reducer.widen(in.memory(0), in.offset(0), scratch.get(), 0, in.length(0));
+      widened.clear().add(scratch.get(), 0, in.length(0) * scale);
+      allReducePartials(team, widened, out, divisor, halving);
+    }
+  }
+
+  /**
+   * Like {@link #allReduce}, from partial results that are wider than the output and may be
+   * overwritten. What is finished travels rounded.
+   */
+  void allReducePartials(Team team, Blocks partials, Blocks out, int divisor, boolean halving) {
+    scale = reducer.partialScale();
+    reducer.selectPartials();
+    run(team, partials, partials, out, divisor, halving);
+    reducer.selectElements();
+  }
+
+  private void run(Team team, Blocks in, Blocks sums, Blocks out, int divisor, boolean halving) {
     int me = team.me();
     int seats = Integer.highestOneBit(team.size());
     int spare = team.size() - seats;
-    MemorySegment result = out.memory(0);
-    long offset = out.offset(0);
-    long bytes = out.length(0);
+    MemorySegment sum = sums.memory(0);
+    long offset = sums.offset(0);
+    long bytes = sums.length(0);
     boolean paired = me < 2 * spare;
     if (paired && me % 2 == 0) {
       exchange.send(team.rank(me + 1), in, 0);
@@ -34,62 +62,68 @@ final class Butterfly {
     }
     if (paired) {
       reducer.foldPeer(
-          team.rank(me - 1),
-          true,
-          in.memory(0),
-          in.offset(0),
-          result,
-          offset,
-          bytes,
-          Reducer.PARTIAL);
+          team.rank(me - 1), true, in.memory(0), in.offset(0), sum, offset, bytes, Reducer.PARTIAL);
     } else {
-      in.copyTo(0, out, 0);
+      in.copyTo(0, sums, 0);
     }
     int seat = paired ? me / 2 : me - spare;
     if (halving) {
-      halve(team, seat, seats / 2, result, offset, bytes, divisor);
+      halve(team, seat, seats / 2, sums, out, 0, out.length(0), divisor);
     } else {
       for (int distance = 1; distance < seats; distance *= 2) {
         int partner = rankAt(team, seat ^ distance);
-        int scale = 2 * distance == seats ? divisor : Reducer.PARTIAL;
-        exchange.sendCopy(partner, result, offset, bytes);
+        int by = 2 * distance == seats ? divisor : Reducer.PARTIAL;
+        exchange.sendCopy(partner, sum, offset, bytes);
         // Both partners put the lower seat first, and so get the same bits.
         reducer
             .trailingSends()
-            .foldPeer(
-                partner, (seat & distance) != 0, result, offset, result, offset, bytes, scale);
+            .foldPeer(partner, (seat & distance) != 0, sum, offset, sum, offset, bytes, by);
         exchange.awaitSent(partner, 0);
       }
+      round(sums, out, 0, out.length(0));
     }
     if (paired) {
       exchange.send(team.rank(me - 1), out, 0);
     }
   }
 
+  /** Finishes the given range of the output. */
   private void halve(
-      Team team, int seat, int distance, MemorySegment data, long offset, long bytes, int divisor) {
+      Team team,
+      int seat,
+      int distance,
+      Blocks sums,
+      Blocks out,
+      long start,
+      long bytes,
+      int divisor) {
     int partner = rankAt(team, seat ^ distance);
     boolean upper = (seat & distance) != 0;
     long middle = Blocks.boundary(bytes, 1, 2);
-    long kept = upper ? offset + middle : offset;
+    long kept = upper ? start + middle : start;
     long keptBytes = upper ? bytes - middle : middle;
-    long given = upper ? offset : offset + middle;
-    exchange.send(partner, data, given, bytes - keptBytes);
-    reducer.foldPeer(
-        partner,
-        upper,
-        data,
-        kept,
-        data,
-        kept,
-        keptBytes,
-        distance == 1 ? divisor : Reducer.PARTIAL);
+    long given = upper ? start : start + middle;
+    long givenBytes = bytes - keptBytes;
+    MemorySegment sum = sums.memory(0);
+    long offset = sums.offset(0) + kept * scale;
+    exchange.send(partner, sum, sums.offset(0) + given * scale, givenBytes * scale);
+    int by = distance == 1 ? divisor : Reducer.PARTIAL;
+    reducer.foldPeer(partner, upper, sum, offset, sum, offset, keptBytes * scale, by);
     if (distance > 1) {
-      halve(team, seat, distance / 2, data, kept, keptBytes, divisor);
+      halve(team, seat, distance / 2, sums, out, kept, keptBytes, divisor);
+    } else {
+      round(sums, out, kept, keptBytes);
     }
-    exchange.send(partner, data, kept, keptBytes);
-    exchange.receive(partner, data, given, bytes - keptBytes);
+    exchange.send(partner, out.memory(0), out.offset(0) + kept, keptBytes);
+    exchange.receive(partner, out.memory(0), out.offset(0) + given, givenBytes);
     exchange.awaitReceived(partner, 0);
+  }
+
+  private void round(Blocks sums, Blocks out, long start, long bytes) {
+    if (scale > 1) {
+      long from = sums.offset(0) + start * scale;
+      reducer.round(sums.memory(0), from, out.memory(0), out.offset(0) + start, bytes);
+    }
   }
 
   private static int rankAt(Team team, int seat) {

@@ -2,13 +2,11 @@ package dev.weft.collective;
 
 import static dev.weft.collective.AlgorithmTable.CHUNK_BYTES;
 
-import dev.weft.DType;
-import dev.weft.kernel.Fold;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Pipelines along a line of neighbours. A reduction folds in the line's order and carries F16 and
- * BF16 as F32, so a line that starts at rank 0 gives the canonical result.
+ * Pipelines along a line of neighbours. A reduction folds in the line's order and rounds only at
+ * its end, so a line that starts at rank 0 gives the canonical result.
  */
 final class Chain {
   private final Exchange exchange;
@@ -45,60 +43,31 @@ final class Chain {
 
   /** Folds the inputs along the line that ends at {@code last}, the only rank that uses out. */
   void reduce(Team team, Blocks in, Blocks out, int last, int divisor) {
-    DType type = reducer.type();
-    boolean half = type == DType.F16 || type == DType.BF16;
-    if (half) {
-      reducer.select(DType.F32, reducer.op());
-    }
-    long step = half ? CHUNK_BYTES / 2 : CHUNK_BYTES;
+    int place = team.wrap(team.me() - last - 1);
+    int previous = team.rank(team.me() - 1);
+    int next = team.rank(team.me() + 1);
+    int scale = reducer.partialScale();
+    long step = CHUNK_BYTES / scale;
+    MemorySegment own = in.memory(0);
     for (long start = 0; start < in.length(0); start += step) {
       long bytes = in.chunk(0, start, step);
-      long slot = start / step % 2 * CHUNK_BYTES;
-      exchange.awaitSent(team.rank(team.me() + 1), 1);
-      if (half) {
-        Fold kernels = reducer.kernels(divisor);
-        kernels.widen(type, in.memory(0), in.offset(0) + start, scratch.get(), slot, bytes / 2);
-        pass(team, last, scratch.get(), slot, scratch.get(), slot, 2 * bytes, divisor);
-        if (team.me() == last) {
-          kernels.narrow(
-              type, scratch.get(), slot, out.memory(0), out.offset(0) + start, bytes / 2);
-        }
+      long offset = in.offset(0) + start;
+      exchange.awaitSent(next, 1);
+      if (place == 0) {
+        exchange.sendCopy(next, own, offset, bytes);
       } else if (team.me() == last) {
-        pass(
-            team,
-            last,
-            in.memory(0),
-            in.offset(0) + start,
-            out.memory(0),
-            out.offset(0) + start,
-            bytes,
-            divisor);
+        reducer
+            .withPartials(place > 1, false, false)
+            .foldPeer(
+                previous, true, own, offset, out.memory(0), out.offset(0) + start, bytes, divisor);
       } else {
-        pass(team, last, in.memory(0), in.offset(0) + start, scratch.get(), slot, bytes, divisor);
+        long slot = start / step % 2 * CHUNK_BYTES;
+        reducer
+            .withPartials(place > 1, false, true)
+            .foldPeer(previous, true, own, offset, scratch.get(), slot, bytes, Reducer.PARTIAL);
+        exchange.sendCopy(next, scratch.get(), slot, bytes * scale);
       }
     }
-    exchange.awaitSent(team.rank(team.me() + 1), 0);
-    reducer.select(type, reducer.op());
-  }
-
-  private void pass(
-      Team team,
-      int last,
-      MemorySegment own,
-      long ownOffset,
-      MemorySegment sum,
-      long sumOffset,
-      long bytes,
-      int divisor) {
-    int next = team.rank(team.me() + 1);
-    if (team.me() == team.wrap(last + 1)) {
-      exchange.sendCopy(next, own, ownOffset, bytes);
-      return;
-    }
-    int scale = team.me() == last ? divisor : Reducer.PARTIAL;
-    reducer.foldPeer(team.rank(team.me() - 1), true, own, ownOffset, sum, sumOffset, bytes, scale);
-    if (team.me() != last) {
-      exchange.sendCopy(next, sum, sumOffset, bytes);
-    }
+    exchange.awaitSent(next, 0);
   }
 }

@@ -90,6 +90,14 @@ final class Direct {
     in.copyTo(0, out, team.me());
   }
 
+  /** Like {@link #allGather}, when this rank's block is in its place already. */
+  void allGatherInPlace(Team team, Blocks blocks) {
+    for (int step = 1; step < team.size(); step++) {
+      exchange.send(team.rank(team.me() + step), blocks, team.me());
+    }
+    receiveBlocks(team, blocks);
+  }
+
   void allToAll(Team team, Blocks in, Blocks out) {
     sendBlocks(team, in);
     receiveBlocks(team, out);
@@ -129,7 +137,7 @@ final class Direct {
         in.offset(block),
         out.memory(0),
         out.offset(0),
-        out.length(0),
+        in.length(block),
         divisor);
   }
 

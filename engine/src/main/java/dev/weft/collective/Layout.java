@@ -45,7 +45,7 @@ public final class Layout {
     return islandSizes.length == 1;
   }
 
-  /** Whether reductions must fold in rank order and round once. */
+  /** Whether reductions must fold in rank order. */
   boolean isCanonical() {
     return reproducible || sharesMemory();
   }
@@ -71,6 +71,15 @@ public final class Layout {
     }
     // Ordered by island, so that every position's team folds the hosts in the same order.
     return new Team(sorted(ranks().filter(other -> positions[other] == positions[rank])), rank);
+  }
+
+  /** The islands, or with one rank in each, runs of ranks that can afford links to each other. */
+  Levels levels() {
+    if (hasTwoLevels()) {
+      return new Levels(islands, rank);
+    }
+    long sets = Math.ceilDiv(size(), AlgorithmTable.MESH_RANKS);
+    return new Levels(ranks().map(other -> (int) (other * sets / size())).toArray(), rank);
   }
 
   /** Everyone, ordered so that a chain enters and leaves each island once. */

@@ -3,10 +3,16 @@ package dev.weft.collective;
 import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.kernel.Fold;
+import dev.weft.kernel.MixedFold;
 import dev.weft.transport.Link;
 import java.lang.foreign.MemorySegment;
 
-/** Folds peers' messages where the links lend them, as they arrive. */
+/**
+ * Folds peers' messages where the links lend them, as they arrive.
+ *
+ * <p>The partial results of a narrow type are F32, and so {@link #partialScale} times as long as
+ * the elements that they stand for. Lengths here are always those of the elements.
+ */
 final class Reducer implements AutoCloseable {
   /** The divisor of a fold that is not the last one of an average. */
   static final int PARTIAL = 1;
@@ -14,10 +20,18 @@ final class Reducer implements AutoCloseable {
   private final Exchange exchange;
   private final long patienceNanos;
   private final Fold fold = new Fold();
+  private DType callType = DType.F32;
   private DType type = DType.F32;
   private ReduceOp op = ReduceOp.SUM;
   private long callBytes;
   private boolean trailing;
+
+  /** Whether the next fold has operands of the three types below, and not all of {@link #type}. */
+  private boolean mixed;
+
+  private DType peerType = DType.F32;
+  private DType ownType = DType.F32;
+  private DType outType = DType.F32;
 
   Reducer(Exchange exchange, long patienceNanos) {
     this.exchange = exchange;
@@ -25,21 +39,40 @@ final class Reducer implements AutoCloseable {
   }
 
   void begin(DType type, ReduceOp op, long callBytes) {
-    select(type, op);
-    this.callBytes = callBytes;
-  }
-
-  void select(DType type, ReduceOp op) {
+    this.callType = type;
     this.type = type;
     this.op = op;
+    this.callBytes = callBytes;
   }
 
   DType type() {
     return type;
   }
 
-  ReduceOp op() {
-    return op;
+  /** How many times longer a partial result is than an element: 1 unless the type is narrow. */
+  int partialScale() {
+    return type.byteSize() < Float.BYTES
+        ? MixedFold.partialType(type, op).byteSize() / type.byteSize()
+        : 1;
+  }
+
+  /** Makes partial results the elements of all folds, until {@link #selectElements}. */
+  void selectPartials() {
+    type = MixedFold.partialType(callType, op);
+  }
+
+  void selectElements() {
+    type = callType;
+  }
+
+  /** Turns so many bytes of the call's elements into partial results. */
+  void widen(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
+    fold.widen(callType, from, fromOffset, to, toOffset, bytes / callType.byteSize());
+  }
+
+  /** Rounds finished partial results into so many bytes of the call's elements. */
+  void round(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
+    fold.narrow(callType, from, fromOffset, to, toOffset, bytes / callType.byteSize());
   }
 
   /** The kernels, set to the call's type and operator. */
@@ -63,6 +96,18 @@ final class Reducer implements AutoCloseable {
     return this;
   }
 
+  /** Says which operands of the next fold are partial results. */
+  Reducer withPartials(boolean peers, boolean own, boolean out) {
+    mixed = partialScale() > 1 && (peers || own || out);
+    if (mixed) {
+      DType partial = MixedFold.partialType(type, op);
+      peerType = peers ? partial : type;
+      ownType = own ? partial : type;
+      outType = out ? partial : type;
+    }
+    return this;
+  }
+
   /** Folds one peer's next message with this rank's bytes. */
   void foldPeer(
       int peer,
@@ -73,21 +118,26 @@ final class Reducer implements AutoCloseable {
       long outOffset,
       long bytes,
       int divisor) {
-    Fold kernels = kernelsFor(2, divisor);
+    long due = prepare(2, bytes, divisor);
     Pipe pipe = exchange.pipe(peer);
     Link link = pipe.link;
     long done = 0;
-    while (done < bytes) {
-      long ready = ready(pipe, done, bytes);
+    while (done < due) {
+      long ready = ready(pipe, done, due);
       if (ready <= 0) {
         exchange.step();
         continue;
       }
       MemorySegment lent = link.lent();
-      if (peerFirst) {
-        kernels.pair(lent, link.lentOffset(), own, ownOffset + done, out, outOffset + done, ready);
+      if (mixed) {
+        // The order of two operands shows only in a NaN's payload, which the rounding drops.
+        peerInput(link);
+        ownInput(own, ownOffset, done);
+        run(out, outOffset, done, ready, divisor);
+      } else if (peerFirst) {
+        fold.pair(lent, link.lentOffset(), own, ownOffset + done, out, outOffset + done, ready);
       } else {
-        kernels.pair(own, ownOffset + done, lent, link.lentOffset(), out, outOffset + done, ready);
+        fold.pair(own, ownOffset + done, lent, link.lentOffset(), out, outOffset + done, ready);
       }
       link.consume(ready);
       done += ready;
@@ -98,6 +148,7 @@ final class Reducer implements AutoCloseable {
     }
     pipe.finish();
     trailing = false;
+    mixed = false;
   }
 
   /** Folds the next message of every other member with this rank's bytes, in the team's order. */
@@ -109,33 +160,68 @@ final class Reducer implements AutoCloseable {
       long outOffset,
       long bytes,
       int divisor) {
-    Fold kernels = kernelsFor(team.size(), divisor);
+    long due = prepare(team.size(), bytes, divisor);
     long done = 0;
     do {
-      long ready = awaitReady(team, done, bytes);
+      long ready = awaitReady(team, done, due);
       if (ready == 0) {
         break;
       }
       for (int position = 0; position < team.size(); position++) {
         if (position == team.me()) {
-          kernels.input(own, ownOffset + done);
+          ownInput(own, ownOffset, done);
         } else {
-          Link link = exchange.pipe(team.rank(position)).link;
-          kernels.input(link.lent(), link.lentOffset());
+          peerInput(exchange.pipe(team.rank(position)).link);
         }
       }
-      kernels.output(out, outOffset + done);
-      kernels.run(ready);
+      run(out, outOffset, done, ready, divisor);
       for (int step = 1; step < team.size(); step++) {
         exchange.pipe(team.rank(team.me() + step)).link.consume(ready);
       }
       done += ready;
       exchange.progressed();
-    } while (done < bytes);
+    } while (done < due);
     for (int step = 1; step < team.size(); step++) {
       exchange.pipe(team.rank(team.me() + step)).finish();
     }
     trailing = false;
+    mixed = false;
+  }
+
+  /** Readies the kernels for a fold, and returns the length of a peer's message. */
+  private long prepare(int inputs, long bytes, int divisor) {
+    if (mixed) {
+      return bytes / type.byteSize() * peerType.byteSize();
+    }
+    kernelsFor(inputs, divisor);
+    return bytes;
+  }
+
+  private void peerInput(Link link) {
+    if (mixed) {
+      fold.mixed().input(peerType, link.lent(), link.lentOffset());
+    } else {
+      fold.input(link.lent(), link.lentOffset());
+    }
+  }
+
+  /** Here and in {@link #run}, {@code done} and {@code ready} count bytes of a peer's message. */
+  private void ownInput(MemorySegment own, long offset, long done) {
+    if (mixed) {
+      fold.mixed().input(ownType, own, offset + done / peerType.byteSize() * ownType.byteSize());
+    } else {
+      fold.input(own, offset + done);
+    }
+  }
+
+  private void run(MemorySegment out, long offset, long done, long ready, int divisor) {
+    if (mixed) {
+      long at = offset + done / peerType.byteSize() * outType.byteSize();
+      fold.mixed().run(op, divisor, outType, out, at, ready / peerType.byteSize());
+    } else {
+      fold.output(out, offset + done);
+      fold.run(ready);
+    }
   }
 
   private long ready(Pipe pipe, long done, long bytes) {

@@ -21,7 +21,8 @@ final class Reductions {
   }
 
   void allReduce(Blocks in, Blocks out) {
-    Algorithm algorithm = tools.table.allReduce(in.length(0));
+    int scale = tools.reducer.partialScale();
+    Algorithm algorithm = tools.table.allReduce(in.length(0), scale);
     switch (algorithm) {
       case WINDOW -> allReduceOnOneHost(in, out);
       case CHAIN -> {
@@ -31,7 +32,11 @@ final class Reductions {
       }
       case TWO_LEVEL -> {
         tools.greetNeighbours();
-        twoLevelAllReduce(in, out);
+        if (scale == 1) {
+          twoLevelAllReduce(in, out);
+        } else {
+          tools.wide().allReduce(in, out);
+        }
       }
       default -> {
         if (algorithm == Algorithm.DOUBLING || algorithm == Algorithm.HALVING) {
@@ -48,8 +53,12 @@ final class Reductions {
   }
 
   void reduceScatter(Blocks in, Blocks out) {
-    switch (tools.table.reduceScatter(in.totalLength())) {
+    switch (tools.table.reduceScatter(in.totalLength(), tools.reducer.partialScale())) {
       case RING -> tools.ring.reduceScatter(all, in, out, size);
+      case TWO_LEVEL -> {
+        tools.greetNeighbours();
+        tools.wide().reduceScatter(in, out);
+      }
       case DOUBLING -> reduceAllAndKeepOwn(in, out);
       case CHAIN -> {
         tools.greetNeighbours();
@@ -63,7 +72,8 @@ final class Reductions {
 
   void reduce(Blocks in, Blocks out, int root) {
     tools.greetNeighbours();
-    switch (tools.table.reduce(in.length(0))) {
+    switch (tools.table.reduce(in.length(0), tools.reducer.partialScale())) {
+      case SCATTER_GATHER -> tools.scatterGather.reduce(all, in, out, root, size);
       case TREE -> tools.tree.reduce(all, in, out, root, size);
       case CHAIN -> {
         if (tools.layout.isCanonical()) {

@@ -15,6 +15,7 @@ final class Ring {
   private final Scratch scratch;
   private final Blocks inShares = new Blocks();
   private final Blocks outShares = new Blocks();
+  private long chunkBytes;
 
   Ring(Exchange exchange, Reducer reducer, Scratch scratch) {
     this.exchange = exchange;
@@ -33,7 +34,8 @@ final class Ring {
   void allReduce(Team team, Blocks in, Blocks out, int divisor) {
     inShares.divide(in.memory(0), in.offset(0), in.length(0), team.size());
     outShares.divide(out.memory(0), out.offset(0), out.length(0), team.size());
-    reduceBlocks(team, inShares, outShares, team.me(), outShares, divisor);
+    Blocks partials = reducer.partialScale() == 1 ? outShares : null;
+    reduceBlocks(team, inShares, outShares, team.me(), partials, divisor);
     circulate(team, outShares);
     inShares.clear();
     outShares.clear();
@@ -57,16 +59,18 @@ final class Ring {
 
   /**
    * Leaves the reduction of everyone's block {@code me} in {@code out}. Partial results rest in
-   * {@code partials}, from where they are sent with no copy, or else in scratch.
+   * {@code partials}, from where they are sent with no copy, or else in scratch. A block's first
+   * hop carries elements, and the later ones partial results.
    */
   private void reduceBlocks(
       Team team, Blocks in, Blocks out, int outBlock, @Nullable Blocks partials, int divisor) {
     long longest = in.longest();
+    chunkBytes = 2 * CHUNK_BYTES / reducer.partialScale();
     long start = 0;
     do {
       for (int direction = 1; direction >= -1; direction -= 2) {
         int block = team.wrap(team.me() - direction);
-        long length = in.chunk(block, start, 2 * CHUNK_BYTES);
+        long length = in.chunk(block, start, chunkBytes);
         exchange.sendOperand(
             team.rank(team.me() + direction),
             in.memory(block),
@@ -76,6 +80,7 @@ final class Ring {
       for (int step = 2; step <= team.size(); step++) {
         for (int direction = 1; direction >= -1; direction -= 2) {
           int block = team.wrap(team.me() - direction * step);
+          reducer.withPartials(step > 2, false, step < team.size());
           if (step == team.size()) {
             foldHalf(team, direction, in, block, start, out, outBlock, divisor);
           } else if (partials != null) {
@@ -85,7 +90,7 @@ final class Ring {
           }
         }
       }
-      start += 2 * CHUNK_BYTES;
+      start += chunkBytes;
     } while (start < longest);
   }
 
@@ -99,7 +104,7 @@ final class Ring {
       Blocks to,
       int toBlock,
       int divisor) {
-    long length = in.chunk(block, start, 2 * CHUNK_BYTES);
+    long length = in.chunk(block, start, chunkBytes);
     long half = halfStart(length, direction);
     long bytes = halfLength(length, direction);
     long offset = to.chunkOffset(toBlock, start) + half;
@@ -120,10 +125,10 @@ final class Ring {
   private void foldHalfInScratch(
       Team team, int direction, Blocks in, int block, long start, int slot) {
     int next = team.rank(team.me() + direction);
-    long length = in.chunk(block, start, 2 * CHUNK_BYTES);
+    long length = in.chunk(block, start, chunkBytes);
     long bytes = halfLength(length, direction);
     MemorySegment memory = scratch.get();
-    // A second half can be a cache line longer than a chunk, so slots are twice as wide.
+    // A second half can be a little longer than half a chunk, so a slot holds a whole one.
     long offset = (2L * slot + (direction > 0 ? 0 : 1)) * 2 * CHUNK_BYTES;
     exchange.awaitSent(next, 1);
     reducer.foldPeer(
@@ -135,11 +140,11 @@ final class Ring {
         offset,
         bytes,
         Reducer.PARTIAL);
-    exchange.sendCopy(next, memory, offset, bytes);
+    exchange.sendCopy(next, memory, offset, bytes * reducer.partialScale());
   }
 
-  /** Gives everyone every rank's block. */
-  private void circulate(Team team, Blocks blocks) {
+  /** Gives everyone every member's block. The blocks are indexed by position in the team. */
+  void circulate(Team team, Blocks blocks) {
     for (int step = 0; step < team.size() - 1; step++) {
       for (int direction = 1; direction >= -1; direction -= 2) {
         int sent = team.wrap(team.me() - direction * step);

@@ -20,11 +20,13 @@ final class Toolkit implements AutoCloseable {
   final Tree tree;
   final Ring ring;
   final Chain chain;
+  final ScatterGather scatterGather;
   final Relay relay;
 
   private final Scratch working = new Scratch(AlgorithmTable.MEDIUM_BYTES);
   private @Nullable Windows windows;
   private @Nullable Stages stages;
+  private @Nullable WideReductions wide;
   private @Nullable Team island;
   private @Nullable Team counterparts;
   private @Nullable Team byIsland;
@@ -38,10 +40,11 @@ final class Toolkit implements AutoCloseable {
     hasEqualIslands = layout.hasEqualIslands();
     direct = new Direct(exchange, reducer);
     bruck = new Bruck(exchange, reducer, working);
-    butterfly = new Butterfly(exchange, reducer);
+    butterfly = new Butterfly(exchange, reducer, working);
     tree = new Tree(exchange, reducer, working);
     ring = new Ring(exchange, reducer, working);
     chain = new Chain(exchange, reducer, working);
+    scatterGather = new ScatterGather(exchange, reducer, working);
     relay = new Relay(exchange, working);
   }
 
@@ -66,6 +69,13 @@ final class Toolkit implements AutoCloseable {
       stages = new Stages(exchange, reducer, direct, all);
     }
     return stages;
+  }
+
+  WideReductions wide() {
+    if (wide == null) {
+      wide = new WideReductions(this);
+    }
+    return wide;
   }
 
   void cutOffPeers() {
@@ -99,6 +109,9 @@ final class Toolkit implements AutoCloseable {
   public void close() {
     if (stages != null) {
       stages.close();
+    }
+    if (wide != null) {
+      wide.close();
     }
     reducer.close();
     working.close();

@@ -28,29 +28,35 @@ final class Tree {
     }
   }
 
+  /** Leaves send their elements, and the other nodes partial results. */
   void reduce(Team team, Blocks in, Blocks out, int root, int divisor) {
     int node = team.wrap(team.me() - root);
     int nodes = subtree(team, node);
+    long bytes = in.length(0);
     MemorySegment partial = in.memory(0);
     long offset = in.offset(0);
     for (int step = 1; step < nodes; step *= 2) {
-      MemorySegment target = node == 0 ? out.memory(0) : scratch.get();
-      long targetOffset = node == 0 ? out.offset(0) : 0;
-      int scale = node == 0 && 2 * step >= nodes ? divisor : Reducer.PARTIAL;
-      reducer.foldPeer(
-          team.rank(team.me() + step),
-          false,
-          partial,
-          offset,
-          target,
-          targetOffset,
-          in.length(0),
-          scale);
+      boolean last = node == 0 && 2 * step >= nodes;
+      boolean fitsOut = last || (node == 0 && reducer.partialScale() == 1);
+      MemorySegment target = fitsOut ? out.memory(0) : scratch.get();
+      long targetOffset = fitsOut ? out.offset(0) : 0;
+      reducer
+          .withPartials(subtree(team, node + step) > 1, step > 1, !last)
+          .foldPeer(
+              team.rank(team.me() + step),
+              false,
+              partial,
+              offset,
+              target,
+              targetOffset,
+              bytes,
+              last ? divisor : Reducer.PARTIAL);
       partial = target;
       offset = targetOffset;
     }
     if (node > 0) {
-      exchange.send(parent(team, node), partial, offset, in.length(0));
+      int scale = nodes > 1 ? reducer.partialScale() : 1;
+      exchange.send(parent(team, node), partial, offset, bytes * scale);
     }
   }
 

@@ -3,7 +3,6 @@ package dev.weft.kernel;
 import dev.weft.DType;
 import dev.weft.ReduceOp;
 import java.lang.foreign.MemorySegment;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Operands may be of any origin and at any offset. An output may be exactly an input; any other
  * overlap gives undefined results. An instance is reusable, makes no garbage, and serves one thread
- * at a time. A closed arena or a read-only output throws as {@link MemorySegment} does.
+ * at a time. A closed arena or a read-only output throws as {@link MemorySegment} does. Results do
+ * not depend on the thread's floating-point mode.
  */
 public final class Fold implements AutoCloseable {
   /** Less than a block. From here on the overhead of {@link #run} is lost in the work. */
@@ -22,6 +22,7 @@ public final class Fold implements AutoCloseable {
   private final Operands outputs = new Operands();
   private final Scratch scratch = new Scratch();
   private final boolean scalar;
+  private @Nullable MixedFold mixed;
   private @Nullable Staging staging;
   private @Nullable DType type;
   private @Nullable ReduceOp op;
@@ -94,6 +95,7 @@ public final class Fold implements AutoCloseable {
    * even if it throws. A lone input is still divided, and its NaNs and truths get their one form.
    */
   public void run(long bytes) {
+    boolean changed = false;
     try {
       Reducer selected = selected();
       if (inputs.count() == 0 || outputs.count() == 0) {
@@ -104,6 +106,8 @@ public final class Fold implements AutoCloseable {
       }
       inputs.checkBounds(bytes);
       outputs.checkBounds(bytes);
+      // Spares each loop the change. A virtual thread may move to another carrier between loops.
+      changed = !Thread.currentThread().isVirtual() && scratch.mode.enterDefault();
       if (inputs.count() > 1 && inputs.onHeap() + outputs.onHeap() == 0) {
         selected.fold(inputs, outputs, bytes, divisor, scratch);
       } else {
@@ -112,6 +116,9 @@ public final class Fold implements AutoCloseable {
     } finally {
       inputs.clear();
       outputs.clear();
+      if (changed) {
+        scratch.mode.restore();
+      }
     }
   }
 
@@ -150,56 +157,38 @@ public final class Fold implements AutoCloseable {
     }
   }
 
-  /** Converts {@code count} F16 or BF16 values to F32, exactly. The ranges must not overlap. */
+  /** {@return the folds on partial results, which share this one's scratch memory} */
+  public MixedFold mixed() {
+    if (mixed == null) {
+      mixed = new MixedFold(scratch);
+    }
+    return mixed;
+  }
+
+  /**
+   * Converts {@code count} values of a narrow type to F32, exactly. The ranges must not overlap.
+   */
   public void widen(
-      DType half,
+      DType narrow,
       MemorySegment from,
       long fromOffset,
       MemorySegment to,
       long toOffset,
       long count) {
-    convert(requireHalf(half), from, fromOffset, DType.F32, to, toOffset, count);
+    mixed().input(narrow, from, fromOffset);
+    mixed().run(ReduceOp.SUM, 1, DType.F32, to, toOffset, count);
   }
 
-  /** Rounds {@code count} F32 values to F16 or BF16, to nearest even, with the canonical NaN. */
+  /** Rounds {@code count} F32 values to a narrow type, to nearest even, with the canonical NaN. */
   public void narrow(
-      DType half,
+      DType narrow,
       MemorySegment from,
       long fromOffset,
       MemorySegment to,
       long toOffset,
       long count) {
-    convert(DType.F32, from, fromOffset, requireHalf(half), to, toOffset, count);
-  }
-
-  private void convert(
-      DType fromType,
-      MemorySegment from,
-      long fromOffset,
-      DType toType,
-      MemorySegment to,
-      long toOffset,
-      long count) {
-    Objects.checkFromIndexSize(
-        fromOffset, Math.multiplyExact(count, fromType.byteSize()), from.byteSize());
-    Objects.checkFromIndexSize(toOffset, count * toType.byteSize(), to.byteSize());
-    Tiles tiles = scratch.tiles();
-    for (long done = 0; done < count; done += Tiles.LENGTH) {
-      int length = (int) Math.min(Tiles.LENGTH, count - done);
-      tiles.load(fromType, from, fromOffset + done * fromType.byteSize(), tiles.total, length);
-      if (toType != DType.F32) {
-        tiles.round(toType, length);
-        tiles.fixNaNs(toType, length);
-      }
-      tiles.store(toType, to, toOffset + done * toType.byteSize(), length);
-    }
-  }
-
-  private static DType requireHalf(DType type) {
-    if (type != DType.F16 && type != DType.BF16) {
-      throw new IllegalArgumentException("only F16 and BF16 convert to and from F32, not " + type);
-    }
-    return type;
+    mixed().input(DType.F32, from, fromOffset);
+    mixed().run(ReduceOp.SUM, 1, narrow, to, toOffset, count);
   }
 
   private Reducer selected() {

@@ -41,7 +41,7 @@ final class Loop {
   /**
    * Folds {@code a} with {@code b}. Operands are those that {@link Segments#unowned} accepts, and
    * both inputs are read at a position before an output is written there. A lone output is passed
-   * as its own twin.
+   * as its own twin. The loop runs in the default floating-point mode, whatever the thread's.
    *
    * @param bytes of each input; a multiple of the kernel's step
    */
@@ -57,6 +57,7 @@ final class Loop {
       int bytes,
       int divisor,
       Scratch scratch) {
+    boolean changed = scratch.mode.enterDefault();
     try {
       handle.invokeExact(
           a, aOffset, b, bOffset, out, outOffset, twin, twinOffset, bytes, divisor, scratch);
@@ -64,6 +65,10 @@ final class Loop {
       throw unchecked;
     } catch (Throwable impossible) {
       throw new AssertionError(impossible);
+    } finally {
+      if (changed) {
+        scratch.mode.restore();
+      }
     }
   }
 }

@@ -1,5 +1,6 @@
 package dev.weft.kernel;
 
+import dev.weft.os.FloatMode;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
@@ -11,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Scratch {
   static final int TOTALS_BYTES = 16 * 1024;
+
+  final FloatMode mode = new FloatMode();
 
   private MemorySegment totals = MemorySegment.NULL;
   private MemorySegment staging = MemorySegment.NULL;

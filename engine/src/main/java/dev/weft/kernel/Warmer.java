@@ -1,5 +1,6 @@
 package dev.weft.kernel;
 
+import dev.weft.os.FloatMode;
 import java.lang.System.Logger.Level;
 import java.util.ArrayDeque;
 import java.util.HashSet;
@@ -54,6 +55,8 @@ final class Warmer implements Runnable {
   @Override
   public void run() {
     try {
+      // In an inherited mode every call of a loop would change it, and the drill would time that.
+      var unused = new FloatMode().enterDefault();
       warm(promotion);
     } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
       // The Vector API is incubating, and a later JDK may change it.

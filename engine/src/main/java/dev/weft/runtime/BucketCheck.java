@@ -21,7 +21,7 @@ final class BucketCheck {
     for (int i = 0; i < bucket.size(); i++) {
       MemorySegment buffer = bucket.get(i);
       Buffers.writable(buffer, NAME);
-      Buffers.wholeElements(buffer, NAME, type);
+      Buffers.elements(buffer, NAME, type);
       if (buffer.byteSize() > 0) {
         starts[ranges] = buffer.address();
         ends[ranges++] = buffer.address() + buffer.byteSize();

@@ -60,7 +60,11 @@ final class Buffers {
     }
   }
 
-  static void wholeElements(MemorySegment buffer, String name, DType type) {
+  /** Checks that the buffer can hold elements of the type, and a whole number of them. */
+  static void elements(MemorySegment buffer, String name, DType type) {
+    if (!buffer.isNative()) {
+      HeapArrays.holds(buffer, name, type);
+    }
     if ((buffer.byteSize() & (type.byteSize() - 1)) != 0) {
       throw new IllegalArgumentException(
           "%s has %d bytes, which is not a whole number of %s elements of %d bytes"

@@ -2,9 +2,9 @@ package dev.weft.runtime;
 
 import static dev.weft.runtime.Buffers.apart;
 import static dev.weft.runtime.Buffers.apartOrAt;
+import static dev.weft.runtime.Buffers.elements;
 import static dev.weft.runtime.Buffers.readable;
 import static dev.weft.runtime.Buffers.sized;
-import static dev.weft.runtime.Buffers.wholeElements;
 import static dev.weft.runtime.Buffers.writable;
 
 import dev.weft.DType;
@@ -30,12 +30,13 @@ final class CallChecks {
   void allReduce(MemorySegment data, DType type, ReduceOp op) {
     reduction(type, op);
     writable(data, "data");
-    wholeElements(data, "data", type);
+    elements(data, "data", type);
   }
 
   void allReduce(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
     reduceInput(in, type, op);
     writable(out, "out");
+    elements(out, "out", type);
     sized(out, "out", in.byteSize(), "the length of in");
     apartOrAt(out, in, 0);
   }
@@ -51,13 +52,14 @@ final class CallChecks {
   void reduceScatter(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
     reduceInput(in, type, op);
     writable(out, "out");
-    wholeElements(out, "out", type);
+    elements(out, "out", type);
     blockOf(out, in, "in");
   }
 
   void reduceScatter(MemorySegment in, MemorySegment out, long[] counts, DType type, ReduceOp op) {
     reduceInput(in, type, op);
     writable(out, "out");
+    elements(out, "out", type);
     long offset = ownOffset(counts, "counts", type.byteSize(), in, "in");
     sized(out, "out", counts[rank] * type.byteSize(), "this rank's entry in counts");
     apartOrAt(out, in, offset);
@@ -198,7 +200,7 @@ final class CallChecks {
   private static void reduceInput(MemorySegment in, DType type, ReduceOp op) {
     reduction(type, op);
     readable(in, "in");
-    wholeElements(in, "in", type);
+    elements(in, "in", type);
   }
 
   private void blockOf(MemorySegment block, MemorySegment whole, String wholeName) {

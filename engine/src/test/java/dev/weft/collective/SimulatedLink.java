@@ -59,6 +59,7 @@ final class SimulatedLink implements Link {
    */
   static final class Tally {
     long sentBytes;
+    long bytesToOtherHosts;
     long steps;
     int links;
   }
@@ -66,16 +67,18 @@ final class SimulatedLink implements Link {
   private final Wire out;
   private final Wire in;
   private final Tally tally;
+  private final boolean leavesHost;
   private long taken = NOT_BEGUN;
   private long read;
   private long readOfPiece;
   private Piece current;
   private MemorySegment staging;
 
-  SimulatedLink(Wire out, Wire in, Tally tally) {
+  SimulatedLink(Wire out, Wire in, Tally tally, boolean leavesHost) {
     this.out = out;
     this.in = in;
     this.tally = tally;
+    this.leavesHost = leavesHost;
     tally.links++;
   }
 
@@ -95,6 +98,7 @@ final class SimulatedLink implements Link {
     }
     out.pieces.add(new Piece(stamp, extent, bytes, piece, lend, tally.steps + 1));
     tally.sentBytes += length;
+    tally.bytesToOtherHosts += leavesHost ? length : 0;
     taken = start + length == bytes ? NOT_BEGUN : start + length;
     return start + length;
   }

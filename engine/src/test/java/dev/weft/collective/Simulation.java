@@ -78,7 +78,8 @@ final class Simulation {
     return new SimulatedLink(
         wires.computeIfAbsent(List.of(rank, peer), key -> new Wire()),
         wires.computeIfAbsent(List.of(peer, rank), key -> new Wire()),
-        tally);
+        tally,
+        islands[rank] != islands[peer]);
   }
 
   @Override

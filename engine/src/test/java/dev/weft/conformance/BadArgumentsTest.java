@@ -65,7 +65,7 @@ class BadArgumentsTest {
     MemorySegment whole = memory(32);
     MemorySegment first = whole.asSlice(0, 16);
     MemorySegment middle = whole.asSlice(8, 16);
-    MemorySegment heap = MemorySegment.ofArray(new int[8]);
+    MemorySegment heap = MemorySegment.ofArray(new float[8]);
     refused("whole number", () -> world.allReduce(memory(6), F32, SUM));
     refused("must have 32", () -> world.allReduce(whole, memory(16), F32, SUM));
     refused("must have 32", () -> world.allGather(first, memory(31)));

@@ -36,7 +36,7 @@ final class Calls {
   }
 
   Trial allReduce(Pair pair, long count) {
-    Trial trial = trial("allReduce " + pair + " x " + count);
+    Trial trial = trial(pair.type(), "allReduce " + pair + " x " + count);
     byte[] mine = trial.model.input(pair, rank, count);
     byte[] result = trial.model.reduced(pair, count);
     DType type = pair.type();
@@ -53,7 +53,7 @@ final class Calls {
   }
 
   Trial bucket(Pair pair, long[] counts) {
-    Trial trial = trial("bucket " + pair + " x " + Arrays.toString(counts));
+    Trial trial = trial(pair.type(), "bucket " + pair + " x " + Arrays.toString(counts));
     long total = sum(counts, counts.length);
     byte[] mine = trial.model.input(pair, rank, total);
     byte[] result = trial.model.reduced(pair, total);
@@ -71,7 +71,7 @@ final class Calls {
 
   /** Takes the even form if {@code counts} has one entry, and so do the other uneven calls. */
   Trial reduceScatter(Pair pair, long... counts) {
-    Trial trial = trial("reduceScatter " + pair + " x " + Arrays.toString(counts));
+    Trial trial = trial(pair.type(), "reduceScatter " + pair + " x " + Arrays.toString(counts));
     long[] each = perRank(counts);
     DType type = pair.type();
     ReduceOp op = pair.op();
@@ -92,7 +92,7 @@ final class Calls {
   }
 
   Trial reduce(Pair pair, long count, int root) {
-    Trial trial = trial("reduce " + pair + " x " + count + " to " + root);
+    Trial trial = trial(pair.type(), "reduce " + pair + " x " + count + " to " + root);
     byte[] mine = trial.model.input(pair, rank, count);
     MemorySegment in;
     MemorySegment out;
@@ -208,9 +208,15 @@ final class Calls {
     return trial;
   }
 
+  /** For calls that move bytes, which take any array. */
   private Trial trial(String name) {
+    return trial(DType.F32, name);
+  }
+
+  private Trial trial(DType type, String name) {
     long seed = seeds.nextLong();
-    return new Trial(name + " among " + size, new Model(size, canonical, seed), memory, seed, rank);
+    return new Trial(
+        name + " among " + size, type, new Model(size, canonical, seed), memory, seed, rank);
   }
 
   private long[] perRank(long... lengths) {

@@ -140,7 +140,7 @@ public final class Conformance {
         reductions(pair, AlgorithmTable.PAIR_BYTES + 1000);
       }
     }
-    // Where the result is canonical, partial sums of halves travel as F32 and round only once.
+    // Halves take other algorithms than the wider types.
     for (DType half : List.of(DType.BF16, DType.F16)) {
       reductions(
           new Pair(half, ReduceOp.AVG),
@@ -250,7 +250,8 @@ public final class Conformance {
       byte[] mine = model.input(pair, group.rank(), count);
       byte[] first = null;
       for (int run = 0; run < 3; run++) {
-        MemorySegment data = memory.allocate(mine.length, run * (group.rank() + 1), false);
+        MemorySegment data =
+            memory.allocate(pair.type(), mine.length, run * (group.rank() + 1), false);
         memory.write(data, mine);
         group.allReduce(data, pair.type(), pair.op());
         byte[] result = memory.read(data);

@@ -1,5 +1,6 @@
 package dev.weft.conformance;
 
+import dev.weft.DType;
 import dev.weft.Group;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -30,10 +31,15 @@ public final class HostMemory implements Memory, AutoCloseable {
 
   @Override
   public MemorySegment allocate(int bytes, int origin, boolean shared) {
+    return allocate(DType.F32, bytes, origin, shared);
+  }
+
+  @Override
+  public MemorySegment allocate(DType type, int bytes, int origin, boolean shared) {
     return switch (origin % 6) {
       case 3 -> pools[shared ? 0 : 3].take(bytes);
       case 4 -> MemorySegment.ofArray(new byte[bytes]);
-      case 5 -> MemorySegment.ofArray(new float[bytes / 4 + 1]).asSlice(0, bytes);
+      case 5 -> array(type, bytes).asSlice(0, bytes);
       default -> pools[origin % 6].take(bytes);
     };
   }
@@ -50,6 +56,18 @@ public final class HostMemory implements Memory, AutoCloseable {
     zeroCopy.close();
     shared.close();
     confined.close();
+  }
+
+  private static MemorySegment array(DType type, int bytes) {
+    return switch (type) {
+      case BOOL, I8, U8 -> MemorySegment.ofArray(new byte[bytes]);
+      case I16, BF16 -> MemorySegment.ofArray(new short[bytes / 2 + 1]);
+      case U16, F16 -> MemorySegment.ofArray(new char[bytes / 2 + 1]);
+      case I32, U32 -> MemorySegment.ofArray(new int[bytes / 4 + 1]);
+      case F32, COMPLEX64 -> MemorySegment.ofArray(new float[bytes / 4 + 1]);
+      case I64, U64 -> MemorySegment.ofArray(new long[bytes / 8 + 1]);
+      case F64 -> MemorySegment.ofArray(new double[bytes / 8 + 1]);
+    };
   }
 
   private MemorySegment map(long bytes) {

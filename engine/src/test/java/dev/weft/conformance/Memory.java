@@ -1,5 +1,6 @@
 package dev.weft.conformance;
 
+import dev.weft.DType;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
@@ -12,6 +13,11 @@ public interface Memory {
    * @param shared whether other threads must be able to use it
    */
   MemorySegment allocate(int bytes, int origin, boolean shared);
+
+  /** Returns a buffer that can be reduced as the given type. */
+  default MemorySegment allocate(DType type, int bytes, int origin, boolean shared) {
+    return allocate(bytes, origin, shared);
+  }
 
   /** Says that no buffer is in use any more. */
   void reset();

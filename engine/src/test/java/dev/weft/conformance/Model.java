@@ -19,6 +19,7 @@ final class Model {
   private static final int ELEMENT_PERIOD = 251;
   private static final int BYTE_PERIOD = 4099;
   private static final int LARGEST_EXACT_IN_BF16 = 256;
+  private static final int LARGEST_EXACT_IN_F16 = 2048;
   private static final double[] SPECIALS = {
     Double.NaN, Double.POSITIVE_INFINITY, Double.NEGATIVE_INFINITY, 0.0, -0.0
   };
@@ -64,13 +65,16 @@ final class Model {
         : Samples.mixed(pair.type(), elements, seed + rank);
   }
 
-  /** Values that never round, so that every order of folding must give the serial result. */
+  /**
+   * Values that never round in F32, so that every order of folding must give the serial result.
+   * Their partial results do not fit F16 and BF16.
+   */
   private byte[] exact(Pair pair, int rank, int elements) {
     DType part = pair.type() == DType.COMPLEX64 ? DType.F32 : pair.type();
     int width = part.byteSize();
     byte[] data = new byte[elements * pair.type().byteSize()];
     SplittableRandom random = new SplittableRandom(seed + rank);
-    int largest = Math.min(40, LARGEST_EXACT_IN_BF16 / size);
+    int largest = part == DType.BF16 ? LARGEST_EXACT_IN_BF16 : LARGEST_EXACT_IN_F16;
     for (int i = 0; i < data.length / width; i++) {
       double value;
       if (i % 11 == 3) {
@@ -79,7 +83,7 @@ final class Model {
         value = -0.0;
       } else if (pair.op() == ReduceOp.PROD) {
         value =
-            Math.scalb(random.nextBoolean() ? 1.0 : -1.0, rank < 12 ? random.nextInt(-1, 2) : 0);
+            Math.scalb(random.nextBoolean() ? 1.0 : -1.0, rank < 12 ? random.nextInt(-8, 9) : 0);
       } else {
         value = random.nextInt(-largest, largest + 1);
       }

@@ -119,8 +119,8 @@ class ResourcesTest {
                     measure(
                         world,
                         "heap",
-                        MemorySegment.ofArray(new int[bytes / 4]),
-                        MemorySegment.ofArray(new int[bytes / 4]));
+                        MemorySegment.ofArray(new float[bytes / 4]),
+                        MemorySegment.ofArray(new float[bytes / 4]));
                   }
                 }
               });
@@ -129,6 +129,8 @@ class ResourcesTest {
 
     private static void measure(Group world, String origin, MemorySegment in, MemorySegment out) {
       MemorySegment block = out.asSlice(0, out.byteSize() / world.size());
+      MemorySegment halves =
+          in.isNative() ? in : MemorySegment.ofArray(new short[(int) in.byteSize() / 2]);
       int next = (world.rank() + 1) % world.size();
       int previous = (world.rank() + world.size() - 1) % world.size();
       List<Runnable> calls =
@@ -138,6 +140,8 @@ class ResourcesTest {
               () -> world.allReduce(in, out, F32, SUM),
               () -> world.reduceScatter(in, block, F32, SUM),
               () -> world.reduce(in, out, F32, SUM, 0),
+              () -> world.allReduce(halves, DType.BF16, ReduceOp.AVG),
+              () -> world.reduce(halves, halves, DType.BF16, SUM, 0),
               () -> world.allGather(block, in),
               () -> world.broadcast(in, 1),
               () -> world.gather(block, in, 0),

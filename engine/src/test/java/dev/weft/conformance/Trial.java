@@ -1,5 +1,6 @@
 package dev.weft.conformance;
 
+import dev.weft.DType;
 import dev.weft.Work;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -23,6 +24,7 @@ final class Trial {
   final boolean inPlace;
   private final boolean async;
   private final String name;
+  private final DType type;
   private final Memory memory;
   private final SplittableRandom random;
   private final int origin;
@@ -37,7 +39,7 @@ final class Trial {
     int origin;
   }
 
-  Trial(String name, Model model, Memory memory, long seed, int rank) {
+  Trial(String name, DType type, Model model, Memory memory, long seed, int rank) {
     SplittableRandom common = new SplittableRandom(seed);
     int style = common.nextInt(8);
     this.random = style < 5 ? common : new SplittableRandom(seed + 7919L * (rank + 1));
@@ -54,6 +56,7 @@ final class Trial {
             + seed
             + (inPlace ? ", in place" : "")
             + (async ? ", async)" : ")");
+    this.type = type;
     this.model = model;
     this.memory = memory;
   }
@@ -73,7 +76,7 @@ final class Trial {
     buffer.start = GUARD_BYTES + (aligned ? 0 : random.nextInt(1, 32));
     buffer.origin = origin >= 0 ? origin : random.nextInt(60);
     buffer.expected = guarded(after, buffer.start);
-    buffer.whole = memory.allocate(buffer.expected.length, buffer.origin, async);
+    buffer.whole = memory.allocate(type, buffer.expected.length, buffer.origin, async);
     memory.write(buffer.whole, guarded(before, buffer.start));
     buffers.add(buffer);
     return buffer.whole.asSlice(buffer.start, before.length);

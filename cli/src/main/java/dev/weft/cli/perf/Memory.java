@@ -14,9 +14,6 @@ enum Memory {
   MANAGED,
   DEVICE;
 
-  /** The longest array that every JVM allows. */
-  private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
-
   /** A source of buffers, which live until it is closed. */
   interface Pool extends AutoCloseable {
     MemorySegment allocate(long bytes);
@@ -34,15 +31,11 @@ enum Memory {
     return name().toLowerCase(Locale.ROOT);
   }
 
-  long largestBuffer() {
-    return this == HEAP ? (long) LONGEST_ARRAY * Long.BYTES : Long.MAX_VALUE;
-  }
-
-  Pool open(Group group) {
+  Pool open(Group group, Plan plan) {
     return switch (this) {
       case ARENA -> new ArenaPool(group.newArena());
       case PRIVATE -> new ArenaPool(Arena.ofShared());
-      case HEAP -> bytes -> MemorySegment.ofArray(new long[(int) Math.ceilDiv(bytes, Long.BYTES)]);
+      case HEAP -> HeapPool.of(plan);
       case PINNED, MANAGED, DEVICE -> CudaPool.open(this, group);
     };
   }

@@ -66,8 +66,10 @@ public final class PerfCommand implements Callable<Integer> {
 
   /** Overcommitted buffers would end with the kernel killing some process, not with an error. */
   private static void checkMemory(Plan plan, int ranks) throws IOException {
-    if (plan.bufferBytes() > plan.memory().largestBuffer()) {
-      throw new IllegalArgumentException("a Java array holds less than 16G; lower -e");
+    long largest = HeapPool.of(plan).largestBuffer();
+    if (plan.memory() == Memory.HEAP && plan.bufferBytes() > largest) {
+      throw new IllegalArgumentException(
+          "a Java array for this test holds less than " + ((largest >> 30) + 1) + "G; lower -e");
     }
     Path memoryInfo = Path.of("/proc/meminfo");
     if (!Files.isReadable(memoryInfo)) {

@@ -77,7 +77,7 @@ public final class PerfRank {
     plan.checkRoot(group.size());
     Report report = group.rank() == 0 ? new Report(plan, group, out, err) : null;
     boolean failed = false;
-    try (Memory.Pool pool = plan.memory().open(group)) {
+    try (Memory.Pool pool = plan.memory().open(group, plan)) {
       PerfRank rank = new PerfRank(plan, group, pool);
       List<Case> cases = rank.cases();
       if (report != null) {
