@@ -1,5 +1,6 @@
 package dev.weft.bootstrap;
 
+import dev.weft.os.HeapReserve;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
@@ -7,8 +8,8 @@ import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
-import java.util.ArrayDeque;
 import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,11 +37,20 @@ final class Connection {
   private final InetSocketAddress local;
   private final InetSocketAddress remote;
   private final ByteBuffer header = ByteBuffer.allocate(Integer.BYTES);
-  private final Queue<ByteBuffer> unsent = new ArrayDeque<>();
+
+  /** Not an ArrayDeque, which loses its content if it cannot grow. */
+  private final Queue<ByteBuffer> unsent = new ConcurrentLinkedQueue<>();
+
   private Handler handler;
   private int limit = STRANGER_LIMIT;
   private @Nullable ByteBuffer body;
-  private @Nullable IOException writeFailure;
+  private @Nullable IOException failure;
+
+  /** Set from the connection's end until its handler has heard of it. */
+  private boolean ending;
+
+  /** Whether memory ran out in a step of the handshake, which cannot be repeated. */
+  private boolean spoiled;
 
   Connection(EventLoop loop, SocketChannel channel, Handler handler) throws IOException {
     this.channel = channel;
@@ -66,18 +76,11 @@ final class Connection {
   }
 
   void send(byte[] frame) {
-    if (!key.isValid() || writeFailure != null) {
+    if (!key.isValid() || failure != null) {
       return;
     }
-    if (frame.length <= CHUNK) {
-      ByteBuffer whole = ByteBuffer.allocate(Integer.BYTES + frame.length);
-      unsent.add(whole.putInt(frame.length).put(frame).flip());
-    } else {
-      unsent.add(ByteBuffer.allocate(Integer.BYTES).putInt(frame.length).flip());
-      for (int start = 0; start < frame.length; start += CHUNK) {
-        unsent.add(ByteBuffer.wrap(frame, start, Math.min(CHUNK, frame.length - start)));
-      }
-    }
+    unsent.add(
+        ByteBuffer.allocate(Integer.BYTES + frame.length).putInt(frame.length).put(frame).flip());
     write();
   }
 
@@ -98,6 +101,10 @@ final class Connection {
   }
 
   private void ready() {
+    if (ending || spoiled) {
+      end(ending ? failure : new IOException("memory ran out in the handshake"));
+      return;
+    }
     write();
     try {
       int frames = 0;
@@ -112,17 +119,22 @@ final class Connection {
   }
 
   private void write() {
+    if (!key.isValid()) {
+      return;
+    }
     try {
       for (ByteBuffer next = unsent.peek(); next != null; next = unsent.peek()) {
-        channel.write(next);
+        // The JDK copies all that it is offered to a native buffer first.
+        channel.write(next.limit(Math.min(next.capacity(), next.position() + CHUNK)));
         if (next.hasRemaining()) {
           break;
+        } else if (next.position() == next.capacity()) {
+          unsent.remove();
         }
-        unsent.remove();
       }
     } catch (IOException e) {
       // Reading ends the connection, once the other side's last words have been heard.
-      writeFailure = e;
+      failure = e;
       unsent.clear();
     }
     key.interestOps(SelectionKey.OP_READ | (unsent.isEmpty() ? 0 : SelectionKey.OP_WRITE));
@@ -140,29 +152,50 @@ final class Connection {
               + " bytes, which is not Weft's protocol");
     }
     ByteBuffer frame = body == null ? ByteBuffer.allocate(Math.min(length, CHUNK)) : body;
+    body = frame;
     // Memory grows with the bytes that really arrive, not with the announced length.
     while (fill(frame)) {
       if (frame.capacity() == length) {
-        body = null;
-        header.clear();
-        handler.received(this, new Decoder(frame.array()));
+        deliver(frame.array());
         return true;
       }
       frame = ByteBuffer.allocate(Math.min(length, 2 * frame.capacity())).put(frame.flip());
+      body = frame;
     }
-    body = frame;
     return false;
+  }
+
+  /** A frame whose handler ran out of memory stays, to be delivered again. */
+  private void deliver(byte[] frame) {
+    boolean handshake = limit == STRANGER_LIMIT;
+    boolean again = false;
+    try {
+      handler.received(this, new Decoder(frame));
+    } catch (RuntimeException | Error e) {
+      again = HeapReserve.isOutOfMemory(e);
+      spoiled = again && handshake;
+      throw e;
+    } finally {
+      if (!again) {
+        body = null;
+        header.clear();
+      }
+    }
   }
 
   private boolean fill(ByteBuffer buffer) throws IOException {
     if (buffer.hasRemaining() && channel.read(buffer) < 0) {
-      end(writeFailure);
+      end(failure);
     }
     return !buffer.hasRemaining();
   }
 
   private void end(@Nullable IOException cause) {
+    failure = cause;
+    spoiled = false;
+    ending = true;
     close();
     handler.ended(this, cause);
+    ending = false;
   }
 }

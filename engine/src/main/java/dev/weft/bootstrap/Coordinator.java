@@ -67,7 +67,7 @@ final class Coordinator extends Meeting {
       portFile = new PortFile(local.key());
       portFile.write(opened.port());
     }
-    opened.open(this::receive);
+    opened.open(this::receive, this::runOut);
   }
 
   private InetAddress listeningAddress(Venue.At at) {

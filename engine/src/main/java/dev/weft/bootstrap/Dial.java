@@ -1,5 +1,6 @@
 package dev.weft.bootstrap;
 
+import dev.weft.os.ShortageException;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
@@ -13,6 +14,10 @@ import org.jspecify.annotations.Nullable;
 /** Connects and shakes hands, and tries again until there is a definite outcome. */
 final class Dial implements Connection.Handler {
   private static final long CONNECT_NANOS = TimeUnit.SECONDS.toNanos(4);
+
+  /** A listener that ran out of memory may have lost the connection that it accepted. */
+  private static final long GREETING_NANOS = TimeUnit.SECONDS.toNanos(10);
+
   private static final long SHORTEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(4);
   private static final long LONGEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(500);
 
@@ -25,6 +30,14 @@ final class Dial implements Connection.Handler {
 
     /** Nothing listens there. Returns whether to try again. */
     boolean vacant();
+
+    /** A try ended with no answer. Returns whether to try again. */
+    default boolean unanswered(String reason) {
+      return true;
+    }
+
+    /** This process could not open a socket. Returns whether to try again. */
+    boolean lacks(ShortageException shortage);
   }
 
   private final EventLoop loop;
@@ -72,15 +85,25 @@ final class Dial implements Connection.Handler {
   }
 
   private void attempt() {
+    cancel();
     handshake = null;
+    SocketChannel socket;
     try {
-      SocketChannel socket = SocketChannel.open();
-      channel = socket;
+      socket = SocketChannel.open();
+    } catch (IOException e) {
+      if (outcome.lacks(new ShortageException(e))) {
+        retry(Words.reason(e));
+      }
+      return;
+    }
+    channel = socket;
+    try {
       loop.register(socket, SelectionKey.OP_CONNECT, () -> finishConnect(socket));
-      timer = loop.after(CONNECT_NANOS, () -> retry("no answer"));
+      timer = loop.after(CONNECT_NANOS, () -> unanswered("no answer"));
       if (socket.connect(address)) {
         finishConnect(socket);
       }
+
     } catch (IOException e) {
       failed(e);
     } catch (UnsupportedAddressTypeException e) {
@@ -93,6 +116,7 @@ final class Dial implements Connection.Handler {
       if (socket.finishConnect()) {
         cancelTimer();
         obstacle = "the port is open, but nothing there answers as Weft";
+        timer = loop.after(GREETING_NANOS, () -> unanswered(obstacle));
         Connection connection = new Connection(loop, socket, this);
         if (connection.local().equals(connection.remote())) {
           throw new ConnectException("TCP connected the socket to itself, so the port is vacant");
@@ -107,8 +131,17 @@ final class Dial implements Connection.Handler {
     cancel();
     boolean vacant =
         cause instanceof ConnectException && !Words.reason(cause).contains("timed out");
-    if (!vacant || outcome.vacant()) {
+    if (!vacant) {
+      unanswered(Words.reason(cause));
+    } else if (outcome.vacant()) {
       retry(Words.reason(cause));
+    }
+  }
+
+  private void unanswered(String why) {
+    cancel();
+    if (outcome.unanswered(why)) {
+      retry(why);
     }
   }
 
@@ -129,6 +162,7 @@ final class Dial implements Connection.Handler {
   public void received(Connection connection, Decoder frame) {
     try {
       if (handshake == null) {
+        cancelTimer();
         handshake = new Handshake(secret);
         connection.send(handshake.answer(frame, hello));
       } else {
@@ -146,7 +180,7 @@ final class Dial implements Connection.Handler {
     if (cause instanceof ProtocolException) {
       refuse(Words.reason(cause));
     } else {
-      retry("the connection was closed during the handshake");
+      unanswered("the connection was closed during the handshake");
     }
   }
 }

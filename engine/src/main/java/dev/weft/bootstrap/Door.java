@@ -1,5 +1,6 @@
 package dev.weft.bootstrap;
 
+import dev.weft.os.ShortageException;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.Inet4Address;
@@ -34,6 +35,7 @@ final class Door {
   private final SelectionKey key;
   private final SequencedSet<Visitor> strangers = new LinkedHashSet<>();
   private @Nullable Consumer<Visitor> host;
+  private @Nullable Consumer<ShortageException> onShortage;
   private volatile @Nullable String lastRefusal;
   private int refusals;
 
@@ -65,9 +67,13 @@ final class Door {
     return server.socket().getLocalPort();
   }
 
-  /** Passes each authenticated visitor to the host, which admits or refuses it, now or later. */
-  void open(Consumer<Visitor> visitorHost) {
+  /**
+   * Passes each authenticated visitor to the host, which admits or refuses it, now or later. A
+   * shortage is reported ten times a second, for as long as it keeps a caller waiting.
+   */
+  void open(Consumer<Visitor> visitorHost, Consumer<ShortageException> shortageListener) {
     host = visitorHost;
+    onShortage = shortageListener;
     listen();
   }
 
@@ -99,10 +105,12 @@ final class Door {
         greet(channel);
       }
     } catch (IOException e) {
-      // Out of descriptors, most likely. Without a pause the loop would spin.
-      note("could not accept a connection: " + Words.reason(e) + "; check ulimit -n");
-      key.interestOps(0);
+      // Out of descriptors. Without a pause the loop would spin.
       loop.after(ACCEPT_PAUSE_NANOS, this::listen);
+      key.interestOps(0);
+      if (onShortage != null) {
+        onShortage.accept(new ShortageException(e));
+      }
     }
   }
 
@@ -114,6 +122,9 @@ final class Door {
       strangers.add(new Visitor(channel));
     } catch (IOException e) {
       EventLoop.closeQuietly(channel);
+    } catch (OutOfMemoryError e) {
+      EventLoop.closeQuietly(channel);
+      throw e;
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.weft.bootstrap;
 
+import dev.weft.os.HeapReserve;
 import java.io.Closeable;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -14,11 +15,22 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A rank's one side-channel thread. It alone touches the sockets, so an interrupt of a caller can
- * never close one. Only {@link #execute} and {@link #stop} are for other threads.
+ * never close one. Only {@link #execute}, {@link #isRunning} and {@link #stop} are for other
+ * threads.
+ *
+ * <p>A full heap is a pause: the loop waits for room, and runs the task that was cut short again.
+ * So every task must be safe to repeat after any of its allocations.
  */
 final class EventLoop {
   /** The longest that other threads wait for this one. */
   static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(20);
+
+  private static final int TASK_BYTES = 32 << 10;
+
+  /** Hears that memory ran out, once there is some again and before the task is repeated. */
+  interface MemoryListener {
+    void ranOut(Throwable cause, boolean lasting);
+  }
 
   /** A task that is due later. */
   static final class Timer implements Comparable<Timer> {
@@ -45,12 +57,21 @@ final class EventLoop {
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
   private final Queue<Timer> timers = new PriorityQueue<>();
   private volatile boolean stopping;
+  private @Nullable Runnable unfinished;
+  private @Nullable MemoryListener memoryListener;
+  private long lastingNanos;
 
   EventLoop(String name) throws IOException {
-    selector = Selector.open();
+    HeapReserve.restore();
     thread = new Thread(this::run, name);
     thread.setDaemon(true);
-    thread.start();
+    selector = Selector.open();
+    try {
+      thread.start();
+    } catch (OutOfMemoryError noThread) {
+      closeQuietly(selector);
+      throw noThread;
+    }
   }
 
   void execute(Runnable task) {
@@ -62,6 +83,14 @@ final class EventLoop {
     Timer timer = new Timer(System.nanoTime() + nanos, task);
     timers.add(timer);
     return timer;
+  }
+
+  /**
+   * A shortage is lasting after {@code nanos}, and the heap's reserve is then used to report it.
+   */
+  void watchMemory(MemoryListener listener, long nanos) {
+    memoryListener = listener;
+    lastingNanos = nanos;
   }
 
   /** The loop closes the channel when it stops, unless the key was cancelled. */
@@ -77,7 +106,8 @@ final class EventLoop {
 
   /** Ends the thread after the tasks that are queued, and closes every registered channel. */
   void stop() {
-    execute(() -> stopping = true);
+    stopping = true;
+    selector.wakeup();
     boolean interrupted = Thread.interrupted();
     try {
       TimeUnit.NANOSECONDS.timedJoin(thread, STALL_NANOS);
@@ -104,16 +134,30 @@ final class EventLoop {
 
   private void run() {
     try {
-      while (!stopping) {
-        select();
-        for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
-          guarded(task);
+      Throwable shortage = null;
+      long since = 0;
+      for (boolean last = false; !last; ) {
+        last = stopping;
+        try {
+          if (shortage == null || recover(shortage, System.nanoTime() - since)) {
+            shortage = null;
+            turn();
+          }
+        } catch (RuntimeException | Error e) {
+          if (!HeapReserve.isOutOfMemory(e)) {
+            shortage = null;
+            unfinished = null;
+            report(e);
+          } else if (shortage == null) {
+            shortage = e;
+            since = System.nanoTime();
+          }
         }
-        runDueTimers();
       }
     } catch (IOException e) {
       log(Level.ERROR, "the side channel stopped: " + e);
     } finally {
+      HeapReserve.makeRoom();
       for (SelectionKey key : selector.keys()) {
         if (key.isValid()) {
           closeQuietly(key.channel());
@@ -123,9 +167,43 @@ final class EventLoop {
     }
   }
 
+  /** Returns whether there was enough memory to finish what was cut short. */
+  private boolean recover(Throwable shortage, long nanos) {
+    boolean lasting = nanos > lastingNanos;
+    if (lasting) {
+      HeapReserve.release();
+    }
+    HeapReserve.backOff(nanos);
+    if (!HeapReserve.hasRoom(TASK_BYTES)) {
+      return false;
+    }
+    if (memoryListener != null) {
+      memoryListener.ranOut(shortage, lasting);
+    }
+    if (unfinished != null) {
+      perform(unfinished);
+    }
+    return true;
+  }
+
+  private void turn() throws IOException {
+    select();
+    for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
+      perform(task);
+    }
+    long now = System.nanoTime();
+    for (Timer next = timers.peek(); next != null && next.due - now <= 0; next = timers.peek()) {
+      Runnable task = timers.remove().task;
+      if (task != null) {
+        perform(task);
+      }
+    }
+  }
+
   private void select() throws IOException {
     Timer next = timers.peek();
-    long nanos = next == null ? TimeUnit.HOURS.toNanos(1) : next.due - System.nanoTime();
+    long due = next == null ? TimeUnit.HOURS.toNanos(1) : next.due - System.nanoTime();
+    long nanos = stopping || !tasks.isEmpty() ? 0 : due;
     long start = System.nanoTime();
     if (nanos > 0) {
       selector.select(TimeUnit.NANOSECONDS.toMillis(nanos) + 1);
@@ -135,30 +213,29 @@ final class EventLoop {
     if (nanos <= 0 || System.nanoTime() - start > nanos) {
       selector.selectNow();
     }
-    for (SelectionKey key : selector.selectedKeys()) {
-      if (key.isValid()) {
-        guarded((Runnable) key.attachment());
-      }
-    }
-    selector.selectedKeys().clear();
-  }
-
-  private void runDueTimers() {
-    long now = System.nanoTime();
-    for (Timer next = timers.peek(); next != null && next.due - now <= 0; next = timers.peek()) {
-      Runnable task = timers.remove().task;
-      if (task != null) {
-        guarded(task);
-      }
-    }
-  }
-
-  /** The thread must outlive a full heap, or peers would take this rank for dead. */
-  private static void guarded(Runnable task) {
     try {
-      task.run();
-    } catch (RuntimeException | OutOfMemoryError e) {
-      System.getLogger("dev.weft.bootstrap").log(Level.ERROR, "a side-channel task failed", e);
+      for (SelectionKey key : selector.selectedKeys()) {
+        if (key.isValid()) {
+          perform((Runnable) key.attachment());
+        }
+      }
+    } finally {
+      selector.selectedKeys().clear();
+    }
+  }
+
+  private void perform(Runnable task) {
+    unfinished = task;
+    task.run();
+    unfinished = null;
+  }
+
+  /** The thread must outlive any error, or peers would take this rank for dead. */
+  private static void report(Throwable error) {
+    try {
+      System.getLogger("dev.weft.bootstrap").log(Level.ERROR, "a side-channel task failed", error);
+    } catch (RuntimeException | Error cannotLog) {
+      // Logging takes memory and descriptors too.
     }
   }
 }

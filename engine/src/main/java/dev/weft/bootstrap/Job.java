@@ -1,11 +1,15 @@
 package dev.weft.bootstrap;
 
 import dev.weft.Config;
+import dev.weft.WeftException;
 import dev.weft.bootstrap.Mailbox.Slot;
+import dev.weft.os.HeapReserve;
+import dev.weft.os.ShortageException;
 import dev.weft.settings.Variables;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -28,6 +32,12 @@ public final class Job implements Peers, AutoCloseable {
     void received(int peer, Decoder notice);
 
     void changed(int peer, Presence presence);
+
+    /**
+     * The side channel ran out of memory or descriptors. If that is lasting, peers will soon take
+     * this rank for silent. If not, only calls that are running now are affected.
+     */
+    void exhausted(Throwable shortage, boolean lasting);
 
     /** Called several times a second. */
     void tick();
@@ -77,14 +87,27 @@ public final class Job implements Peers, AutoCloseable {
   public static Job join(Config config) {
     Job job = new Job(config);
     try {
-      if (job.startup != null) {
+      if (job.startup != null && job.network != null) {
         job.startup.connect();
-        job.startup.allGather(new byte[0]);
+        job.network.board().findLocalPeers(job.startup.allGather(LocalProbe.identity()));
       }
       return job;
     } catch (RuntimeException | Error e) {
-      job.close();
+      try {
+        job.failIfExhausted(e);
+      } finally {
+        job.close();
+      }
       throw e;
+    }
+  }
+
+  /** If start-up failed because this process ran out of something, tells the peers, and throws. */
+  public void failIfExhausted(Throwable cause) {
+    HeapReserve.makeRoom();
+    if (!(cause instanceof WeftException) && ShortageException.describe(cause) != null) {
+      WeftException failure = Startup.exhausted(name(rank()), rank(), cause);
+      throw startup == null ? failure : startup.announce(failure);
     }
   }
 
@@ -144,7 +167,7 @@ public final class Job implements Peers, AutoCloseable {
       mailbox.put(new Slot(peer, topic), message.clone());
       return;
     }
-    Encoder frame = new Encoder().putByte(Switchboard.POST);
+    Encoder frame = ResendQueue.frame(Switchboard.POST);
     send(peer, frame.putText(topic.service()).putLong(topic.id()).putBytes(message).toBytes());
   }
 
@@ -192,7 +215,7 @@ public final class Job implements Peers, AutoCloseable {
 
   /** Sends to a peer's listener without blocking, in order with {@link #post}. */
   public void tell(int peer, byte[] notice) {
-    send(peer, new Encoder().putByte(Switchboard.NOTICE).putBytes(notice).toBytes());
+    send(peer, ResendQueue.frame(Switchboard.NOTICE).putBytes(notice).toBytes());
   }
 
   /** Keeps a connection to the peer from now on, so that its {@link #presence} is known. */
@@ -203,14 +226,47 @@ public final class Job implements Peers, AutoCloseable {
 
   /** What is known of a peer. One that is not watched counts as present. */
   public Presence presence(int peer) {
-    Contact contact = network == null ? null : network.board().known(peer);
+    Contact contact = contact(peer);
     return contact == null ? Presence.PRESENT : contact.presence();
   }
 
-  /** Whether a peer is silent, or more than half way to it. */
+  /** Whether a peer is silent, or about to be. */
   public boolean isQuiet(int peer) {
-    Contact contact = network == null ? null : network.board().known(peer);
+    Contact contact = contact(peer);
     return contact != null && contact.isQuiet();
+  }
+
+  /** Whether this host's kernel can see the peer. */
+  public boolean isLocal(int peer) {
+    return network != null && network.board().probe(peer) != null;
+  }
+
+  /** Whether words of a peer may still be under way to this rank. */
+  public boolean isConnected(int peer) {
+    Contact contact = contact(peer);
+    return contact != null && contact.isConnected();
+  }
+
+  /** What keeps this process from connecting to a peer, if anything does. */
+  public @Nullable ShortageException shortageTowards(int peer) {
+    Contact contact = contact(peer);
+    return contact == null ? null : contact.shortage();
+  }
+
+  /** The peers that are proven to be gone, with those of this host that were never watched. */
+  public List<Integer> gonePeers() {
+    List<Integer> gone = new ArrayList<>();
+    for (int peer = 0; network != null && peer < size(); peer++) {
+      LocalProbe probe = contact(peer) == null ? network.board().probe(peer) : null;
+      if (probe == null ? presence(peer).isGone() : probe.hasEnded()) {
+        gone.add(peer);
+      }
+    }
+    return gone;
+  }
+
+  private @Nullable Contact contact(int peer) {
+    return network == null ? null : network.board().known(peer);
   }
 
   /** The peers that this rank watches, and those that watch it. */
@@ -219,7 +275,7 @@ public final class Job implements Peers, AutoCloseable {
   }
 
   boolean hasMet(int peer) {
-    Contact contact = network == null ? null : network.board().known(peer);
+    Contact contact = contact(peer);
     return contact != null && contact.hasMet();
   }
 
@@ -238,10 +294,13 @@ public final class Job implements Peers, AutoCloseable {
   public void close() {
     Network net = network;
     if (closed.compareAndSet(false, true) && net != null) {
-      net.loop().execute(net.board()::leave);
-      flush();
-      awaitAll(Contact::isParted, PARTING_MILLIS);
-      net.loop().stop();
+      try {
+        net.loop().execute(net.board()::leave);
+        flush();
+        awaitAll(Contact::isParted, PARTING_MILLIS);
+      } finally {
+        net.loop().stop();
+      }
     }
   }
 

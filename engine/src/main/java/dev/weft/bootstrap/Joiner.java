@@ -2,6 +2,7 @@ package dev.weft.bootstrap;
 
 import dev.weft.PeerLostException;
 import dev.weft.WeftException;
+import dev.weft.os.ShortageException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -61,6 +62,12 @@ final class Joiner extends Meeting implements Dial.Outcome, Connection.Handler {
       return true;
     }
     lookAgain();
+    return false;
+  }
+
+  @Override
+  public boolean lacks(ShortageException shortage) {
+    runOut(shortage);
     return false;
   }
 

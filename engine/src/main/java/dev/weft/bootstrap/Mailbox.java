@@ -1,11 +1,11 @@
 package dev.weft.bootstrap;
 
-import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Queue;
 import java.util.SequencedSet;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
 /** Posted messages that nobody has taken yet. Safe for several threads. */
@@ -34,7 +34,8 @@ final class Mailbox {
 
   synchronized void put(Slot slot, byte[] message) {
     if (!forgotten.contains(slot)) {
-      messages.computeIfAbsent(slot, unused -> new ArrayDeque<>(2)).add(message);
+      // Not an ArrayDeque, which loses its content if it cannot grow.
+      messages.computeIfAbsent(slot, unused -> new ConcurrentLinkedQueue<>()).add(message);
     }
   }
 
@@ -43,10 +44,11 @@ final class Mailbox {
     if (queue == null) {
       return null;
     }
-    if (queue.size() == 1) {
+    byte[] message = queue.poll();
+    if (queue.isEmpty()) {
       messages.remove(slot);
     }
-    return queue.remove();
+    return message;
   }
 
   synchronized void forget(Slot slot) {

@@ -62,6 +62,7 @@ abstract class Meeting {
   final Roster attend() {
     loop.execute(
         () -> {
+          loop.watchMemory((cause, lasting) -> runOut(cause), 0);
           loop.after(setup.limit().toNanos(), () -> step(this::timedOut));
           step(this::begin);
         });
@@ -112,6 +113,11 @@ abstract class Meeting {
         new WeftException("rank " + rank + " cannot start: " + Words.reason(cause), List.of(rank));
     failure.initCause(cause);
     return failure;
+  }
+
+  /** Fails the meeting because this process ran out of something. */
+  final void runOut(Throwable shortage) {
+    fail(Startup.exhausted("rank " + launch.rank(), launch.rank(), shortage));
   }
 
   final void succeed(Roster roster) {

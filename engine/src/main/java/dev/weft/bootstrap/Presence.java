@@ -6,17 +6,24 @@ public enum Presence {
   PRESENT,
   /** It has not answered within the liveness limit. It may come back. */
   SILENT,
-  /** Its connection was reset, and it is being dialled to learn whether it lives. */
+  /** Its connection ended, and no new one could be made. It died, or it is cut off. */
   BROKEN,
-  /** Its process ended without leaving the job. */
+  /** Its port refused the first connection. It has left, died, or is cut off. */
+  UNREACHABLE,
+  /** This host's kernel shows that it ended without leaving the job. */
   DEAD,
-  /** It left the job in good order. */
+  /** It said goodbye. */
   LEFT,
-  /** It was gone by the time it was first dialled, so how it went is not known. */
+  /** This host's kernel shows that it had ended before it was first dialled. */
   ABSENT;
 
   /** Whether it is proven never to act in this job again. */
   public boolean isGone() {
     return this == DEAD || this == LEFT || this == ABSENT;
+  }
+
+  /** Whether waiting for it is of no use. Unless it is gone, it may be alive elsewhere. */
+  public boolean isLost() {
+    return this != PRESENT && this != SILENT;
   }
 }

@@ -1,8 +1,10 @@
 package dev.weft.bootstrap;
 
+import dev.weft.GroupAbortedException;
 import dev.weft.PeerLostException;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
+import dev.weft.os.ShortageException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -130,12 +132,17 @@ final class Startup {
                 : new PeerLostException(in.getText(), in.getRanks(roster.size())));
       }
     }
+    ShortageException shortage = job.shortageTowards(peer);
+    if (shortage != null) {
+      throw announce(exhausted(job.name(roster.rank()), roster.rank(), shortage));
+    }
     // Start-up has its own limit: a JVM that is still warming up can be silent for long.
-    if (presence != Presence.PRESENT && presence != Presence.SILENT) {
+    if (presence.isLost()) {
       String what =
           switch (presence) {
             case LEFT -> "left during start-up; see its log";
-            case DEAD, BROKEN -> "died during start-up; see its log";
+            case DEAD -> "died during start-up; see its log";
+            case BROKEN -> "died during start-up, or was cut off; see its log";
             default -> "was lost during start-up" + whereAndWhy(peer);
           };
       throw announce(new PeerLostException(job.name(peer) + " " + what, List.of(peer)));
@@ -158,6 +165,14 @@ final class Startup {
         new WeftTimeoutException(
             "start-up timed out after " + Words.time(limit) + ": " + job.name(peer) + " " + what,
             List.of(peer)));
+  }
+
+  static WeftException exhausted(String name, int rank, Throwable shortage) {
+    WeftException failure =
+        new GroupAbortedException(
+            "during start-up, " + name + " " + ShortageException.describe(shortage), List.of(rank));
+    failure.initCause(shortage);
+    return failure;
   }
 
   WeftException announce(WeftException failure) {

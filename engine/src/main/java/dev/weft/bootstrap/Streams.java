@@ -1,6 +1,7 @@
 package dev.weft.bootstrap;
 
 import dev.weft.bootstrap.Mailbox.Slot;
+import dev.weft.os.ShortageException;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.util.HashMap;
@@ -32,11 +33,14 @@ final class Streams {
   }
 
   void request(Slot slot, CompletableFuture<SocketChannel> future) {
+    if (future.isDone()) {
+      return;
+    }
     if (wanted.putIfAbsent(slot, future) != null) {
       future.completeExceptionally(new IOException(slot + " is already being connected"));
       return;
     }
-    Door.Visitor visitor = early.remove(slot);
+    Door.Visitor visitor = early.get(slot);
     if (visitor != null) {
       deliver(slot, visitor.admit());
     } else if (slot.peer() < roster.rank()) {
@@ -56,19 +60,37 @@ final class Streams {
   }
 
   void forget(Slot slot) {
-    fail(slot, GIVEN_UP);
+    fail(slot, new IOException(GIVEN_UP));
   }
 
   /** A dial is left to its own outcome: the peer may have admitted it just before it went. */
-  void peerGone(int peer) {
-    failAll(slot -> slot.peer() == peer && !dials.containsKey(slot), "rank " + peer + " is gone");
+  void peerLost(int peer) {
+    failAll(slot -> slot.peer() == peer && !dials.containsKey(slot), unreachable(peer));
+  }
+
+  /** Fails the connections that this rank would have to accept. */
+  void cannotAccept(ShortageException shortage) {
+    failAll(slot -> slot.peer() > roster.rank() && wanted.containsKey(slot), shortage);
+  }
+
+  boolean isConnecting() {
+    return !wanted.isEmpty();
+  }
+
+  /** Fails the connections whose set-up may have been cut short. */
+  void ranOutOfMemory(Throwable cause) {
+    failAll(wanted::containsKey, cause);
   }
 
   void close() {
-    failAll(slot -> true, "this rank has left the job");
+    failAll(slot -> true, new IOException("this rank has left the job"));
   }
 
-  private void failAll(Predicate<Slot> which, String reason) {
+  private static IOException unreachable(int peer) {
+    return new IOException("rank " + peer + " is gone, or a firewall refuses connections to it");
+  }
+
+  private void failAll(Predicate<Slot> which, Throwable reason) {
     for (Map<Slot, ?> pending : List.of(wanted, early)) {
       for (Slot slot : List.copyOf(pending.keySet())) {
         if (which.test(slot)) {
@@ -78,27 +100,31 @@ final class Streams {
     }
   }
 
-  private void fail(Slot slot, String reason) {
+  private void fail(Slot slot, Throwable reason) {
     Dial dial = dials.remove(slot);
     if (dial != null) {
       dial.cancel();
     }
-    Door.Visitor visitor = early.remove(slot);
+    Door.Visitor visitor = early.get(slot);
     if (visitor != null) {
-      visitor.decline(reason);
+      visitor.decline(Words.reason(reason));
+      early.remove(slot);
     }
-    CompletableFuture<SocketChannel> future = wanted.remove(slot);
+    CompletableFuture<SocketChannel> future = wanted.get(slot);
     if (future != null) {
-      future.completeExceptionally(new IOException(reason));
+      future.completeExceptionally(reason);
+      wanted.remove(slot);
     }
   }
 
   private void deliver(Slot slot, Connection connection) {
-    dials.remove(slot);
-    CompletableFuture<SocketChannel> future = wanted.remove(slot);
+    CompletableFuture<SocketChannel> future = wanted.get(slot);
     if (future == null || !future.complete(connection.detach())) {
       connection.close();
     }
+    dials.remove(slot);
+    early.remove(slot);
+    wanted.remove(slot);
   }
 
   private final class Call implements Dial.Outcome {
@@ -115,12 +141,18 @@ final class Streams {
 
     @Override
     public void refused(String reason) {
-      fail(slot, reason);
+      fail(slot, new IOException(reason));
     }
 
     @Override
     public boolean vacant() {
-      fail(slot, "rank " + slot.peer() + " is gone");
+      fail(slot, unreachable(slot.peer()));
+      return false;
+    }
+
+    @Override
+    public boolean lacks(ShortageException shortage) {
+      fail(slot, shortage);
       return false;
     }
   }

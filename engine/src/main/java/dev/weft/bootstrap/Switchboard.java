@@ -1,6 +1,8 @@
 package dev.weft.bootstrap;
 
 import dev.weft.bootstrap.Mailbox.Slot;
+import dev.weft.os.HeapReserve;
+import dev.weft.os.ShortageException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,17 +24,35 @@ final class Switchboard {
   private static final long LONGEST_TICK = TimeUnit.MILLISECONDS.toNanos(100);
   private static final long SHORTEST_TICK = TimeUnit.MILLISECONDS.toNanos(5);
 
+  private static final long LONGEST_PING = TimeUnit.SECONDS.toNanos(1);
+
+  /** How long a peer may be quiet before it is asked for a sign of life. */
+  final long pingNanos;
+
+  /** How long it may then take: the liveness limit, and a moment to wake from a pause that long. */
+  final long silenceNanos;
+
+  /** Ranks that stopped together are at least this far along when the first reaches the limit. */
+  final long quietNanos;
+
   private final EventLoop loop;
   private final Handshake.Secret secret;
   private final Roster roster;
   private final Mailbox mailbox;
   private final Streams streams;
-  private final long liveness;
+
   private final long tick;
   private final Map<Integer, Contact> contacts = new ConcurrentHashMap<>();
   private final List<Runnable> unheard = new ArrayList<>();
   private final Semaphore news = new Semaphore(0);
   private Job.@Nullable Listener listener;
+  private volatile @Nullable LocalProbe[] probes;
+  private EventLoop.@Nullable Timer nextTick;
+  private boolean leaving;
+  private long clock;
+  private long clockRead = System.nanoTime();
+  private long unacceptedSince;
+  private long lastUnaccepted = Long.MIN_VALUE / 2;
   private volatile long lastTick = System.nanoTime();
   private volatile Job.Pause pause = new Job.Pause(lastTick, 0);
 
@@ -42,14 +62,46 @@ final class Switchboard {
     this.secret = secret;
     this.roster = roster;
     this.mailbox = mailbox;
-    this.liveness = liveness.toNanos();
-    tick = Math.clamp(this.liveness / 8, SHORTEST_TICK, LONGEST_TICK);
+    long limit = liveness.toNanos();
+    tick = Math.clamp(limit / 8, SHORTEST_TICK, LONGEST_TICK);
+    pingNanos = Math.min(limit / 8, LONGEST_PING);
+    silenceNanos = limit + pingNanos;
+    quietNanos = Math.max(limit / 2, limit - pingNanos - (2 * tick));
+    probes = new LocalProbe[roster.size()];
     streams = new Streams(loop, secret, roster, mailbox);
   }
 
   void open() {
-    roster.door().open(this::receive);
+    loop.watchMemory(this::ranOutOfMemory, silenceNanos / 2);
+    roster.door().open(this::receive, this::cannotAccept);
     tick();
+  }
+
+  /** A clock that starts at 0, and skips the pauses of this process. */
+  long now() {
+    long read = System.nanoTime();
+    clock += Math.min(read - clockRead, 2 * tick);
+    clockRead = read;
+    return clock;
+  }
+
+  /**
+   * For any thread. Finds the peers that this host's kernel can see, from every rank's identity.
+   */
+  void findLocalPeers(List<byte[]> identities) {
+    @Nullable LocalProbe[] found = new LocalProbe[roster.size()];
+    byte[] own = identities.get(roster.rank());
+    for (int peer = 0; peer < found.length; peer++) {
+      if (peer != roster.rank()) {
+        found[peer] = LocalProbe.of(own, identities.get(peer), roster.cards().get(peer));
+      }
+    }
+    probes = found;
+  }
+
+  /** For any thread. */
+  @Nullable LocalProbe probe(int peer) {
+    return probes[peer];
   }
 
   /** Gives the listener everything that it has missed. */
@@ -82,8 +134,8 @@ final class Switchboard {
     Contact contact = contact(slot.peer());
     contact.reach();
     streams.request(slot, future);
-    if (contact.presence().isGone()) {
-      streams.peerGone(slot.peer());
+    if (contact.presence().isLost()) {
+      streams.peerLost(slot.peer());
     }
   }
 
@@ -100,7 +152,13 @@ final class Switchboard {
         || hello.to() != roster.rank()) {
       visitor.refuse("rank " + hello.from() + " belongs to another job or an earlier attempt");
     } else if (hello.purpose() == Hello.Purpose.CONTROL) {
-      contact(hello.from()).adopt(visitor.admit());
+      Contact contact = contact(hello.from());
+      contact.adopt(visitor.admit());
+      if (leaving) {
+        contact.leave();
+      }
+    } else if (leaving) {
+      visitor.decline("rank " + roster.rank() + " has left the job");
     } else {
       streams.arrived(visitor);
     }
@@ -126,8 +184,8 @@ final class Switchboard {
   }
 
   void changed(int peer, Presence presence) {
-    if (presence.isGone()) {
-      streams.peerGone(peer);
+    if (presence.isLost()) {
+      streams.peerLost(peer);
     }
     wake();
     if (listener != null) {
@@ -135,19 +193,43 @@ final class Switchboard {
     }
   }
 
+  private void cannotAccept(ShortageException shortage) {
+    long now = now();
+    unacceptedSince = now - lastUnaccepted > LONGEST_PING ? now : unacceptedSince;
+    lastUnaccepted = now;
+    streams.cannotAccept(shortage);
+    // The caller may be a peer, which would soon take this rank for silent.
+    if (listener != null && now - unacceptedSince > silenceNanos / 2) {
+      listener.exhausted(shortage, true);
+    }
+  }
+
+  private void ranOutOfMemory(Throwable cause, boolean lasting) {
+    // The listener comes first, so that its verdict is ahead of the links that break.
+    if (listener != null && (lasting || streams.isConnecting())) {
+      listener.exhausted(cause, lasting);
+    }
+    streams.ranOutOfMemory(cause);
+  }
+
   private void tick() {
+    if (nextTick != null) {
+      nextTick.cancel();
+    }
+    nextTick = loop.after(tick, this::tick);
+    HeapReserve.restore();
     long now = System.nanoTime();
     long overdue = now - lastTick - tick;
     if (overdue > tick) {
       pause = pause.orLater(new Job.Pause(now, overdue));
     }
     lastTick = now;
-    loop.after(tick, this::tick);
+    long time = now();
     for (Contact contact : contacts.values()) {
-      contact.age(now, overdue > tick ? overdue : 0, liveness);
+      contact.age(time);
     }
     for (Contact contact : contacts.values()) {
-      contact.check(now, liveness);
+      contact.check(time);
     }
     if (listener != null) {
       listener.tick();
@@ -183,9 +265,10 @@ final class Switchboard {
     return true;
   }
 
+  /** The port stays open until the loop stops, since a free port is taken as proof of the end. */
   void leave() {
+    leaving = true;
     streams.close();
-    roster.door().close();
     contacts.values().forEach(Contact::leave);
   }
 

@@ -119,15 +119,16 @@ public final class PeerMemory {
   }
 
   private void drop(View view) {
+    List<View> kept = new ArrayList<>(Arrays.asList(views));
+    kept.remove(view);
+    View[] rest = kept.toArray(new View[0]);
     try {
       view.lifetime.close();
     } catch (IllegalStateException inSystemCall) {
       // A socket or a native call is using the view. It must stay mapped until a later sweep.
       return;
     }
-    List<View> kept = new ArrayList<>(Arrays.asList(views));
-    kept.remove(view);
-    views = kept.toArray(new View[0]);
+    views = rest;
     view.mapping.unmap();
   }
 
@@ -146,25 +147,34 @@ public final class PeerMemory {
   private static final class Sweeper implements Runnable {
     @Override
     public void run() {
-      List<PeerMemory> mapped = new ArrayList<>();
-      while (true) {
-        synchronized (IN_USE) {
-          for (PeerMemory memory : IN_USE) {
-            if (memory.views.length > 0) {
-              mapped.add(memory);
-            }
-          }
-          if (mapped.isEmpty()) {
-            sweeper = null;
-            return;
-          }
-        }
+      for (boolean needed = true; needed; ) {
         Thread.interrupted();
         LockSupport.parkNanos(SWEEP_NANOS);
-        while (!mapped.isEmpty()) {
-          mapped.removeLast().dropClosed(GRACE_SWEEPS);
+        try {
+          needed = sweep();
+        } catch (OutOfMemoryError full) {
+          // The next sweep makes up for it.
         }
       }
+    }
+
+    private static boolean sweep() {
+      List<PeerMemory> mapped = new ArrayList<>();
+      synchronized (IN_USE) {
+        for (PeerMemory memory : IN_USE) {
+          if (memory.views.length > 0) {
+            mapped.add(memory);
+          }
+        }
+        if (mapped.isEmpty()) {
+          sweeper = null;
+          return false;
+        }
+      }
+      for (PeerMemory memory : mapped) {
+        memory.dropClosed(GRACE_SWEEPS);
+      }
+      return true;
     }
   }
 

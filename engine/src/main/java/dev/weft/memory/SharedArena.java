@@ -1,5 +1,6 @@
 package dev.weft.memory;
 
+import dev.weft.WeftException;
 import dev.weft.os.Linux;
 import dev.weft.os.Pages;
 import java.lang.foreign.Arena;
@@ -25,15 +26,24 @@ public final class SharedArena implements Arena {
   /** Beyond any machine, and low enough that rounding up cannot overflow. */
   private static final long LARGEST_REQUEST = 1L << 60;
 
-  private final @Nullable Runnable afterLarge;
+  /** The rank that an arena was opened for. */
+  public interface Owner {
+    /** Runs at the end of each allocation of megabytes. */
+    void allocatedLarge();
+
+    /** The error for the caller when the system has no memory or descriptor to give. */
+    WeftException lacks(WeftException shortage);
+  }
+
+  private final @Nullable Owner owner;
   private final Arena lifetime = Arena.ofShared();
   private final List<Region> regions = new ArrayList<>();
 
   /** The largest unused end of a region. */
   private MemorySegment spare = MemorySegment.NULL;
 
-  private SharedArena(@Nullable Runnable afterLarge) {
-    this.afterLarge = afterLarge;
+  private SharedArena(@Nullable Owner owner) {
+    this.owner = owner;
   }
 
   /** Opens an arena. Its allocations of a page or more start on a page boundary. */
@@ -41,16 +51,20 @@ public final class SharedArena implements Arena {
     return new SharedArena(null);
   }
 
-  /** Opens an arena that runs {@code afterLarge} at the end of each allocation of megabytes. */
-  public static Arena open(Runnable afterLarge) {
-    return new SharedArena(afterLarge);
+  public static Arena open(Owner owner) {
+    return new SharedArena(owner);
   }
 
   @Override
   public MemorySegment allocate(long byteSize, long byteAlignment) {
-    MemorySegment taken = take(byteSize, byteAlignment);
-    if (byteSize >= LARGE_BYTES && afterLarge != null) {
-      afterLarge.run();
+    MemorySegment taken;
+    try {
+      taken = take(byteSize, byteAlignment);
+    } catch (WeftException shortage) {
+      throw owner == null ? shortage : owner.lacks(shortage);
+    }
+    if (byteSize >= LARGE_BYTES && owner != null) {
+      owner.allocatedLarge();
     }
     return taken;
   }

@@ -56,7 +56,7 @@ public final class SharedFile {
       if (e.isUnsupported()) {
         return null;
       }
-      throw shortage(bytes, String.valueOf(e.getMessage()));
+      throw shortage(bytes, e, "");
     }
     if (file.descriptor() > Handle.LARGEST_DESCRIPTOR) {
       file.close();
@@ -70,7 +70,7 @@ public final class SharedFile {
           file.isInTmpfs()
               ? "; enlarge /dev/shm (docker run --shm-size) or allow memfd_create"
               : "";
-      throw shortage(bytes, e.getMessage() + remedy);
+      throw shortage(bytes, e, remedy);
     } catch (WeftException e) {
       file.close();
       throw e;
@@ -137,6 +137,12 @@ public final class SharedFile {
     }
     file.reserve(offset, bytes);
     Pages.populate(address, bytes);
+  }
+
+  private static WeftException shortage(long bytes, SystemCallException cause, String remedy) {
+    WeftException shortage = shortage(bytes, cause.getMessage() + remedy);
+    shortage.initCause(cause);
+    return shortage;
   }
 
   private static WeftException shortage(long bytes, String reason) {

@@ -1,5 +1,6 @@
 package dev.weft.os;
 
+import java.io.File;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -9,6 +10,12 @@ import java.nio.file.Path;
 
 /** What {@code /proc} and {@code /sys} say about this process. What cannot be read is empty. */
 public final class Proc {
+  /** The start time of a process that could not be looked at. */
+  public static final long UNKNOWN = -1;
+
+  private static final long ENDED = -2;
+  private static final int PF_EXITING = 4;
+
   private Proc() {}
 
   /** This process's number as {@code /proc} knows it, or 0. */
@@ -16,12 +23,34 @@ public final class Proc {
     return number(link("/proc/self"), 0);
   }
 
+  /** Names this boot of this kernel. */
+  public static String bootId() {
+    return text("/proc/sys/kernel/random/boot_id").strip();
+  }
+
+  /** Names the calling thread's namespace of a kind, such as "net", within this kernel. */
+  public static String namespace(String kind) {
+    return link("/proc/thread-self/ns/" + kind);
+  }
+
+  /** When a process started. Negative if that is {@link #UNKNOWN}, or if the process is ending. */
+  public static long startTime(long pid) {
+    String stat = text("/proc/" + pid + "/stat");
+    // The fields after the command's name, which may hold spaces, begin with the third.
+    String[] fields = stat.substring(stat.lastIndexOf(')') + 1).strip().split(" ", -1);
+    if (fields.length < 20) {
+      boolean absent = new File("/proc/self").exists() && !new File("/proc/" + pid).exists();
+      return absent ? ENDED : UNKNOWN;
+    }
+    return (number(fields[6], 0) & PF_EXITING) != 0 ? ENDED : number(fields[19], UNKNOWN);
+  }
+
   /** Equal for processes that may be able to open each other's descriptors. */
   public static String accessDomain() {
     String status = text("/proc/self/status");
     return String.join(
         "|",
-        text("/proc/sys/kernel/random/boot_id").strip(),
+        bootId(),
         link("/proc/self/ns/pid"),
         link("/proc/self/ns/user"),
         field(status, "Uid:"),

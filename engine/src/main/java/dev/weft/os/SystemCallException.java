@@ -21,12 +21,17 @@ public final class SystemCallException extends RuntimeException {
     };
   }
 
+  /** Whether this process ran out of descriptors, memory or mappings. */
+  boolean isShortage() {
+    return errno == 12 || errno == 23 || errno == 24;
+  }
+
   private static String describe(int errno) {
     return switch (errno) {
       case 1, 13 -> "permission denied";
       case 2, 3 -> "no such file or process";
       case 12 -> "out of memory or of mappings (see ulimit -v and vm.max_map_count)";
-      case 23, 24 -> "too many open files (raise ulimit -n)";
+      case 23, 24 -> "too many open files (raise ulimit -n for more descriptors)";
       case 27 -> "file too large (raise ulimit -f)";
       case 28 -> "no space left";
       default -> "error number " + errno;

@@ -44,9 +44,13 @@ final class RequestWatcher implements Runnable {
       // An interrupt would otherwise turn the wait into a spin.
       Thread.interrupted();
       LockSupport.parkNanos(PERIOD_NANOS);
-      DumpRequest request = stopped ? null : newRequest();
-      if (request != null) {
-        recorder.dumpOnRequest(request);
+      try {
+        DumpRequest request = stopped ? null : newRequest();
+        if (request != null) {
+          recorder.dumpOnRequest(request);
+        }
+      } catch (OutOfMemoryError full) {
+        // The program may free memory, and later requests must then be answered.
       }
     }
   }

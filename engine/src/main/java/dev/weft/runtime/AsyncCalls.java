@@ -32,31 +32,31 @@ abstract class AsyncCalls extends BlockingCalls {
 
   @Override
   public Work barrierAsync() {
-    return submit(new Call().of(BARRIER, NULL, NULL));
+    return submit(newCall().of(BARRIER, NULL, NULL));
   }
 
   @Override
   public Work allReduceAsync(MemorySegment data, DType type, ReduceOp op) {
     checks.allReduce(data, type, op);
-    return submit(new Call().of(ALL_REDUCE, data, data).reducing(type, op));
+    return submit(newCall().of(ALL_REDUCE, data, data).reducing(type, op));
   }
 
   @Override
   public Work allReduceAsync(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
     checks.allReduce(in, out, type, op);
-    return submit(new Call().of(ALL_REDUCE, in, out).reducing(type, op));
+    return submit(newCall().of(ALL_REDUCE, in, out).reducing(type, op));
   }
 
   @Override
   public Work allReduceAsync(List<MemorySegment> bucket, DType type, ReduceOp op) {
-    checks.allReduce(bucket, type, op);
-    return submit(new Call().ofBucket(List.copyOf(bucket)).reducing(type, op));
+    checkBucket(bucket, type, op);
+    return submit(newCall().ofBucket(copy(bucket)).reducing(type, op));
   }
 
   @Override
   public Work reduceScatterAsync(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
     checks.reduceScatter(in, out, type, op);
-    return submit(new Call().of(REDUCE_SCATTER, in, out).reducing(type, op));
+    return submit(newCall().of(REDUCE_SCATTER, in, out).reducing(type, op));
   }
 
   @Override
@@ -64,52 +64,49 @@ abstract class AsyncCalls extends BlockingCalls {
       MemorySegment in, MemorySegment out, long[] counts, DType type, ReduceOp op) {
     checks.reduceScatter(in, out, counts, type, op);
     return submit(
-        new Call()
-            .of(REDUCE_SCATTER_UNEVEN, in, out)
-            .withInCounts(counts.clone())
-            .reducing(type, op));
+        newCall().of(REDUCE_SCATTER_UNEVEN, in, out).withInCounts(copy(counts)).reducing(type, op));
   }
 
   @Override
   public Work allGatherAsync(MemorySegment in, MemorySegment out) {
     checks.allGather(in, out);
-    return submit(new Call().of(ALL_GATHER, in, out));
+    return submit(newCall().of(ALL_GATHER, in, out));
   }
 
   @Override
   public Work allGatherAsync(MemorySegment in, MemorySegment out, long[] byteCounts) {
     checks.allGather(in, out, byteCounts);
-    return submit(new Call().of(ALL_GATHER_UNEVEN, in, out).withOutCounts(byteCounts.clone()));
+    return submit(newCall().of(ALL_GATHER_UNEVEN, in, out).withOutCounts(copy(byteCounts)));
   }
 
   @Override
   public Work broadcastAsync(MemorySegment data, int root) {
     checks.broadcast(data, root);
-    return submit(new Call().of(BROADCAST, onRoot(data, root), offRoot(data, root)).rootedAt(root));
+    return submit(newCall().of(BROADCAST, onRoot(data, root), offRoot(data, root)).rootedAt(root));
   }
 
   @Override
   public Work reduceAsync(MemorySegment in, MemorySegment out, DType type, ReduceOp op, int root) {
     checks.reduce(in, out, type, op, root);
-    return submit(new Call().of(REDUCE, in, onRoot(out, root)).reducing(type, op).rootedAt(root));
+    return submit(newCall().of(REDUCE, in, onRoot(out, root)).reducing(type, op).rootedAt(root));
   }
 
   @Override
   public Work gatherAsync(MemorySegment in, MemorySegment out, int root) {
     checks.gather(in, out, root);
-    return submit(new Call().of(GATHER, in, onRoot(out, root)).rootedAt(root));
+    return submit(newCall().of(GATHER, in, onRoot(out, root)).rootedAt(root));
   }
 
   @Override
   public Work scatterAsync(MemorySegment in, MemorySegment out, int root) {
     checks.scatter(in, out, root);
-    return submit(new Call().of(SCATTER, onRoot(in, root), out).rootedAt(root));
+    return submit(newCall().of(SCATTER, onRoot(in, root), out).rootedAt(root));
   }
 
   @Override
   public Work allToAllAsync(MemorySegment in, MemorySegment out) {
     checks.allToAll(in, out);
-    return submit(new Call().of(ALL_TO_ALL, in, out));
+    return submit(newCall().of(ALL_TO_ALL, in, out));
   }
 
   @Override
@@ -117,37 +114,67 @@ abstract class AsyncCalls extends BlockingCalls {
       MemorySegment in, long[] sendBytes, MemorySegment out, long[] recvBytes) {
     checks.allToAll(in, sendBytes, out, recvBytes);
     return submit(
-        new Call()
+        newCall()
             .of(ALL_TO_ALL_UNEVEN, in, out)
-            .withInCounts(sendBytes.clone())
-            .withOutCounts(recvBytes.clone()));
+            .withInCounts(copy(sendBytes))
+            .withOutCounts(copy(recvBytes)));
   }
 
   @Override
   public Work sendAsync(MemorySegment data, int peer) {
     checks.send(data, peer);
-    return submit(new Call().of(SEND, data, NULL).to(peer));
+    return submit(newCall().of(SEND, data, NULL).to(peer));
   }
 
   @Override
   public Work recvAsync(MemorySegment data, int peer) {
     checks.recv(data, peer);
-    return submit(new Call().of(RECV, NULL, data).from(peer));
+    return submit(newCall().of(RECV, NULL, data).from(peer));
   }
 
   @Override
   public Work sendRecvAsync(MemorySegment in, int destination, MemorySegment out, int source) {
     checks.sendRecv(in, destination, out, source);
-    return submit(new Call().of(SEND_RECV, in, out).to(destination).from(source));
+    return submit(newCall().of(SEND_RECV, in, out).to(destination).from(source));
   }
 
   private Work submit(Call call) {
     Buffers.unconfined(call.in());
     Buffers.unconfined(call.out());
-    call.bucket().forEach(Buffers::unconfined);
-    if (core.watch.raised()) {
-      throw core.watch.refusal();
+    for (int i = 0; i < call.bucket().size(); i++) {
+      Buffers.unconfined(call.bucket().get(i));
     }
-    return call.operation().isPointToPoint() ? messages.submit(call) : collectives.submit(call);
+    if (core.watch.raised()) {
+      throw core.watch.refusal(CallBuffers.areInPlace(call));
+    }
+    try {
+      return call.operation().isPointToPoint() ? messages.submit(call) : collectives.submit(call);
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
+  }
+
+  private Call newCall() {
+    try {
+      return new Call();
+    } catch (OutOfMemoryError e) {
+      throw core.watch.giveUp(e);
+    }
+  }
+
+  private long[] copy(long[] counts) {
+    try {
+      return counts.clone();
+    } catch (OutOfMemoryError e) {
+      throw core.watch.giveUp(e);
+    }
+  }
+
+  private List<MemorySegment> copy(List<MemorySegment> bucket) {
+    try {
+      return List.copyOf(bucket);
+    } catch (OutOfMemoryError e) {
+      throw core.watch.giveUp(e);
+    }
   }
 }

@@ -1,8 +1,12 @@
 package dev.weft.runtime;
 
 import dev.weft.Work;
+import dev.weft.os.HeapReserve;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -10,22 +14,48 @@ import org.jspecify.annotations.Nullable;
 /** The outcome of a queued call. */
 final class AsyncWork implements Work {
   private final CountDownLatch done = new CountDownLatch(1);
-  private final CompletableFuture<Void> outcome = new CompletableFuture<>();
-  private final Runnable abort;
+  private final GroupCore core;
+  private final Line line;
+
+  /** Those asked for before the call was done. */
+  private final List<Completion> futures = new ArrayList<>();
+
   private @Nullable RuntimeException failure;
 
-  AsyncWork(Runnable abort) {
-    this.abort = abort;
+  /** The call's ticket on its line, set before the caller gets this object. */
+  long ticket;
+
+  AsyncWork(GroupCore core, Line line) {
+    this.core = core;
+    this.line = line;
   }
 
-  void finish(@Nullable RuntimeException failure) {
+  synchronized void finish(@Nullable RuntimeException failure) {
     this.failure = failure;
-    if (failure == null) {
-      outcome.complete(null);
-    } else {
-      outcome.completeExceptionally(failure);
-    }
     done.countDown();
+  }
+
+  /**
+   * Completes each future on a thread of its own: dependents may block in a collective, so neither
+   * the worker nor a shared pool may run them. If that cannot be done, it fails the group and
+   * returns false.
+   */
+  boolean startFutures() {
+    try {
+      for (int i = 0; i < futures.size(); i++) {
+        Thread.startVirtualThread(futures.get(i));
+      }
+      return true;
+    } catch (RuntimeException | Error e) {
+      var unused = core.watch.giveUp(e);
+      return false;
+    }
+  }
+
+  void completeFutures() {
+    for (int i = 0; i < futures.size(); i++) {
+      futures.get(i).run();
+    }
   }
 
   @Override
@@ -43,15 +73,30 @@ final class AsyncWork implements Work {
 
   @Override
   public boolean isDone() {
-    return done.getCount() == 0;
+    if (done.getCount() == 0) {
+      return true;
+    }
+    line.noteAwaited(ticket);
+    return false;
   }
 
   @Override
   public CompletableFuture<Void> toCompletableFuture() {
-    // Dependents may block in a collective, so neither the worker nor a shared pool may run them.
-    return outcome.isDone()
-        ? outcome.copy()
-        : outcome.whenCompleteAsync((result, error) -> {}, Thread::startVirtualThread);
+    try {
+      Completion completion = new Completion();
+      synchronized (this) {
+        if (isDone()) {
+          completion.complete();
+        } else {
+          futures.add(completion);
+        }
+      }
+      return completion.future;
+    } catch (OutOfMemoryError e) {
+      RuntimeException error = core.watch.giveUp(e);
+      awaitEnd();
+      throw error;
+    }
   }
 
   private boolean awaitNanos(long nanos) {
@@ -59,14 +104,42 @@ final class AsyncWork implements Work {
       if (!isDone() && !done.await(nanos, TimeUnit.NANOSECONDS)) {
         return false;
       }
-    } catch (InterruptedException e) {
-      abort.run();
+    } catch (InterruptedException | OutOfMemoryError e) {
+      // The wait allocates nothing but the exception for an interrupt.
+      core.abortOnInterrupt.run();
+      awaitEnd();
       Thread.currentThread().interrupt();
-      outcome.exceptionally(error -> null).join();
     }
     if (failure != null) {
+      core.watch.noteReported();
       throw failure;
     }
     return true;
+  }
+
+  /** A call ends promptly once its group has failed, and only then are its buffers free. */
+  private void awaitEnd() {
+    while (done.getCount() > 0) {
+      HeapReserve.backOff(0);
+    }
+  }
+
+  private final class Completion implements Runnable {
+    final CompletableFuture<Void> future = new CompletableFuture<>();
+    private final Runnable attempt = this::complete;
+
+    @Override
+    public void run() {
+      HeapReserve.insist(attempt);
+    }
+
+    void complete() {
+      if (failure == null) {
+        future.complete(null);
+      } else {
+        core.watch.noteReported();
+        future.completeExceptionally(new CompletionException(failure));
+      }
+    }
   }
 }

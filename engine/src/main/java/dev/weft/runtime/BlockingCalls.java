@@ -83,7 +83,7 @@ abstract class BlockingCalls implements Group {
 
   @Override
   public void allReduce(List<MemorySegment> bucket, DType type, ReduceOp op) {
-    checks.allReduce(bucket, type, op);
+    checkBucket(bucket, type, op);
     collectives.run(collectives.enter().ofBucket(bucket).reducing(type, op));
   }
 
@@ -187,6 +187,15 @@ abstract class BlockingCalls implements Group {
       collectives.runTiny(tinyPair, in, out, type, op);
     } else {
       collectives.run(collectives.enter().of(ALL_REDUCE, in, out).reducing(type, op));
+    }
+  }
+
+  /** The one check that needs memory. */
+  final void checkBucket(List<MemorySegment> bucket, DType type, ReduceOp op) {
+    try {
+      checks.allReduce(bucket, type, op);
+    } catch (OutOfMemoryError e) {
+      throw core.watch.giveUp(e);
     }
   }
 

@@ -20,6 +20,8 @@ abstract class Conveniences extends AsyncCalls {
   /** Used only during a turn of the collective line. */
   private final MemorySegment number = Arena.ofAuto().allocate(JAVA_LONG);
 
+  private final MemorySegment result = Arena.ofAuto().allocate(JAVA_LONG);
+
   Conveniences(GroupCore core) {
     super(core);
   }
@@ -36,69 +38,101 @@ abstract class Conveniences extends AsyncCalls {
 
   @Override
   public void allReduce(int[] data, ReduceOp op) {
-    allReduce(MemorySegment.ofArray(present(data)), DType.I32, op);
+    try {
+      allReduce(MemorySegment.ofArray(present(data)), DType.I32, op);
+    } catch (OutOfMemoryError e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void allReduce(long[] data, ReduceOp op) {
-    allReduce(MemorySegment.ofArray(present(data)), DType.I64, op);
+    try {
+      allReduce(MemorySegment.ofArray(present(data)), DType.I64, op);
+    } catch (OutOfMemoryError e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void allReduce(float[] data, ReduceOp op) {
-    allReduce(MemorySegment.ofArray(present(data)), DType.F32, op);
+    try {
+      allReduce(MemorySegment.ofArray(present(data)), DType.F32, op);
+    } catch (OutOfMemoryError e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void allReduce(double[] data, ReduceOp op) {
-    allReduce(MemorySegment.ofArray(present(data)), DType.F64, op);
+    try {
+      allReduce(MemorySegment.ofArray(present(data)), DType.F64, op);
+    } catch (OutOfMemoryError e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public byte[] broadcastBytes(byte @Nullable [] data, int root) {
-    byte[] bytes = root == rank() ? present(data).clone() : new byte[0];
-    long[] length = {bytes.length};
-    broadcast(MemorySegment.ofArray(length), root);
-    if (root != rank()) {
-      bytes = announced(length[0], root);
+    try {
+      byte[] bytes = root == rank() ? present(data).clone() : new byte[0];
+      long[] length = {bytes.length};
+      broadcast(MemorySegment.ofArray(length), root);
+      if (root != rank()) {
+        bytes = announced(length[0], root);
+      }
+      broadcast(MemorySegment.ofArray(bytes), root);
+      return bytes;
+    } catch (OutOfMemoryError e) {
+      throw core.watch.giveUp(e);
     }
-    broadcast(MemorySegment.ofArray(bytes), root);
-    return bytes;
   }
 
   @Override
   public List<byte[]> allGatherBytes(byte[] data) {
-    long[] lengths = new long[size()];
-    allGather(
-        MemorySegment.ofArray(new long[] {present(data).length}), MemorySegment.ofArray(lengths));
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment all = arena.allocate(Arrays.stream(lengths).sum());
-      allGather(MemorySegment.ofArray(data), all, lengths);
-      List<byte[]> parts = new ArrayList<>();
-      long offset = 0;
-      for (long length : lengths) {
-        byte[] part = announced(length, parts.size());
-        MemorySegment.copy(all, offset, MemorySegment.ofArray(part), 0, length);
-        parts.add(part);
-        offset += length;
+    try {
+      long[] lengths = new long[size()];
+      allGather(
+          MemorySegment.ofArray(new long[] {present(data).length}), MemorySegment.ofArray(lengths));
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment all = arena.allocate(Arrays.stream(lengths).sum());
+        allGather(MemorySegment.ofArray(data), all, lengths);
+        List<byte[]> parts = new ArrayList<>();
+        long offset = 0;
+        for (long length : lengths) {
+          byte[] part = announced(length, parts.size());
+          MemorySegment.copy(all, offset, MemorySegment.ofArray(part), 0, length);
+          parts.add(part);
+          offset += length;
+        }
+        return List.copyOf(parts);
       }
-      return List.copyOf(parts);
+    } catch (OutOfMemoryError e) {
+      throw core.watch.giveUp(e);
     }
   }
 
   @Override
   public void sendBytes(byte[] data, int peer) {
-    send(MemorySegment.ofArray(new long[] {present(data).length}), peer);
-    send(MemorySegment.ofArray(data), peer);
+    try {
+      send(MemorySegment.ofArray(new long[] {present(data).length}), peer);
+      send(MemorySegment.ofArray(data), peer);
+    } catch (OutOfMemoryError e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public byte[] recvBytes(int peer) {
-    long[] length = new long[1];
-    recv(MemorySegment.ofArray(length), peer);
-    byte[] bytes = announced(length[0], peer);
-    recv(MemorySegment.ofArray(bytes), peer);
-    return bytes;
+    try {
+      long[] length = new long[1];
+      recv(MemorySegment.ofArray(length), peer);
+      byte[] bytes = announced(length[0], peer);
+      recv(MemorySegment.ofArray(bytes), peer);
+      return bytes;
+    } catch (OutOfMemoryError e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   private long allReduceBits(long bits, DType type, ReduceOp op) {
@@ -106,8 +140,10 @@ abstract class Conveniences extends AsyncCalls {
     Call call = collectives.enter();
     try {
       number.set(JAVA_LONG, 0, bits);
-      collectives.perform(call.of(Operation.ALL_REDUCE, number, number).reducing(type, op));
-      return number.get(JAVA_LONG, 0);
+      collectives.perform(call.of(Operation.ALL_REDUCE, number, result).reducing(type, op));
+      return result.get(JAVA_LONG, 0);
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
     } finally {
       collectives.leave();
     }
@@ -119,7 +155,7 @@ abstract class Conveniences extends AsyncCalls {
       core.watch.abort(
           "got %d as a length from its peer %d, which must make the matching ...Bytes call"
               .formatted(length, peer));
-      throw core.watch.refusal();
+      throw core.watch.refusal(false);
     }
     return new byte[(int) length];
   }

@@ -3,6 +3,7 @@ package dev.weft.runtime;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.weft.bootstrap.Peers;
+import dev.weft.os.Proc;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.file.Files;
@@ -63,8 +64,8 @@ final class Hosts {
 
   /** Tells machines apart even when containers give them equal, or different, names. */
   private static String kernel(String fallback) {
-    List<String> bootId = lines("/proc/sys/kernel/random/boot_id");
-    return bootId.isEmpty() ? fallback : bootId.getFirst();
+    String bootId = Proc.bootId();
+    return bootId.isEmpty() ? fallback : bootId;
   }
 
   /**

@@ -36,6 +36,9 @@ public final class Launch implements GroupFactory {
         Kernels.warmUp();
       }
       return world;
+    } catch (RuntimeException | Error e) {
+      rank.job.failIfExhausted(e);
+      throw e;
     } finally {
       rank.release();
     }

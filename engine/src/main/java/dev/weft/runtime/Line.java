@@ -12,6 +12,7 @@ import dev.weft.collective.Signature;
 import dev.weft.collective.Sliced;
 import dev.weft.collective.TinyPair;
 import dev.weft.memory.Accelerators;
+import dev.weft.os.HeapReserve;
 import dev.weft.recorder.GroupLog;
 import dev.weft.runtime.failure.Activity;
 import dev.weft.runtime.failure.Watch;
@@ -19,10 +20,6 @@ import dev.weft.transport.Waiter;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.List;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,7 +28,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class Line implements Activity {
   private static final int HISTORY = 64;
-  private static final long WORKER_IDLE_SECONDS = 5;
 
   /** Keeps others off a call's links while it runs, and breaks them after it failed. */
   interface Guard {
@@ -45,7 +41,8 @@ final class Line implements Activity {
   private final Turnstile turnstile = new Turnstile();
   private final Call blockingCall = new Call();
   private final long[] history = new long[2 * HISTORY];
-  private final String name;
+  private final GroupCore core;
+  private final LineWorker worker;
   private final boolean pointToPoint;
   private final Sliced algorithms;
   private final Guard guard;
@@ -54,11 +51,19 @@ final class Line implements Activity {
   private final GroupLog log;
   private final boolean crowded;
   private final Runnable onInterrupt;
-  private @Nullable ExecutorService worker;
+  private final Runnable cutOff = this::cutOff;
+  private Thread caller = Thread.currentThread();
+
+  /** The call that has the turn. */
+  private Call current = blockingCall;
+
+  private volatile long lastQueued;
+  private volatile long lastAwaited;
   private @Nullable StagedRun staged;
   private long ticket;
   private long begun;
   private long completed;
+  private long failedEntry;
 
   Line(
       GroupCore core,
@@ -67,7 +72,7 @@ final class Line implements Activity {
       Sliced algorithms,
       Waiter waiter,
       Guard guard) {
-    this.name = name;
+    this.core = core;
     this.pointToPoint = pointToPoint;
     this.algorithms = algorithms;
     this.guard = guard;
@@ -76,16 +81,25 @@ final class Line implements Activity {
     this.log = core.log;
     this.crowded = core.crowded;
     this.onInterrupt = core.abortOnInterrupt;
+    worker = new LineWorker(this, name);
     waiter.shareCore(crowded);
   }
 
+  /**
+   * The caller must pass through with it, whatever goes wrong, or all later calls wait for ever.
+   */
+  @SuppressWarnings("ReferenceEquality") // Skips the barrier of a store that changes nothing.
   long takeTicket() {
+    Thread thread = Thread.currentThread();
+    if (caller != thread) {
+      caller = thread;
+    }
     return turnstile.takeTicket();
   }
 
   /** Waits for the caller's turn, and returns the call to fill in. {@link #leave} must follow. */
   Call enter() {
-    return enter(turnstile.takeTicket());
+    return enter(takeTicket());
   }
 
   Call enter(long ticket) {
@@ -118,12 +132,15 @@ final class Line implements Activity {
   /** Runs the entered call, and records it under the given number. */
   void perform(Call call, long sequence) {
     if (watch.raised()) {
-      throw watch.refusal();
+      throw watch.refusal(CallBuffers.areInPlace(call));
     }
-    if (Accelerators.inUse() && performOnDevice(call, sequence)) {
-      return;
+    try {
+      if (!Accelerators.inUse() || !performOnDevice(call, sequence)) {
+        execute(call, record(call, sequence, true), null);
+      }
+    } catch (Error notRecorded) {
+      throw fail(call, -1, notRecorded);
     }
-    execute(call, record(call, sequence, true), null);
   }
 
   /** Runs a blocking all-reduce of host memory as the group's next collective. */
@@ -132,12 +149,12 @@ final class Line implements Activity {
     Call call = enter();
     try {
       if (watch.raised()) {
-        throw watch.refusal();
+        throw watch.refusal(Buffers.overlap(in, out));
       }
-      long stamp = Signature.stamp(ticket, ALL_REDUCE, type, op, 0);
-      begin(stamp, bytes);
       long entry = -1;
       try {
+        long stamp = Signature.stamp(ticket, ALL_REDUCE, type, op, 0);
+        begin(stamp, bytes);
         long now;
         try {
           pair.send(stamp, in, bytes);
@@ -150,7 +167,7 @@ final class Line implements Activity {
         completed = ticket;
         log.completed(entry, now);
       } catch (RuntimeException | Error symptom) {
-        throw fail(call, entry, symptom);
+        throw failTiny(call.of(ALL_REDUCE, in, out).reducing(type, op), entry, symptom);
       }
     } finally {
       turnstile.leave(ticket);
@@ -158,40 +175,50 @@ final class Line implements Activity {
   }
 
   /** Queues a call as the group's next collective. */
-  synchronized AsyncWork submit(Call call) {
-    long ticket = turnstile.takeTicket();
-    return submit(call, ticket, ticket, null, 0);
+  AsyncWork submit(Call call) {
+    return submit(call, null, 0);
   }
 
   /**
-   * Queues a call whose ticket the caller has taken, and for a sendRecv also the ticket of the
-   * receiving line. Calls must be submitted in the order of their tickets.
+   * Queues a call, which for a sendRecv also takes a turn of the receiving line. It is recorded
+   * under the given number, or under its ticket if that is 0. If this throws, the call has no
+   * ticket.
    */
-  synchronized AsyncWork submit(
-      Call call, long ticket, long sequence, @Nullable Line second, long secondTicket) {
-    AsyncWork work = new AsyncWork(onInterrupt);
-    long entry = record(call, sequence, false);
-    DeviceCall device = Accelerators.inUse() ? DeviceCall.of(call) : null;
-    if (device != null) {
-      device.attachTo(log, entry);
+  synchronized AsyncWork submit(Call call, @Nullable Line second, long sequence) {
+    QueuedCall queued = new QueuedCall(call, new AsyncWork(core, this), second);
+    worker.reserve();
+    queued.ticket = takeTicket();
+    queued.secondTicket = second == null ? 0 : second.takeTicket();
+    queued.work.ticket = queued.ticket;
+    lastQueued = queued.ticket;
+    try {
+      queued.entry = record(call, sequence == 0 ? queued.ticket : sequence, false);
+      queued.device = Accelerators.inUse() ? DeviceCall.of(call) : null;
+      if (queued.device != null) {
+        queued.device.attachTo(log, queued.entry);
+      }
+    } catch (RuntimeException | Error e) {
+      queued.earlyFailure = e;
     }
-    worker()
-        .execute(() -> work.finish(runQueued(call, entry, device, ticket, second, secondTicket)));
-    return work;
+    worker.add(queued);
+    return queued.work;
+  }
+
+  void noteAwaited(long queuedTicket) {
+    if (queuedTicket > lastAwaited) {
+      lastAwaited = queuedTicket;
+    }
   }
 
   /** Waits for the calls made so far. They end promptly once the alarm is raised. */
   void drain() {
     long ticket = turnstile.takeTicket();
-    turnstile.awaitTurn(ticket, () -> {});
+    turnstile.awaitTurn(ticket, null);
     turnstile.leave(ticket);
   }
 
-  synchronized void stopWorker() {
-    if (worker != null) {
-      worker.shutdown();
-      worker = null;
-    }
+  void stopWorker() {
+    worker.stop();
   }
 
   @Override
@@ -241,6 +268,28 @@ final class Line implements Activity {
     return algorithms.flows();
   }
 
+  @Override
+  public Thread caller() {
+    VarHandle.acquireFence();
+    return caller;
+  }
+
+  @Override
+  public boolean isAwaited() {
+    return issued() != lastQueued || lastAwaited > finished();
+  }
+
+  @Override
+  public boolean hasClosedBuffer() {
+    long call = begun();
+    VarHandle.acquireFence();
+    // Once the call has ended, its buffers are the caller's to close.
+    return CallBuffers.anyClosed(current)
+        && begun() == call
+        && completed() < call
+        && finished() < call;
+  }
+
   private long record(Call call, long sequence, boolean started) {
     return log.issue(
         call.operation(),
@@ -271,35 +320,23 @@ final class Line implements Activity {
     return true;
   }
 
-  private @Nullable RuntimeException runQueued(
-      Call call,
-      long entry,
-      @Nullable DeviceCall device,
-      long ticket,
-      @Nullable Line second,
-      long secondTicket) {
-    enter(ticket);
+  /** Runs a call on the worker, and returns its error, if any. */
+  @Nullable RuntimeException runQueued(QueuedCall queued) {
+    Line second = queued.second;
+    enter(queued.ticket);
     if (second != null) {
-      second.enter(secondTicket);
+      second.enter(queued.secondTicket);
     }
+    current = queued.call;
     try {
-      if (watch.raised()) {
-        log.failed(entry, System.nanoTime());
-        return watch.refusal();
-      }
-      if (device == null) {
-        log.started(entry, System.nanoTime());
-      }
-      // The caller is computing meanwhile, probably on this core.
-      waiter.shareCore(true);
-      execute(call, entry, device);
+      executeQueued(queued);
       return null;
     } catch (RuntimeException failure) {
       return failure;
+    } catch (Error e) {
+      return fail(queued.call, queued.entry, e);
     } finally {
-      if (device != null) {
-        device.close();
-      }
+      current = blockingCall;
       waiter.shareCore(crowded);
       if (second != null) {
         second.leave();
@@ -307,6 +344,29 @@ final class Line implements Activity {
       }
       leave();
       turnstile.wakeWaiters();
+    }
+  }
+
+  private void executeQueued(QueuedCall queued) {
+    DeviceCall device = queued.device;
+    try {
+      if (queued.earlyFailure != null) {
+        throw fail(queued.call, queued.entry, queued.earlyFailure);
+      }
+      if (watch.raised()) {
+        log.failed(queued.entry, System.nanoTime());
+        throw watch.refusal(CallBuffers.areInPlace(queued.call));
+      }
+      if (device == null) {
+        log.started(queued.entry, System.nanoTime());
+      }
+      // The caller is computing meanwhile, probably on this core.
+      waiter.shareCore(true);
+      execute(queued.call, queued.entry, device);
+    } finally {
+      if (device != null) {
+        device.close();
+      }
     }
   }
 
@@ -360,28 +420,25 @@ final class Line implements Activity {
   /** Finds the culprit first, since a severed link would make this rank look like one. */
   private WeftException fail(Call call, long entry, Throwable symptom) {
     try {
-      return watch.explain(symptom, this);
+      return watch.explain(symptom, this, CallBuffers.areInPlace(call));
     } finally {
-      guard.sever(call);
-      algorithms.cutOffPeers();
-      log.failed(entry, System.nanoTime());
+      failedEntry = entry;
+      HeapReserve.insist(cutOff);
     }
   }
 
-  private ExecutorService worker() {
-    if (worker == null) {
-      ThreadPoolExecutor pool =
-          new ThreadPoolExecutor(
-              1,
-              1,
-              WORKER_IDLE_SECONDS,
-              TimeUnit.SECONDS,
-              new LinkedBlockingQueue<>(),
-              Thread.ofPlatform().daemon().name(name).factory());
-      pool.allowCoreThreadTimeOut(true);
-      worker = pool;
+  private WeftException failTiny(Call call, long entry, Throwable symptom) {
+    try {
+      return fail(call, entry, symptom);
+    } finally {
+      call.clear();
     }
-    return worker;
+  }
+
+  private void cutOff() {
+    guard.sever(current);
+    algorithms.cutOffPeers();
+    log.failed(failedEntry, System.nanoTime());
   }
 
   private static int slot(long sequence) {

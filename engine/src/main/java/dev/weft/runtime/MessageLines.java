@@ -43,8 +43,12 @@ final class MessageLines implements Line.Guard {
     long secondTicket;
     long number;
     synchronized (this) {
-      first = firstLine(destination, source);
-      second = secondLine(destination, source);
+      try {
+        first = firstLine(destination, source);
+        second = secondLine(destination, source);
+      } catch (Error e) {
+        throw core.watch.giveUp(e);
+      }
       ticket = first.takeTicket();
       secondTicket = second == null ? 0 : second.takeTicket();
       number = ++sequence;
@@ -66,12 +70,12 @@ final class MessageLines implements Line.Guard {
   synchronized AsyncWork submit(Call call) {
     Line first = firstLine(call.root(), call.source());
     Line second = secondLine(call.root(), call.source());
-    return first.submit(
-        call, first.takeTicket(), ++sequence, second, second == null ? 0 : second.takeTicket());
+    return first.submit(call, second, ++sequence);
   }
 
-  synchronized List<Line> lines() {
-    return List.copyOf(all);
+  /** The lines that have been used, in that order, and then null. */
+  synchronized @Nullable Line line(int index) {
+    return index < all.size() ? all.get(index) : null;
   }
 
   void closeLinks() {
@@ -133,12 +137,15 @@ final class MessageLines implements Line.Guard {
       Waiter waiter = core.newWaiter();
       String name = core.threadName((direction == outgoing ? "to" : "from") + peer);
       line = new Line(core, name, true, new Messages(core.layout, links, waiter), waiter, this);
-      direction[peer] = line;
+      if (inUse[peer] == null) {
+        StampedLock lock = new StampedLock();
+        // The view is made on first use, which must not fail between a call's two locks.
+        var unused = lock.asReadLock();
+        inUse[peer] = lock;
+      }
       all.add(line);
       core.watch.observe(line, peer, direction == outgoing);
-      if (inUse[peer] == null) {
-        inUse[peer] = new StampedLock();
-      }
+      direction[peer] = line;
     }
     return line;
   }

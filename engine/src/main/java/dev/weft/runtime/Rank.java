@@ -7,8 +7,6 @@ import dev.weft.recorder.Recorder;
 import dev.weft.runtime.failure.Supervisor;
 import dev.weft.settings.Variables;
 import dev.weft.transport.Transport;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -21,7 +19,7 @@ final class Rank {
   final Routes routes;
   final boolean reproducible;
 
-  private final Deque<Runnable> closers = new ArrayDeque<>();
+  private final Cleanup closers = new Cleanup();
   private int users = 1;
 
   /** Joins the job. The caller is the first user. */
@@ -33,13 +31,13 @@ final class Rank {
     reproducible = variables.flag("WEFT_REPRODUCIBLE", false);
     Routes.Choice choice = fabric == null ? Routes.Choice.read(variables) : Routes.Choice.VERBS;
     job = Job.join(config);
-    closers.push(job::close);
+    closers.add(job::close);
     try {
       recorder =
           Recorder.start(variables, job.rank(), job.size(), job.hostName(job.rank()), job.jobId());
-      closers.push(recorder::close);
+      closers.add(recorder::close);
       supervisor = new Supervisor(job, recorder);
-      closers.push(supervisor::close);
+      closers.add(supervisor::close);
       hosts =
           new Hosts(
               job,
@@ -48,9 +46,13 @@ final class Rank {
                   + " and WEFT_REPRODUCIBLE="
                   + (reproducible ? 1 : 0));
       routes = new Routes(job, choice, fabric);
-      closers.push(routes::close);
+      closers.add(routes::close);
     } catch (RuntimeException | Error e) {
-      closers.forEach(Runnable::run);
+      try {
+        job.failIfExhausted(e);
+      } finally {
+        closers.run();
+      }
       throw e;
     }
   }
@@ -65,6 +67,6 @@ final class Rank {
         return;
       }
     }
-    closers.forEach(Runnable::run);
+    closers.run();
   }
 }

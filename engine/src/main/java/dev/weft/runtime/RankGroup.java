@@ -2,15 +2,14 @@ package dev.weft.runtime;
 
 import dev.weft.Group;
 import dev.weft.collective.Call;
-import dev.weft.kernel.Kernels;
 import dev.weft.memory.SharedArena;
+import dev.weft.os.HeapReserve;
 import dev.weft.recorder.Operation;
 import dev.weft.runtime.failure.GroupId;
 import dev.weft.runtime.failure.Watch;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -23,11 +22,19 @@ final class RankGroup extends Conveniences {
   private final int[] hosts;
   private final AtomicBoolean shrinking = new AtomicBoolean();
   private final AtomicBoolean closed = new AtomicBoolean();
+  private final Cleanup closers = new Cleanup();
   private long splits;
 
   RankGroup(Rank rank, GroupId id, String description, @Nullable Watch parent) {
     super(new GroupCore(rank, id, description, parent));
     hosts = Classes.of(id.members(), rank.hosts::together);
+    closers.add(rank::release);
+    closers.add(core.log::close);
+    closers.add(algorithms::close);
+    closers.add(messages::closeLinks);
+    closers.add(collectiveLinks::close);
+    closers.add(core.watch::close);
+    closers.add(this::endCalls);
     rank.retain();
   }
 
@@ -61,9 +68,7 @@ final class RankGroup extends Conveniences {
 
   @Override
   public Arena newArena() {
-    // Large buffers are part of a job's set-up, which can afford a wait better than its first step.
-    long patience = core.newWaiter().patienceNanos();
-    return SharedArena.open(() -> Kernels.yieldToWarmUp(patience));
+    return SharedArena.open(new ArenaOwner(core.rank.job, core.newWaiter().patienceNanos()));
   }
 
   @Override
@@ -72,26 +77,32 @@ final class RankGroup extends Conveniences {
       throw new IllegalArgumentException(
           "color is " + color + "; pass 0 or more, or Group.NO_COLOR to opt out");
     }
-    int[] choices = new int[2 * size()];
-    MemorySegment mine = MemorySegment.ofArray(new int[] {color, key});
     Call call = collectives.enter();
     try {
-      collectives.perform(call.of(Operation.SPLIT, mine, MemorySegment.ofArray(choices)));
-      splits++;
-      if (color == NO_COLOR) {
-        return null;
-      }
-      List<Integer> members =
-          IntStream.range(0, size())
-              .filter(other -> choices[2 * other] == color)
-              .boxed()
-              .sorted(Comparator.comparingInt(other -> choices[2 * other + 1]))
-              .map(worldRanks()::get)
-              .toList();
-      return new RankGroup(core.rank, core.id.split(splits, color, members), "split", core.watch);
+      return split(call, color, key);
+    } catch (Error e) {
+      throw core.watch.giveUpWithSubgroups(e);
     } finally {
       collectives.leave();
     }
+  }
+
+  private @Nullable Group split(Call call, int color, int key) {
+    int[] choices = new int[2 * size()];
+    MemorySegment mine = MemorySegment.ofArray(new int[] {color, key});
+    collectives.perform(call.of(Operation.SPLIT, mine, MemorySegment.ofArray(choices)));
+    splits++;
+    if (color == NO_COLOR) {
+      return null;
+    }
+    List<Integer> members =
+        IntStream.range(0, size())
+            .filter(other -> choices[2 * other] == color)
+            .boxed()
+            .sorted(Comparator.comparingInt(other -> choices[2 * other + 1]))
+            .map(worldRanks()::get)
+            .toList();
+    return new RankGroup(core.rank, core.id.split(splits, color, members), "split", core.watch);
   }
 
   @Override
@@ -100,9 +111,17 @@ final class RankGroup extends Conveniences {
       throw new IllegalStateException(
           "group " + core.id.name() + " is closed, or shrink() was called on it before");
     }
+    HeapReserve.makeRoom();
     core.watch.retire();
-    lines().forEach(Line::drain);
-    return new RankGroup(core.rank, core.id.shrunk(core.watch.agreeOnSurvivors()), "shrunk", null);
+    drainLines();
+    try {
+      GroupId id = core.id.shrunk(core.watch.agreeOnSurvivors());
+      Group survivors = new RankGroup(core.rank, id, "shrunk", null);
+      core.watch.shrunk();
+      return survivors;
+    } catch (RuntimeException | Error e) {
+      throw core.watch.giveUpShrink(e);
+    }
   }
 
   @Override
@@ -120,23 +139,8 @@ final class RankGroup extends Conveniences {
 
   @Override
   public void close() {
-    if (closed.getAndSet(true)) {
-      return;
-    }
-
-    core.watch.refuseAsClosed();
-    for (Line line : lines()) {
-      line.drain();
-      line.stopWorker();
-    }
-    try {
-      core.watch.close();
-      collectiveLinks.close();
-      messages.closeLinks();
-      algorithms.close();
-      core.log.close();
-    } finally {
-      core.rank.release();
+    if (!closed.getAndSet(true)) {
+      closers.run();
     }
   }
 
@@ -145,10 +149,18 @@ final class RankGroup extends Conveniences {
     return "group " + core.id.name() + ", rank " + rank() + " of " + size();
   }
 
-  private List<Line> lines() {
-    List<Line> lines = new ArrayList<>(messages.lines());
-    lines.add(collectives);
-    return lines;
+  private void endCalls() {
+    core.watch.refuseAsClosed();
+    drainLines();
+  }
+
+  /** Allocates nothing, since links may only be closed after it. */
+  private void drainLines() {
+    Line line = collectives;
+    for (int next = 0; line != null; line = messages.line(next++)) {
+      line.drain();
+      line.stopWorker();
+    }
   }
 
   private int neighboursBelow(int limit) {

@@ -69,7 +69,7 @@ final class Routes implements AutoCloseable {
       if (peers.size() > 1 && (choice == Choice.VERBS || choice == Choice.SHM_THEN_VERBS)) {
         verbs = fabric == null ? VerbsTransport.start(peers) : fabric.apply(peers);
       }
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       close();
       throw e;
     }

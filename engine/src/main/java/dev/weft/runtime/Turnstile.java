@@ -1,6 +1,7 @@
 package dev.weft.runtime;
 
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** Lets callers through one at a time, in the order of their tickets, for one atomic add each. */
 final class Turnstile {
@@ -17,14 +18,17 @@ final class Turnstile {
   }
 
   /** Waits for the ticket's turn. An interrupt runs {@code onInterrupt}, and stays set. */
-  void awaitTurn(long ticket, Runnable onInterrupt) {
+  void awaitTurn(long ticket, @Nullable Runnable onInterrupt) {
     boolean interrupted = false;
     while (!isTurnOf(ticket)) {
       try {
         napUnlessTurnOf(ticket);
-      } catch (InterruptedException e) {
+      } catch (InterruptedException | OutOfMemoryError e) {
+        // The nap allocates nothing but the exception for an interrupt.
         interrupted = true;
-        onInterrupt.run();
+        if (onInterrupt != null) {
+          onInterrupt.run();
+        }
       }
     }
     if (interrupted) {

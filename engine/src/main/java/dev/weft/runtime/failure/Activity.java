@@ -30,4 +30,13 @@ public interface Activity {
 
   /** The traffic with each group rank that this line has used. */
   List<Flow> flows();
+
+  /** The thread that made the latest call, or else the line. */
+  Thread caller();
+
+  /** Whether a thread waits for the running call, which an asynchronous one need not have. */
+  boolean isAwaited();
+
+  /** Whether the arena of one of the running call's buffers has been closed. */
+  boolean hasClosedBuffer();
 }

@@ -45,7 +45,11 @@ final class Ballot {
         promises.values().stream().max(Comparator.comparingLong(Vote::votedIn)).orElseThrow();
     List<Integer> survivors = latest.votedIn() == 0 ? proposal : latest.votedFor();
     if (phase(Notice.ASK_VOTE, survivors) != null) {
-      supervisor.decide(ledger, survivors);
+      synchronized (supervisor) {
+        if (!supervisor.exits.isExiting(job.rank())) {
+          supervisor.decide(ledger, survivors);
+        }
+      }
     }
   }
 
@@ -74,7 +78,7 @@ final class Ballot {
         if (Quorum.suffices(votes.keySet(), members, member -> isGoneForAll(member, votes))) {
           return votes;
         }
-        if (members.stream().allMatch(m -> votes.containsKey(m) || job.presence(m).isGone())) {
+        if (members.stream().allMatch(m -> votes.containsKey(m) || job.presence(m).isLost())) {
           return null;
         }
         time.nap();
@@ -87,8 +91,8 @@ final class Ballot {
    * A dead rank's last words could still tell some voter of another outcome, until it has seen it
    * go.
    */
-  private boolean isGoneForAll(int member, Map<Integer, Vote> votes) {
-    return job.presence(member).isGone()
+  private static boolean isGoneForAll(int member, Map<Integer, Vote> votes) {
+    return votes.values().stream().anyMatch(vote -> vote.gone().contains(member))
         && votes.values().stream().noneMatch(vote -> vote.living().contains(member));
   }
 }

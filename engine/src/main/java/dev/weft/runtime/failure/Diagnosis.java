@@ -38,6 +38,9 @@ final class Diagnosis {
   /** For a rank that was reached through another's wait in some other call, that other rank. */
   private final Map<Integer, String> routes = new HashMap<>();
 
+  /** The lane in which each rank was first missed. */
+  private final Map<Integer, Long> missedIn = new HashMap<>();
+
   Diagnosis(
       int me,
       List<Integer> members,
@@ -52,6 +55,7 @@ final class Diagnosis {
     this.name = name;
     this.timeoutNanos = timeoutNanos;
     Deque<Integer> next = new ArrayDeque<>(isCollective() ? members : List.of(me));
+    next.forEach(rank -> missedIn.put(rank, mine.lane()));
     while (!next.isEmpty()) {
       int rank = next.removeFirst();
       if (!reached.containsKey(rank)) {
@@ -65,6 +69,7 @@ final class Diagnosis {
     for (Wait wait : reached.getOrDefault(rank, List.of())) {
       for (int peer : wait.peers()) {
         next.add(peer);
+        missedIn.putIfAbsent(peer, wait.lane());
         if (rank != me && !isMine(wait)) {
           routes.putIfAbsent(peer, "rank " + rank + " waits for it in " + wait.call());
         }
@@ -82,7 +87,13 @@ final class Diagnosis {
       return List.of();
     }
     List<Wait> same = status.waits().stream().filter(this::isMine).toList();
-    return same.isEmpty() ? status.waits().stream().filter(w -> w.ageNanos() >= 0).toList() : same;
+    if (!same.isEmpty()) {
+      return same;
+    }
+    Long lane = missedIn.get(rank);
+    return status.waits().stream()
+        .filter(w -> w.ageNanos() >= 0 && (!w.freeLanes().contains(lane) || isOtherHalf(w)))
+        .toList();
   }
 
   /** The ranks whose answers are still needed. */
@@ -250,6 +261,11 @@ final class Diagnosis {
 
   private boolean isMine(Wait wait) {
     return isCollective() && wait.group() == mine.group() && wait.sequence() == mine.sequence();
+  }
+
+  /** Whether a call is the one that this rank's call needs, or is ahead of that in its line. */
+  private boolean isOtherHalf(Wait wait) {
+    return wait.lane() == mine.lane() && (isCollective() || wait.peers().contains(me));
   }
 
   private boolean isDone(int rank) {

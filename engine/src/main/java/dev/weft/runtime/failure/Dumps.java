@@ -1,6 +1,7 @@
 package dev.weft.runtime.failure;
 
 import dev.weft.bootstrap.Uninterrupted;
+import dev.weft.os.HeapReserve;
 import dev.weft.recorder.Recorder;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -13,8 +14,13 @@ import org.jspecify.annotations.Nullable;
 final class Dumps {
   private static final long WAIT_NANOS = TimeUnit.SECONDS.toNanos(20);
 
+  private static final int DUMP_BYTES = 1 << 20;
+  private static final String NO_MEMORY =
+      "This rank had no memory or thread left for writing its flight recorder";
+
   private final Recorder recorder;
   private final int rank;
+  private final CompletableFuture<String> skipped = CompletableFuture.completedFuture(NO_MEMORY);
   private CompletableFuture<String> latest = CompletableFuture.completedFuture("");
   private @Nullable String queued;
   private boolean writing;
@@ -30,11 +36,15 @@ final class Dumps {
     if (closed || queued != null) {
       return;
     }
-    queued = reason;
-    latest = new CompletableFuture<>();
-    if (!writing) {
-      writing = true;
-      Thread.ofPlatform().daemon().name("weft-dump-" + rank).start(this::writeQueued);
+    try {
+      latest = new CompletableFuture<>();
+      if (!writing) {
+        Thread.ofPlatform().daemon().name("weft-dump-" + rank).start(this::writeQueued);
+        writing = true;
+      }
+      queued = reason;
+    } catch (OutOfMemoryError e) {
+      latest = skipped;
     }
   }
 
@@ -51,7 +61,16 @@ final class Dumps {
           return;
         }
       }
-      done.complete(recorder.dumpOnFailure(reason));
+      done.complete(write(reason));
+    }
+  }
+
+  /** The last of the heap is better spent on telling the peers. */
+  private String write(String reason) {
+    try {
+      return HeapReserve.hasRoom(DUMP_BYTES) ? recorder.dumpOnFailure(reason) : NO_MEMORY;
+    } catch (OutOfMemoryError e) {
+      return NO_MEMORY;
     }
   }
 

@@ -7,6 +7,7 @@ import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
 import dev.weft.bootstrap.Decoder;
 import dev.weft.bootstrap.Encoder;
+import dev.weft.os.ShortageException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +34,13 @@ record Failure(Kind kind, String message, List<Integer> culprits) {
     ABORT,
     /** A rank gave up a call for a reason of its own. */
     GIVEN_UP
+  }
+
+  /** A rank gave up a call because of an error of its own, such as a shortage. */
+  static Failure ofError(Kind kind, int rank, String name, Throwable error) {
+    String shortage = ShortageException.describe(error);
+    String what = shortage == null ? "could not finish a call: " + error : shortage;
+    return new Failure(kind, name + " " + what, List.of(rank));
   }
 
   /** Whether the culprits cannot be expected to call {@code shrink()}. */

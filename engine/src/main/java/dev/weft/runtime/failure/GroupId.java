@@ -29,11 +29,15 @@ public record GroupId(long id, String name, List<Integer> members) {
   }
 
   public long collectiveLane() {
-    return id << 1;
+    return lane(id, false);
   }
 
   public long messageLane() {
-    return (id << 1) | 1;
+    return lane(id, true);
+  }
+
+  static long lane(long id, boolean messages) {
+    return (id << 1) | (messages ? 1 : 0);
   }
 
   private static long mix(long value) {

@@ -71,6 +71,26 @@ final class Inquiry {
     }
   }
 
+  /**
+   * A peer's memory can vanish under a call. Its owner then sends a verdict ahead of its answer.
+   */
+  @Nullable Failure intoLocalError(Throwable error) {
+    try (Survey<Status> survey = survey(0)) {
+      List<Integer> local = members.stream().filter(job::isLocal).toList();
+      local.forEach(survey::ask);
+      Stopwatch time = new Stopwatch();
+      while (watch.failure() == null) {
+        Set<Integer> heard = survey.answers().keySet();
+        if (time.elapsed() > supervisor.patience
+            || local.stream().allMatch(rank -> heard.contains(rank) || absence(rank) != null)) {
+          return supervisor.ownError(Kind.GIVEN_UP, error);
+        }
+        time.nap();
+      }
+      return null;
+    }
+  }
+
   @Nullable Failure intoDisagreement(Disagreement seen) {
     int peer = members.get(seen.peer());
     if (activity.isPointToPoint()) {
@@ -160,6 +180,10 @@ final class Inquiry {
             survey.ask(rank);
             lastAsked = time.elapsed();
           }
+          Failure shortage = watch.patrol.shortageTowards(rank);
+          if (shortage != null) {
+            return shortage;
+          }
           waiting |= job.presence(rank) == Presence.PRESENT;
         }
         List<Integer> unsure =
@@ -171,7 +195,7 @@ final class Inquiry {
           unsure.forEach(survey::askAfresh);
           lastAsked = time.elapsed();
         } else if (!waiting || time.elapsed() - lastAsked > supervisor.patience) {
-          return diagnosis.verdict(rank -> job.presence(rank).isGone());
+          return diagnosis.verdict(rank -> job.presence(rank).isLost());
         }
         time.nap();
       }

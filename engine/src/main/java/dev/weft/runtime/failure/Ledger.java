@@ -25,6 +25,13 @@ final class Ledger {
   @Nullable IntFunction<Departure> farewell;
 
   @Nullable Voter voter;
+
+  /** Which news has been passed on. A full heap can make that take several tries. */
+  boolean failureTold;
+
+  boolean abortTold;
+  boolean decisionTold;
+  boolean successorTold;
   boolean inquiryBegun;
   boolean closed;
 

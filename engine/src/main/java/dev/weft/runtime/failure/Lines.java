@@ -71,15 +71,21 @@ final class Lines {
     return all;
   }
 
+  /** Allocates nothing. */
   boolean isBusy() {
-    return all.stream().anyMatch(line -> line.turn() != 0);
+    for (int i = 0; i < all.size(); i++) {
+      if (all.get(i).turn() != 0) {
+        return true;
+      }
+    }
+    return false;
   }
 
-  /** A number that changes whenever a call completes. */
+  /** A number that grows whenever a call completes. Allocates nothing. */
   long progress() {
     long sum = 0;
-    for (Line line : all) {
-      sum += line.activity.completed();
+    for (int i = 0; i < all.size(); i++) {
+      sum += all.get(i).activity.completed();
     }
     return sum;
   }
@@ -89,6 +95,10 @@ final class Lines {
   }
 
   Status.Wait waitOf(Activity activity, long ageNanos) {
+    return waitOf(activity, ageNanos, List.of());
+  }
+
+  Status.Wait waitOf(Activity activity, long ageNanos, List<Long> freeLanes) {
     long sequence = activity.begun();
     List<Integer> awaited = awaited(activity);
     String where = " in group " + group.name();
@@ -96,20 +106,17 @@ final class Lines {
       Line line =
           all.stream().filter(each -> each.activity.equals(activity)).findAny().orElseThrow();
       String call = (line.outgoing ? "a send to rank " : "a receive from rank ") + line.peer;
-      return new Status.Wait(group.id(), 0, call + where, ageNanos, awaited);
+      return new Status.Wait(group.id(), 0, call + where, ageNanos, awaited, freeLanes);
     }
     Signature signature = activity.signature(sequence);
     String call = signature == null ? "" : signature.describe() + ", ";
     return new Status.Wait(
-        group.id(), sequence, call + "collective " + sequence + where, ageNanos, awaited);
-  }
-
-  void addWaits(List<Status.Wait> waits) {
-    for (Line line : all) {
-      if (line.activity.begun() > line.activity.completed()) {
-        waits.add(waitOf(line.activity, line.look() ? line.age() : -1));
-      }
-    }
+        group.id(),
+        sequence,
+        call + "collective " + sequence + where,
+        ageNanos,
+        awaited,
+        freeLanes);
   }
 
   Status status(long sequence, List<Status.Wait> waits, long paused, @Nullable Failure cause) {

@@ -16,6 +16,8 @@ enum Notice {
   SHRINKING,
   /** The survivors are agreed. Every member passes it on once. */
   DECIDED,
+  /** The sender's JVM is exiting, and it will form no new group. It is about no group. */
+  EXITING,
   ANSWER,
   /** Questions, which begin with the number of their {@link Survey}. */
   ASK_STATUS,

@@ -4,6 +4,7 @@ import dev.weft.bootstrap.Job;
 import dev.weft.bootstrap.Overlay;
 import dev.weft.bootstrap.Presence;
 import dev.weft.bootstrap.Words;
+import dev.weft.os.ShortageException;
 import dev.weft.runtime.failure.Failure.Kind;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -83,6 +84,7 @@ final class Patrol {
     boolean busy = false;
     for (Lines.Line line : watch.lines.all()) {
       if (line.look()) {
+        checkBuffers(line);
         for (int peer : watch.lines.awaited(line.activity)) {
           checkAwaited(peer, line);
         }
@@ -94,27 +96,40 @@ final class Patrol {
     }
   }
 
+  /** A peer that reads the buffer would find it gone, and could not tell whose fault that is. */
+  void checkBuffers(Lines.Line line) {
+    if (!watch.raised() && line.activity.hasClosedBuffer()) {
+      fail(watch.closedArena());
+    }
+  }
+
   private void checkAwaited(int peer, Lines.Line line) {
     if (!toldOfWait.get(peer)) {
-      toldOfWait.set(peer);
       supervisor.tell(peer, Notice.WAITING.about(watch.ledger.id).toBytes());
+      toldOfWait.set(peer);
     }
     if (line.age() > IN_FLIGHT_NANOS && departure(peer) == null) {
-      Failure failure =
-          job.presence(peer).isGone() ? loss(peer) : supervisor.shrinkAwaitingUs(peer);
+      Failure absence = absence(peer);
+      Failure failure = absence != null ? absence : supervisor.shrinkAwaitingUs(peer);
       if (failure != null) {
         fail(failure);
       }
     }
   }
 
-  /** Why the peer can do nothing more in this group, or null if it still can. */
+  /** Why the peer can do nothing more for this rank in this group, or null if it still can. */
   @Nullable Failure absence(int peer) {
     Departure departure = departure(peer);
     if (departure != null) {
       return departure.blame(peer, job.name(peer));
     }
-    return job.presence(peer).isGone() ? loss(peer) : null;
+    return job.presence(peer).isLost() ? loss(peer) : shortageTowards(peer);
+  }
+
+  /** This rank's own fault, if it has no descriptor with which to reach the peer. */
+  @Nullable Failure shortageTowards(int peer) {
+    ShortageException shortage = job.shortageTowards(peer);
+    return shortage == null ? null : supervisor.ownError(Kind.GIVEN_UP, shortage);
   }
 
   private @Nullable Departure departure(int peer) {
@@ -127,13 +142,24 @@ final class Patrol {
   }
 
   private Failure loss(int peer) {
+    Failure cause = supervisor.exits.cause(peer);
+    if (cause != null) {
+      return cause.behind(job.name(peer) + " exited");
+    }
     String what =
-        switch (job.presence(peer)) {
-          case DEAD -> " died: its process ended without closing the group";
-          case BROKEN -> " died, or the network reset its connection";
-          case LEFT -> " left the job while a peer still needed it";
-          default -> " is gone: its process has ended or left the job";
-        };
+        supervisor.exits.isExiting(peer)
+            ? " exited while a peer still needed it"
+            : switch (job.presence(peer)) {
+              case DEAD -> " died: its process ended without closing the group";
+              case BROKEN ->
+                  " died, or is cut off: its connection to "
+                      + job.name(job.rank())
+                      + " ended, and no new one could be made";
+              case UNREACHABLE ->
+                  " is gone, or a firewall refuses connections from " + job.name(job.rank());
+              case LEFT -> " left the job while a peer still needed it";
+              default -> " is gone: its process has ended or left the job";
+            };
     return new Failure(
         Kind.GONE,
         job.name(peer) + what + "; see its log, then restart the job or shrink() the group",

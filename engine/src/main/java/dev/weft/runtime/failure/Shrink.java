@@ -7,12 +7,15 @@ import dev.weft.WeftTimeoutException;
 import dev.weft.bootstrap.Job;
 import dev.weft.bootstrap.Presence;
 import dev.weft.bootstrap.Words;
+import dev.weft.os.ShortageException;
 import dev.weft.runtime.failure.Voter.Mind;
 import dev.weft.runtime.failure.Voter.Stance;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -57,7 +60,7 @@ final class Shrink {
   List<Integer> agree() {
     synchronized (supervisor) {
       supervisor.keep(ledger).voter().mind = Mind.STAYING;
-      supervisor.tellMembers(ledger, Notice.SHRINKING.about(ledger.id));
+      supervisor.announcer.tellMembers(ledger, Notice.SHRINKING.about(ledger.id));
     }
     try (Survey<Stance> roll =
         new Survey<>(
@@ -80,9 +83,6 @@ final class Shrink {
         }
         time.nap();
       }
-    } catch (RuntimeException | Error e) {
-      supervisor.forgo(ledger);
-      throw e;
     }
   }
 
@@ -98,6 +98,19 @@ final class Shrink {
           job.name(job.rank()) + " was interrupted, aborted or closed during shrink()",
           List.of(job.rank()));
     }
+    synchronized (supervisor) {
+      if (supervisor.exits.isExiting(job.rank())) {
+        throw new GroupAbortedException(
+            job.name(job.rank()) + " is exiting, so it can be in no new group",
+            List.of(job.rank()));
+      }
+    }
+    for (int member : members) {
+      ShortageException shortage = job.shortageTowards(member);
+      if (shortage != null && time.elapsed() > supervisor.patience) {
+        throw shortage;
+      }
+    }
     // A leader that came at the last moment may itself wait the whole limit.
     if (time.elapsed() / 2 > limit + (4 * supervisor.patience)) {
       throw new WeftTimeoutException(
@@ -110,7 +123,7 @@ final class Shrink {
     long delay = TAKE_OVER_NANOS + (seniors.size() * TAKE_OVER_PER_RANK);
     synchronized (supervisor) {
       Voter voter = ledger.voter();
-      if (voter.leader >= 0 && !job.presence(voter.leader).isGone()) {
+      if (voter.leader >= 0 && !job.presence(voter.leader).isLost()) {
         return System.nanoTime() - voter.leaderHeard > delay;
       }
     }
@@ -128,6 +141,7 @@ final class Shrink {
       nextRoll = now + Math.clamp(now / 4, SHORTEST_ROLL_PAUSE, LONGEST_ROLL_PAUSE);
     }
     Map<Integer, Stance> stances = roll.answers();
+    Set<Integer> out = provenOut(stances);
     List<Integer> staying = new ArrayList<>();
     Map<Integer, List<Integer>> unheard = new HashMap<>();
     for (int member : members) {
@@ -136,17 +150,17 @@ final class Shrink {
         if (stance != null && stance.mind() == Mind.STAYING) {
           staying.add(member);
           unheard.put(member, stance.unheard());
-        } else if (!isOut(member, stances) && isExpected(member)) {
+        } else if (!out.contains(member) && isExpected(member)) {
           return;
         }
       }
     }
     List<Integer> proposal = Quorum.connected(staying, unheard);
-    if (!Quorum.suffices(proposal, members, member -> isOut(member, stances))) {
+    if (!Quorum.suffices(proposal, members, out::contains)) {
       // News of a death or of an outcome may be on its way.
       shortSince = shortSince < 0 ? now : shortSince;
       if (now - shortSince > 2 * supervisor.patience && decision() == null) {
-        throw minority(proposal, stances);
+        throw minority(proposal, out);
       }
     } else if (now >= nextBallot) {
       shortSince = -1;
@@ -156,9 +170,22 @@ final class Shrink {
     }
   }
 
-  private boolean isOut(int member, Map<Integer, Stance> stances) {
-    Stance stance = stances.get(member);
-    return job.presence(member).isGone() || (stance != null && stance.mind() == Mind.OUT);
+  /** The members that have given up, and those whose end this rank or a witness has seen. */
+  private Set<Integer> provenOut(Map<Integer, Stance> stances) {
+    Set<Integer> out = new HashSet<>();
+    synchronized (supervisor) {
+      members.stream().filter(supervisor.exits::isProven).forEach(out::add);
+    }
+    stances.forEach(
+        (member, stance) -> {
+          if (job.presence(member) == Presence.PRESENT) {
+            out.addAll(stance.gone());
+            if (stance.mind() == Mind.OUT) {
+              out.add(member);
+            }
+          }
+        });
+    return out;
   }
 
   /** A rank that has already let the group down gets only a moment to come. */
@@ -181,11 +208,9 @@ final class Shrink {
         List.of(job.rank()));
   }
 
-  private WeftException minority(List<Integer> side, Map<Integer, Stance> stances) {
+  private WeftException minority(List<Integer> side, Set<Integer> out) {
     List<Integer> unproven =
-        members.stream()
-            .filter(member -> !side.contains(member) && !isOut(member, stances))
-            .toList();
+        members.stream().filter(member -> !side.contains(member) && !out.contains(member)).toList();
     return new PeerLostException(
         "group "
             + watch.group.name()

@@ -34,8 +34,19 @@ record Status(
    * @param call how to name it
    * @param ageNanos for how long it is known to have been running, or -1 if it has just begun
    * @param peers whom it waits for
+   * @param freeLanes the lanes whose next call it does not hold up, as another thread makes that
    */
-  record Wait(long group, long sequence, String call, long ageNanos, List<Integer> peers) {}
+  record Wait(
+      long group,
+      long sequence,
+      String call,
+      long ageNanos,
+      List<Integer> peers,
+      List<Long> freeLanes) {
+    long lane() {
+      return GroupId.lane(group, sequence == 0);
+    }
+  }
 
   Encoder encode(Encoder out) {
     out.putLong(completed).putFlag(signature != null);
@@ -45,7 +56,8 @@ record Status(
     out.putInt(waits.size());
     for (Wait wait : waits) {
       out.putLong(wait.group).putLong(wait.sequence).putText(wait.call);
-      out.putLong(wait.ageNanos).putRanks(wait.peers);
+      out.putLong(wait.ageNanos).putRanks(wait.peers).putInt(wait.freeLanes.size());
+      wait.freeLanes.forEach(out::putLong);
     }
     out.putInt(flows.size());
     for (Flow flow : flows) {
@@ -61,7 +73,13 @@ record Status(
     List<Wait> waits = new ArrayList<>();
     for (int left = in.getCount(); left > 0; left--) {
       waits.add(
-          new Wait(in.getLong(), in.getLong(), in.getText(), in.getLong(), in.getRanks(worldSize)));
+          new Wait(
+              in.getLong(),
+              in.getLong(),
+              in.getText(),
+              in.getLong(),
+              in.getRanks(worldSize),
+              decodeLanes(in)));
     }
     List<Flow> flows = new ArrayList<>();
     for (int left = in.getCount(); left > 0; left--) {
@@ -69,5 +87,13 @@ record Status(
     }
     return new Status(
         completed, signature, waits, flows, in.getLong(), Failure.decodeOptional(in, worldSize));
+  }
+
+  private static List<Long> decodeLanes(Decoder in) {
+    List<Long> lanes = new ArrayList<>();
+    for (int left = in.getCount(); left > 0; left--) {
+      lanes.add(in.getLong());
+    }
+    return lanes;
   }
 }

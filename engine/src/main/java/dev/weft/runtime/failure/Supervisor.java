@@ -1,10 +1,14 @@
 package dev.weft.runtime.failure;
 
+import dev.weft.WeftException;
 import dev.weft.bootstrap.Decoder;
 import dev.weft.bootstrap.Encoder;
 import dev.weft.bootstrap.Job;
 import dev.weft.bootstrap.Presence;
+import dev.weft.os.HeapReserve;
+import dev.weft.os.ShortageException;
 import dev.weft.recorder.Recorder;
+import dev.weft.transport.Waiter;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -26,8 +30,24 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
   private static final long LEAST_PATIENCE = TimeUnit.SECONDS.toNanos(1);
   private static final int PATIENCE_PER_LIVENESS = 40;
 
+  static {
+    // A class whose initializer meets a full heap is unusable for good.
+    var unused =
+        List.of(Notice.FAILED, Departure.Manner.CLOSED, Voter.Mind.OUT, Waiter.Reason.ALARM);
+  }
+
   final Job job;
   final Dumps dumps;
+  final Announcer announcer;
+  final Exits exits;
+
+  /** Made in advance, for when the heap has no room for them. */
+  private final Failure noHeap;
+
+  final Failure noHeapAbort;
+
+  final WeftException noHeapError;
+
   final Map<Long, Survey<?>> surveys = new ConcurrentHashMap<>();
   final AtomicLong surveyNumbers = new AtomicLong();
 
@@ -42,9 +62,18 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
   private final SequencedMap<Long, Ledger> dormant = new LinkedHashMap<>();
   private final Thread exitHook = new Thread(this::announceExit, "weft-exit");
 
+  /** Whether some ledger has news that there was no memory to pass on. */
+  private boolean backlog;
+
   public Supervisor(Job job, Recorder recorder) {
     this.job = job;
     dumps = new Dumps(recorder, job.rank());
+    announcer = new Announcer(job);
+    exits = new Exits(job);
+    String exhausted = job.name(job.rank()) + " " + ShortageException.NO_HEAP;
+    noHeap = new Failure(Failure.Kind.GIVEN_UP, exhausted, List.of(job.rank()));
+    noHeapAbort = new Failure(Failure.Kind.ABORT, exhausted, noHeap.culprits());
+    noHeapError = noHeap.toException(exhausted + ". If the call was in place, its input is gone");
     patience = Math.max(LEAST_PATIENCE, job.liveness().toNanos() / PATIENCE_PER_LIVENESS);
     if (job.size() > 1) {
       unlessExiting(() -> Runtime.getRuntime().addShutdownHook(exitHook));
@@ -70,11 +99,14 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
   void release(Watch watch) {
     Ledger ledger = watch.ledger;
     watches.remove(watch);
+    for (int i = 0; i < watches.size(); i++) {
+      watches.get(i).suspicion.closed(ledger.id);
+    }
     ledger.watch = null;
     ledger.departures.clear();
     if (ledger.voter == null) {
-      kept.remove(ledger.id);
       dormant.put(ledger.id, ledger);
+      kept.remove(ledger.id);
     }
   }
 
@@ -90,34 +122,107 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
   }
 
   Ledger keep(Ledger ledger) {
-    dormant.remove(ledger.id);
     kept.put(ledger.id, ledger);
+    dormant.remove(ledger.id);
     return ledger;
   }
 
-  /** Adopts the first verdict on a group, and spreads it through the job. */
+  /** Adopts the first verdict on a group, and spreads it through the job. It needs no memory. */
   synchronized void fail(Ledger ledger, Failure failure) {
     boolean first = ledger.failure == null;
-    boolean firstAbort = failure.kind() == Failure.Kind.ABORT && ledger.abort == null;
-    if (first || firstAbort) {
-      // Before any caller wakes, so that the verdict is ahead of the goodbye that may follow.
-      spread(failure.encode(Notice.FAILED.about(ledger.id)));
-    }
     if (first) {
       ledger.failure = failure;
+    }
+    if (failure.kind() == Failure.Kind.ABORT && ledger.abort == null) {
+      ledger.abort = failure;
+    }
+    // Before any caller wakes, so that the verdict is ahead of the goodbye that may follow.
+    publish(ledger);
+    if (first) {
       dumps.writeSoon(failure.message());
       if (ledger.watch != null) {
-        watches.forEach(other -> other.suspect(failure));
         ledger.watch.raise(failure);
       }
     }
-    if (firstAbort) {
-      ledger.abort = failure;
-      for (Watch watch : watches) {
-        if (watch.descendsFrom(ledger.id)) {
-          fail(watch.ledger, failure);
-        }
+    for (int i = 0; failure.kind() == Failure.Kind.ABORT && i < watches.size(); i++) {
+      Watch watch = watches.get(i);
+      if (watch.descendsFrom(ledger.id) && watch.ledger.abort == null) {
+        fail(watch.ledger, failure);
       }
+    }
+  }
+
+  /** Passes on a ledger's news, now or once there is memory for it. */
+  private void publish(Ledger ledger) {
+    try {
+      if (ledger.failure != null && !ledger.failureTold) {
+        announcer.tellContacts(ledger.failure.encode(Notice.FAILED.about(ledger.id)));
+        ledger.failureTold = true;
+        ledger.abortTold = ledger.failure.kind() == Failure.Kind.ABORT;
+      }
+      if (ledger.abort != null && !ledger.abortTold) {
+        announcer.tellContacts(ledger.abort.encode(Notice.FAILED.about(ledger.id)));
+        ledger.abortTold = true;
+      }
+      if (ledger.voter != null && ledger.voter.decision != null) {
+        publishDecision(ledger, ledger.voter, ledger.voter.decision);
+      }
+    } catch (RuntimeException | Error e) {
+      if (!HeapReserve.isOutOfMemory(e)) {
+        throw e;
+      }
+      backlog = true;
+    }
+  }
+
+  private void publishDecision(Ledger ledger, Voter voter, List<Integer> survivors) {
+    if (!ledger.decisionTold) {
+      announcer.tellMembers(ledger, Notice.DECIDED.about(ledger.id).putRanks(survivors));
+      ledger.decisionTold = true;
+    }
+    // The others must not wait in the new group for a rank that gave up before it got there.
+    if (voter.mind == Voter.Mind.OUT && !ledger.successorTold) {
+      Ledger successor = ledger(GroupId.shrunkId(ledger.id));
+      Departure departure = new Departure(Departure.Manner.CLOSED, 0, 0, 0, voter.excuse);
+      successor.farewell = peer -> departure;
+      job.contacts().forEach(peer -> announcer.tellFarewell(successor, peer));
+      ledger.successorTold = true;
+    }
+  }
+
+  /** A goodbye must not overtake other news: it would prove that there is none. */
+  private void publishBacklog() {
+    if (backlog) {
+      List<Ledger> all = new ArrayList<>(kept.values());
+      all.addAll(dormant.values());
+      backlog = false;
+      for (int i = 0; i < all.size(); i++) {
+        publish(all.get(i));
+      }
+    }
+  }
+
+  /** The verdict on an error of this rank's own. It needs no memory. */
+  Failure ownError(Failure.Kind kind, Throwable error) {
+    try {
+      return Failure.ofError(kind, job.rank(), job.name(job.rank()), error);
+    } catch (OutOfMemoryError full) {
+      return kind == Failure.Kind.ABORT ? noHeapAbort : noHeap;
+    }
+  }
+
+  /** The program is being told of a group's failure, and may stop calling the others for that. */
+  synchronized void suspect(Watch failed, Failure failure) {
+    for (int i = 0; i < watches.size(); i++) {
+      if (!watches.get(i).equals(failed)) {
+        watches.get(i).suspicion.renew(failed.ledger.id, failure);
+      }
+    }
+  }
+
+  synchronized void recovered(Ledger shrunk) {
+    for (int i = 0; i < watches.size(); i++) {
+      watches.get(i).suspicion.recovered(shrunk.id);
     }
   }
 
@@ -125,26 +230,10 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
   synchronized boolean beginInquiry(Ledger ledger) {
     boolean begun = ledger.inquiryBegun;
     if (!begun) {
+      announcer.tellContacts(Notice.INQUIRING.about(ledger.id));
       ledger.inquiryBegun = true;
-      spread(Notice.INQUIRING.about(ledger.id));
     }
     return begun;
-  }
-
-  void spread(Encoder notice) {
-    byte[] bytes = notice.toBytes();
-    for (int peer : job.contacts()) {
-      job.tell(peer, bytes);
-    }
-  }
-
-  void tellMembers(Ledger ledger, Encoder notice) {
-    byte[] bytes = notice.toBytes();
-    for (int peer : job.contacts()) {
-      if (ledger.watch != null && ledger.watch.patrol.isMember(peer)) {
-        job.tell(peer, bytes);
-      }
-    }
   }
 
   /** Why a peer is not making its calls, if that is because it waits for this rank in shrink(). */
@@ -173,13 +262,6 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
     }
   }
 
-  void tellFarewell(Ledger ledger, int peer) {
-    if (ledger.farewell != null && peer != job.rank()) {
-      job.tell(
-          peer, ledger.farewell.apply(peer).encode(Notice.DEPARTED.about(ledger.id)).toBytes());
-    }
-  }
-
   @Override
   public synchronized void received(int peer, Decoder in) {
     Notice notice = in.getChoice(Notice.values());
@@ -192,7 +274,8 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
           ledger.watch.patrol.checkDeparted(peer);
         }
       }
-      case WAITING -> tellNews(ledger, peer);
+      case EXITING -> exits.promised(peer, Failure.decodeOptional(in, job.size()));
+      case WAITING -> announcer.tellNews(ledger, peer);
       case INQUIRING -> beginInquiry(ledger);
       case SHRINKING -> keep(ledger).voter().shrinking.set(peer);
       case DECIDED -> decide(ledger, in.getRanks(job.size()));
@@ -208,57 +291,38 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
 
   private void answer(int peer, Notice question, Ledger ledger, Decoder in) {
     Encoder answer = Notice.ANSWER.about(ledger.id).putLong(in.getLong());
-    tellNews(ledger, peer);
+    if (ledger.watch != null) {
+      ledger.watch.lines.all().forEach(ledger.watch.patrol::checkBuffers);
+    }
+    announcer.tellNews(ledger, peer);
     if (question == Notice.ASK_STATUS) {
       status(ledger, in.getLong()).encode(answer);
     } else {
-      keep(ledger).voter().answer(question, peer, in, answer, ledger, job);
+      keep(ledger).voter().answer(question, peer, in, answer, ledger, job, exits);
     }
     tell(peer, answer.toBytes());
-  }
-
-  private void tellNews(Ledger ledger, int peer) {
-    if (peer == job.rank()) {
-      return;
-    }
-    if (ledger.failure != null) {
-      job.tell(peer, ledger.failure.encode(Notice.FAILED.about(ledger.id)).toBytes());
-    }
-    tellFarewell(ledger, peer);
-    List<Integer> survivors = ledger.voter == null ? null : ledger.voter.decision;
-    if (survivors != null) {
-      job.tell(peer, Notice.DECIDED.about(ledger.id).putRanks(survivors).toBytes());
-    }
   }
 
   synchronized void decide(Ledger ledger, List<Integer> survivors) {
     Voter voter = keep(ledger).voter();
     if (voter.decision == null) {
       voter.decision = survivors;
-      tellMembers(ledger, Notice.DECIDED.about(ledger.id).putRanks(survivors));
-      if (voter.mind == Voter.Mind.OUT) {
-        forgo(ledger);
-      }
     }
+    publish(ledger);
   }
 
-  /** The others must not wait in the new group for a rank that gave up before it was agreed. */
-  synchronized void forgo(Ledger old) {
-    old.voter().mind = Voter.Mind.OUT;
-    if (old.voter().decision != null) {
-      Ledger successor = ledger(GroupId.shrunkId(old.id));
-      successor.farewell = peer -> new Departure(Departure.Manner.CLOSED, 0, 0, 0, null);
-      job.contacts().forEach(peer -> tellFarewell(successor, peer));
+  /** This rank has called shrink(), but will not be in the new group. */
+  synchronized void forgo(Ledger ledger, @Nullable Failure excuse) {
+    // With no voter it has told nobody, and is waited for until it closes the group.
+    if (ledger.voter != null) {
+      ledger.voter.mind = Voter.Mind.OUT;
+      ledger.voter.excuse = excuse;
+      publish(ledger);
     }
   }
 
   private Status status(Ledger ledger, long sequence) {
-    List<Status.Wait> waits = new ArrayList<>();
-    for (Watch watch : watches) {
-      if (!watch.raised()) {
-        watch.lines.addWaits(waits);
-      }
-    }
+    List<Status.Wait> waits = RunningCalls.of(watches);
     Job.Pause pause = job.lastPause();
     boolean recent = System.nanoTime() - pause.end() < job.timeout().toNanos();
     long paused = recent && pause.nanos() > patience / 2 ? pause.nanos() : 0;
@@ -267,7 +331,7 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
       long completed = ledger.farewell == null ? 0 : ledger.farewell.apply(0).collectives();
       return new Status(completed, null, waits, List.of(), paused, null);
     }
-    return watch.lines.status(sequence, waits, paused, watch.cause());
+    return watch.lines.status(sequence, waits, paused, watch.suspicion.cause());
   }
 
   @Override
@@ -278,7 +342,17 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
   }
 
   @Override
+  public synchronized void exhausted(Throwable shortage, boolean lasting) {
+    for (Watch watch : watches) {
+      if (!watch.raised() && (lasting || watch.lines.isBusy())) {
+        fail(watch.ledger, ownError(Failure.Kind.GIVEN_UP, shortage));
+      }
+    }
+  }
+
+  @Override
   public synchronized void tick() {
+    publishBacklog();
     for (Watch watch : watches) {
       watch.patrol.round();
     }
@@ -286,11 +360,19 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
 
   /** A program that ends without closing its groups should not fail peers that are finishing. */
   private void announceExit() {
+    HeapReserve.makeRoom();
     synchronized (this) {
+      publishBacklog();
+      Failure cause = null;
       for (Watch watch : watches) {
+        cause = cause == null ? watch.suspicion.cause() : cause;
         if (!watch.lines.isBusy()) {
           watch.depart(Departure.Manner.EXITING);
         }
+      }
+      exits.promised(job.rank(), cause);
+      if (!backlog) {
+        announcer.tellContacts(Failure.encodeOptional(cause, Notice.EXITING.about(0)));
       }
     }
     job.flush();
@@ -299,6 +381,9 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
 
   @Override
   public void close() {
+    synchronized (this) {
+      publishBacklog();
+    }
     if (job.size() > 1) {
       unlessExiting(() -> Runtime.getRuntime().removeShutdownHook(exitHook));
     }

@@ -24,10 +24,12 @@ final class Voter {
    *
    * @param mind whether the rank wants to be a survivor
    * @param unheard the ranks that it cannot hear, with which it cannot share a group
+   * @param gone the ranks of whose end it has proof
    */
-  record Stance(Mind mind, List<Integer> unheard) {
+  record Stance(Mind mind, List<Integer> unheard, List<Integer> gone) {
     static Stance decode(Decoder in, int worldSize) {
-      return new Stance(in.getChoice(Mind.values()), in.getRanks(worldSize));
+      return new Stance(
+          in.getChoice(Mind.values()), in.getRanks(worldSize), in.getRanks(worldSize));
     }
   }
 
@@ -37,11 +39,22 @@ final class Voter {
    * @param promised the highest ballot that the rank has seen; it has agreed if that is the asker's
    * @param votedIn the ballot of its latest vote, or 0
    * @param votedFor the survivors that it voted for
-   * @param living its contacts that it does not know to be gone, whose words may still be under way
+   * @param living the ranks that it is connected to, whose words may still be under way
+   * @param gone the ranks of whose end it has proof
    */
-  record Vote(long promised, long votedIn, List<Integer> votedFor, List<Integer> living) {
+  record Vote(
+      long promised,
+      long votedIn,
+      List<Integer> votedFor,
+      List<Integer> living,
+      List<Integer> gone) {
     static Vote decode(Decoder in, int worldSize) {
-      return new Vote(in.getLong(), in.getLong(), in.getRanks(worldSize), in.getRanks(worldSize));
+      return new Vote(
+          in.getLong(),
+          in.getLong(),
+          in.getRanks(worldSize),
+          in.getRanks(worldSize),
+          in.getRanks(worldSize));
     }
   }
 
@@ -50,6 +63,9 @@ final class Voter {
 
   Mind mind = Mind.UNDECIDED;
   @Nullable List<Integer> decision;
+
+  /** The error of its own for which this rank gave up, if it did. */
+  @Nullable Failure excuse;
 
   /** The rank that called the roll last, of those that take precedence over this one, and when. */
   int leader = -1;
@@ -67,14 +83,19 @@ final class Voter {
     return promised;
   }
 
-  void answer(Notice question, int asker, Decoder in, Encoder answer, Ledger ledger, Job job) {
+  void answer(
+      Notice question, int asker, Decoder in, Encoder answer, Ledger ledger, Job job, Exits exits) {
     if (asker < job.rank()) {
       leader = asker;
       leaderHeard = System.nanoTime();
     }
     if (question == Notice.ASK_STANCE) {
       answer.putByte((mind == Mind.UNDECIDED && ledger.closed ? Mind.OUT : mind).ordinal());
-      answer.putRanks(job.contacts().stream().filter(job::isQuiet).toList());
+      answer.putRanks(
+          job.contacts().stream()
+              .filter(peer -> job.isQuiet(peer) || job.presence(peer).isLost())
+              .toList());
+      answer.putRanks(exits.proven());
       return;
     }
     long ballot = in.getLong();
@@ -84,6 +105,7 @@ final class Voter {
       votedIn = ballot;
     }
     answer.putLong(promised).putLong(votedIn).putRanks(votedFor);
-    answer.putRanks(job.contacts().stream().filter(peer -> !job.presence(peer).isGone()).toList());
+    answer.putRanks(job.contacts().stream().filter(job::isConnected).toList());
+    answer.putRanks(exits.proven());
   }
 }

@@ -3,6 +3,8 @@ package dev.weft.runtime.failure;
 import dev.weft.WeftException;
 import dev.weft.bootstrap.Job;
 import dev.weft.collective.Disagreement;
+import dev.weft.os.HeapReserve;
+import dev.weft.os.ShortageException;
 import dev.weft.runtime.failure.Failure.Kind;
 import dev.weft.transport.LinkException;
 import dev.weft.transport.Waiter;
@@ -12,14 +14,23 @@ import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Whether one group has failed, and why. */
+/**
+ * Whether one group has failed, and why. The methods that raise the alarm do so even if the heap is
+ * full, and those that return an error then return one that was made in advance.
+ */
 public final class Watch implements Waiter.Alarm {
   private static final long NOTABLE_PAUSE = TimeUnit.MILLISECONDS.toNanos(500);
+
+  private static final String INPUT_GONE =
+      "The call was in place, so its input is gone: restore or recompute it before you repeat the call. ";
+  private static final String INPUT_INTACT =
+      "This in-place call did not start, so its input is intact here, but may be gone on other ranks. ";
 
   final GroupId group;
   final Ledger ledger;
   final Lines lines;
   final Patrol patrol;
+  final Suspicion suspicion;
 
   private final Supervisor supervisor;
   private final Job job;
@@ -29,8 +40,6 @@ public final class Watch implements Waiter.Alarm {
   private volatile boolean abortedHere;
   private volatile @Nullable Failure failure;
   private volatile String aboutPause = "";
-  private @Nullable Failure suspected;
-  private long progressAtSuspicion;
 
   Watch(Supervisor supervisor, Ledger ledger, GroupId group, @Nullable Watch parent) {
     this.supervisor = supervisor;
@@ -44,6 +53,7 @@ public final class Watch implements Waiter.Alarm {
       ancestors[parent.ancestors.length] = parent.group.id();
     }
     lines = new Lines(group);
+    suspicion = new Suspicion(lines);
     patrol = new Patrol(supervisor, this, group);
   }
 
@@ -68,36 +78,68 @@ public final class Watch implements Waiter.Alarm {
   }
 
   /** The error for a call that finds the alarm already raised. */
-  public RuntimeException refusal() {
-    Failure known = failure;
-    if (closed) {
-      return new IllegalStateException("group " + group.name() + " is closed");
+  public RuntimeException refusal(boolean inPlace) {
+    HeapReserve.makeRoom();
+    try {
+      Failure known = failure;
+      if (closed) {
+        return new IllegalStateException("group " + group.name() + " is closed");
+      }
+      if (known == null) {
+        return new Failure(Kind.GIVEN_UP, "", List.of())
+            .toException("shrink() was called on group " + group.name() + "; use the new group");
+      }
+      return exception(" failed earlier: ", known, inPlace ? INPUT_INTACT : "");
+    } catch (OutOfMemoryError full) {
+      return supervisor.noHeapError;
     }
-    if (known == null) {
-      return new Failure(Kind.GIVEN_UP, "", List.of())
-          .toException("shrink() was called on group " + group.name() + "; use the new group");
-    }
-    return exception("group " + group.name() + " failed earlier: ", known);
   }
 
   /** Raises the alarm for what a call ran into, and returns the error for its caller. */
-  public WeftException explain(Throwable symptom, Activity activity) {
+  public WeftException explain(Throwable symptom, Activity activity, boolean inPlace) {
+    HeapReserve.makeRoom();
     if (failure == null) {
-      Failure found = investigate(symptom, activity);
+      Failure found;
+      try {
+        found = investigate(symptom, activity);
+      } catch (RuntimeException | Error e) {
+        found = supervisor.ownError(Kind.GIVEN_UP, e);
+      }
       if (found != null) {
         supervisor.fail(ledger, found);
       }
     }
-    WeftException error =
-        exception("group " + group.name() + " failed: ", Objects.requireNonNull(failure));
-    if (!(symptom instanceof Waiter.GaveUp || symptom instanceof Disagreement)) {
-      error.initCause(symptom);
+    return report(symptom, Objects.requireNonNull(failure), inPlace ? INPUT_GONE : "");
+  }
+
+  /** Fails the group for an error of this rank's own outside a running call, such as a shortage. */
+  public WeftException giveUp(Throwable error) {
+    return giveUp(Kind.GIVEN_UP, error);
+  }
+
+  /** The same, if peers may be waiting for this rank in a group that it could not make. */
+  public WeftException giveUpWithSubgroups(Throwable error) {
+    return giveUp(Kind.ABORT, error);
+  }
+
+  private WeftException giveUp(Kind kind, Throwable error) {
+    HeapReserve.makeRoom();
+    Failure own = supervisor.ownError(kind, error);
+    if (!closed) {
+      supervisor.fail(ledger, own);
     }
-    return error;
+    Failure first = failure;
+    return report(error, first == null ? own : first, "");
   }
 
   /** Null if another rank's verdict came first. */
   private @Nullable Failure investigate(Throwable symptom, Activity activity) {
+    if (HeapReserve.isOutOfMemory(symptom) || ShortageException.describe(symptom) != null) {
+      return supervisor.ownError(Kind.GIVEN_UP, symptom);
+    }
+    if (activity.hasClosedBuffer()) {
+      return closedArena();
+    }
     Inquiry inquiry = new Inquiry(supervisor, this, activity);
     return switch (symptom) {
       case LinkException broken -> inquiry.intoBrokenLink(broken);
@@ -108,7 +150,8 @@ public final class Watch implements Waiter.Alarm {
             case INTERRUPT -> own(Kind.ABORT, "was interrupted in a call");
             case ALARM -> own(Kind.GIVEN_UP, "left the group while a call was in progress");
           };
-      default -> own(Kind.GIVEN_UP, "could not finish a call: " + symptom);
+      case IllegalStateException unexplained -> inquiry.intoLocalError(unexplained);
+      default -> supervisor.ownError(Kind.GIVEN_UP, symptom);
     };
   }
 
@@ -116,7 +159,22 @@ public final class Watch implements Waiter.Alarm {
   public void abort(String reason) {
     if (!closed) {
       abortedHere = true;
-      supervisor.fail(ledger, own(Kind.ABORT, reason));
+      HeapReserve.makeRoom();
+      Failure verdict;
+      try {
+        verdict = own(Kind.ABORT, reason);
+      } catch (OutOfMemoryError full) {
+        verdict = supervisor.noHeapAbort;
+      }
+      supervisor.fail(ledger, verdict);
+    }
+  }
+
+  /** Notes that the program is being told of this group's failure, if it has failed. */
+  public void noteReported() {
+    Failure known = failure;
+    if (known != null) {
+      supervisor.suspect(this, known);
     }
   }
 
@@ -137,20 +195,25 @@ public final class Watch implements Waiter.Alarm {
   /** Peers that are finishing a call which this rank has completed go on undisturbed. */
   private void stopCalls(Departure.Manner manner) {
     synchronized (supervisor) {
-      if (!raised && lines.isBusy()) {
-        supervisor.fail(ledger, own(Kind.GIVEN_UP, manner.verb + " while a call was in progress"));
+      try {
+        if (!raised && lines.isBusy()) {
+          supervisor.fail(
+              ledger, own(Kind.GIVEN_UP, manner.verb + " while a call was in progress"));
+        }
+        depart(manner);
+      } catch (RuntimeException | Error e) {
+        supervisor.fail(ledger, supervisor.ownError(Kind.GIVEN_UP, e));
       }
-      depart(manner);
       raised = true;
     }
   }
 
   void depart(Departure.Manner manner) {
     if (!raised) {
-      ledger.farewell = lines.farewell(manner, cause());
+      ledger.farewell = lines.farewell(manner, suspicion.cause());
       for (int peer : job.contacts()) {
         if (patrol.isMember(peer)) {
-          supervisor.tellFarewell(ledger, peer);
+          supervisor.announcer.tellFarewell(ledger, peer);
         }
       }
     }
@@ -159,6 +222,23 @@ public final class Watch implements Waiter.Alarm {
   /** Agrees with the other survivors on who they are. No call is running, and none can start. */
   public List<Integer> agreeOnSurvivors() {
     return new Shrink(supervisor, this).agree();
+  }
+
+  /** This rank is in the group that follows this one. */
+  public void shrunk() {
+    supervisor.recovered(ledger);
+  }
+
+  /** Tells the survivors not to count on this rank, and returns the error for its caller. */
+  public WeftException giveUpShrink(Throwable error) {
+    HeapReserve.makeRoom();
+    if (error instanceof WeftException verdict) {
+      supervisor.forgo(ledger, null);
+      return verdict;
+    }
+    Failure own = supervisor.ownError(Kind.GIVEN_UP, error);
+    supervisor.forgo(ledger, own);
+    return report(error, own, "");
   }
 
   /** This rank has left the group, and no call is running. */
@@ -179,10 +259,34 @@ public final class Watch implements Waiter.Alarm {
   }
 
   boolean descendsFrom(long id) {
-    return Arrays.stream(ancestors).anyMatch(ancestor -> ancestor == id);
+    for (long ancestor : ancestors) {
+      if (ancestor == id) {
+        return true;
+      }
+    }
+    return false;
   }
 
   void raise(Failure verdict) {
+    try {
+      describePause(verdict);
+    } catch (OutOfMemoryError full) {
+      // The verdict stands without it.
+    }
+    if (lines.isBusy()) {
+      supervisor.suspect(this, verdict);
+    }
+    failure = verdict;
+    raised = true;
+  }
+
+  Failure closedArena() {
+    return own(
+        Kind.GIVEN_UP,
+        "could not finish a call: the arena of one of its buffers was closed; keep it open until the call has ended");
+  }
+
+  private void describePause(Failure verdict) {
     Job.Pause pause = job.lastPause();
     boolean blamed = verdict.blamesUnresponsive() && verdict.culprits().contains(job.rank());
     boolean justWoke = System.nanoTime() - pause.end() < pause.nanos() + job.timeout().toNanos();
@@ -196,29 +300,48 @@ public final class Watch implements Waiter.Alarm {
               + ", by a signal, garbage collection or swapping"
               + (blamed ? ", so its peers gave up on it: " : "; also, ");
     }
-    failure = verdict;
-    raised = true;
   }
 
-  /** Notes a failure of any of this rank's groups, which may be why it stops calling this one. */
-  void suspect(Failure elsewhere) {
-    if (cause() == null) {
-      suspected = elsewhere;
-      progressAtSuspicion = lines.progress();
+  /** What this rank did, which is the first failure's fault if it reacted to one. */
+  private Failure own(Kind kind, String what) {
+    String deed = job.name(job.rank()) + " " + what;
+    Failure cause;
+    synchronized (supervisor) {
+      cause = suspicion.cause();
+    }
+    if (cause == null) {
+      return new Failure(kind, deed, List.of(job.rank()));
+    }
+    Failure passedOn = cause.behind(deed);
+    return kind == Kind.ABORT ? new Failure(kind, passedOn.message(), cause.culprits()) : passedOn;
+  }
+
+  private WeftException report(Throwable symptom, Failure verdict, String aboutInput) {
+    try {
+      WeftException error = exception(" failed: ", verdict, aboutInput);
+      if (!(symptom instanceof Waiter.GaveUp || symptom instanceof Disagreement)) {
+        error.initCause(symptom);
+      }
+      return error;
+    } catch (RuntimeException | Error e) {
+      if (!HeapReserve.isOutOfMemory(e)) {
+        throw e;
+      }
+      return supervisor.noHeapError;
     }
   }
 
-  /** The failure elsewhere since which this rank has completed nothing in this group, if any. */
-  @Nullable Failure cause() {
-    return suspected != null && lines.progress() == progressAtSuspicion ? suspected : null;
-  }
-
-  private Failure own(Kind kind, String what) {
-    return new Failure(kind, job.name(job.rank()) + " " + what, List.of(job.rank()));
-  }
-
-  private WeftException exception(String opening, Failure verdict) {
+  private WeftException exception(String verb, Failure verdict, String aboutInput) {
+    supervisor.suspect(this, verdict);
     String dumps = supervisor.dumps.finishPending();
-    return verdict.toException(opening + aboutPause + verdict.message() + ". " + dumps);
+    return verdict.toException(
+        "group "
+            + group.name()
+            + verb
+            + aboutPause
+            + verdict.message()
+            + ". "
+            + aboutInput
+            + dumps);
   }
 }

@@ -25,7 +25,7 @@ class DiagnosisTest {
       new HashMap<>(Map.of(0, inCall(1, TIMEOUT), 1, inCall(2, TIMEOUT)));
 
   private static Wait call(int awaited, long age) {
-    return new Wait(0, 5, "the call", age, List.of(awaited));
+    return new Wait(0, 5, "the call", age, List.of(awaited), List.of());
   }
 
   private static Status inCall(int awaited, long age, Flow... flows) {
@@ -33,7 +33,7 @@ class DiagnosisTest {
   }
 
   private static Status elsewhere(int awaited, long age) {
-    Wait wait = new Wait(9, 1, "a call of group 9", age, List.of(awaited));
+    Wait wait = new Wait(9, 1, "a call of group 9", age, List.of(awaited), List.of());
     return new Status(4, null, List.of(wait), List.of(), 0, null);
   }
 

@@ -55,10 +55,16 @@ final class Ranks implements AutoCloseable {
 
   static Map<String, String> patientSettings(Path traces) {
     return Map.of(
-        "WEFT_TIMEOUT", "1h",
-        "WEFT_JOIN_TIMEOUT", "1h",
-        "WEFT_LIVENESS", "1h",
-        "WEFT_TRACE_DIR", traces.toString());
+        "WEFT_TOKEN",
+        "puppets",
+        "WEFT_TIMEOUT",
+        "1h",
+        "WEFT_JOIN_TIMEOUT",
+        "1h",
+        "WEFT_LIVENESS",
+        "1h",
+        "WEFT_TRACE_DIR",
+        traces.toString());
   }
 
   Group get(int rank) {

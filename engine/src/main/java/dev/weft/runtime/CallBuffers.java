@@ -1,0 +1,40 @@
+package dev.weft.runtime;
+
+import dev.weft.collective.Call;
+import dev.weft.memory.Accelerators;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+
+/** What the report of a failure needs to know about a call's buffers. */
+final class CallBuffers {
+  private CallBuffers() {}
+
+  /** Whether the call overwrites its input. Only reductions do. */
+  static boolean areInPlace(Call call) {
+    try {
+      return call.op() != null
+          && (!call.bucket().isEmpty() || Buffers.overlap(call.in(), call.out()));
+    } catch (OutOfMemoryError full) {
+      // Only buffers whose addresses overlap need memory to compare.
+      return true;
+    }
+  }
+
+  /** Any thread may ask, but the answer means something only if the call is still running. */
+  static boolean anyClosed(Call call) {
+    List<MemorySegment> bucket = call.bucket();
+    try {
+      return isClosed(call.in())
+          || isClosed(call.out())
+          || bucket.stream().anyMatch(CallBuffers::isClosed);
+    } catch (RuntimeException reused) {
+      // The call has ended, and the caller is changing its list.
+      return false;
+    }
+  }
+
+  /** Device memory always looks closed, which keeps the CPU off it. */
+  private static boolean isClosed(MemorySegment buffer) {
+    return !buffer.scope().isAlive() && !(Accelerators.inUse() && DeviceCall.isDeviceOnly(buffer));
+  }
+}
