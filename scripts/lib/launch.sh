@@ -123,12 +123,13 @@ weft_exec() {
   [[ ! -t 2 || ${TERM:-dumb} == dumb ]] || flags+=(-Dweft.terminal=true)
   [[ -z $weft_locale ]] || flags+=(-Dweft.userLocale="${LC_ALL+LC_ALL=$LC_ALL}")
   weft_use_locale
+  # See SoleRank.java.
+  if [[ ! (-t 1 || -p /dev/fd/1 || -S /dev/fd/1 || /dev/fd/1 -ef /dev/null) ]]; then
+    [[ /dev/fd/1 -ef /dev/fd/2 ]] && flags+=(-Dweft.inFile=both) || flags+=(-Dweft.inFile=stdout)
+  fi
   # The JVM's own files would take the place of a closed stream. Writing to these stand-ins fails.
   [[ -e /dev/fd/0 || ! -d /dev/fd ]] || exec 0</dev/null
   [[ -e /dev/fd/1 || ! -d /dev/fd ]] || exec 1</dev/null
   [[ -e /dev/fd/2 || ! -d /dev/fd ]] || exec 2</dev/null
-  if [[ ! (-t 1 || -p /dev/fd/1 || -S /dev/fd/1 || /dev/fd/1 -ef /dev/null) ]]; then
-    [[ /dev/fd/1 -ef /dev/fd/2 ]] && flags+=(-Dweft.inFile=both) || flags+=(-Dweft.inFile=stdout)
-  fi
   exec "$JAVA_HOME/bin/java" "${flags[@]}" -cp "$weft_class_path" dev.weft.cli.Main "$@"
 }

@@ -80,9 +80,10 @@ class FailedWriteTest {
               while (a.length > 0) System.out.println(4);
             } }' >Say.java
             weft run Say.java forever >/dev/full; echo $?
+            weft run Say.java >&-; echo $?
             weft run Say.java >log 2>&1; echo $?; cat log
             """);
-    assertThat(result.out().lines()).containsExactly("2", "0", "1", "2", "3");
+    assertThat(result.out().lines()).containsExactly("2", "2", "0", "1", "2", "3");
     assertThat(result.err()).contains("No space left");
   }
 
