@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import dev.weft.text.Printable;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -54,9 +55,9 @@ final class AddressList {
   private static IllegalArgumentException invalid(String file, String problem) {
     return new IllegalArgumentException(
         "MLX_HOSTFILE names "
-            + file
+            + Printable.of(file)
             + ", but "
-            + problem
+            + Printable.of(problem)
             + "; it must list each rank's addresses, as [[\"host:port\"], [\"host:port\"]]");
   }
 }

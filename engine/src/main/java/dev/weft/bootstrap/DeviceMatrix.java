@@ -1,5 +1,6 @@
 package dev.weft.bootstrap;
 
+import dev.weft.text.Printable;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
@@ -27,7 +28,7 @@ public final class DeviceMatrix {
    * @throws IllegalArgumentException naming the file and the cell at fault
    */
   public static DeviceMatrix read(Path file) {
-    String source = "the device matrix " + file;
+    String source = "the device matrix " + Printable.of(file.toString());
     return of(source, DeviceMatrixReader.read(file, source));
   }
 
@@ -130,6 +131,6 @@ public final class DeviceMatrix {
   }
 
   private IllegalArgumentException wrong(String reason) {
-    return new IllegalArgumentException(source + " is wrong: " + reason);
+    return new IllegalArgumentException(Printable.of(source + " is wrong: " + reason));
   }
 }

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
+import dev.weft.text.Printable;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -40,12 +41,13 @@ final class DeviceMatrixReader {
       JsonLocation at = e.getLocation();
       String line = at == null ? "" : " at line " + at.getLineNr();
       throw new IllegalArgumentException(
-          source + " is not valid JSON" + line + ": " + e.getOriginalMessage(), e);
+          source + " is not valid JSON" + line + ": " + Printable.of(e.getOriginalMessage()), e);
     } catch (NoSuchFileException e) {
       throw new IllegalArgumentException(
           source + " does not exist; every host needs its own copy of the file", e);
     } catch (IOException e) {
-      throw new IllegalArgumentException(source + " cannot be read: " + e, e);
+      throw new IllegalArgumentException(
+          source + " cannot be read: " + Printable.of(e.toString()), e);
     }
   }
 
@@ -132,6 +134,10 @@ final class DeviceMatrixReader {
 
   private IllegalArgumentException wrong(String reason) {
     return new IllegalArgumentException(
-        source + " is wrong at line " + json.currentTokenLocation().getLineNr() + ": " + reason);
+        source
+            + " is wrong at line "
+            + json.currentTokenLocation().getLineNr()
+            + ": "
+            + Printable.of(reason));
   }
 }

@@ -1,5 +1,6 @@
 package dev.weft.bootstrap;
 
+import dev.weft.text.Printable;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
@@ -25,7 +26,7 @@ sealed interface Venue {
         throw new IllegalArgumentException(
             origin
                 + " is \""
-                + text
+                + Printable.of(text)
                 + "\"; set it to host:port or [IPv6]:port, with a port from 1 to 65535");
       }
       return new At(bare, port, origin);
@@ -58,7 +59,7 @@ sealed interface Venue {
       } catch (UnknownHostException e) {
         throw new IllegalArgumentException(
             "the host \""
-                + host
+                + Printable.of(host)
                 + "\" from "
                 + origin
                 + " is unknown; set WEFT_COORDINATOR to rank 0's address and a free port",

@@ -47,6 +47,17 @@ final class DeviceMatrixTest {
     }
   }
 
+  @Test
+  void errorsShowTheFilesTextAsEscapes() throws IOException {
+    Path file = Files.writeString(folder.resolve("m.json"), "[[\"a\\u202e\"]]");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> DeviceMatrix.read(file))
+        .withMessageContaining("a\\u202e");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> AddressList.read(file.toString()))
+        .withMessageContaining("a\\u202e");
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
