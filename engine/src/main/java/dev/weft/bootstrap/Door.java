@@ -1,5 +1,6 @@
 package dev.weft.bootstrap;
 
+import dev.weft.os.HeapReserve;
 import dev.weft.os.ShortageException;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -98,6 +99,8 @@ final class Door {
   private void accept() {
     try {
       for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        // The JDK loses the descriptor if the heap runs out in here.
+        HeapReserve.requireRoom();
         SocketChannel channel = server.accept();
         if (channel == null) {
           return;

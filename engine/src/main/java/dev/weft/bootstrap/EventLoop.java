@@ -25,7 +25,9 @@ final class EventLoop {
   /** The longest that other threads wait for this one. */
   static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(20);
 
-  private static final int TASK_BYTES = 32 << 10;
+  private static final int TASK_BYTES = 48 << 10;
+  private static final long STARVED_NANOS = TimeUnit.SECONDS.toNanos(2);
+  private static final long LOOK_MILLIS = 50;
 
   /** Hears that memory ran out, once there is some again and before the task is repeated. */
   interface MemoryListener {
@@ -52,11 +54,14 @@ final class EventLoop {
     }
   }
 
+  private final Runnable closeAll = this::closeAll;
   private final Selector selector;
   private final Thread thread;
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
   private final Queue<Timer> timers = new PriorityQueue<>();
   private volatile boolean stopping;
+  private volatile @Nullable Throwable shortage;
+  private volatile long shortSince;
   private @Nullable Runnable unfinished;
   private @Nullable MemoryListener memoryListener;
   private long lastingNanos;
@@ -104,13 +109,24 @@ final class EventLoop {
     return !stopping && thread.isAlive();
   }
 
-  /** Ends the thread after the tasks that are queued, and closes every registered channel. */
+  /** Whether the heap has been too full for the loop for so long that waiting for it is no use. */
+  boolean isStarved() {
+    return shortage != null && System.nanoTime() - shortSince > STARVED_NANOS;
+  }
+
+  /**
+   * Ends the thread after the tasks that are queued, and closes every registered channel. A starved
+   * loop does that by itself, once there is memory.
+   */
   void stop() {
     stopping = true;
     selector.wakeup();
     boolean interrupted = Thread.interrupted();
     try {
-      TimeUnit.NANOSECONDS.timedJoin(thread, STALL_NANOS);
+      long start = System.nanoTime();
+      do {
+        thread.join(LOOK_MILLIS);
+      } while (thread.isAlive() && !isStarved() && System.nanoTime() - start < STALL_NANOS);
     } catch (InterruptedException e) {
       interrupted = true;
     }
@@ -134,12 +150,11 @@ final class EventLoop {
 
   private void run() {
     try {
-      Throwable shortage = null;
-      long since = 0;
-      for (boolean last = false; !last; ) {
+      for (boolean last = false; !last || shortage != null; ) {
         last = stopping;
         try {
-          if (shortage == null || recover(shortage, System.nanoTime() - since)) {
+          Throwable pending = shortage;
+          if (pending == null || recover(pending, System.nanoTime() - shortSince)) {
             shortage = null;
             turn();
           }
@@ -149,28 +164,33 @@ final class EventLoop {
             unfinished = null;
             report(e);
           } else if (shortage == null) {
+            shortSince = System.nanoTime();
             shortage = e;
-            since = System.nanoTime();
           }
         }
       }
     } catch (IOException e) {
       log(Level.ERROR, "the side channel stopped: " + e);
     } finally {
-      HeapReserve.makeRoom();
+      HeapReserve.insist(closeAll);
+    }
+  }
+
+  private void closeAll() {
+    if (selector.isOpen()) {
       for (SelectionKey key : selector.keys()) {
         if (key.isValid()) {
           closeQuietly(key.channel());
         }
       }
-      closeQuietly(selector);
     }
+    closeQuietly(selector);
   }
 
   /** Returns whether there was enough memory to finish what was cut short. */
-  private boolean recover(Throwable shortage, long nanos) {
+  private boolean recover(Throwable cause, long nanos) {
     boolean lasting = nanos > lastingNanos;
-    if (lasting) {
+    if (lasting || stopping) {
       HeapReserve.release();
     }
     HeapReserve.backOff(nanos);
@@ -178,7 +198,7 @@ final class EventLoop {
       return false;
     }
     if (memoryListener != null) {
-      memoryListener.ranOut(shortage, lasting);
+      memoryListener.ranOut(cause, lasting);
     }
     if (unfinished != null) {
       perform(unfinished);

@@ -26,6 +26,7 @@ public final class Job implements Peers, AutoCloseable {
   private static final Duration DEFAULT_LIVENESS = Duration.ofMinutes(1);
   private static final long FLUSH_MILLIS = 3_000;
   private static final long PARTING_MILLIS = 250;
+  private static final long LOOK_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
   /** Hears from the other ranks, on the side channel's thread, which it must never block. */
   public interface Listener {
@@ -312,8 +313,15 @@ public final class Job implements Peers, AutoCloseable {
           new FutureTask<>(() -> net.board().whenAll(condition, done), true);
       net.loop().execute(begun);
       // The limit is for peers. This rank's own thread gets longer to be scheduled.
-      Uninterrupted.await(begun, EventLoop.STALL_NANOS);
-      Uninterrupted.await(done, TimeUnit.MILLISECONDS.toNanos(millis));
+      long start = System.nanoTime();
+      while (!Uninterrupted.await(begun, LOOK_NANOS)) {
+        if (net.loop().isStarved() || System.nanoTime() - start > EventLoop.STALL_NANOS) {
+          break;
+        }
+      }
+      if (begun.isDone()) {
+        Uninterrupted.await(done, TimeUnit.MILLISECONDS.toNanos(millis));
+      }
       done.complete(false);
     }
   }

@@ -79,7 +79,9 @@ final class Streams {
 
   /** Fails the connections whose set-up may have been cut short. */
   void ranOutOfMemory(Throwable cause) {
-    failAll(wanted::containsKey, cause);
+    if (isConnecting()) {
+      failAll(wanted::containsKey, cause);
+    }
   }
 
   void close() {

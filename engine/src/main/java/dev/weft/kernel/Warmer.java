@@ -1,6 +1,7 @@
 package dev.weft.kernel;
 
 import dev.weft.os.FloatMode;
+import dev.weft.os.HeapReserve;
 import java.lang.System.Logger.Level;
 import java.util.ArrayDeque;
 import java.util.HashSet;
@@ -61,8 +62,12 @@ final class Warmer implements Runnable {
     } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
       // The Vector API is incubating, and a later JDK may change it.
       promotion.postpone();
-      System.getLogger("dev.weft.kernel")
-          .log(Level.WARNING, promotion.reducer.reduction + " keeps its slower, scalar kernel", e);
+      // A later call asks again after a shortage, which a log could not be written in.
+      if (!HeapReserve.isOutOfMemory(e)) {
+        System.getLogger("dev.weft.kernel")
+            .log(
+                Level.WARNING, promotion.reducer.reduction + " keeps its slower, scalar kernel", e);
+      }
     } finally {
       synchronized (LOCK) {
         UNFINISHED.remove();

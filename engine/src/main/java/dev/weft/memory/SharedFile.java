@@ -1,6 +1,7 @@
 package dev.weft.memory;
 
 import dev.weft.WeftException;
+import dev.weft.os.HeapReserve;
 import dev.weft.os.Linux;
 import dev.weft.os.MemoryFile;
 import dev.weft.os.Pages;
@@ -32,7 +33,7 @@ public final class SharedFile {
     this.mapping = new Mapping(file, bytes);
     try {
       reserve(mapping.address(), offset, bytes);
-    } catch (SystemCallException | WeftException e) {
+    } catch (RuntimeException | Error e) {
       mapping.unmap();
       throw e;
     }
@@ -49,6 +50,7 @@ public final class SharedFile {
       return null;
     }
     requireRoom(bytes, 0);
+    HeapReserve.requireRoom();
     MemoryFile file;
     try {
       file = MemoryFile.create();
@@ -71,7 +73,7 @@ public final class SharedFile {
               ? "; enlarge /dev/shm (docker run --shm-size) or allow memfd_create"
               : "";
       throw shortage(bytes, e, remedy);
-    } catch (WeftException e) {
+    } catch (RuntimeException | Error e) {
       file.close();
       throw e;
     }

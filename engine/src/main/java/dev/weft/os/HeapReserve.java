@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class HeapReserve {
   private static final int WORKING_BYTES = 256 << 10;
+  private static final int SET_UP_BYTES = 32 << 10;
   private static final int MOST_CAUSES = 16;
   private static final int MOST_TRIES = 8;
   private static final long SHORTEST_NAP_NANOS = 10_000_000;
@@ -54,6 +55,12 @@ public final class HeapReserve {
     if (!hasRoom(WORKING_BYTES)) {
       release();
     }
+  }
+
+  /** Throws the error now, if work that takes a resource of the system would meet it halfway. */
+  public static void requireRoom() {
+    trial = new byte[SET_UP_BYTES];
+    trial = null;
   }
 
   /** Whether so many bytes can be allocated now. */

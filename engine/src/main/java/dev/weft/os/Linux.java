@@ -6,7 +6,6 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
-import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.util.NoSuchElementException;
@@ -45,6 +44,9 @@ public final class Linux {
   static final boolean X86 = ARCHITECTURE.equals("amd64");
   private static final @Nullable MethodHandle SYSCALL = bind();
 
+  private static final MemorySegment[] SPARE_STATES = new MemorySegment[64];
+  private static int spareStates;
+
   private Linux() {}
 
   /** Whether this is a supported Linux, and the JVM allows native access. */
@@ -59,9 +61,8 @@ public final class Linux {
       throw new IllegalStateException("Linux system calls are not available in this JVM");
     }
     long number = X86 ? call.x86 : call.generic;
-    MemoryLayout layout = Linker.Option.captureStateLayout();
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = arena.allocate(layout);
+    MemorySegment state = takeState();
+    try {
       while (true) {
         long result = (long) syscall.invokeExact(state, number, a, b, c, d, e, f);
         if (result != -1) {
@@ -77,6 +78,26 @@ public final class Linux {
       throw unchecked;
     } catch (Throwable impossible) {
       throw new AssertionError(impossible);
+    } finally {
+      keepState(state);
+    }
+  }
+
+  /** The memory is reused, so that closing and unmapping work with a full heap. */
+  private static MemorySegment takeState() {
+    synchronized (SPARE_STATES) {
+      if (spareStates > 0) {
+        return SPARE_STATES[--spareStates];
+      }
+    }
+    return Arena.ofAuto().allocate(Linker.Option.captureStateLayout());
+  }
+
+  private static void keepState(MemorySegment state) {
+    synchronized (SPARE_STATES) {
+      if (spareStates < SPARE_STATES.length) {
+        SPARE_STATES[spareStates++] = state;
+      }
     }
   }
 

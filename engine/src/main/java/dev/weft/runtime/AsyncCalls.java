@@ -32,110 +32,182 @@ abstract class AsyncCalls extends BlockingCalls {
 
   @Override
   public Work barrierAsync() {
-    return submit(newCall().of(BARRIER, NULL, NULL));
+    try {
+      return submit(new Call().of(BARRIER, NULL, NULL));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work allReduceAsync(MemorySegment data, DType type, ReduceOp op) {
-    checks.allReduce(data, type, op);
-    return submit(newCall().of(ALL_REDUCE, data, data).reducing(type, op));
+    try {
+      checks.allReduce(data, type, op);
+      return submit(new Call().of(ALL_REDUCE, data, data).reducing(type, op));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work allReduceAsync(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
-    checks.allReduce(in, out, type, op);
-    return submit(newCall().of(ALL_REDUCE, in, out).reducing(type, op));
+    try {
+      checks.allReduce(in, out, type, op);
+      return submit(new Call().of(ALL_REDUCE, in, out).reducing(type, op));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work allReduceAsync(List<MemorySegment> bucket, DType type, ReduceOp op) {
-    checkBucket(bucket, type, op);
-    return submit(newCall().ofBucket(copy(bucket)).reducing(type, op));
+    try {
+      checks.allReduce(bucket, type, op);
+      return submit(new Call().ofBucket(List.copyOf(bucket)).reducing(type, op));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work reduceScatterAsync(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
-    checks.reduceScatter(in, out, type, op);
-    return submit(newCall().of(REDUCE_SCATTER, in, out).reducing(type, op));
+    try {
+      checks.reduceScatter(in, out, type, op);
+      return submit(new Call().of(REDUCE_SCATTER, in, out).reducing(type, op));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work reduceScatterAsync(
       MemorySegment in, MemorySegment out, long[] counts, DType type, ReduceOp op) {
-    checks.reduceScatter(in, out, counts, type, op);
-    return submit(
-        newCall().of(REDUCE_SCATTER_UNEVEN, in, out).withInCounts(copy(counts)).reducing(type, op));
+    try {
+      checks.reduceScatter(in, out, counts, type, op);
+      return submit(
+          new Call()
+              .of(REDUCE_SCATTER_UNEVEN, in, out)
+              .withInCounts(counts.clone())
+              .reducing(type, op));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work allGatherAsync(MemorySegment in, MemorySegment out) {
-    checks.allGather(in, out);
-    return submit(newCall().of(ALL_GATHER, in, out));
+    try {
+      checks.allGather(in, out);
+      return submit(new Call().of(ALL_GATHER, in, out));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work allGatherAsync(MemorySegment in, MemorySegment out, long[] byteCounts) {
-    checks.allGather(in, out, byteCounts);
-    return submit(newCall().of(ALL_GATHER_UNEVEN, in, out).withOutCounts(copy(byteCounts)));
+    try {
+      checks.allGather(in, out, byteCounts);
+      return submit(new Call().of(ALL_GATHER_UNEVEN, in, out).withOutCounts(byteCounts.clone()));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work broadcastAsync(MemorySegment data, int root) {
-    checks.broadcast(data, root);
-    return submit(newCall().of(BROADCAST, onRoot(data, root), offRoot(data, root)).rootedAt(root));
+    try {
+      checks.broadcast(data, root);
+      return submit(
+          new Call().of(BROADCAST, onRoot(data, root), offRoot(data, root)).rootedAt(root));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work reduceAsync(MemorySegment in, MemorySegment out, DType type, ReduceOp op, int root) {
-    checks.reduce(in, out, type, op, root);
-    return submit(newCall().of(REDUCE, in, onRoot(out, root)).reducing(type, op).rootedAt(root));
+    try {
+      checks.reduce(in, out, type, op, root);
+      return submit(new Call().of(REDUCE, in, onRoot(out, root)).reducing(type, op).rootedAt(root));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work gatherAsync(MemorySegment in, MemorySegment out, int root) {
-    checks.gather(in, out, root);
-    return submit(newCall().of(GATHER, in, onRoot(out, root)).rootedAt(root));
+    try {
+      checks.gather(in, out, root);
+      return submit(new Call().of(GATHER, in, onRoot(out, root)).rootedAt(root));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work scatterAsync(MemorySegment in, MemorySegment out, int root) {
-    checks.scatter(in, out, root);
-    return submit(newCall().of(SCATTER, onRoot(in, root), out).rootedAt(root));
+    try {
+      checks.scatter(in, out, root);
+      return submit(new Call().of(SCATTER, onRoot(in, root), out).rootedAt(root));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work allToAllAsync(MemorySegment in, MemorySegment out) {
-    checks.allToAll(in, out);
-    return submit(newCall().of(ALL_TO_ALL, in, out));
+    try {
+      checks.allToAll(in, out);
+      return submit(new Call().of(ALL_TO_ALL, in, out));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work allToAllAsync(
       MemorySegment in, long[] sendBytes, MemorySegment out, long[] recvBytes) {
-    checks.allToAll(in, sendBytes, out, recvBytes);
-    return submit(
-        newCall()
-            .of(ALL_TO_ALL_UNEVEN, in, out)
-            .withInCounts(copy(sendBytes))
-            .withOutCounts(copy(recvBytes)));
+    try {
+      checks.allToAll(in, sendBytes, out, recvBytes);
+      return submit(
+          new Call()
+              .of(ALL_TO_ALL_UNEVEN, in, out)
+              .withInCounts(sendBytes.clone())
+              .withOutCounts(recvBytes.clone()));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work sendAsync(MemorySegment data, int peer) {
-    checks.send(data, peer);
-    return submit(newCall().of(SEND, data, NULL).to(peer));
+    try {
+      checks.send(data, peer);
+      return submit(new Call().of(SEND, data, NULL).to(peer));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work recvAsync(MemorySegment data, int peer) {
-    checks.recv(data, peer);
-    return submit(newCall().of(RECV, NULL, data).from(peer));
+    try {
+      checks.recv(data, peer);
+      return submit(new Call().of(RECV, NULL, data).from(peer));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public Work sendRecvAsync(MemorySegment in, int destination, MemorySegment out, int source) {
-    checks.sendRecv(in, destination, out, source);
-    return submit(newCall().of(SEND_RECV, in, out).to(destination).from(source));
+    try {
+      checks.sendRecv(in, destination, out, source);
+      return submit(new Call().of(SEND_RECV, in, out).to(destination).from(source));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   private Work submit(Call call) {
@@ -147,34 +219,6 @@ abstract class AsyncCalls extends BlockingCalls {
     if (core.watch.raised()) {
       throw core.watch.refusal(CallBuffers.areInPlace(call));
     }
-    try {
-      return call.operation().isPointToPoint() ? messages.submit(call) : collectives.submit(call);
-    } catch (Error e) {
-      throw core.watch.giveUp(e);
-    }
-  }
-
-  private Call newCall() {
-    try {
-      return new Call();
-    } catch (OutOfMemoryError e) {
-      throw core.watch.giveUp(e);
-    }
-  }
-
-  private long[] copy(long[] counts) {
-    try {
-      return counts.clone();
-    } catch (OutOfMemoryError e) {
-      throw core.watch.giveUp(e);
-    }
-  }
-
-  private List<MemorySegment> copy(List<MemorySegment> bucket) {
-    try {
-      return List.copyOf(bucket);
-    } catch (OutOfMemoryError e) {
-      throw core.watch.giveUp(e);
-    }
+    return call.operation().isPointToPoint() ? messages.submit(call) : collectives.submit(call);
   }
 }

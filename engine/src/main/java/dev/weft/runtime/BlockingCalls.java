@@ -30,7 +30,10 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A group's blocking calls on segments: check the arguments, wait for the turn, run. */
+/**
+ * A group's blocking calls on segments: check the arguments, wait for the turn, run. Any code can
+ * run out of memory when it first runs, so each call is guarded as a whole.
+ */
 abstract class BlockingCalls implements Group {
   final GroupCore core;
   final CallChecks checks;
@@ -66,116 +69,187 @@ abstract class BlockingCalls implements Group {
 
   @Override
   public void barrier() {
-    collectives.run(collectives.enter().of(BARRIER, NULL, NULL));
+    try {
+      collectives.run(collectives.enter().of(BARRIER, NULL, NULL));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void allReduce(MemorySegment data, DType type, ReduceOp op) {
-    checks.allReduce(data, type, op);
-    runAllReduce(data, data, type, op);
+    try {
+      checks.allReduce(data, type, op);
+      runAllReduce(data, data, type, op);
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void allReduce(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
-    checks.allReduce(in, out, type, op);
-    runAllReduce(in, out, type, op);
+    try {
+      checks.allReduce(in, out, type, op);
+      runAllReduce(in, out, type, op);
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void allReduce(List<MemorySegment> bucket, DType type, ReduceOp op) {
-    checkBucket(bucket, type, op);
-    collectives.run(collectives.enter().ofBucket(bucket).reducing(type, op));
+    try {
+      checks.allReduce(bucket, type, op);
+      collectives.run(collectives.enter().ofBucket(bucket).reducing(type, op));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void reduceScatter(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
-    checks.reduceScatter(in, out, type, op);
-    collectives.run(collectives.enter().of(REDUCE_SCATTER, in, out).reducing(type, op));
+    try {
+      checks.reduceScatter(in, out, type, op);
+      collectives.run(collectives.enter().of(REDUCE_SCATTER, in, out).reducing(type, op));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void reduceScatter(
       MemorySegment in, MemorySegment out, long[] counts, DType type, ReduceOp op) {
-    checks.reduceScatter(in, out, counts, type, op);
-    collectives.run(
-        collectives
-            .enter()
-            .of(REDUCE_SCATTER_UNEVEN, in, out)
-            .withInCounts(counts)
-            .reducing(type, op));
+    try {
+      checks.reduceScatter(in, out, counts, type, op);
+      collectives.run(
+          collectives
+              .enter()
+              .of(REDUCE_SCATTER_UNEVEN, in, out)
+              .withInCounts(counts)
+              .reducing(type, op));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void allGather(MemorySegment in, MemorySegment out) {
-    checks.allGather(in, out);
-    collectives.run(collectives.enter().of(ALL_GATHER, in, out));
+    try {
+      checks.allGather(in, out);
+      collectives.run(collectives.enter().of(ALL_GATHER, in, out));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void allGather(MemorySegment in, MemorySegment out, long[] byteCounts) {
-    checks.allGather(in, out, byteCounts);
-    collectives.run(collectives.enter().of(ALL_GATHER_UNEVEN, in, out).withOutCounts(byteCounts));
+    try {
+      checks.allGather(in, out, byteCounts);
+      collectives.run(collectives.enter().of(ALL_GATHER_UNEVEN, in, out).withOutCounts(byteCounts));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void broadcast(MemorySegment data, int root) {
-    checks.broadcast(data, root);
-    collectives.run(
-        collectives.enter().of(BROADCAST, onRoot(data, root), offRoot(data, root)).rootedAt(root));
+    try {
+      checks.broadcast(data, root);
+      collectives.run(
+          collectives
+              .enter()
+              .of(BROADCAST, onRoot(data, root), offRoot(data, root))
+              .rootedAt(root));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void reduce(MemorySegment in, MemorySegment out, DType type, ReduceOp op, int root) {
-    checks.reduce(in, out, type, op, root);
-    collectives.run(
-        collectives.enter().of(REDUCE, in, onRoot(out, root)).reducing(type, op).rootedAt(root));
+    try {
+      checks.reduce(in, out, type, op, root);
+      collectives.run(
+          collectives.enter().of(REDUCE, in, onRoot(out, root)).reducing(type, op).rootedAt(root));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void gather(MemorySegment in, MemorySegment out, int root) {
-    checks.gather(in, out, root);
-    collectives.run(collectives.enter().of(GATHER, in, onRoot(out, root)).rootedAt(root));
+    try {
+      checks.gather(in, out, root);
+      collectives.run(collectives.enter().of(GATHER, in, onRoot(out, root)).rootedAt(root));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void scatter(MemorySegment in, MemorySegment out, int root) {
-    checks.scatter(in, out, root);
-    collectives.run(collectives.enter().of(SCATTER, onRoot(in, root), out).rootedAt(root));
+    try {
+      checks.scatter(in, out, root);
+      collectives.run(collectives.enter().of(SCATTER, onRoot(in, root), out).rootedAt(root));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void allToAll(MemorySegment in, MemorySegment out) {
-    checks.allToAll(in, out);
-    collectives.run(collectives.enter().of(ALL_TO_ALL, in, out));
+    try {
+      checks.allToAll(in, out);
+      collectives.run(collectives.enter().of(ALL_TO_ALL, in, out));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void allToAll(MemorySegment in, long[] sendBytes, MemorySegment out, long[] recvBytes) {
-    checks.allToAll(in, sendBytes, out, recvBytes);
-    collectives.run(
-        collectives
-            .enter()
-            .of(ALL_TO_ALL_UNEVEN, in, out)
-            .withInCounts(sendBytes)
-            .withOutCounts(recvBytes));
+    try {
+      checks.allToAll(in, sendBytes, out, recvBytes);
+      collectives.run(
+          collectives
+              .enter()
+              .of(ALL_TO_ALL_UNEVEN, in, out)
+              .withInCounts(sendBytes)
+              .withOutCounts(recvBytes));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void send(MemorySegment data, int peer) {
-    checks.send(data, peer);
-    messages.run(SEND, data, peer, NULL, Call.NO_RANK);
+    try {
+      checks.send(data, peer);
+      messages.run(SEND, data, peer, NULL, Call.NO_RANK);
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void recv(MemorySegment data, int peer) {
-    checks.recv(data, peer);
-    messages.run(RECV, NULL, Call.NO_RANK, data, peer);
+    try {
+      checks.recv(data, peer);
+      messages.run(RECV, NULL, Call.NO_RANK, data, peer);
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void sendRecv(MemorySegment in, int destination, MemorySegment out, int source) {
-    checks.sendRecv(in, destination, out, source);
-    messages.run(SEND_RECV, in, destination, out, source);
+    try {
+      checks.sendRecv(in, destination, out, source);
+      messages.run(SEND_RECV, in, destination, out, source);
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   private void runAllReduce(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
@@ -187,15 +261,6 @@ abstract class BlockingCalls implements Group {
       collectives.runTiny(tinyPair, in, out, type, op);
     } else {
       collectives.run(collectives.enter().of(ALL_REDUCE, in, out).reducing(type, op));
-    }
-  }
-
-  /** The one check that needs memory. */
-  final void checkBucket(List<MemorySegment> bucket, DType type, ReduceOp op) {
-    try {
-      checks.allReduce(bucket, type, op);
-    } catch (OutOfMemoryError e) {
-      throw core.watch.giveUp(e);
     }
   }
 

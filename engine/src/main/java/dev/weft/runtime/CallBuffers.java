@@ -24,9 +24,11 @@ final class CallBuffers {
   static boolean anyClosed(Call call) {
     List<MemorySegment> bucket = call.bucket();
     try {
-      return isClosed(call.in())
-          || isClosed(call.out())
-          || bucket.stream().anyMatch(CallBuffers::isClosed);
+      boolean closed = isClosed(call.in()) || isClosed(call.out());
+      for (int i = 0; !closed && i < bucket.size(); i++) {
+        closed = isClosed(bucket.get(i));
+      }
+      return closed;
     } catch (RuntimeException reused) {
       // The call has ended, and the caller is changing its list.
       return false;

@@ -28,19 +28,28 @@ abstract class Conveniences extends AsyncCalls {
 
   @Override
   public long allReduce(long value, ReduceOp op) {
-    return allReduceBits(value, DType.I64, op);
+    try {
+      return allReduceBits(value, DType.I64, op);
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public double allReduce(double value, ReduceOp op) {
-    return Double.longBitsToDouble(allReduceBits(Double.doubleToRawLongBits(value), DType.F64, op));
+    try {
+      return Double.longBitsToDouble(
+          allReduceBits(Double.doubleToRawLongBits(value), DType.F64, op));
+    } catch (Error e) {
+      throw core.watch.giveUp(e);
+    }
   }
 
   @Override
   public void allReduce(int[] data, ReduceOp op) {
     try {
       allReduce(MemorySegment.ofArray(present(data)), DType.I32, op);
-    } catch (OutOfMemoryError e) {
+    } catch (Error e) {
       throw core.watch.giveUp(e);
     }
   }
@@ -49,7 +58,7 @@ abstract class Conveniences extends AsyncCalls {
   public void allReduce(long[] data, ReduceOp op) {
     try {
       allReduce(MemorySegment.ofArray(present(data)), DType.I64, op);
-    } catch (OutOfMemoryError e) {
+    } catch (Error e) {
       throw core.watch.giveUp(e);
     }
   }
@@ -58,7 +67,7 @@ abstract class Conveniences extends AsyncCalls {
   public void allReduce(float[] data, ReduceOp op) {
     try {
       allReduce(MemorySegment.ofArray(present(data)), DType.F32, op);
-    } catch (OutOfMemoryError e) {
+    } catch (Error e) {
       throw core.watch.giveUp(e);
     }
   }
@@ -67,7 +76,7 @@ abstract class Conveniences extends AsyncCalls {
   public void allReduce(double[] data, ReduceOp op) {
     try {
       allReduce(MemorySegment.ofArray(present(data)), DType.F64, op);
-    } catch (OutOfMemoryError e) {
+    } catch (Error e) {
       throw core.watch.giveUp(e);
     }
   }
@@ -83,7 +92,7 @@ abstract class Conveniences extends AsyncCalls {
       }
       broadcast(MemorySegment.ofArray(bytes), root);
       return bytes;
-    } catch (OutOfMemoryError e) {
+    } catch (Error e) {
       throw core.watch.giveUp(e);
     }
   }
@@ -107,7 +116,7 @@ abstract class Conveniences extends AsyncCalls {
         }
         return List.copyOf(parts);
       }
-    } catch (OutOfMemoryError e) {
+    } catch (Error e) {
       throw core.watch.giveUp(e);
     }
   }
@@ -117,7 +126,7 @@ abstract class Conveniences extends AsyncCalls {
     try {
       send(MemorySegment.ofArray(new long[] {present(data).length}), peer);
       send(MemorySegment.ofArray(data), peer);
-    } catch (OutOfMemoryError e) {
+    } catch (Error e) {
       throw core.watch.giveUp(e);
     }
   }
@@ -130,7 +139,7 @@ abstract class Conveniences extends AsyncCalls {
       byte[] bytes = announced(length[0], peer);
       recv(MemorySegment.ofArray(bytes), peer);
       return bytes;
-    } catch (OutOfMemoryError e) {
+    } catch (Error e) {
       throw core.watch.giveUp(e);
     }
   }
@@ -142,8 +151,6 @@ abstract class Conveniences extends AsyncCalls {
       number.set(JAVA_LONG, 0, bits);
       collectives.perform(call.of(Operation.ALL_REDUCE, number, result).reducing(type, op));
       return result.get(JAVA_LONG, 0);
-    } catch (Error e) {
-      throw core.watch.giveUp(e);
     } finally {
       collectives.leave();
     }

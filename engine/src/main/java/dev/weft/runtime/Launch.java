@@ -26,6 +26,7 @@ public final class Launch implements GroupFactory {
   public static Group join(Config config, @Nullable Function<Peers, Transport> fabric) {
     Rank rank = new Rank(config, fabric);
     try {
+      Preloader.run();
       List<Integer> everyone = new ArrayList<>();
       for (int member = 0; member < rank.job.size(); member++) {
         everyone.add(member);

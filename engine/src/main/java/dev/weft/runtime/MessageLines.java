@@ -43,12 +43,8 @@ final class MessageLines implements Line.Guard {
     long secondTicket;
     long number;
     synchronized (this) {
-      try {
-        first = firstLine(destination, source);
-        second = secondLine(destination, source);
-      } catch (Error e) {
-        throw core.watch.giveUp(e);
-      }
+      first = firstLine(destination, source);
+      second = secondLine(destination, source);
       ticket = first.takeTicket();
       secondTicket = second == null ? 0 : second.takeTicket();
       number = ++sequence;

@@ -13,17 +13,19 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A group's membership and life: how it is made, divided, shrunk and closed. */
 final class RankGroup extends Conveniences {
   private final int[] hosts;
-  private final AtomicBoolean shrinking = new AtomicBoolean();
-  private final AtomicBoolean closed = new AtomicBoolean();
+
   private final Cleanup closers = new Cleanup();
   private long splits;
+
+  // Guarded by the closers. An atomic flag would need memory when it is first set.
+  private boolean shrinking;
+  private boolean closed;
 
   RankGroup(Rank rank, GroupId id, String description, @Nullable Watch parent) {
     super(new GroupCore(rank, id, description, parent));
@@ -107,9 +109,12 @@ final class RankGroup extends Conveniences {
 
   @Override
   public Group shrink() {
-    if (closed.get() || shrinking.getAndSet(true)) {
-      throw new IllegalStateException(
-          "group " + core.id.name() + " is closed, or shrink() was called on it before");
+    synchronized (closers) {
+      if (closed || shrinking) {
+        throw new IllegalStateException(
+            "group " + core.id.name() + " is closed, or shrink() was called on it before");
+      }
+      shrinking = true;
     }
     HeapReserve.makeRoom();
     core.watch.retire();
@@ -139,9 +144,13 @@ final class RankGroup extends Conveniences {
 
   @Override
   public void close() {
-    if (!closed.getAndSet(true)) {
-      closers.run();
+    synchronized (closers) {
+      if (closed) {
+        return;
+      }
+      closed = true;
     }
+    closers.run();
   }
 
   @Override

@@ -20,6 +20,7 @@ final class Dumps {
 
   private final Recorder recorder;
   private final int rank;
+  private final Runnable writer = this::writeQueued;
   private final CompletableFuture<String> skipped = CompletableFuture.completedFuture(NO_MEMORY);
   private CompletableFuture<String> latest = CompletableFuture.completedFuture("");
   private @Nullable String queued;
@@ -39,7 +40,9 @@ final class Dumps {
     try {
       latest = new CompletableFuture<>();
       if (!writing) {
-        Thread.ofPlatform().daemon().name("weft-dump-" + rank).start(this::writeQueued);
+        Thread thread = new Thread(writer, "weft-dump-" + rank);
+        thread.setDaemon(true);
+        thread.start();
         writing = true;
       }
       queued = reason;

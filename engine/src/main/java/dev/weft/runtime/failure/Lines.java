@@ -19,6 +19,7 @@ final class Lines {
     final Activity activity;
     final int peer;
     final boolean outgoing;
+    private final Map<Integer, Stopwatch> waits = new HashMap<>();
     private long seenTurn;
     private long seenSince;
 
@@ -38,11 +39,17 @@ final class Lines {
     boolean look() {
       long turn = turn();
       if (turn != seenTurn) {
+        waits.clear();
         seenTurn = turn;
         seenSince = System.nanoTime();
         return false;
       }
       return turn != 0;
+    }
+
+    /** For how long this has been asked in the current call, not counting pauses. */
+    long timeAwaiting(int awaited) {
+      return waits.computeIfAbsent(awaited, unused -> new Stopwatch()).lap();
     }
 
     long age() {

@@ -108,12 +108,30 @@ final class Patrol {
       supervisor.tell(peer, Notice.WAITING.about(watch.ledger.id).toBytes());
       toldOfWait.set(peer);
     }
-    if (line.age() > IN_FLIGHT_NANOS && departure(peer) == null) {
+    if (departure(peer) != null) {
+      checkLastData(peer, line);
+    } else if (line.age() > IN_FLIGHT_NANOS) {
       Failure absence = absence(peer);
       Failure failure = absence != null ? absence : supervisor.shrinkAwaitingUs(peer);
       if (failure != null) {
         fail(failure);
       }
+    }
+  }
+
+  /** A peer that has left in good order may have been cut off before its last data got through. */
+  private void checkLastData(int peer, Lines.Line line) {
+    Presence presence = job.presence(peer);
+    if (presence == Presence.SILENT
+        || (presence.isLost() && line.timeAwaiting(peer) > job.liveness().toNanos())) {
+      fail(
+          new Failure(
+              Kind.SILENT,
+              job.name(peer)
+                  + " has left the group, but its last data did not reach "
+                  + job.name(job.rank())
+                  + "; check the link between them",
+              List.of(peer)));
     }
   }
 

@@ -26,8 +26,14 @@ final class Stopwatch {
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
+    lap();
+  }
+
+  /** Counts the time since the last lap or nap, and returns the total. */
+  long lap() {
     long now = System.nanoTime();
     elapsed += Math.min(now - last, LONGEST_STEP);
     last = now;
+    return elapsed;
   }
 }

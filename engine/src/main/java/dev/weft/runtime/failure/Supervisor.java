@@ -8,7 +8,6 @@ import dev.weft.bootstrap.Presence;
 import dev.weft.os.HeapReserve;
 import dev.weft.os.ShortageException;
 import dev.weft.recorder.Recorder;
-import dev.weft.transport.Waiter;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -29,12 +28,6 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
   private static final int MOST_DORMANT = 1024;
   private static final long LEAST_PATIENCE = TimeUnit.SECONDS.toNanos(1);
   private static final int PATIENCE_PER_LIVENESS = 40;
-
-  static {
-    // A class whose initializer meets a full heap is unusable for good.
-    var unused =
-        List.of(Notice.FAILED, Departure.Manner.CLOSED, Voter.Mind.OUT, Waiter.Reason.ALARM);
-  }
 
   final Job job;
   final Dumps dumps;

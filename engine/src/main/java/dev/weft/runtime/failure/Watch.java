@@ -107,6 +107,7 @@ public final class Watch implements Waiter.Alarm {
       }
       if (found != null) {
         supervisor.fail(ledger, found);
+        flushAfterShortage(symptom);
       }
     }
     return report(symptom, Objects.requireNonNull(failure), inPlace ? INPUT_GONE : "");
@@ -130,6 +131,17 @@ public final class Watch implements Waiter.Alarm {
     }
     Failure first = failure;
     return report(error, first == null ? own : first, "");
+  }
+
+  /** A starved side channel is slow, and the link that breaks next must not be the first news. */
+  private void flushAfterShortage(Throwable symptom) {
+    try {
+      if (HeapReserve.isOutOfMemory(symptom)) {
+        job.flush();
+      }
+    } catch (RuntimeException | Error stillFull) {
+      // The peers name this rank without the reason.
+    }
   }
 
   /** Null if another rank's verdict came first. */

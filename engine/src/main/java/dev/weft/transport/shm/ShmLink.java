@@ -7,6 +7,7 @@ import dev.weft.memory.PeerMemory;
 import dev.weft.memory.ProcessId;
 import dev.weft.memory.Region;
 import dev.weft.memory.SharedFile;
+import dev.weft.os.HeapReserve;
 import dev.weft.transport.Lane;
 import dev.weft.transport.Link;
 import dev.weft.transport.LinkException;
@@ -58,17 +59,23 @@ final class ShmLink implements Link {
     if (file == null) {
       throw new LinkException(peer, "this process may no longer create shared memory");
     }
+    this.inboundFile = file;
+    PeerMemory acquired = null;
     try {
+      this.inbound = new Ring(file.mapping().address(), areaBytes);
+      acquired = PeerMemory.acquire(process);
+      this.memory = acquired;
+      this.window = new ShmWindow(this, memory, peer);
+      this.reader = new RingReader(inbound, peer, window);
       peers.post(peer, topic, ByteBuffer.allocate(Long.BYTES).putLong(file.handle()).array());
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
+      HeapReserve.makeRoom();
       file.close();
+      if (acquired != null) {
+        acquired.release();
+      }
       throw e;
     }
-    this.inboundFile = file;
-    this.inbound = new Ring(file.mapping().address(), areaBytes);
-    this.memory = PeerMemory.acquire(process);
-    this.window = new ShmWindow(this, memory, peer);
-    this.reader = new RingReader(inbound, peer, window);
   }
 
   static LinkException ended(int peer, long state) {
@@ -194,6 +201,7 @@ final class ShmLink implements Link {
     if (outboundHandle == 0) {
       return null;
     }
+    HeapReserve.requireRoom();
     Mapping mapping;
     try {
       mapping = Mapping.of(process, outboundHandle);
@@ -236,6 +244,7 @@ final class ShmLink implements Link {
     if (in == null) {
       return;
     }
+
     RingWriter out = writer;
     reader = null;
     writer = null;
