@@ -23,8 +23,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p><b>Errors.</b> A bad argument is an {@link IllegalArgumentException}, thrown before anything
  * is sent, and the group stays usable. A failure is a {@link WeftException} that names the ranks at
- * fault; it leaves the outputs undefined, and the group then refuses everything but {@link
- * #shrink()} and {@link #close()}. A call on a closed group is an {@link IllegalStateException}.
+ * fault; it leaves the outputs undefined, so an in-place input is gone, and the group then refuses
+ * everything but {@link #shrink()} and {@link #close()}. A call on a closed group is an {@link
+ * IllegalStateException}.
  */
 public interface Group extends AutoCloseable {
   /** The color with which a rank stays out of every group that {@link #split} makes. */

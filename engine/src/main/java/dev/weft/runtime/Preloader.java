@@ -13,6 +13,7 @@ final class Preloader {
           "collective.Call",
           "collective.Signature",
           "kernel.Reducer",
+          "kernel.Segments",
           "memory.Bytes",
           "memory.PeerMemory",
           "memory.Region",
