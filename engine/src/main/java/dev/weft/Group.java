@@ -519,6 +519,12 @@ public interface Group extends AutoCloseable {
    * Leaves the group and frees its links, in bounded time. Calls still in progress are aborted.
    * Groups made from this one stay open; the rank leaves the job when its last group closes.
    * Closing twice does nothing.
+   *
+   * <p>A rank that leaves the job first waits until all that it sent has reached the receivers'
+   * hosts, for as long as a call would. A large message may have to be received for that.
+   *
+   * @throws WeftException naming the receiver, if data of a call that returned may be lost and no
+   *     call has reported a failure since; everything is freed all the same
    */
   @Override
   void close();

@@ -142,7 +142,7 @@ public final class Job implements Peers, AutoCloseable {
     return joinTimeout;
   }
 
-  /** How long a peer may be silent. */
+  @Override
   public Duration liveness() {
     return liveness;
   }
@@ -175,6 +175,11 @@ public final class Job implements Peers, AutoCloseable {
   @Override
   public byte @Nullable [] take(int peer, Topic topic) {
     return mailbox.take(new Slot(peer, topic));
+  }
+
+  @Override
+  public void serve(Topic topic, Service service) {
+    mailbox.serve(topic, service);
   }
 
   @Override
@@ -225,7 +230,7 @@ public final class Job implements Peers, AutoCloseable {
     execute(() -> net.board().contact(peer).reach());
   }
 
-  /** What is known of a peer. One that is not watched counts as present. */
+  @Override
   public Presence presence(int peer) {
     Contact contact = contact(peer);
     return contact == null ? Presence.PRESENT : contact.presence();

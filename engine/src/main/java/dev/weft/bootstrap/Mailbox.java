@@ -5,6 +5,7 @@ import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Queue;
 import java.util.SequencedSet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +13,8 @@ import org.jspecify.annotations.Nullable;
 final class Mailbox {
   /** Stragglers follow soon after a topic is forgotten, so old ones need not be remembered. */
   private static final int MOST_FORGOTTEN = 4096;
+
+  private static final int EVERYONE = -1;
 
   /** One conversation. The methods are written out because a record's own are slow to link. */
   record Slot(int peer, Topic topic) {
@@ -32,7 +35,23 @@ final class Mailbox {
   private final Map<Slot, Queue<byte[]>> messages = new HashMap<>();
   private final SequencedSet<Slot> forgotten = new LinkedHashSet<>();
 
-  synchronized void put(Slot slot, byte[] message) {
+  /** Under {@link #EVERYONE}. */
+  private final Map<Slot, Peers.Service> services = new ConcurrentHashMap<>();
+
+  void serve(Topic topic, Peers.Service service) {
+    services.put(new Slot(EVERYONE, topic), service);
+  }
+
+  void put(Slot slot, byte[] message) {
+    Peers.Service service = services.get(new Slot(EVERYONE, slot.topic()));
+    if (service == null) {
+      keep(slot, message);
+    } else {
+      service.received(slot.peer(), message);
+    }
+  }
+
+  private synchronized void keep(Slot slot, byte[] message) {
     if (!forgotten.contains(slot)) {
       // Not an ArrayDeque, which loses its content if it cannot grow.
       messages.computeIfAbsent(slot, unused -> new ConcurrentLinkedQueue<>()).add(message);

@@ -2,6 +2,7 @@ package dev.weft.bootstrap;
 
 import dev.weft.settings.Variables;
 import java.nio.channels.SocketChannel;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -11,6 +12,12 @@ import org.jspecify.annotations.Nullable;
  * use by several threads, and it keeps working between any two ranks when others are lost.
  */
 public interface Peers {
+  /** Takes a topic's messages on the side channel's thread, which it must never block. */
+  interface Service {
+    /** If it runs out of memory, it may be called again with the same message. */
+    void received(int peer, byte[] message);
+  }
+
   int rank();
 
   int size();
@@ -23,6 +30,12 @@ public interface Peers {
   /** The name of a rank's host, for messages. Equal names do not prove shared memory. */
   String hostName(int rank);
 
+  /** How long a peer may be silent. */
+  Duration liveness();
+
+  /** What is known of a peer. One that this rank has never talked to counts as present. */
+  Presence presence(int peer);
+
   /** Blocks until every rank has given its bytes, which may differ in length. For start-up only. */
   List<byte[]> allGather(byte[] mine);
 
@@ -31,6 +44,9 @@ public interface Peers {
 
   /** The oldest message that the peer has posted on the topic, or null. Never blocks. */
   byte @Nullable [] take(int peer, Topic topic);
+
+  /** Hands all later messages on the topic to a service, in place of {@link #take}. */
+  void serve(Topic topic, Service service);
 
   /**
    * An authenticated, non-blocking connection, which completes once both ranks have asked for it.

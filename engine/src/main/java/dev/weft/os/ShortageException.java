@@ -3,7 +3,9 @@ package dev.weft.os;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** This process could not get a descriptor. It also words the other shortages of a process. */
+/**
+ * This process could not get a descriptor or a device's resource. It also words other shortages.
+ */
 public final class ShortageException extends RuntimeException {
   /** What {@link #describe} says of a full heap. */
   public static final String NO_HEAP =
@@ -15,6 +17,11 @@ public final class ShortageException extends RuntimeException {
   /** For a failure to open or accept a socket, in which no peer has a part. */
   public ShortageException(IOException cause) {
     super(cause.getMessage(), cause);
+  }
+
+  /** For another resource than descriptors. The words include the remedy. */
+  public ShortageException(String problem) {
+    super(problem);
   }
 
   /**
@@ -29,9 +36,10 @@ public final class ShortageException extends RuntimeException {
       if (cause instanceof OutOfMemoryError
           || (cause instanceof LinkageError && message.contains("OutOfMemoryError"))) {
         return describeMemory(message);
-      } else if (cause instanceof ShortageException) {
+      } else if (cause instanceof ShortageException && cause.getCause() != null) {
         return "ran out of file descriptors (" + message + "); raise its ulimit -n, or close files";
-      } else if (cause instanceof SystemCallException call && call.isShortage()) {
+      } else if (cause instanceof ShortageException
+          || (cause instanceof SystemCallException call && call.isShortage())) {
         return "ran out of a system resource (" + message + ")";
       }
       cause = cause.getCause();

@@ -46,7 +46,7 @@ abstract class BlockingCalls implements Group {
   BlockingCalls(GroupCore core) {
     this.core = core;
     checks = new CallChecks(core.layout);
-    Links links = new Links(core.rank, core.id.collectiveLane(), core.id.members());
+    Links links = new Links(core, core.id.collectiveLane());
     collectiveLinks = links;
     Waiter waiter = core.newWaiter();
     algorithms = new Collectives(core.layout, links, waiter);

@@ -383,6 +383,7 @@ final class Line implements Activity {
     }
     begin(call.stamp(ticket), call.extent());
     try {
+      watch.checkReceivers(this, call.root());
       guard.acquire(call);
       try {
         if (device == null) {

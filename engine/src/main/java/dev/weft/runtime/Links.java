@@ -1,5 +1,7 @@
 package dev.weft.runtime;
 
+import dev.weft.runtime.failure.Watch;
+import dev.weft.transport.Delivery;
 import dev.weft.transport.Lane;
 import dev.weft.transport.Link;
 import java.util.List;
@@ -9,14 +11,16 @@ import org.jspecify.annotations.Nullable;
 /** One lane's links by group rank. They open on first use, so memory grows with the peers used. */
 final class Links implements IntFunction<Link> {
   private final Rank rank;
+  private final Watch watch;
   private final Lane lane;
   private final List<Integer> members;
   private final @Nullable Link[] links;
 
-  Links(Rank rank, long laneId, List<Integer> members) {
-    this.rank = rank;
+  Links(GroupCore core, long laneId) {
+    this.rank = core.rank;
+    this.watch = core.watch;
+    this.members = core.id.members();
     this.lane = new Lane(laneId, members.size());
-    this.members = members;
     this.links = new Link[members.size()];
   }
 
@@ -27,6 +31,10 @@ final class Links implements IntFunction<Link> {
       int worldPeer = members.get(peer);
       link = rank.routes.between(rank.job.rank(), worldPeer).open(lane, worldPeer);
       links[peer] = link;
+      Delivery delivery = link.delivery();
+      if (delivery != null) {
+        watch.observe(delivery, worldPeer);
+      }
     }
     return link;
   }

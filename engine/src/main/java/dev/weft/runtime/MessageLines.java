@@ -29,7 +29,7 @@ final class MessageLines implements Line.Guard {
   MessageLines(GroupCore core) {
     int size = core.layout.size();
     this.core = core;
-    links = new Links(core.rank, core.id.messageLane(), core.id.members());
+    links = new Links(core, core.id.messageLane());
     outgoing = new Line[size];
     incoming = new Line[size];
     inUse = new StampedLock[size];

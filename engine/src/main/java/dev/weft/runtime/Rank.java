@@ -47,6 +47,7 @@ final class Rank {
                   + (reproducible ? 1 : 0));
       routes = new Routes(job, choice, fabric);
       closers.add(routes::close);
+      closers.add(supervisor::awaitDeliveries);
     } catch (RuntimeException | Error e) {
       try {
         job.failIfExhausted(e);

@@ -33,7 +33,7 @@ public interface Link {
   default void foretellPeek() {}
 
   /**
-   * Whether every message taken will arrive with no further call on this link, and no source is
+   * Whether every message taken is on its way with no further call on this link, and no source is
    * still lent. It may wait for the peer to read lent messages, but never for it to read others
    * that the link has room for.
    */
@@ -85,6 +85,11 @@ public interface Link {
    */
   void finish();
 
+  /** Always the same object, or null if a message is with the peer once the link is drained. */
+  default @Nullable Delivery delivery() {
+    return null;
+  }
+
   /** Access to the peer's own buffers, if the two ranks share memory. */
   default @Nullable Window window() {
     return null;
@@ -98,8 +103,8 @@ public interface Link {
   void sever();
 
   /**
-   * Frees the link, in bounded time. The peer can still read everything that was drained. No other
-   * call may be running on the link.
+   * Frees the link, in bounded time. What was drained goes on to the peer while the transport is
+   * open. No other call may be running on the link.
    */
   void close();
 }

@@ -19,7 +19,7 @@ public interface Transport extends AutoCloseable {
    */
   Link open(Lane lane, int peer);
 
-  /** Frees what is left, in bounded time, after the links have been closed. */
+  /** Frees what is left, in bounded time, after the links are closed and have delivered. */
   @Override
   void close();
 }

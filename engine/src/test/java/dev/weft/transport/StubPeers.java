@@ -1,6 +1,7 @@
 package dev.weft.transport;
 
 import dev.weft.bootstrap.Peers;
+import dev.weft.bootstrap.Presence;
 import dev.weft.bootstrap.Topic;
 import dev.weft.settings.Variables;
 import java.io.IOException;
@@ -8,6 +9,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -28,6 +30,7 @@ public final class StubPeers implements Peers {
     final InetAddress address;
     final byte[][] gathered;
     final Phaser round;
+    final Map<Mailbox, Service> services = new ConcurrentHashMap<>();
     final Map<Mailbox, Queue<byte[]>> mail = new ConcurrentHashMap<>();
     final Map<Mailbox, CompletableFuture<SocketChannel>> callers = new ConcurrentHashMap<>();
 
@@ -116,7 +119,27 @@ public final class StubPeers implements Peers {
 
   @Override
   public void post(int peer, Topic topic, byte[] message) {
-    queue(new Mailbox(rank, peer, topic)).add(message);
+    Service service = job.services.get(new Mailbox(peer, peer, topic));
+    if (service == null) {
+      queue(new Mailbox(rank, peer, topic)).add(message);
+    } else {
+      service.received(rank, message);
+    }
+  }
+
+  @Override
+  public void serve(Topic topic, Service service) {
+    job.services.put(new Mailbox(rank, rank, topic), service);
+  }
+
+  @Override
+  public Duration liveness() {
+    return variables.duration("WEFT_LIVENESS", Duration.ofSeconds(5));
+  }
+
+  @Override
+  public Presence presence(int peer) {
+    return Presence.PRESENT;
   }
 
   @Override

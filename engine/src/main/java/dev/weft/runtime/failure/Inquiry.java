@@ -50,14 +50,19 @@ final class Inquiry {
         Failure absence = absence(peer);
         if (absence != null) {
           return absence;
+        } else if (broken.isPeersShortage()) {
+          return new Failure(
+              Kind.GIVEN_UP, job.name(peer) + " " + broken.getMessage(), List.of(peer));
         } else if (answered) {
+          String call = watch.lines.waitOf(activity, 0).call();
           String ends = Phrases.names(Set.copyOf(List.of(job.rank(), peer)), job::name);
           return new Failure(
               Kind.LINK_BROKEN,
               "the link between "
                   + ends
                   + " broke, although both are alive: "
-                  + broken.getMessage(),
+                  + broken.getMessage()
+                  + (" (rank " + job.rank() + " was in " + call + ")"),
               List.of(job.rank(), peer));
         } else if (time.elapsed() > supervisor.patience) {
           return new Failure(

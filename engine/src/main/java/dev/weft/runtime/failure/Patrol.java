@@ -62,7 +62,8 @@ final class Patrol {
   /** A collective that the peer never completed cannot end well, whoever this rank waits for. */
   void checkDeparted(int peer) {
     Departure departure = departure(peer);
-    if (departure != null && !watch.raised()) {
+    // A rank that gave up in shrink() bids the new group farewell, whether it is in it or not.
+    if (departure != null && isMember(peer) && !watch.raised()) {
       for (Lines.Line line : watch.lines.all()) {
         if (line.peer == Lines.EVERYONE
             ? line.turn() > departure.collectives()

@@ -33,6 +33,7 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
   final Dumps dumps;
   final Announcer announcer;
   final Exits exits;
+  final Deliveries deliveries;
 
   /** Made in advance, for when the heap has no room for them. */
   private final Failure noHeap;
@@ -53,7 +54,7 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
   private final Map<Long, Ledger> kept = new HashMap<>();
 
   private final SequencedMap<Long, Ledger> dormant = new LinkedHashMap<>();
-  private final Thread exitHook = new Thread(this::announceExit, "weft-exit");
+  private final Thread exitHook = new Thread(this::exit, "weft-exit");
 
   /** Whether some ledger has news that there was no memory to pass on. */
   private boolean backlog;
@@ -63,6 +64,7 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
     dumps = new Dumps(recorder, job.rank());
     announcer = new Announcer(job);
     exits = new Exits(job);
+    deliveries = new Deliveries(this);
     String exhausted = job.name(job.rank()) + " " + ShortageException.NO_HEAP;
     noHeap = new Failure(Failure.Kind.GIVEN_UP, exhausted, List.of(job.rank()));
     noHeapAbort = new Failure(Failure.Kind.ABORT, exhausted, noHeap.culprits());
@@ -125,6 +127,7 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
     boolean first = ledger.failure == null;
     if (first) {
       ledger.failure = failure;
+      deliveries.noteFailure(failure);
     }
     if (failure.kind() == Failure.Kind.ABORT && ledger.abort == null) {
       ledger.abort = failure;
@@ -206,6 +209,7 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
 
   /** The program is being told of a group's failure, and may stop calling the others for that. */
   synchronized void suspect(Watch failed, Failure failure) {
+    deliveries.noteReported();
     for (int i = 0; i < watches.size(); i++) {
       if (!watches.get(i).equals(failed)) {
         watches.get(i).suspicion.renew(failed.ledger.id, failure);
@@ -263,7 +267,8 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
       case FAILED -> fail(ledger, Failure.decode(in, job.size()));
       case DEPARTED -> {
         ledger.departures.put(peer, Departure.decode(in, job.size()));
-        if (ledger.watch != null) {
+        if (ledger.watch != null && ledger.watch.patrol.isMember(peer)) {
+          ledger.watch.someoneLeft = true;
           ledger.watch.patrol.checkDeparted(peer);
         }
       }
@@ -351,18 +356,45 @@ public final class Supervisor implements AutoCloseable, Job.Listener {
     }
   }
 
+  /** Throws unless all that this rank sent, in groups that are now closed, has arrived. */
+  public void awaitDeliveries() {
+    WeftException loss = deliveries.await(() -> {});
+    if (loss != null) {
+      throw loss;
+    }
+  }
+
+  private void exit() {
+    HeapReserve.makeRoom();
+    try {
+      // A receiver that first waits for another call of this rank must not wait for its exit.
+      WeftException loss = deliveries.await(() -> depart(Departure.Manner.CLOSED));
+      if (loss != null) {
+        // Logging may have been shut down by a hook of its own.
+        System.err.println("weft: " + loss.getMessage());
+      }
+    } finally {
+      announceExit();
+    }
+  }
+
+  private synchronized void depart(Departure.Manner manner) {
+    for (Watch watch : watches) {
+      if (!watch.lines.isBusy()) {
+        watch.depart(manner);
+      }
+    }
+  }
+
   /** A program that ends without closing its groups should not fail peers that are finishing. */
   private void announceExit() {
-    HeapReserve.makeRoom();
     synchronized (this) {
       publishBacklog();
       Failure cause = null;
       for (Watch watch : watches) {
         cause = cause == null ? watch.suspicion.cause() : cause;
-        if (!watch.lines.isBusy()) {
-          watch.depart(Departure.Manner.EXITING);
-        }
       }
+      depart(Departure.Manner.EXITING);
       exits.promised(job.rank(), cause);
       if (!backlog) {
         announcer.tellContacts(Failure.encodeOptional(cause, Notice.EXITING.about(0)));

@@ -6,9 +6,11 @@ import dev.weft.collective.Disagreement;
 import dev.weft.os.HeapReserve;
 import dev.weft.os.ShortageException;
 import dev.weft.runtime.failure.Failure.Kind;
+import dev.weft.transport.Delivery;
 import dev.weft.transport.LinkException;
 import dev.weft.transport.Waiter;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -32,6 +34,8 @@ public final class Watch implements Waiter.Alarm {
   final Patrol patrol;
   final Suspicion suspicion;
 
+  volatile boolean someoneLeft;
+
   private final Supervisor supervisor;
   private final Job job;
   private final long[] ancestors;
@@ -52,6 +56,7 @@ public final class Watch implements Waiter.Alarm {
       ancestors = Arrays.copyOf(parent.ancestors, parent.ancestors.length + 1);
       ancestors[parent.ancestors.length] = parent.group.id();
     }
+    someoneLeft = !Collections.disjoint(ledger.departures.keySet(), group.members());
     lines = new Lines(group);
     suspicion = new Suspicion(lines);
     patrol = new Patrol(supervisor, this, group);
@@ -68,6 +73,32 @@ public final class Watch implements Waiter.Alarm {
   public void observe(Activity messages, int peer, boolean outgoing) {
     synchronized (supervisor) {
       lines.addMessages(messages, peer, outgoing);
+    }
+    int receiver = group.members().get(peer);
+    if (outgoing && receiver != job.rank()) {
+      // Only its contacts hear that a rank has left.
+      job.watch(receiver);
+    }
+  }
+
+  /** Adds a link to a world rank, whose data must arrive before this rank leaves the job. */
+  public void observe(Delivery delivery, int peer) {
+    supervisor.deliveries.add(ledger, group.name(), peer, delivery);
+  }
+
+  /** Ends a call that would send to a rank that has left, although the link might take the data. */
+  public void checkReceivers(Activity activity, int destination) {
+    if (someoneLeft) {
+      synchronized (supervisor) {
+        if (!activity.isPointToPoint()) {
+          ledger.departures.keySet().forEach(patrol::checkDeparted);
+        } else if (destination >= 0) {
+          patrol.checkDeparted(group.members().get(destination));
+        }
+      }
+      if (raised) {
+        throw Waiter.GaveUp.alarmed();
+      }
     }
   }
 
@@ -179,6 +210,7 @@ public final class Watch implements Waiter.Alarm {
         verdict = supervisor.noHeapAbort;
       }
       supervisor.fail(ledger, verdict);
+      writeOffDeliveries();
     }
   }
 
@@ -194,6 +226,13 @@ public final class Watch implements Waiter.Alarm {
   public void retire() {
     abortedHere = false;
     stopCalls(Departure.Manner.SHRINKING);
+    writeOffDeliveries();
+  }
+
+  private void writeOffDeliveries() {
+    synchronized (supervisor) {
+      supervisor.deliveries.noteReported();
+    }
   }
 
   /**

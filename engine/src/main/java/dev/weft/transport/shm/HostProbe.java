@@ -6,6 +6,8 @@ import dev.weft.memory.Mapping;
 import dev.weft.memory.ProcessId;
 import dev.weft.memory.SharedFile;
 import dev.weft.os.Proc;
+import dev.weft.os.ShortageException;
+import dev.weft.os.SystemCallException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -61,9 +63,18 @@ final class HostProbe {
     try {
       return SharedFile.create(1);
     } catch (WeftException e) {
+      rethrowShortage(e);
       System.getLogger("dev.weft")
           .log(System.Logger.Level.WARNING, "Shared memory is off. " + e.getMessage());
       return null;
+    }
+  }
+
+  /** A lack of descriptors or mappings says nothing about which ranks share a host. */
+  private static void rethrowShortage(Exception failure) {
+    if (failure.getCause() instanceof SystemCallException call
+        && ShortageException.describe(call) != null) {
+      throw call;
     }
   }
 
@@ -109,6 +120,7 @@ final class HostProbe {
         try {
           Mapping.of(processes[rank], handles[rank]).unmap();
         } catch (IOException e) {
+          rethrowShortage(e);
           failed.set(rank);
           System.getLogger("dev.weft")
               .log(System.Logger.Level.DEBUG, "No shared memory with rank " + rank, e);

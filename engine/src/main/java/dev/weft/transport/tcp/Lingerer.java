@@ -3,7 +3,6 @@ package dev.weft.transport.tcp;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -13,20 +12,31 @@ import org.jspecify.annotations.Nullable;
 /**
  * Closes connections without losing what was sent on them. Data that reaches a closed socket resets
  * the connection, and the kernel then drops whatever it had not yet delivered. So a socket stays
- * open, and what arrives is thrown away, until the peer has closed its end too.
+ * open, and what arrives is thrown away, until the peer has closed its end too, or the transport
+ * closes.
  */
 final class Lingerer implements Runnable {
-  private static final long LONGEST_STAY = TimeUnit.SECONDS.toNanos(60);
   private static final long SHORTEST_PAUSE = TimeUnit.MICROSECONDS.toNanos(200);
   private static final long LONGEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(50);
-  private static final Duration CLOSING_WAIT = Duration.ofMillis(200);
   private static final int READS_PER_TURN = 16;
 
-  private record Stay(SocketChannel channel, long deadline) {}
+  /** The connections of one link that are still open. */
+  private static final class Stay {
+    final TcpDelivery delivery;
+    final List<SocketChannel> channels;
+    @Nullable IOException error;
 
-  // All guarded by this.
+    Stay(TcpDelivery delivery, List<SocketChannel> channels) {
+      this.delivery = delivery;
+      this.channels = channels;
+    }
+  }
+
+  /** Made with the first link, so that closing needs no direct memory. */
+  private final ByteBuffer sink = ByteBuffer.allocateDirect(16 << 10);
+
+  // Guarded by this.
   private final List<Stay> stays = new ArrayList<>();
-  private @Nullable ByteBuffer sink;
   private @Nullable Thread thread;
 
   static void closeNow(SocketChannel channel) {
@@ -37,69 +47,89 @@ final class Lingerer implements Runnable {
     }
   }
 
-  synchronized void closeGently(SocketChannel channel) {
+  /** Takes the list over. If this throws, it has taken nothing. */
+  synchronized void closeGently(TcpDelivery delivery, List<SocketChannel> channels) {
+    Stay stay = new Stay(delivery, channels);
+    stays.add(stay);
     try {
-      channel.shutdownOutput();
-    } catch (IOException e) {
-      closeNow(channel);
-      return;
-    }
-    if (peerHasClosed(channel)) {
-      closeNow(channel);
-      return;
-    }
-    stays.add(new Stay(channel, System.nanoTime() + LONGEST_STAY));
-    if (thread == null) {
-      Thread started = new Thread(null, this, "weft-tcp-linger", 0, false);
-      started.setDaemon(true);
-      started.start();
-      thread = started;
+      for (int i = 0; i < channels.size(); i++) {
+        shutDown(stay, channels.get(i));
+      }
+      if (sweep() && thread == null) {
+        Thread started = new Thread(null, this, "weft-tcp-linger", 0, false);
+        started.setDaemon(true);
+        started.start();
+        thread = started;
+      }
+    } catch (OutOfMemoryError noHeapOrThread) {
+      // The next link that closes tries again, and until then callers do the sweeping.
     }
   }
 
-  /** Gives peers that are closing at the same moment the time to do so. */
-  void awaitBriefly() {
-    Thread running;
-    synchronized (this) {
-      running = thread;
+  /** Looks at the connections now, or very soon. */
+  synchronized void hurry() {
+    if (thread == null) {
+      sweep();
+    } else {
+      LockSupport.unpark(thread);
     }
-    if (running != null) {
-      LockSupport.unpark(running);
-      try {
-        running.join(CLOSING_WAIT);
-      } catch (InterruptedException e) {
-        Thread.currentThread().interrupt();
-      }
+  }
+
+  /** For a rank that has waited for its deliveries. */
+  synchronized void closeAll() {
+    sweep();
+    while (!stays.isEmpty()) {
+      stays.getLast().channels.forEach(Lingerer::closeNow);
+      stays.removeLast();
     }
+    LockSupport.unpark(thread);
   }
 
   @Override
   public void run() {
-    for (long pause = SHORTEST_PAUSE; sweep(); pause = Math.min(2 * pause, LONGEST_PAUSE)) {
+    for (long pause = SHORTEST_PAUSE; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
       Thread.interrupted();
       LockSupport.parkNanos(pause);
+      synchronized (this) {
+        try {
+          if (!sweep()) {
+            thread = null;
+            return;
+          }
+        } catch (OutOfMemoryError full) {
+          // The next sweep makes up for it.
+        }
+      }
+    }
+  }
+
+  private static void shutDown(Stay stay, SocketChannel channel) {
+    try {
+      channel.shutdownOutput();
+    } catch (IOException e) {
+      stay.error = e;
     }
   }
 
   /** Returns whether any connection is left. */
-  private synchronized boolean sweep() {
+  private boolean sweep() {
     for (int i = stays.size() - 1; i >= 0; i--) {
       Stay stay = stays.get(i);
-      if (peerHasClosed(stay.channel()) || System.nanoTime() - stay.deadline() > 0) {
-        closeNow(stay.channel());
+      for (int j = stay.channels.size() - 1; j >= 0; j--) {
+        if (hasEnded(stay, stay.channels.get(j))) {
+          closeNow(stay.channels.get(j));
+          stay.channels.remove(j);
+        }
+      }
+      if (stay.channels.isEmpty()) {
+        stay.delivery.onSocketsClosed(stay.error);
         stays.remove(i);
       }
     }
-    if (stays.isEmpty()) {
-      thread = null;
-    }
-    return thread != null;
+    return !stays.isEmpty();
   }
 
-  private boolean peerHasClosed(SocketChannel channel) {
-    if (sink == null) {
-      sink = ByteBuffer.allocateDirect(64 << 10);
-    }
+  private boolean hasEnded(Stay stay, SocketChannel channel) {
     try {
       int count = 1;
       for (int i = 0; i < READS_PER_TURN && count > 0; i++) {
@@ -107,6 +137,7 @@ final class Lingerer implements Runnable {
       }
       return count < 0;
     } catch (IOException e) {
+      stay.error = e;
       return true;
     }
   }

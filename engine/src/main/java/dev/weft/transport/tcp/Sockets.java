@@ -5,6 +5,7 @@ import dev.weft.bootstrap.Topic;
 import dev.weft.transport.Lane;
 import dev.weft.transport.LinkException;
 import java.io.IOException;
+import java.lang.invoke.VarHandle;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
@@ -13,6 +14,7 @@ import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,12 +25,16 @@ final class Sockets implements Wire {
   static final int STRIPE_BYTES = 128 << 10;
 
   private final int peer;
-  private final List<CompletableFuture<SocketChannel>> connections = new ArrayList<>();
+  private final List<CompletableFuture<SocketChannel>> connections = new CopyOnWriteArrayList<>();
   private final Cursor in = new Cursor();
   private final Cursor out = new Cursor();
 
-  Sockets(Peers peers, Lane lane, int peer, int stripes) {
+  Sockets(int peer) {
     this.peer = peer;
+  }
+
+  /** To be called once, before anything else. */
+  void connect(Peers peers, Lane lane, int stripes) {
     for (int stripe = 0; stripe < stripes; stripe++) {
       String service = stripe == 0 ? "tcp" : "tcp".concat(Integer.toString(stripe));
       connections.add(peers.connect(peer, new Topic(service, lane.id())));
@@ -60,15 +66,61 @@ final class Sockets implements Wire {
     }
   }
 
-  boolean hasWritten() {
-    return out.position > 0;
+  /** Like the two counts below, it may lag when another thread reads it, but is never ahead. */
+  long written() {
+    return out.position;
+  }
+
+  long consumed() {
+    long position = in.position;
+    // Bytes that move from the kernel meanwhile must not count there as well.
+    VarHandle.acquireFence();
+    return position;
+  }
+
+  /** The bytes that wait in this host's kernel. */
+  long unread() {
+    long bytes = 0;
+    for (SocketChannel channel : connected()) {
+      try {
+        bytes += channel.socket().getInputStream().available();
+      } catch (IOException closed) {
+        // It holds nothing.
+      }
+    }
+    return bytes;
+  }
+
+  /** Whether a peer that is gone ended the stream in good order, with all of it read here. */
+  boolean isAtEnd() throws IOException {
+    if (unread() > 0) {
+      return false;
+    }
+    for (SocketChannel channel : connected()) {
+      int count = channel.read(ByteBuffer.allocate(1));
+      if (count > 0) {
+        // A reader must fail, and not miss a byte.
+        channel.close();
+      }
+      if (count >= 0) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** Gives up the connections that are still to come, and hands over the others. */
   List<SocketChannel> surrender() {
+    for (CompletableFuture<SocketChannel> connection : connections) {
+      connection.cancel(false);
+    }
+    return connected();
+  }
+
+  private List<SocketChannel> connected() {
     List<SocketChannel> channels = new ArrayList<>();
     for (CompletableFuture<SocketChannel> connection : connections) {
-      if (!connection.cancel(false) && !connection.isCompletedExceptionally()) {
+      if (connection.isDone() && !connection.isCompletedExceptionally()) {
         channels.add(connection.join());
       }
     }

@@ -1,9 +1,11 @@
 package dev.weft.transport.tcp;
 
+import dev.weft.transport.Delivery;
 import dev.weft.transport.Link;
 import dev.weft.transport.LinkException;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.SocketChannel;
+import java.util.List;
 
 /** A link over one or more TCP connections. The kernel copies, so nothing is ever lent to it. */
 final class TcpLink implements Link {
@@ -14,11 +16,19 @@ final class TcpLink implements Link {
   private final Staging outbound;
   private final FrameReader reader;
   private final FrameWriter writer;
+  private final TcpDelivery delivery;
   private boolean ended;
+  private boolean freed;
 
-  TcpLink(TcpTransport transport, int peer, Sockets sockets, int stripes, int stagingBytes) {
+  TcpLink(
+      TcpTransport transport,
+      TcpDelivery delivery,
+      Sockets sockets,
+      int stripes,
+      int stagingBytes) {
     this.transport = transport;
-    this.peer = peer;
+    this.delivery = delivery;
+    this.peer = delivery.peer;
     this.sockets = sockets;
     this.inbound = transport.borrow(stagingBytes);
     this.outbound = transport.borrow(stagingBytes / 2);
@@ -95,13 +105,18 @@ final class TcpLink implements Link {
   }
 
   @Override
+  public Delivery delivery() {
+    return delivery;
+  }
+
+  @Override
   public void sever() {
     end(false);
   }
 
   @Override
   public void close() {
-    end(sockets.hasWritten());
+    end(sockets.written() > 0);
   }
 
   private void requireOpen() {
@@ -110,18 +125,23 @@ final class TcpLink implements Link {
     }
   }
 
+  /** If it runs out of memory, it can be repeated. */
   private synchronized void end(boolean gently) {
-    if (ended) {
+    ended = true;
+    if (freed) {
       return;
     }
-    ended = true;
-    for (SocketChannel channel : sockets.surrender()) {
-      if (gently) {
-        transport.lingerer().closeGently(channel);
-      } else {
+    List<SocketChannel> channels = sockets.surrender();
+    delivery.onLinkEnded();
+    if (gently) {
+      transport.lingerer().closeGently(delivery, channels);
+    } else {
+      for (SocketChannel channel : channels) {
         Lingerer.closeNow(channel);
       }
+      delivery.onSocketsClosed(null);
     }
+    freed = true;
     transport.giveBack(inbound);
     transport.giveBack(outbound);
   }

@@ -1,6 +1,7 @@
 package dev.weft.transport.tcp;
 
 import dev.weft.bootstrap.Peers;
+import dev.weft.os.HeapReserve;
 import dev.weft.transport.Lane;
 import dev.weft.transport.Link;
 import dev.weft.transport.Transport;
@@ -23,6 +24,7 @@ public final class TcpTransport implements Transport {
 
   private final Peers peers;
   private final int stripes;
+  private final Receipts receipts;
 
   /** Direct buffers are freed only by a collection, so those of closed links are used again. */
   private final List<Staging> spare = new ArrayList<>();
@@ -32,6 +34,7 @@ public final class TcpTransport implements Transport {
   private TcpTransport(Peers peers) {
     this.peers = peers;
     this.stripes = peers.variables().integer(STRIPES, 1, 1, MOST_STRIPES);
+    this.receipts = Receipts.start(peers);
   }
 
   /** Reads the settings. It talks to nobody until a link is opened. */
@@ -53,7 +56,18 @@ public final class TcpTransport implements Transport {
   public Link open(Lane lane, int peer) {
     int share = Integer.highestOneBit(LANE_BUDGET / Math.max(1, lane.members() - 1));
     int stagingBytes = Math.clamp(share, SMALLEST_STAGING, LARGEST_STAGING);
-    return new TcpLink(this, peer, new Sockets(peers, lane, peer, stripes), stripes, stagingBytes);
+    Sockets sockets = new Sockets(peer);
+    TcpDelivery delivery = new TcpDelivery(peer, lane.id(), sockets, receipts, lingerer());
+    TcpLink link = new TcpLink(this, delivery, sockets, stripes, stagingBytes);
+    // The peer may ask about the link as soon as it is connected.
+    receipts.add(delivery);
+    try {
+      sockets.connect(peers, lane, stripes);
+    } catch (RuntimeException | Error e) {
+      HeapReserve.insist(link::sever);
+      throw e;
+    }
+    return link;
   }
 
   @Override
@@ -64,7 +78,7 @@ public final class TcpTransport implements Transport {
       closing = lingerer;
     }
     if (closing != null) {
-      closing.awaitBriefly();
+      closing.closeAll();
     }
   }
 

@@ -71,21 +71,23 @@ final class BulkChannel {
   private boolean connected;
   private int nextCable;
   private long served;
-  private @Nullable String failure;
+  private @Nullable FabricException failure;
 
   BulkChannel(List<Port> ports, boolean reliable, FrameChannel frames) {
     this.ports = ports;
     this.reliable = reliable;
     this.frames = frames;
     seals = Registration.allocate(Fabric.UNIT_BYTES, ports, false);
-    restart();
   }
 
   long served() {
     return served;
   }
 
-  /** Destroys the queue pairs, and with them every transfer under way, and makes new ones. */
+  /**
+   * Destroys the queue pairs, and with them every transfer under way, and makes new ones, or the
+   * first.
+   */
   void restart() {
     restartAt(epoch + 1);
   }
@@ -200,7 +202,7 @@ final class BulkChannel {
   /** Throws a failure, unless a restart has made it moot. */
   void check() {
     if (failure != null) {
-      throw new FabricException(failure);
+      throw failure;
     }
   }
 
@@ -231,7 +233,7 @@ final class BulkChannel {
       }
       queuePair.postReceive(ID_SEAL_IN, seals.address(seal), SEAL_BYTES, seals.localKey(port));
     } catch (FabricException e) {
-      fail(e.reason());
+      fail(e);
     }
     Header frame = frames.draft();
     frame.setWord(WORD_EPOCH, epoch);
@@ -241,9 +243,9 @@ final class BulkChannel {
 
   private void complete(int cable, Track track) {
     if (completion.status == Completion.LENGTH_ERROR && !reliable) {
-      fail(completion.describeFailure(ports.get(cable).name()) + ", as when a message was lost");
+      fail(describeFailure(cable) + ", as when a message was lost");
     } else if (completion.status != Completion.SUCCESS) {
-      fail(completion.describeFailure(ports.get(cable).name()));
+      fail(describeFailure(cable));
     } else if (completion.id == ID_SEAL_OUT) {
       track.serving--;
     } else if (completion.id == ID_DATA_IN) {
@@ -263,6 +265,18 @@ final class BulkChannel {
     }
   }
 
+  private String describeFailure(int cable) {
+    String operation;
+    if (completion.id == ID_DATA_OUT) {
+      operation = reliable ? "an RDMA write of data" : "a send of data";
+    } else if (completion.id == ID_DATA_IN) {
+      operation = "a receive of data";
+    } else {
+      operation = completion.id == ID_SEAL_OUT ? "a seal's send" : "a seal's receive";
+    }
+    return completion.describeFailure(operation, ports.get(cable).name());
+  }
+
   private void restartAt(long newEpoch) {
     destroyQueuePairs();
     epoch = newEpoch;
@@ -275,7 +289,7 @@ final class BulkChannel {
     try {
       cables = new Cables(ports, reliable, MOST_SERVED * perPiece);
     } catch (FabricException e) {
-      fail(e.reason());
+      fail(e);
     }
   }
 
@@ -314,8 +328,12 @@ final class BulkChannel {
   }
 
   private void fail(String reason) {
+    fail(new FabricException(reason));
+  }
+
+  private void fail(FabricException cause) {
     if (failure == null) {
-      failure = reason;
+      failure = cause;
     }
   }
 }

@@ -167,7 +167,8 @@ final class CableProbe {
   private void poll(End end, Registration memory) {
     while (end.queuePair.poll(completion)) {
       if (completion.status != Completion.SUCCESS) {
-        throw new FabricException(completion.describeFailure(end.port.name()));
+        String operation = completion.id == ID_SEND ? "a probe's send" : "a probe's receive";
+        throw new FabricException(completion.describeFailure(operation, end.port.name()));
       }
       if (completion.id == ID_RECEIVE) {
         end.heard = memory.memory().get(JAVA_LONG, end.offset) == markOf(end.peer);

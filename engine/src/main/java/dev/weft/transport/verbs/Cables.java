@@ -13,7 +13,7 @@ final class Cables {
       for (Port port : ports) {
         queuePairs.add(port.device().createQueuePair(reliable, depth));
       }
-    } catch (FabricException e) {
+    } catch (RuntimeException | Error e) {
       close();
       throw e;
     }
@@ -39,9 +39,9 @@ final class Cables {
   }
 
   void close() {
-    for (Fabric.QueuePair queuePair : queuePairs) {
-      queuePair.close();
+    // It allocates nothing, so that a full heap cannot keep the device at work.
+    while (!queuePairs.isEmpty()) {
+      queuePairs.removeLast().close();
     }
-    queuePairs.clear();
   }
 }

@@ -1,5 +1,6 @@
 package dev.weft.transport.verbs;
 
+import dev.weft.os.HeapReserve;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -25,6 +26,8 @@ final class Caretaker implements Runnable {
   private final int[] checksFailed;
   private final Thread thread;
   private boolean stopped;
+  private long lastCheck = System.nanoTime();
+  private long checks;
 
   Caretaker(int rank, Collection<Connection> connections, List<Port> ports) {
     this.connections = connections;
@@ -48,22 +51,35 @@ final class Caretaker implements Runnable {
   @Override
   public void run() {
     long nap = LONGEST_NAP;
-    long lastCheck = System.nanoTime();
-    long checks = 0;
     while (true) {
+      Thread.interrupted();
       LockSupport.parkNanos(nap);
       synchronized (this) {
         if (stopped) {
           return;
         }
-        nap = tendConnections() ? SHORTEST_NAP : Math.min(2 * nap, LONGEST_NAP);
-        if (System.nanoTime() - lastCheck > CHECK_INTERVAL) {
-          lastCheck = System.nanoTime();
-          connections.forEach(Connection::exposeLoss);
-          if (++checks % CHECKS_PER_PORT_CHECK == 0) {
-            checkPorts();
+        try {
+          nap = tendConnections() ? SHORTEST_NAP : Math.min(2 * nap, LONGEST_NAP);
+          checkIfDue();
+        } catch (RuntimeException | Error e) {
+          if (!HeapReserve.isOutOfMemory(e)) {
+            throw e;
           }
+          // Each try costs a full collection.
+          nap = CHECK_INTERVAL;
         }
+      }
+    }
+  }
+
+  private void checkIfDue() {
+    if (System.nanoTime() - lastCheck > CHECK_INTERVAL) {
+      lastCheck = System.nanoTime();
+      for (Connection connection : connections) {
+        connection.exposeLoss();
+      }
+      if (++checks % CHECKS_PER_PORT_CHECK == 0) {
+        checkPorts();
       }
     }
   }

@@ -54,7 +54,8 @@ public final class Completion {
     return "status " + status + (known ? " (" + MEANINGS.get(status) + ")" : "");
   }
 
-  String describeFailure(String device) {
-    return "a completion on " + device + " failed with " + describeStatus();
+  /** A failed completion does not say what its request was, so the caller tells by the id. */
+  String describeFailure(String operation, String device) {
+    return operation + " on " + device + " completed with " + describeStatus();
   }
 }

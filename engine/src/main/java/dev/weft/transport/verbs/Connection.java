@@ -1,7 +1,9 @@
 package dev.weft.transport.verbs;
 
+import dev.weft.bootstrap.Presence;
+import dev.weft.os.ShortageException;
+import dev.weft.transport.LinkException;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -37,6 +39,9 @@ final class Connection {
   private boolean suspect;
 
   private boolean saidGoodbye;
+
+  /** What left the queue pairs in an unknown state, until they have been given up. */
+  private @Nullable Throwable fault;
 
   /** Why no link can open any more. */
   private @Nullable String finality;
@@ -74,7 +79,7 @@ final class Connection {
     VerbsLink link = new VerbsLink(this, station, lane, window);
     String refusal = closedEarly.containsKey(lane) ? closedEarly.remove(lane) : finality;
     if (refusal != null) {
-      link.fail(refusal);
+      link.fail(new LinkException(peer, refusal));
       return link;
     }
     links.add(link);
@@ -90,10 +95,16 @@ final class Connection {
   void remove(VerbsLink link, boolean severed, boolean exposed) {
     if (links.remove(link)) {
       suspect |= severed;
-      if (exposed && bulk != null) {
-        bulk.restart();
+      try {
+        if (exposed && bulk != null) {
+          bulk.restart();
+        }
+        link.askToSpeak();
+      } catch (OutOfMemoryError e) {
+        // The device may still touch the link's memory, and the peer has not been told.
+        fault = e;
+        giveUp(e);
       }
-      link.askToSpeak();
     }
   }
 
@@ -105,22 +116,26 @@ final class Connection {
   void drive() {
     driven = true;
     try {
-      if (ready || connect()) {
+      if (fault == null && (ready || connect())) {
         receive();
         flush();
       }
-      String reported = handshake.peerFailure();
-      if (reported != null) {
-        breakDown("rank " + peer + " reports that " + reported);
-      }
-    } catch (FabricException e) {
-      breakDown(e.reason());
+    } catch (FabricException | OutOfMemoryError e) {
+      fault = e;
+    }
+    String reported = handshake.peerFailure();
+    if (fault != null) {
+      giveUp(fault);
+    } else if (reported != null && handshake.isPeerExhausted()) {
+      breakDown(LinkException.peersShortage(peer, reported), reported, false);
+    } else if (reported != null) {
+      breakDown("rank " + peer + " reports that " + reported);
     }
   }
 
   /** Sends what is owed, as far as there is room. */
   void flush() {
-    if (!ready) {
+    if (!ready || fault != null) {
       return;
     }
     if (bulk != null) {
@@ -142,9 +157,12 @@ final class Connection {
     }
     listen();
     driven = false;
-    return !attended
-        && ready
-        && (frames().sent() != sentBefore || (bulk != null && bulk.served() != servedBefore));
+    if (!ready) {
+      return false;
+    }
+    boolean busy = frames().sent() != sentBefore || (bulk != null && bulk.served() != servedBefore);
+    frames().confirmParts();
+    return busy && !attended;
   }
 
   /** UC does not report the loss of a last message, so something is sent after it. */
@@ -173,8 +191,9 @@ final class Connection {
     return !ready || (saidGoodbye && frames().delivered() == frames().sent());
   }
 
+  /** Whether the peer may never take this end's goodbye. */
   synchronized boolean isSuspect() {
-    return suspect;
+    return suspect || station.peers().presence(peer) != Presence.PRESENT;
   }
 
   synchronized void close() {
@@ -194,9 +213,11 @@ final class Connection {
         return false;
       }
       frames = new FrameChannel(ports, station.reliable());
+      frames.postReceives();
       frames.check();
       if (station.bulk()) {
         bulk = new BulkChannel(ports, station.reliable(), frames);
+        bulk.restart();
         bulk.check();
       }
     }
@@ -245,7 +266,7 @@ final class Connection {
     } else if (kind == Header.OPEN) {
       link.onPeerOpened();
     } else if (kind == Header.CLOSE) {
-      link.onPeerClosed(frame, closingReason(frame));
+      link.onPeerClosed(frame, new LinkException(peer, closingReason(frame)));
     } else {
       return link.onFrame(frame);
     }
@@ -271,43 +292,58 @@ final class Connection {
     return "rank " + peer + (severed ? " severed the link" : " closed the link");
   }
 
+  private void giveUp(Throwable cause) {
+    String shortage = ShortageException.describe(cause);
+    String reason = shortage == null ? String.valueOf(cause.getMessage()) : shortage;
+    breakDown(failure(reason, cause), reason, shortage != null);
+  }
+
   private void breakDown(String reason) {
-    // A lane that was opened to recover from a failure moves on if these queue pairs caused it.
-    List<VerbsLink> unused = new ArrayList<>();
-    for (VerbsLink link : links.removeAll()) {
-      if (suspect && link.isUnused()) {
-        unused.add(link);
-      } else {
-        link.fail("RDMA with rank " + peer + " failed: " + reason);
+    breakDown(failure(reason, null), reason, false);
+  }
+
+  private LinkException failure(String reason, @Nullable Throwable cause) {
+    return new LinkException(peer, "RDMA with rank " + peer + " failed: " + reason, cause);
+  }
+
+  /** If it runs out of memory, the next {@link #drive} repeats it. */
+  private void breakDown(LinkException failure, String reason, boolean exhausted) {
+    for (int i = links.size() - 1; i >= 0; i--) {
+      VerbsLink link = links.at(i);
+      // A lane that was opened to recover from a failure moves on if these queue pairs caused it.
+      if (!suspect || !link.isUnused()) {
+        link.fail(failure);
+        links.remove(link);
       }
     }
-    destroyQueuePairs();
-    handshake.abandon(reason);
-    for (VerbsLink link : unused) {
-      links.add(link);
-      link.announce();
+    destroyQueuePairs(reason);
+    handshake.abandon(reason, exhausted);
+    fault = null;
+    suspect = false;
+    for (int i = 0; i < links.size(); i++) {
+      links.at(i).announce();
     }
   }
 
   private void end(String reason) {
-    finality = reason;
+    LinkException failure = new LinkException(peer, reason);
     for (VerbsLink link : links.removeAll()) {
-      link.fail(reason);
+      link.fail(failure);
     }
-    destroyQueuePairs();
+    finality = reason;
+    destroyQueuePairs(null);
   }
 
-  private void destroyQueuePairs() {
+  private void destroyQueuePairs(@Nullable String breakage) {
+    ready = false;
     if (bulk != null) {
       bulk.close();
+      bulk = null;
     }
     if (frames != null) {
-      frames.close();
+      frames.close(breakage);
+      frames = null;
     }
-    bulk = null;
-    frames = null;
-    ready = false;
-    suspect = false;
     speakers.clear();
     openedEarly.clear();
   }

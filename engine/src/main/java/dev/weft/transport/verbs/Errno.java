@@ -15,6 +15,8 @@ import java.util.List;
 final class Errno {
   static final int EPERM = 1;
   static final int ENOMEM = 12;
+  private static final int ENFILE = 23;
+  private static final int EMFILE = 24;
 
   private static final long ERRNO_OFFSET =
       Linker.Option.captureStateLayout().byteOffset(PathElement.groupElement("errno"));
@@ -70,11 +72,14 @@ final class Errno {
           case 2, 19 -> " (no such device; in a container, pass /dev/infiniband in)";
           case ENOMEM -> " (out of memory; check the memlock limit with \"ulimit -l\")";
           case 22 -> " (invalid argument)";
+          case ENFILE, EMFILE -> " (too many open files; raise ulimit -n)";
           case 95 -> " (not supported)";
           case 101, 110, 113 -> " (the other end cannot be reached)";
           default -> "";
         };
-    return new FabricException(
-        function + " on " + device + " failed with errno " + errno + meaning);
+    String reason = function + " on " + device + " failed with errno " + errno + meaning;
+    return errno == ENOMEM || errno == ENFILE || errno == EMFILE
+        ? FabricException.shortage(reason)
+        : new FabricException(reason);
   }
 }

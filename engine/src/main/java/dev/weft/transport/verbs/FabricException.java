@@ -1,5 +1,7 @@
 package dev.weft.transport.verbs;
 
+import dev.weft.os.ShortageException;
+
 /** A device refused a call, or a connection can no longer be trusted. */
 public final class FabricException extends RuntimeException {
   private static final long serialVersionUID = 1L;
@@ -8,9 +10,16 @@ public final class FabricException extends RuntimeException {
     super(reason);
   }
 
+  /** A refusal because this process has run out of something, in which no peer has a part. */
+  static FabricException shortage(String reason) {
+    FabricException refusal = new FabricException(reason);
+    refusal.initCause(new ShortageException(reason));
+    return refusal;
+  }
+
   /** The refusal to pin more memory, with its remedy. */
   public static FabricException memoryLock(String device, long bytes, String limit) {
-    return new FabricException(
+    return shortage(
         device
             + " cannot register "
             + bytes

@@ -39,22 +39,29 @@ final class FrameChannel {
   private long credited;
   private long received;
   private long announced;
+  private long receivedWithLastPart;
   private long sentAtLastCheck;
   private long sentWithLastChaser;
-  private @Nullable String failure;
+  private @Nullable FabricException failure;
+  private boolean closed;
+  private @Nullable String breakage;
 
   FrameChannel(List<Port> ports, boolean reliable) {
     this.ports = ports;
     this.reliable = reliable;
     slots = Registration.allocate(2L * SLOTS * FRAME_BYTES, ports, false);
     try {
+      outgoing = new Header(slots.memory());
+      incoming = new Header(slots.memory());
       cables = new Cables(ports, reliable, SLOTS / ports.size());
-    } catch (FabricException e) {
+    } catch (RuntimeException | Error e) {
       slots.release();
       throw e;
     }
-    outgoing = new Header(slots.memory());
-    incoming = new Header(slots.memory());
+  }
+
+  /** To be called once, before the queue pairs connect. */
+  void postReceives() {
     for (int slot = 0; slot < SLOTS; slot++) {
       postReceive(slot);
     }
@@ -87,7 +94,7 @@ final class FrameChannel {
     try {
       cables.get(cable).postSend(slot, address(slot), bytes, slots.localKey(ports.get(cable)));
     } catch (FabricException e) {
-      fail(e.reason());
+      fail(e);
     }
   }
 
@@ -100,6 +107,11 @@ final class FrameChannel {
     return Math.max(completed, credited);
   }
 
+  /** How many frames the peer has taken for certain. */
+  long credited() {
+    return credited;
+  }
+
   void poll() {
     for (int cable = 0; cable < ports.size(); cable++) {
       Fabric.QueuePair queuePair = cables.get(cable);
@@ -107,7 +119,8 @@ final class FrameChannel {
         if (completion.status == Completion.SUCCESS) {
           done[(int) completion.id] = true;
         } else {
-          fail(completion.describeFailure(ports.get(cable).name()));
+          String operation = completion.id < SLOTS ? "a frame's send" : "a frame's receive";
+          fail(completion.describeFailure(operation, ports.get(cable).name()));
         }
       }
     }
@@ -141,7 +154,18 @@ final class FrameChannel {
   void release() {
     int slot = (int) (received++ % SLOTS);
     done[SLOTS + slot] = false;
+    int kind = incoming.get(Header.KIND);
+    if (kind == Header.INLINE || kind == Header.OFFER_LENT || kind == Header.OFFER_STAGED) {
+      receivedWithLastPart = received;
+    }
     postReceive(slot);
+  }
+
+  /** Returns the credits of messages early, since their sender cannot leave the job before. */
+  void confirmParts() {
+    if (announced < receivedWithLastPart && hasRoom()) {
+      post(Header.CREDIT, 0);
+    }
   }
 
   void returnCredits() {
@@ -167,11 +191,22 @@ final class FrameChannel {
 
   void check() {
     if (failure != null) {
-      throw new FabricException(failure);
+      throw failure;
     }
   }
 
-  void close() {
+  boolean isClosed() {
+    return closed;
+  }
+
+  /** Why the channel was closed, or null if one end left in good order. */
+  @Nullable String breakage() {
+    return breakage;
+  }
+
+  void close(@Nullable String breakage) {
+    this.breakage = breakage;
+    closed = true;
     cables.close();
     slots.release();
   }
@@ -186,7 +221,7 @@ final class FrameChannel {
     try {
       cables.get(cable).postReceive(SLOTS + slot, address(SLOTS + slot), FRAME_BYTES, key);
     } catch (FabricException e) {
-      fail(e.reason());
+      fail(e);
     }
   }
 
@@ -195,8 +230,12 @@ final class FrameChannel {
   }
 
   private void fail(String reason) {
+    fail(new FabricException(reason));
+  }
+
+  private void fail(FabricException cause) {
     if (failure == null) {
-      failure = reason;
+      failure = cause;
     }
   }
 }

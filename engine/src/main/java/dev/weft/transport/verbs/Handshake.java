@@ -16,6 +16,9 @@ final class Handshake {
   private static final byte READY = 1;
   private static final byte BROKEN = 2;
 
+  /** Like {@link #BROKEN}, when the cause is that the sender ran out of something. */
+  private static final byte EXHAUSTED = 3;
+
   private final Peers peers;
   private final int peer;
 
@@ -25,6 +28,10 @@ final class Handshake {
   private boolean offered;
   private boolean connected;
   private @Nullable String peerFailure;
+  private boolean peerExhausted;
+
+  /** A message that has been taken, kept in case there is no memory to read it. */
+  private byte @Nullable [] unread;
 
   Handshake(Peers peers, int peer) {
     this.peers = peers;
@@ -49,18 +56,21 @@ final class Handshake {
   /** Reads the peer's messages, up to the end of this generation. */
   void listen() {
     while (peerFailure == null) {
-      byte[] bytes = peers.take(peer, TOPIC);
-      if (bytes == null) {
+      unread = unread == null ? peers.take(peer, TOPIC) : unread;
+      if (unread == null) {
         return;
       }
-      ByteBuffer message = ByteBuffer.wrap(bytes);
+      ByteBuffer message = ByteBuffer.wrap(unread);
       if (message.getLong() == generation) {
-        switch (message.get()) {
+        byte kind = message.get();
+        peerExhausted = kind == EXHAUSTED;
+        switch (kind) {
           case ENDPOINTS -> peerEndpoints = message;
           case READY -> peerReady = true;
           default -> peerFailure = StandardCharsets.UTF_8.decode(message).toString();
         }
       }
+      unread = null;
     }
   }
 
@@ -69,9 +79,14 @@ final class Handshake {
     return peerFailure;
   }
 
-  void abandon(String reason) {
+  /** Whether {@link #peerFailure} is what the peer ran out of. */
+  boolean isPeerExhausted() {
+    return peerExhausted;
+  }
+
+  void abandon(String reason, boolean exhausted) {
     if (peerFailure == null) {
-      post(BROKEN, reason.getBytes(StandardCharsets.UTF_8));
+      post(exhausted ? EXHAUSTED : BROKEN, reason.getBytes(StandardCharsets.UTF_8));
     }
     generation++;
     peerEndpoints = null;

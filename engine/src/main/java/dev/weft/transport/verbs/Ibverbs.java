@@ -16,9 +16,11 @@ import java.util.function.Function;
 /** The fabric that libibverbs gives. The library is loaded by the first call. */
 final class Ibverbs implements Fabric {
   private final Variables variables;
+  private final Duration liveness;
 
-  Ibverbs(Variables variables) {
+  Ibverbs(Variables variables, Duration liveness) {
     this.variables = variables;
+    this.liveness = liveness;
   }
 
   @Override
@@ -38,7 +40,7 @@ final class Ibverbs implements Fabric {
           if (found == null) {
             throw new FabricException(device + " has disappeared");
           }
-          return new IbverbsDevice(device, found, port, gidIndex);
+          return new IbverbsDevice(device, found, port, gidIndex, liveness);
         });
   }
 

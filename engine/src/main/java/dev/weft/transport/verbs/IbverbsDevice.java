@@ -8,6 +8,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 
 /** A libibverbs context and protection domain, for one port. */
 final class IbverbsDevice implements Fabric.Device {
@@ -29,9 +30,12 @@ final class IbverbsDevice implements Fabric.Device {
   final MemorySegment context;
   final MemorySegment domain;
   final IbverbsPort port;
+  final Duration liveness;
 
-  IbverbsDevice(String name, MemorySegment device, int portNumber, int gidIndex) {
+  IbverbsDevice(
+      String name, MemorySegment device, int portNumber, int gidIndex, Duration liveness) {
     this.name = name;
+    this.liveness = liveness;
     context = OPEN.call(device).orThrow(name, "ibv_open_device");
     try {
       port = IbverbsPort.discover(name, context, portNumber, gidIndex);

@@ -24,12 +24,6 @@ final class IbverbsQueuePair implements Fabric.QueuePair {
   private static final Errno CREATE =
       new Errno(Verbs.ibv_create_qp$address(), Verbs.ibv_create_qp$descriptor());
 
-  /** 4.096 µs times 2 to this power: about four seconds for each of the retries. */
-  private static final byte ACKNOWLEDGEMENT_TIMEOUT = 20;
-
-  /** The most that verbs allows; for receiver-not-ready it means without end. */
-  private static final byte RETRIES = 7;
-
   /** 0.64 ms. */
   private static final byte NOT_READY_DELAY = 12;
 
@@ -214,9 +208,9 @@ final class IbverbsQueuePair implements Fabric.QueuePair {
     ibv_qp_attr.sq_psn(attributes, firstPacket);
     int fields = Verbs.IBV_QP_SQ_PSN();
     if (reliable) {
-      ibv_qp_attr.timeout(attributes, ACKNOWLEDGEMENT_TIMEOUT);
-      ibv_qp_attr.retry_cnt(attributes, RETRIES);
-      ibv_qp_attr.rnr_retry(attributes, RETRIES);
+      ibv_qp_attr.timeout(attributes, Retries.timeoutFor(device.liveness));
+      ibv_qp_attr.retry_cnt(attributes, Retries.MOST);
+      ibv_qp_attr.rnr_retry(attributes, Retries.MOST);
       ibv_qp_attr.max_rd_atomic(attributes, (byte) 1);
       fields |=
           Verbs.IBV_QP_TIMEOUT()

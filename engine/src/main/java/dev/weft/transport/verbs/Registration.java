@@ -37,7 +37,7 @@ final class Registration implements Region.Attachment {
           remoteKeys[port.index()] = key.remote();
         }
       }
-    } catch (FabricException e) {
+    } catch (RuntimeException | Error e) {
       release();
       throw e;
     }

@@ -39,7 +39,7 @@ final class Startup {
       Station station = equip(proposals);
       new CableProbe(station, fabric.longestFlight()).run();
       return new VerbsTransport(station, proposals.stream().anyMatch(Proposal::prefersRing));
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       if (pool != null) {
         pool.close();
       }

@@ -1,5 +1,6 @@
 package dev.weft.transport.verbs;
 
+import dev.weft.transport.Delivery;
 import dev.weft.transport.Link;
 import dev.weft.transport.LinkException;
 import java.lang.foreign.MemorySegment;
@@ -13,6 +14,7 @@ final class VerbsLink implements Link {
   private final Outbox outbox;
   private final Fetcher fetcher;
   private final Inbox inbox;
+  private final VerbsDelivery delivery;
 
   private int opensOwed;
   private boolean greetingOwed;
@@ -23,10 +25,7 @@ final class VerbsLink implements Link {
   private boolean queued;
   private boolean closed;
   private boolean severed;
-  private @Nullable String failure;
-
-  /** How many of the connection's frames must leave for this link's last part to have left. */
-  private long framesToDeliver;
+  private @Nullable LinkException failure;
 
   private boolean delivered = true;
   private MemorySegment lent = MemorySegment.NULL;
@@ -37,6 +36,7 @@ final class VerbsLink implements Link {
     this.lane = lane;
     outbox = new Outbox(this, station, window);
     fetcher = new Fetcher(this, station.pool(), connection.cables(), window);
+    delivery = new VerbsDelivery(connection);
     inbox = new Inbox(station, fetcher);
   }
 
@@ -168,6 +168,11 @@ final class VerbsLink implements Link {
   }
 
   @Override
+  public Delivery delivery() {
+    return delivery;
+  }
+
+  @Override
   public void sever() {
     end(true);
   }
@@ -217,15 +222,15 @@ final class VerbsLink implements Link {
     };
   }
 
-  void onPeerClosed(Header frame, String reason) {
+  void onPeerClosed(Header frame, LinkException reason) {
     outbox.acknowledge(frame);
     // Parts that crossed the peer's closing have nowhere to go, which is no fault of the sender.
     delivered = true;
     fail(reason);
   }
 
-  /** Ends the link's byteCounts. What has landed can still be read. */
-  void fail(String reason) {
+  /** Ends the link's traffic. What has landed can still be read. */
+  void fail(LinkException reason) {
     if (failure == null) {
       noteDelivery();
       failure = reason;
@@ -240,8 +245,8 @@ final class VerbsLink implements Link {
 
   void askToSpeak() {
     if (!queued) {
-      queued = true;
       connection.enqueue(this);
+      queued = true;
     }
   }
 
@@ -263,7 +268,7 @@ final class VerbsLink implements Link {
 
   void postPart(int kind, int payloadBytes) {
     post(kind, payloadBytes);
-    framesToDeliver = connection.frames().sent();
+    delivery.onPartPosted();
     delivered = false;
   }
 
@@ -334,7 +339,7 @@ final class VerbsLink implements Link {
   }
 
   private void noteDelivery() {
-    delivered = delivered || connection.frames().delivered() >= framesToDeliver;
+    delivered = delivered || connection.frames().delivered() >= delivery.sent();
   }
 
   private boolean isDrained() {
@@ -351,10 +356,13 @@ final class VerbsLink implements Link {
       }
       closed = true;
       severed = sever;
-      connection.remove(this, sever, outbox.hasOffers() || fetcher.isExposed());
-      outbox.close();
-      fetcher.close();
-      inbox.close();
+      try {
+        connection.remove(this, sever, outbox.hasOffers() || fetcher.isExposed());
+      } finally {
+        outbox.close();
+        fetcher.close();
+        inbox.close();
+      }
       connection.flush();
     }
   }
@@ -369,7 +377,7 @@ final class VerbsLink implements Link {
   private void requireSound() {
     requireOpen();
     if (failure != null) {
-      throw new LinkException(connection.peer(), failure);
+      throw failure;
     }
   }
 }

@@ -6,6 +6,7 @@ import dev.weft.settings.Variables;
 import dev.weft.transport.Lane;
 import dev.weft.transport.Link;
 import dev.weft.transport.Transport;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +19,6 @@ import org.jspecify.annotations.Nullable;
 public final class VerbsTransport implements Transport {
   private static final long LARGEST_WINDOW = 1 << 20;
   private static final long SMALLEST_WINDOW = 256 << 10;
-  private static final long GOODBYE_NANOS = TimeUnit.SECONDS.toNanos(5);
   private static final long SUSPECT_GOODBYE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
   private final Station station;
@@ -27,6 +27,9 @@ public final class VerbsTransport implements Transport {
   private final Map<Integer, Connection> connections = new ConcurrentHashMap<>();
   private final Caretaker caretaker;
   private boolean closed;
+
+  /** Closing is repeated if it runs out of memory before this. */
+  private boolean freed;
 
   VerbsTransport(Station station, boolean prefersRing) {
     this.station = station;
@@ -42,12 +45,12 @@ public final class VerbsTransport implements Transport {
 
   /** Starts on libibverbs. Collective: if one rank cannot start, every rank throws its reason. */
   public static VerbsTransport start(Peers peers) {
-    return start(peers, new Ibverbs(peers.variables()));
+    return start(peers, new Ibverbs(peers.variables(), peers.liveness()));
   }
 
   /** The devices that libibverbs can use; a {@link FabricException} if it cannot be loaded. */
   public static List<String> deviceNames(Variables variables) {
-    return new Ibverbs(variables).deviceNames();
+    return new Ibverbs(variables, Duration.ZERO).deviceNames();
   }
 
   /** Starts on the given fabric. Collective, like {@link #start(Peers)}. */
@@ -58,7 +61,12 @@ public final class VerbsTransport implements Transport {
   /** Starts with a matrix, if there is one, in place of the file that the variables name. */
   public static VerbsTransport start(Peers peers, Fabric fabric, @Nullable DeviceMatrix matrix) {
     VerbsTransport transport = new Startup(peers, fabric, matrix).run();
-    transport.caretaker.start();
+    try {
+      transport.caretaker.start();
+    } catch (OutOfMemoryError noThread) {
+      transport.close();
+      throw noThread;
+    }
     return transport;
   }
 
@@ -105,7 +113,7 @@ public final class VerbsTransport implements Transport {
 
   @Override
   public synchronized void close() {
-    if (closed) {
+    if (freed) {
       return;
     }
     closed = true;
@@ -115,6 +123,7 @@ public final class VerbsTransport implements Transport {
     } finally {
       connections.values().forEach(Connection::close);
       station.close();
+      freed = true;
     }
     System.getLogger("dev.weft")
         .log(
@@ -122,20 +131,24 @@ public final class VerbsTransport implements Transport {
             () -> "Verbs bytes of rank " + station.peers().rank() + ": " + byteCounts());
   }
 
-  /** Lets the last acknowledgements leave, without which a peer's call could not end. */
+  /**
+   * Lets the last acknowledgements leave, without which a peer's call could not end. They may need
+   * credits from a peer that is paused.
+   */
   private void sayGoodbye() {
     List<Connection> waiting = new ArrayList<>(connections.values());
     long start = System.nanoTime();
+    long limit = station.peers().liveness().toNanos();
     while (true) {
       long waited = System.nanoTime() - start;
       waiting.removeIf(
           connection ->
               connection.sayGoodbye()
-                  || waited > (connection.isSuspect() ? SUSPECT_GOODBYE_NANOS : GOODBYE_NANOS));
+                  || waited > (connection.isSuspect() ? SUSPECT_GOODBYE_NANOS : limit));
       if (waiting.isEmpty()) {
         return;
       }
-      LockSupport.parkNanos(100_000);
+      LockSupport.parkNanos(Math.clamp(waited / 16, 100_000, 5_000_000));
     }
   }
 }

@@ -112,6 +112,7 @@ final class GroupFaultTest {
               WeftException failure = repeatUntilFailure(world, collective);
               assertThat(failure).isInstanceOf(PeerLostException.class);
               assertThat(failure.culprits()).as("%s", failure).contains(culprits).hasSize(2);
+              assertThat(failure).hasMessageFindingMatch("was in .*collective \\d+ in group 0");
               assertThat(fabric.pendingFaults()).isZero();
               allFailed.await(2, TimeUnit.MINUTES);
               try (Group again = world.shrink();

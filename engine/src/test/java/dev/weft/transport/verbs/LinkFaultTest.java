@@ -32,6 +32,9 @@ final class LinkFaultTest {
   /** Equal pieces, which a lost one would shift, between small messages. */
   private static final int[] LENGTHS = {5000, 2 * BulkChannel.LARGEST_PIECE, 0, 40_000};
 
+  private static final String OPERATION =
+      "(send|receive|RDMA write)( of data)? on emu\\w+ completed with status 9 ";
+
   private final Arena arena = SharedArena.open();
   private final MemorySegment source = scramble(arena.allocate(LENGTHS[1]), 1);
   private final MemorySegment target = arena.allocate(LENGTHS[1]);
@@ -63,7 +66,7 @@ final class LinkFaultTest {
     start(reliable, cables);
     for (int nth = 0; nth < 20; nth++) {
       int which = nth;
-      strike(faults -> faults.failCompletion(rank, which, 9), "status 9 |lost|length");
+      strike(faults -> faults.failCompletion(rank, which, 9), OPERATION + "|lost|length");
     }
   }
 
