@@ -11,6 +11,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.locks.Lock;
 import org.jspecify.annotations.Nullable;
 
 /** A group's calls on numbers and arrays, in terms of its calls on segments. */
@@ -22,8 +23,11 @@ abstract class Conveniences extends AsyncCalls {
 
   private final MemorySegment result = Arena.ofAuto().allocate(JAVA_LONG);
 
+  private final BytesLocks bytesLocks;
+
   Conveniences(GroupCore core) {
     super(core);
+    bytesLocks = new BytesLocks(core.abortOnInterrupt);
   }
 
   @Override
@@ -83,7 +87,9 @@ abstract class Conveniences extends AsyncCalls {
 
   @Override
   public byte[] broadcastBytes(byte @Nullable [] data, int root) {
+    Lock held = null;
     try {
+      held = bytesLocks.forCollective();
       byte[] bytes = root == rank() ? present(data).clone() : new byte[0];
       long[] length = {bytes.length};
       broadcast(MemorySegment.ofArray(length), root);
@@ -94,12 +100,16 @@ abstract class Conveniences extends AsyncCalls {
       return bytes;
     } catch (Error e) {
       throw core.watch.giveUp(e);
+    } finally {
+      release(held);
     }
   }
 
   @Override
   public List<byte[]> allGatherBytes(byte[] data) {
+    Lock held = null;
     try {
+      held = bytesLocks.forCollective();
       long[] lengths = new long[size()];
       allGather(
           MemorySegment.ofArray(new long[] {present(data).length}), MemorySegment.ofArray(lengths));
@@ -118,22 +128,30 @@ abstract class Conveniences extends AsyncCalls {
       }
     } catch (Error e) {
       throw core.watch.giveUp(e);
+    } finally {
+      release(held);
     }
   }
 
   @Override
   public void sendBytes(byte[] data, int peer) {
+    Lock held = null;
     try {
+      held = bytesLocks.forSend(peer);
       send(MemorySegment.ofArray(new long[] {present(data).length}), peer);
       send(MemorySegment.ofArray(data), peer);
     } catch (Error e) {
       throw core.watch.giveUp(e);
+    } finally {
+      release(held);
     }
   }
 
   @Override
   public byte[] recvBytes(int peer) {
+    Lock held = null;
     try {
+      held = bytesLocks.forReceive(peer);
       long[] length = new long[1];
       recv(MemorySegment.ofArray(length), peer);
       byte[] bytes = announced(length[0], peer);
@@ -141,6 +159,14 @@ abstract class Conveniences extends AsyncCalls {
       return bytes;
     } catch (Error e) {
       throw core.watch.giveUp(e);
+    } finally {
+      release(held);
+    }
+  }
+
+  private static void release(@Nullable Lock held) {
+    if (held != null) {
+      held.unlock();
     }
   }
 

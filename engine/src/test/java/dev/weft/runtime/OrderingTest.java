@@ -7,10 +7,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.Work;
+import dev.weft.bootstrap.TestJobs;
 import dev.weft.collective.AlgorithmTable;
 import dev.weft.testing.LocalRanks;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Test;
@@ -41,6 +43,31 @@ class OrderingTest {
               work.await();
               assertThat(first[0]).isEqualTo(3);
             });
+  }
+
+  @Test
+  void bytesOfSeveralThreadsStayWhole() {
+    int threads = 4;
+    int each = 300;
+    // As long as the length before them, so that a mix-up is not even an error.
+    byte[] bytes = "8 bytes.".getBytes(StandardCharsets.US_ASCII);
+    LocalRanks.of(2)
+        .run(
+            world ->
+                TestJobs.inParallel(
+                    threads,
+                    thread ->
+                        () -> {
+                          for (int i = 0; i < each; i++) {
+                            if (world.rank() == 0) {
+                              world.sendBytes(bytes, 1);
+                            } else {
+                              assertThat(world.recvBytes(0)).isEqualTo(bytes);
+                            }
+                            assertThat(world.allGatherBytes(bytes)).containsExactly(bytes, bytes);
+                          }
+                          return true;
+                        }));
   }
 
   @Test
