@@ -19,38 +19,75 @@ import java.util.List;
  * it once the block is initialised, and call {@link #averageGradients} between {@code backward} and
  * {@code step}.
  */
-public final class DataParallel {
+public final class DataParallel implements AutoCloseable {
   private static final long ALIGNMENT = 64;
 
   private final Group group;
+  private final Arena arena;
+  private final List<NDArray> trained = new ArrayList<>();
+  private final List<NDArray> statistics = new ArrayList<>();
   private final MemorySegment gradients;
 
   /**
-   * Gives every rank rank 0's weights, and moves the block's gradients into one buffer in the
-   * arena, from where they are reduced with no copy.
-   *
-   * @param arena from {@link Group#newArena}; it must stay open for as long as the block trains,
-   *     because PyTorch does not notice when it closes
+   * Gives every rank rank 0's weights, and moves the block's gradients into one buffer in an arena,
+   * from where they are reduced with no copy.
    */
-  public DataParallel(Group group, Arena arena, Block block) {
+  public DataParallel(Group group, Block block) {
     this.group = group;
-    List<NDArray> trained = new ArrayList<>();
     long bytes = 0;
     // This order is the same in every process, unlike the one in which an optimiser visits them.
     for (Parameter parameter : block.getParameters().values()) {
       NDArray weights = parameter.getArray();
       group.broadcast(memoryOf(weights), 0);
-      if (parameter.requiresGradient()) {
-        if (weights.getDataType() != DataType.FLOAT32) {
-          throw new IllegalArgumentException(
-              parameter.getName() + " is " + weights.getDataType() + "; use FLOAT32 parameters");
-        }
+      boolean statistic =
+          parameter.getType() == Parameter.Type.RUNNING_MEAN
+              || parameter.getType() == Parameter.Type.RUNNING_VAR;
+      if ((statistic || parameter.requiresGradient())
+          && weights.getDataType() != DataType.FLOAT32) {
+        throw new IllegalArgumentException(
+            parameter.getName() + " is " + weights.getDataType() + "; use FLOAT32 parameters");
+      } else if (statistic) {
+        statistics.add(weights);
+      } else if (parameter.requiresGradient()) {
         trained.add(weights);
         bytes += paddedBytes(weights);
       }
     }
     createGradients(trained);
-    gradients = arena.allocate(bytes, ALIGNMENT);
+    arena = group.newArena();
+    try {
+      gradients = arena.allocate(bytes, ALIGNMENT);
+      moveGradients();
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  /** Replaces every gradient, and every running statistic, with its mean over the ranks. */
+  public void averageGradients() {
+    group.allReduce(gradients, DType.F32, ReduceOp.AVG);
+    if (!statistics.isEmpty()) {
+      List<MemorySegment> bucket = statistics.stream().map(DataParallel::memoryOf).toList();
+      group.allReduce(bucket, DType.F32, ReduceOp.AVG);
+    }
+  }
+
+  /** Moves the gradients out first, because PyTorch does not notice when the arena closes. */
+  @Override
+  public void close() {
+    if (arena.scope().isAlive()) {
+      for (NDArray weights : trained) {
+        if (!weights.isReleased()) {
+          NDArray gradient = weights.getGradient();
+          gradient.set(gradient.toFloatArray());
+        }
+      }
+      arena.close();
+    }
+  }
+
+  private void moveGradients() {
     long offset = 0;
     for (NDArray weights : trained) {
       MemorySegment place = gradients.asSlice(offset, weights.size() * Float.BYTES);
@@ -61,11 +98,6 @@ public final class DataParallel {
       }
       offset += paddedBytes(weights);
     }
-  }
-
-  /** Replaces every gradient with its mean over the ranks. */
-  public void averageGradients() {
-    group.allReduce(gradients, DType.F32, ReduceOp.AVG);
   }
 
   /** Until a first backward pass, DJL answers getGradient() with zeros that belong to nothing. */

@@ -21,7 +21,6 @@ import dev.weft.Group;
 import dev.weft.ReduceOp;
 import dev.weft.Weft;
 import java.io.IOException;
-import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -61,8 +60,7 @@ public final class Train {
     System.setProperty("ai.djl.pytorch.num_threads", "1");
     // The ranks start apart on purpose: it is the broadcast that makes them equal.
     Engine.getInstance().setRandomSeed(1 + world.rank());
-    try (Arena arena = world.newArena();
-        Model model = Model.newInstance("fashion")) {
+    try (Model model = Model.newInstance("fashion")) {
       model.setBlock(
           new SequentialBlock()
               .add(Linear.builder().setUnits(128).build())
@@ -73,8 +71,9 @@ public final class Train {
           model.newTrainer(
               new DefaultTrainingConfig(Loss.softmaxCrossEntropyLoss()).optOptimizer(adam))) {
         trainer.initialize(new Shape(1, FashionMnist.PIXELS));
-        DataParallel parallel = new DataParallel(world, arena, model.getBlock());
-        fit(world, trainer, parallel, new FashionMnist(data, "train"));
+        try (DataParallel parallel = new DataParallel(world, model.getBlock())) {
+          fit(world, trainer, parallel, new FashionMnist(data, "train"));
+        }
         return String.format(
             Locale.ROOT,
             "rank %d: accuracy %.4f, weights %s",
