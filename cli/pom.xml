@@ -96,7 +96,7 @@
                   <arguments>
                     <argument>-classpath</argument>
                     <classpath/>
-                    <argument>dev.weft.cli.Completion</argument>
+                    <argument>dev.weft.cli.ShellCompletion</argument>
                     <argument>${project.build.directory}/completion.bash</argument>
                   </arguments>
                 </configuration>

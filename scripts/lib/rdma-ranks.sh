@@ -17,7 +17,7 @@ flags=(
 
 for rank in 0 1 2 3; do
   "$JAVA_HOME/bin/java" "${flags[@]}" -cp "$class_path$work/classes" \
-    dev.weft.transport.verbs.DeviceRank "$rank" "$meeting" "${@:2}" &
+    dev.weft.internal.transport.verbs.DeviceRank "$rank" "$meeting" "${@:2}" &
   ranks+=($!)
 done
 

@@ -12,29 +12,29 @@ module dev.weft {
   exports dev.weft.testing;
   exports dev.weft.mesh;
   exports dev.weft.topology;
-  exports dev.weft.mesh.report to
+  exports dev.weft.internal.mesh.report to
       dev.weft.cli;
-  exports dev.weft.recorder to
+  exports dev.weft.internal.recorder to
       dev.weft.cli;
-  exports dev.weft.recorder.analysis to
+  exports dev.weft.internal.recorder.analysis to
       dev.weft.cli;
-  exports dev.weft.recorder.dump to
+  exports dev.weft.internal.recorder.dump to
       dev.weft.cli;
-  exports dev.weft.doctor to
+  exports dev.weft.internal.doctor to
       dev.weft.cli;
-  exports dev.weft.json to
+  exports dev.weft.internal.json to
       dev.weft.cli;
-  exports dev.weft.io to
+  exports dev.weft.internal.io to
       dev.weft.cli;
-  exports dev.weft.text to
+  exports dev.weft.internal.text to
       dev.weft.cli;
-  exports dev.weft.settings to
+  exports dev.weft.internal.config to
       dev.weft.cli;
-  exports dev.weft.bootstrap to
+  exports dev.weft.internal.rendezvous to
       dev.weft.cli;
 
   uses dev.weft.spi.GroupFactory;
 
   provides dev.weft.spi.GroupFactory with
-      dev.weft.runtime.Launch;
+      dev.weft.internal.group.DefaultGroupFactory;
 }

@@ -1,7 +1,7 @@
 package dev.weft.cli;
 
 import dev.weft.WeftException;
-import dev.weft.text.Printable;
+import dev.weft.internal.text.Printable;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;

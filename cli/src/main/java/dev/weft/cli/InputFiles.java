@@ -1,6 +1,6 @@
 package dev.weft.cli;
 
-import dev.weft.settings.Variables;
+import dev.weft.internal.config.Variables;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

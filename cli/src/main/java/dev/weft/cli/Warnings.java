@@ -1,7 +1,7 @@
 package dev.weft.cli;
 
-import dev.weft.settings.KnownVariables;
-import dev.weft.settings.Variables;
+import dev.weft.internal.config.KnownVariables;
+import dev.weft.internal.config.Variables;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.Map;

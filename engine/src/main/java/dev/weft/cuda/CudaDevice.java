@@ -1,8 +1,8 @@
 package dev.weft.cuda;
 
 import dev.weft.Group;
-import dev.weft.cuda.driver.Driver;
-import dev.weft.cuda.driver.Gpu;
+import dev.weft.internal.device.DriverCalls;
+import dev.weft.internal.device.Gpu;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
@@ -28,7 +28,7 @@ public final class CudaDevice implements AutoCloseable {
   /** {@return the number of usable GPUs; 0 also without a driver, and {@link #open} tells why} */
   public static int count() {
     try {
-      return Driver.deviceCount();
+      return DriverCalls.deviceCount();
     } catch (CudaException e) {
       return 0;
     }

@@ -1,14 +1,14 @@
 package dev.weft.mesh;
 
 import dev.weft.Group;
-import dev.weft.mesh.hops.Distances;
-import dev.weft.mesh.hops.FewestHops;
-import dev.weft.mesh.hops.RingCost;
-import dev.weft.mesh.layout.Arrangement;
-import dev.weft.mesh.layout.Arranger;
-import dev.weft.mesh.layout.Refinement;
-import dev.weft.mesh.layout.Shapes;
-import dev.weft.text.Printable;
+import dev.weft.internal.mesh.hops.Distances;
+import dev.weft.internal.mesh.hops.FewestHops;
+import dev.weft.internal.mesh.hops.RingCost;
+import dev.weft.internal.mesh.layout.Arrangement;
+import dev.weft.internal.mesh.layout.Arranger;
+import dev.weft.internal.mesh.layout.Refinement;
+import dev.weft.internal.mesh.layout.Shapes;
+import dev.weft.internal.text.Printable;
 import dev.weft.topology.Device;
 import dev.weft.topology.Topology;
 import java.lang.System.Logger.Level;
@@ -216,7 +216,8 @@ public final class DeviceMesh {
           "name one or more of the axes " + names + ", each once, not " + Arrays.toString(axes));
     }
     String placement = Integer.toHexString(positions().hashCode());
-    Agreement.require(world, Arrays.toString(axes) + " of " + this + " (order " + placement + ")");
+    MeshConsistency.require(
+        world, Arrays.toString(axes) + " of " + this + " (order " + placement + ")");
     int color = position(world.rank());
     int[] index = Shapes.index(shape, color);
     int key = 0;

@@ -1,7 +1,7 @@
 package dev.weft.mesh;
 
-import dev.weft.mesh.layout.Request;
-import dev.weft.text.Printable;
+import dev.weft.internal.mesh.layout.ShapeRequest;
+import dev.weft.internal.text.Printable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -20,9 +20,9 @@ public final class MeshShape {
   private static final Pattern NAME = Pattern.compile("[\\p{L}_][\\p{L}\\p{N}_.-]*");
   private static final String EXAMPLE = "write a shape as 4,-1 or data=-1,model=4";
 
-  private final Request request;
+  private final ShapeRequest request;
 
-  private MeshShape(Request request) {
+  private MeshShape(ShapeRequest request) {
     if (request.sizes().size() > MOST_AXES) {
       throw new IllegalArgumentException(
           "a shape has at most " + MOST_AXES + " axes, and this has " + request.sizes().size());
@@ -47,7 +47,7 @@ public final class MeshShape {
    * @return the shape, whose axes are called {@code axis0}, {@code axis1} and so on
    */
   public static MeshShape of(int... sizes) {
-    return new MeshShape(new Request(List.of(), Arrays.stream(sizes).boxed().toList(), null));
+    return new MeshShape(new ShapeRequest(List.of(), Arrays.stream(sizes).boxed().toList(), null));
   }
 
   /**
@@ -74,7 +74,7 @@ public final class MeshShape {
     if (!names.isEmpty() && names.size() != sizes.size()) {
       throw new IllegalArgumentException(quoted(text) + " names only some axes; " + EXAMPLE);
     }
-    return new MeshShape(new Request(List.copyOf(names), List.copyOf(sizes), null));
+    return new MeshShape(new ShapeRequest(List.copyOf(names), List.copyOf(sizes), null));
   }
 
   private static String quoted(String text) {
@@ -109,7 +109,8 @@ public final class MeshShape {
           "ICI has the axes " + inside + " and DCN has " + across + "; name them alike, in order");
     }
     return new MeshShape(
-        new Request(inside.isEmpty() ? across : inside, ici.request.sizes(), dcn.request.sizes()));
+        new ShapeRequest(
+            inside.isEmpty() ? across : inside, ici.request.sizes(), dcn.request.sizes()));
   }
 
   /**
@@ -123,10 +124,10 @@ public final class MeshShape {
       throw new IllegalArgumentException(
           names.length + " names cannot name the " + request.sizes().size() + " axes of " + this);
     }
-    return new MeshShape(new Request(List.of(names), request.sizes(), request.dcn()));
+    return new MeshShape(new ShapeRequest(List.of(names), request.sizes(), request.dcn()));
   }
 
-  Request request() {
+  ShapeRequest request() {
     return request;
   }
 

@@ -2,14 +2,14 @@ package dev.weft.testing;
 
 import dev.weft.Config;
 import dev.weft.Group;
-import dev.weft.bootstrap.DeviceMatrix;
-import dev.weft.bootstrap.Peers;
-import dev.weft.runtime.Launch;
-import dev.weft.transport.Transport;
-import dev.weft.transport.emulated.EmulatedNetwork;
-import dev.weft.transport.verbs.ByteCounts;
-import dev.weft.transport.verbs.ByteCounts.Way;
-import dev.weft.transport.verbs.VerbsTransport;
+import dev.weft.internal.control.ControlChannel;
+import dev.weft.internal.group.DefaultGroupFactory;
+import dev.weft.internal.transport.Transport;
+import dev.weft.internal.transport.emulated.EmulatedNetwork;
+import dev.weft.internal.transport.verbs.ByteCounts;
+import dev.weft.internal.transport.verbs.ByteCounts.Way;
+import dev.weft.internal.transport.verbs.DeviceMatrix;
+import dev.weft.internal.transport.verbs.VerbsTransport;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -91,7 +91,7 @@ public final class EmulatedFabric {
    */
   public Group join(Config config) {
     Config wired = ring ? config.toBuilder().set("WEFT_VERBS_RING", "1").build() : config;
-    return Launch.join(wired, this::start);
+    return DefaultGroupFactory.join(wired, this::start);
   }
 
   /**
@@ -157,10 +157,10 @@ public final class EmulatedFabric {
     return count(rank, Way.SENT_STAGED) + count(rank, Way.RECEIVED_STAGED);
   }
 
-  private Transport start(Peers peers) {
-    int rank = peers.rank();
+  private Transport start(ControlChannel control) {
+    int rank = control.rank();
     network.faults().setStarting(rank, true);
-    VerbsTransport transport = VerbsTransport.start(peers, network.fabricOf(rank), matrix);
+    VerbsTransport transport = VerbsTransport.start(control, network.fabricOf(rank), matrix);
     network.faults().setStarting(rank, false);
     counts.put(rank, transport.byteCounts());
     return transport;

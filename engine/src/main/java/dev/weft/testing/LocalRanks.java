@@ -134,7 +134,7 @@ public final class LocalRanks {
   public <T> List<T> call(Task<T> task) {
     List<T> results = new ArrayList<>(Collections.nCopies(size, null));
     Queue<Throwable> errors = new ConcurrentLinkedQueue<>();
-    Meeting meeting = new Meeting(size);
+    InProcessAllGather meeting = new InProcessAllGather(size);
     List<Config> configs = new ArrayList<>();
     for (int rank = 0; rank < size; rank++) {
       configs.add(config(rank, meeting));
@@ -158,7 +158,7 @@ public final class LocalRanks {
     return results;
   }
 
-  private Config config(int rank, Meeting meeting) {
+  private Config config(int rank, InProcessAllGather meeting) {
     Config.Builder config =
         Config.builder()
             .environment(Map.of())

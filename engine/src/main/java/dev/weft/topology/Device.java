@@ -1,6 +1,6 @@
 package dev.weft.topology;
 
-import dev.weft.text.Printable;
+import dev.weft.internal.text.Printable;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;

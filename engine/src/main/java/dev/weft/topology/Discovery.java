@@ -1,8 +1,8 @@
 package dev.weft.topology;
 
-import dev.weft.topology.discover.Gpus;
-import dev.weft.topology.discover.PjrtDevices;
-import dev.weft.topology.discover.Sysfs;
+import dev.weft.internal.discovery.Gpus;
+import dev.weft.internal.discovery.PjrtDevices;
+import dev.weft.internal.discovery.Sysfs;
 import java.lang.System.Logger.Level;
 import java.nio.file.Path;
 import java.util.List;

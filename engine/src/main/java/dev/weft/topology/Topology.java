@@ -1,7 +1,7 @@
 package dev.weft.topology;
 
-import dev.weft.io.AtomicFiles;
-import dev.weft.json.Json;
+import dev.weft.internal.io.AtomicFiles;
+import dev.weft.internal.json.Json;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -95,7 +95,7 @@ public final class Topology {
    * @return the topology
    */
   public static Topology named(String name, int slices) {
-    return of(WellKnown.parse(name).devices(slices));
+    return of(KnownSystem.parse(name).devices(slices));
   }
 
   /**

@@ -1,7 +1,7 @@
 package dev.weft.topology;
 
-import dev.weft.json.Json;
-import dev.weft.text.Printable;
+import dev.weft.internal.json.Json;
+import dev.weft.internal.text.Printable;
 import dev.weft.topology.Topology.NumaNode;
 import dev.weft.topology.Topology.RdmaDevice;
 import java.util.Arrays;
@@ -34,8 +34,8 @@ final class TopologyJson {
 
   static Topology decode(@Nullable Object document, String source) {
     try {
-      Fields root =
-          new Fields(document instanceof List<?> ? Map.of("devices", document) : document);
+      JsonFields root =
+          new JsonFields(document instanceof List<?> ? Map.of("devices", document) : document);
       int version = root.optionalIndex("format_version").orElse(VERSION);
       if (version != VERSION) {
         throw new IllegalArgumentException(
@@ -54,7 +54,7 @@ final class TopologyJson {
     }
   }
 
-  private static Device device(Fields fields) {
+  private static Device device(JsonFields fields) {
     fields.refuseMisspellings(DEVICE_FIELDS);
     Device.Builder device =
         Device.builder(
@@ -75,12 +75,12 @@ final class TopologyJson {
     return device.build();
   }
 
-  private static NumaNode numaNode(Fields fields) {
+  private static NumaNode numaNode(JsonFields fields) {
     return new NumaNode(
         fields.index("id"), fields.optionalText("cpus").orElse(""), fields.count("memory_bytes"));
   }
 
-  private static RdmaDevice rdmaDevice(Fields fields) {
+  private static RdmaDevice rdmaDevice(JsonFields fields) {
     return new RdmaDevice(
         fields.text("name"),
         fields.optionalText("pci_address"),

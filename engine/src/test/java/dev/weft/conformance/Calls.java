@@ -3,7 +3,7 @@ package dev.weft.conformance;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
-import dev.weft.kernel.Samples.Pair;
+import dev.weft.internal.kernel.Samples.Pair;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;

@@ -8,11 +8,11 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
-import dev.weft.kernel.Fold;
-import dev.weft.kernel.ForeignMode;
-import dev.weft.kernel.Kernels;
-import dev.weft.kernel.Samples;
-import dev.weft.kernel.Samples.Pair;
+import dev.weft.internal.kernel.CpuReducer;
+import dev.weft.internal.kernel.ForeignMode;
+import dev.weft.internal.kernel.Kernels;
+import dev.weft.internal.kernel.Samples;
+import dev.weft.internal.kernel.Samples.Pair;
 import dev.weft.testing.EmulatedFabric;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -72,7 +72,7 @@ class FloatModeTest {
     try (Arena arena = Arena.ofShared()) {
       closed = arena.allocate(1 << 17);
     }
-    try (Fold fold = new Fold()) {
+    try (CpuReducer fold = new CpuReducer()) {
       fold.select(DType.F32, ReduceOp.SUM, 1);
       List<Runnable> calls =
           List.of(

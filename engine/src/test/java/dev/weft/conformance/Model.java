@@ -2,9 +2,9 @@ package dev.weft.conformance;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
-import dev.weft.kernel.Samples;
-import dev.weft.kernel.Samples.Pair;
-import dev.weft.kernel.SerialFold;
+import dev.weft.internal.kernel.Samples;
+import dev.weft.internal.kernel.Samples.Pair;
+import dev.weft.internal.kernel.SerialFold;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;

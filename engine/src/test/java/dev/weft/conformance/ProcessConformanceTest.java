@@ -2,8 +2,8 @@ package dev.weft.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weft.bootstrap.ReservedPort;
 import dev.weft.conformance.Conformance.Effort;
+import dev.weft.internal.control.ReservedPort;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

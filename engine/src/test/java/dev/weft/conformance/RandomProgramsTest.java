@@ -1,8 +1,8 @@
 package dev.weft.conformance;
 
 import dev.weft.Group;
-import dev.weft.kernel.Samples;
-import dev.weft.kernel.Samples.Pair;
+import dev.weft.internal.kernel.Samples;
+import dev.weft.internal.kernel.Samples.Pair;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;

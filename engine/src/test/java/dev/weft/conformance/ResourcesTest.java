@@ -9,7 +9,7 @@ import com.sun.management.ThreadMXBean;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
-import dev.weft.kernel.Kernels;
+import dev.weft.internal.kernel.Kernels;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

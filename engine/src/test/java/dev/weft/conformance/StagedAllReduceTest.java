@@ -2,7 +2,7 @@ package dev.weft.conformance;
 
 import static dev.weft.DType.F32;
 import static dev.weft.ReduceOp.SUM;
-import static dev.weft.collective.AlgorithmTable.stagedChunkBytes;
+import static dev.weft.internal.algorithm.AlgorithmTable.stagedChunkBytes;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 

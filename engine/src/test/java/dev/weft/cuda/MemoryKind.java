@@ -2,7 +2,7 @@ package dev.weft.cuda;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import dev.weft.memory.SharedArena;
+import dev.weft.internal.memory.SharedArena;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 

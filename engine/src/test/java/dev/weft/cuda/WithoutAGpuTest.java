@@ -8,7 +8,7 @@ import dev.weft.Group;
 import dev.weft.ReduceOp;
 import dev.weft.Weft;
 import dev.weft.bindings.NativeTools;
-import dev.weft.doctor.Doctor;
+import dev.weft.internal.doctor.Doctor;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -40,7 +40,7 @@ class WithoutAGpuTest {
     Map<String, String> verbose = Map.of("JAVA_TOOL_OPTIONS", "-verbose:class");
     assertThat(NativeTools.runJava(dir, verbose, HostOnly.class).succeeded().lines())
         .filteredOn(line -> line.contains("] dev.weft.") && !line.contains("WithoutAGpuTest"))
-        .anyMatch(line -> line.contains("dev.weft.runtime.Line "))
+        .anyMatch(line -> line.contains("dev.weft.internal.group.CallQueue "))
         .noneMatch(line -> line.matches(".*] dev\\.weft\\.\\S*cuda\\..*"));
   }
 

@@ -2,7 +2,7 @@ package dev.weft.mesh;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weft.mesh.layout.PhysicalBox;
+import dev.weft.internal.mesh.layout.PhysicalBox;
 import dev.weft.topology.Device;
 import java.io.IOException;
 import java.util.List;

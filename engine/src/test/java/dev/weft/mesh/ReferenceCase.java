@@ -2,7 +2,7 @@ package dev.weft.mesh;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.weft.json.Json;
+import dev.weft.internal.json.Json;
 import dev.weft.topology.Topology;
 import java.io.IOException;
 import java.io.InputStream;

@@ -3,7 +3,7 @@ package dev.weft.jmh;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
-import dev.weft.kernel.Kernels;
+import dev.weft.internal.kernel.Kernels;
 import dev.weft.testing.EmulatedFabric;
 import dev.weft.testing.LocalRanks;
 import java.lang.foreign.Arena;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
-import dev.weft.kernel.Kernels;
+import dev.weft.internal.kernel.Kernels;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;

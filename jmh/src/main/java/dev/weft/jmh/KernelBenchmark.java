@@ -2,8 +2,8 @@ package dev.weft.jmh;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
-import dev.weft.kernel.Fold;
-import dev.weft.kernel.Kernels;
+import dev.weft.internal.kernel.CpuReducer;
+import dev.weft.internal.kernel.Kernels;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -54,7 +54,7 @@ public class KernelBenchmark {
   @Param("false")
   public boolean scalar;
 
-  private Fold fold = new Fold();
+  private CpuReducer fold = new CpuReducer();
   private final Arena arena = Arena.ofShared();
   private MemorySegment[] inputs = {};
   private MemorySegment[] outputs = {};
@@ -75,9 +75,9 @@ public class KernelBenchmark {
     for (int k = 0; k < outputs.length; k++) {
       outputs[k] = outputs.length == 1 ? arena.allocate(bytes, PAGE) : inputs[k];
     }
-    fold = scalar ? Fold.scalar() : new Fold();
+    fold = scalar ? CpuReducer.scalar() : new CpuReducer();
     fold.select(type, op, inputs.length);
-    Pollution.apply(fold);
+    ProfilePollution.apply(fold);
     if (!Kernels.awaitWarm(type, op) && Kernels.hasVectorLoops(type, op)) {
       throw new IllegalStateException("the vector loops of " + kernel + " did not get fast");
     }

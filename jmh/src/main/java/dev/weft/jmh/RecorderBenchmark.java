@@ -2,10 +2,10 @@ package dev.weft.jmh;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
-import dev.weft.recorder.GroupLog;
-import dev.weft.recorder.Operation;
-import dev.weft.recorder.Recorder;
-import dev.weft.settings.Variables;
+import dev.weft.internal.call.Operation;
+import dev.weft.internal.config.Variables;
+import dev.weft.internal.recorder.GroupLog;
+import dev.weft.internal.recorder.Recorder;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;

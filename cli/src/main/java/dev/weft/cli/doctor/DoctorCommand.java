@@ -5,12 +5,12 @@ import dev.weft.cli.Errors;
 import dev.weft.cli.Main;
 import dev.weft.cli.launch.Jvm;
 import dev.weft.cli.launch.LaunchOptions;
-import dev.weft.doctor.Diagnosis;
-import dev.weft.doctor.Doctor;
-import dev.weft.doctor.Finding;
-import dev.weft.doctor.LinkReading;
-import dev.weft.json.Json;
-import dev.weft.text.Printable;
+import dev.weft.internal.doctor.CheckResult;
+import dev.weft.internal.doctor.Doctor;
+import dev.weft.internal.doctor.DoctorReport;
+import dev.weft.internal.doctor.LinkReading;
+import dev.weft.internal.json.Json;
+import dev.weft.internal.text.Printable;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.List;
@@ -51,14 +51,14 @@ public final class DoctorCommand implements Callable<Integer> {
     return Doctor.examine(Config.builder().build(), this::print) ? 0 : Errors.FAULT;
   }
 
-  private void print(Diagnosis diagnosis) {
+  private void print(DoctorReport diagnosis) {
     PrintWriter out = spec.commandLine().getOut();
     if (json) {
       out.println(Json.pretty(diagnosis.toJson()));
     } else {
       diagnosis.findings().forEach(finding -> print(out, finding));
       int rank = 0;
-      for (Diagnosis.Difference difference : diagnosis.differences()) {
+      for (DoctorReport.Difference difference : diagnosis.differences()) {
         if (difference.rank() != rank) {
           rank = difference.rank();
           out.printf(
@@ -71,7 +71,7 @@ public final class DoctorCommand implements Callable<Integer> {
     out.flush();
   }
 
-  private static void print(PrintWriter out, Finding finding) {
+  private static void print(PrintWriter out, CheckResult finding) {
     row(out, finding.status().label(), finding.name(), finding.summary());
     finding.details().forEach(line -> row(out, "", "", line));
     if (finding.remedy() != null) {

@@ -1,9 +1,9 @@
 package dev.weft.cli.launch;
 
-import dev.weft.bootstrap.OuterJob;
 import dev.weft.cli.Errors;
 import dev.weft.cli.Warnings;
-import dev.weft.settings.Variables;
+import dev.weft.internal.config.Variables;
+import dev.weft.internal.rendezvous.OuterJob;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.ArrayList;
@@ -70,7 +70,7 @@ public final class LaunchOptions {
   }
 
   /** The job to start, unless the environment says that another one is meant. */
-  public Job job(List<String> command, boolean tagOutput, int maxFailures) {
+  public LaunchSpec job(List<String> command, boolean tagOutput, int maxFailures) {
     String conflict = OuterJob.conflict(new Variables(System.getenv()), ranks());
     if (conflict != null) {
       throw new IllegalArgumentException(
@@ -80,6 +80,6 @@ public final class LaunchOptions {
               + " for each rank, by a launcher or with its own WEFT_RANK. For a separate job, unset"
               + " the variable, or set WEFT_RANK=0 and WEFT_WORLD_SIZE=1");
     }
-    return new Job(command, ranks(), !noBind, tagOutput, maxFailures);
+    return new LaunchSpec(command, ranks(), !noBind, tagOutput, maxFailures);
   }
 }

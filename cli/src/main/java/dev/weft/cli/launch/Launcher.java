@@ -29,7 +29,7 @@ public final class Launcher {
   /** The time between TERM and KILL. */
   private static final Duration TERMINATION = Duration.ofSeconds(2);
 
-  private final Job job;
+  private final LaunchSpec job;
   private final LineSink out;
   private final LineSink err;
   private final List<ProcessTree> ranks = new CopyOnWriteArrayList<>();
@@ -44,12 +44,12 @@ public final class Launcher {
   private record OutputLost(Throwable cause) implements Event {}
 
   /** A launcher that writes to this process's stdout and stderr. */
-  public Launcher(Job job) {
+  public Launcher(LaunchSpec job) {
     this(job, new FileOutputStream(FileDescriptor.out), new FileOutputStream(FileDescriptor.err));
   }
 
   /** A launcher that writes to the given streams. */
-  public Launcher(Job job, OutputStream out, OutputStream err) {
+  public Launcher(LaunchSpec job, OutputStream out, OutputStream err) {
     this.job = job;
     Object lock = new Object();
     this.out = new LineSink(out, lock);

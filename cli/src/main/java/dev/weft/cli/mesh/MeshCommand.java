@@ -1,11 +1,11 @@
 package dev.weft.cli.mesh;
 
 import dev.weft.cli.Warnings;
+import dev.weft.internal.mesh.report.MeshSvg;
+import dev.weft.internal.mesh.report.MeshText;
 import dev.weft.mesh.DeviceMesh;
 import dev.weft.mesh.Layout;
 import dev.weft.mesh.MeshShape;
-import dev.weft.mesh.report.MeshSvg;
-import dev.weft.mesh.report.MeshText;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.concurrent.Callable;

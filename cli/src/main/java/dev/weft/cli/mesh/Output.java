@@ -1,7 +1,7 @@
 package dev.weft.cli.mesh;
 
 import dev.weft.cli.InputFiles;
-import dev.weft.io.AtomicFiles;
+import dev.weft.internal.io.AtomicFiles;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

@@ -6,18 +6,18 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /** Buffers in CUDA memory. The ranks of a host take its GPUs in turn. */
-final class CudaPool implements Memory.Pool {
-  private final Memory kind;
+final class CudaPool implements BufferKind.Pool {
+  private final BufferKind kind;
   private final CudaDevice gpu;
   private final Arena arena;
 
-  private CudaPool(Memory kind, CudaDevice gpu, Arena arena) {
+  private CudaPool(BufferKind kind, CudaDevice gpu, Arena arena) {
     this.kind = kind;
     this.gpu = gpu;
     this.arena = arena;
   }
 
-  static Memory.Pool open(Memory kind, Group group) {
+  static BufferKind.Pool open(BufferKind kind, Group group) {
     // With no GPU, opening the first one gives the reason.
     CudaDevice gpu = CudaDevice.open(group.localRank() % Math.max(1, CudaDevice.count()));
     try {
@@ -37,7 +37,7 @@ final class CudaPool implements Memory.Pool {
   @Override
   public MemorySegment allocate(long bytes) {
     MemorySegment buffer = arena.allocate(bytes, 4096);
-    if (kind == Memory.PINNED) {
+    if (kind == BufferKind.PINNED) {
       gpu.pin(buffer);
     }
     return buffer;

@@ -4,12 +4,12 @@ import dev.weft.DType;
 import java.lang.foreign.MemorySegment;
 
 /** Buffers in Java arrays whose elements have the given type. */
-record HeapPool(DType element) implements Memory.Pool {
+record HeapPool(DType element) implements BufferKind.Pool {
   /** The longest array that every JVM allows. */
   private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
 
   /** A reduction takes only arrays of its own type, and those of bytes. */
-  static HeapPool of(Plan plan) {
+  static HeapPool of(PerfPlan plan) {
     if (!plan.collective().reduces()) {
       return new HeapPool(DType.I64);
     }

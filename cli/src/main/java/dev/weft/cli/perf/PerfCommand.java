@@ -39,7 +39,7 @@ public final class PerfCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    Plan plan = options.plan(Boolean.getBoolean("weft.terminal"));
+    PerfPlan plan = options.plan(Boolean.getBoolean("weft.terminal"));
     checkMemory(plan, launch.ranks());
     String jsonFile = plan.output().jsonFile();
     if (jsonFile != null) {
@@ -56,18 +56,18 @@ public final class PerfCommand implements Callable<Integer> {
   }
 
   /** The default limits are a quarter of the machine, which the buffers may exceed. */
-  private List<String> jvmOptions(Plan plan) {
+  private List<String> jvmOptions(PerfPlan plan) {
     long mebibytes = (plan.bufferBytes() >> 20) * 4 + 1024;
-    String limit = plan.memory() == Memory.HEAP ? "-Xmx" : "-XX:MaxDirectMemorySize=";
+    String limit = plan.memory() == BufferKind.HEAP ? "-Xmx" : "-XX:MaxDirectMemorySize=";
     List<String> jvmOptions = new ArrayList<>(launch.jvmOptions());
     jvmOptions.addFirst(limit + mebibytes + "m");
     return jvmOptions;
   }
 
   /** Overcommitted buffers would end with the kernel killing some process, not with an error. */
-  private static void checkMemory(Plan plan, int ranks) throws IOException {
+  private static void checkMemory(PerfPlan plan, int ranks) throws IOException {
     long largest = HeapPool.of(plan).largestBuffer();
-    if (plan.memory() == Memory.HEAP && plan.bufferBytes() > largest) {
+    if (plan.memory() == BufferKind.HEAP && plan.bufferBytes() > largest) {
       throw new IllegalArgumentException(
           "a Java array for this test holds less than " + ((largest >> 30) + 1) + "G; lower -e");
     }

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** nccl-tests' flags, and their translation into a {@link Plan}. */
+/** nccl-tests' flags, and their translation into a {@link PerfPlan}. */
 final class PerfOptions {
   private static final long DEFAULT_BYTES = 32 << 20;
   private static final int MOST_SIZES = 100_000;
@@ -150,74 +150,74 @@ final class PerfOptions {
   private @Nullable Path jsonFile;
 
   /** Checks everything that does not depend on the number of ranks. */
-  Plan plan(boolean progress) {
-    Collective chosen = Names.collective(collective);
+  PerfPlan plan(boolean progress) {
+    Collective chosen = PerfNames.collective(collective);
     if (gpus != 1 || threads != 1) {
       throw new IllegalArgumentException("-g and -t must be 1; a rank is a process, so use -np");
     }
     if (cycles == 0 && (json || jsonFile != null)) {
       throw new IllegalArgumentException("-N 0 never ends, so it has no JSON; give -N a count");
     }
-    List<DType> chosenTypes = Names.types(types);
-    List<ReduceOp> chosenOps = Names.ops(ops);
+    List<DType> chosenTypes = PerfNames.types(types);
+    List<ReduceOp> chosenOps = PerfNames.ops(ops);
     if (chosen.reduces()
         && chosenTypes.stream().noneMatch(type -> chosenOps.stream().anyMatch(type::supports))) {
       throw new IllegalArgumentException(
           "-d " + types + " has no -o " + ops + "; -o all runs the operators that it has");
     }
-    Plan.Sizes sizes = sizes();
-    return new Plan(
+    PerfPlan.Sizes sizes = sizes();
+    return new PerfPlan(
         chosen,
-        chosen == Collective.BARRIER ? new Plan.Sizes(0, 0, 1, 1) : sizes,
+        chosen == Collective.BARRIER ? new PerfPlan.Sizes(0, 0, 1, 1) : sizes,
         chosenTypes,
         chosenOps,
         root(),
-        Names.memory(memory),
+        PerfNames.memory(memory),
         within("-u", unalign, 0, 1 << 20),
         within("-c", checks, 0, ANY),
         within("-N", cycles, 0, ANY),
         within("-T", timeout, 0, ANY),
         timing(),
-        new Plan.Output(json, writableJsonFile(), progress));
+        new PerfPlan.Output(json, writableJsonFile(), progress));
   }
 
-  private Plan.Sizes sizes() {
-    long first = least == null ? DEFAULT_BYTES : Names.size("-b", least);
-    long last = most == null ? Math.max(first, DEFAULT_BYTES) : Names.size("-e", most);
+  private PerfPlan.Sizes sizes() {
+    long first = least == null ? DEFAULT_BYTES : PerfNames.size("-b", least);
+    long last = most == null ? Math.max(first, DEFAULT_BYTES) : PerfNames.size("-e", most);
     if (least == null) {
       first = Math.min(first, last);
     }
     if (first > last) {
       throw new IllegalArgumentException("-b " + least + " is above -e " + most + "; swap them");
     }
-    long stepBytes = Names.size("-i", step);
+    long stepBytes = PerfNames.size("-i", step);
     if (within("-f", factor, 1, ANY) == 1
         && (stepBytes == 0 || (last - first) / stepBytes > MOST_SIZES)) {
       throw new IllegalArgumentException(
           "-i " + step + " gives more than " + MOST_SIZES + " sizes; raise it, or use -f 2");
     }
-    return new Plan.Sizes(first, last, stepBytes, factor);
+    return new PerfPlan.Sizes(first, last, stepBytes, factor);
   }
 
   private int root() {
     try {
-      return root.equalsIgnoreCase("all") ? Plan.EVERY_ROOT : Integer.parseInt(root);
+      return root.equalsIgnoreCase("all") ? PerfPlan.EVERY_ROOT : Integer.parseInt(root);
     } catch (NumberFormatException e) {
       throw new IllegalArgumentException("-r is '" + root + "'; give a rank, or all", e);
     }
   }
 
-  private Plan.Timing timing() {
-    return new Plan.Timing(
-        iterations == null ? Plan.AUTOMATIC : within("-n", iterations, 1, ANY),
-        warmUps == null ? Plan.AUTOMATIC : within("-w", warmUps, 0, ANY),
+  private PerfPlan.Timing timing() {
+    return new PerfPlan.Timing(
+        iterations == null ? PerfPlan.AUTOMATIC : within("-n", iterations, 1, ANY),
+        warmUps == null ? PerfPlan.AUTOMATIC : within("-w", warmUps, 0, ANY),
         within("-m", callsPerIteration, 1, ANY),
         switch (within("-z", blocking, 0, 3)) {
-          case 1 -> Plan.Barriers.AFTER_EACH_CALL;
-          case 3 -> Plan.Barriers.UNTIMED;
-          default -> Plan.Barriers.NONE;
+          case 1 -> PerfPlan.Barriers.AFTER_EACH_CALL;
+          case 3 -> PerfPlan.Barriers.UNTIMED;
+          default -> PerfPlan.Barriers.NONE;
         },
-        Plan.Average.values()[within("-a", average, 0, 3)]);
+        PerfPlan.Average.values()[within("-a", average, 0, 3)]);
   }
 
   private @Nullable String writableJsonFile() {
@@ -254,7 +254,7 @@ final class PerfOptions {
   static final class Memories implements Iterable<String> {
     @Override
     public Iterator<String> iterator() {
-      return Arrays.stream(Memory.values()).map(Memory::label).iterator();
+      return Arrays.stream(BufferKind.values()).map(BufferKind::label).iterator();
     }
   }
 }

@@ -19,22 +19,22 @@ import org.jspecify.annotations.Nullable;
 
 /** One rank's part in a bandwidth test. */
 public final class PerfRank {
-  private final Plan plan;
+  private final PerfPlan plan;
   private final Group group;
-  private final Memory.Pool pool;
+  private final BufferKind.Pool pool;
   private final MemorySegment send;
   private final MemorySegment receive;
-  private final Stopwatch stopwatch;
+  private final CallTimer stopwatch;
   private int seed;
 
   /** One row to measure. The operator is null and the root -1 where they do not apply. */
   private record Case(DType type, @Nullable ReduceOp op, int root, long bytes) {}
 
-  private PerfRank(Plan plan, Group group, Memory.Pool pool) {
+  private PerfRank(PerfPlan plan, Group group, BufferKind.Pool pool) {
     this.plan = plan;
     this.group = group;
     this.pool = pool;
-    stopwatch = new Stopwatch(group, plan.timing());
+    stopwatch = new CallTimer(group, plan.timing());
     try {
       send = pool.allocate(plan.bufferBytes());
       receive = pool.allocate(plan.bufferBytes());
@@ -55,7 +55,7 @@ public final class PerfRank {
     PrintWriter err = StandardStreams.err();
     int status;
     try {
-      status = join(Plan.decode(args[0]), out, err);
+      status = join(PerfPlan.decode(args[0]), out, err);
     } catch (Exception | Error e) {
       status = Errors.report(e, "weft perf: rank " + System.getenv("WEFT_RANK"), err);
     }
@@ -63,7 +63,7 @@ public final class PerfRank {
   }
 
   /** Joins the job that the environment describes, runs the plan, and returns the exit status. */
-  static int join(Plan plan, PrintWriter out, PrintWriter err) throws IOException {
+  static int join(PerfPlan plan, PrintWriter out, PrintWriter err) throws IOException {
     Config.Builder config = Config.builder();
     if (plan.timeoutSeconds() > 0) {
       config.timeout(Duration.ofSeconds(plan.timeoutSeconds()));
@@ -73,11 +73,11 @@ public final class PerfRank {
     }
   }
 
-  static int run(Plan plan, Group group, PrintWriter out, PrintWriter err) throws IOException {
+  static int run(PerfPlan plan, Group group, PrintWriter out, PrintWriter err) throws IOException {
     plan.checkRoot(group.size());
-    Report report = group.rank() == 0 ? new Report(plan, group, out, err) : null;
+    PerfReport report = group.rank() == 0 ? new PerfReport(plan, group, out, err) : null;
     boolean failed = false;
-    try (Memory.Pool pool = plan.memory().open(group, plan)) {
+    try (BufferKind.Pool pool = plan.memory().open(group, plan)) {
       PerfRank rank = new PerfRank(plan, group, pool);
       List<Case> cases = rank.cases();
       if (report != null) {
@@ -119,7 +119,7 @@ public final class PerfRank {
   private void addCases(List<Case> cases, DType type, @Nullable ReduceOp op) {
     boolean rooted = plan.collective().hasRoot();
     for (int root = rooted ? 0 : -1; root < (rooted ? group.size() : 0); root++) {
-      if (!rooted || root == plan.root() || plan.root() == Plan.EVERY_ROOT) {
+      if (!rooted || root == plan.root() || plan.root() == PerfPlan.EVERY_ROOT) {
         for (long bytes : plan.sizes().all()) {
           cases.add(new Case(type, op, root, bytes));
         }
@@ -131,12 +131,12 @@ public final class PerfRank {
     Collective collective = plan.collective();
     int width = test.type().byteSize();
     long count = collective.count(test.bytes(), width, group.size());
-    Shape shape = new Shape(collective, count, test.root(), group.rank(), group.size());
+    BufferPlan shape = new BufferPlan(collective, count, test.root(), group.rank(), group.size());
     MemorySegment in = send.asSlice((long) plan.unalign() * width);
     MemorySegment out = receive.asSlice((long) plan.unalign() * width);
     if (newType) {
       // Timed calls roam through the buffers, and another type's bytes could be slow subnormals.
-      Checker filler = nextChecker(test);
+      ResultChecker filler = nextChecker(test);
       filler.fillInput(in, group.rank());
       filler.fillInput(out, group.rank());
     }
@@ -145,10 +145,10 @@ public final class PerfRank {
     return new Row(shape.total * width, count, test.type(), test.op(), test.root(), apart, inPlace);
   }
 
-  private Row.Half measure(Case test, Shape shape, MemorySegment in, MemorySegment out) {
+  private Row.Half measure(Case test, BufferPlan shape, MemorySegment in, MemorySegment out) {
     ReduceOp op = Objects.requireNonNullElse(test.op(), ReduceOp.SUM);
-    Calls calls = new Calls(group, shape, test.type(), op, in, out);
-    Stopwatch.Lap lap = stopwatch.time(calls);
+    PreparedCall calls = new PreparedCall(group, shape, test.type(), op, in, out);
+    CallTimer.Lap lap = stopwatch.time(calls);
     double algbw = (double) shape.total * test.type().byteSize() / lap.secondsPerCall() / 1e9;
     double busbw = algbw * plan.collective().busFactor(group.size());
     Long wrong = plan.checks() == 0 ? null : check(test, shape, calls);
@@ -156,11 +156,11 @@ public final class PerfRank {
   }
 
   /** Comes after the timing, so that it is the compiled code which is checked. */
-  private long check(Case test, Shape shape, Calls calls) {
-    List<Shape.Span> expected = shape.expected();
+  private long check(Case test, BufferPlan shape, PreparedCall calls) {
+    List<BufferPlan.Span> expected = shape.expected();
     long wrong = 0;
     for (int i = 0; i < plan.checks(); i++) {
-      Checker checker = nextChecker(test);
+      ResultChecker checker = nextChecker(test);
       MemorySegment result = calls.nextOutput();
       checker.spoil(result, expected);
       checker.fillInput(calls.nextInput(), group.rank());
@@ -171,8 +171,8 @@ public final class PerfRank {
   }
 
   /** Fresh values each time, so that data left from an earlier call never passes. */
-  private Checker nextChecker(Case test) {
-    Values values = new Values(test.type(), test.op(), group.size(), seed++);
-    return new Checker(pool, values, test.type().byteSize());
+  private ResultChecker nextChecker(Case test) {
+    ExpectedValues values = new ExpectedValues(test.type(), test.op(), group.size(), seed++);
+    return new ResultChecker(pool, values, test.type().byteSize());
   }
 }

@@ -1,8 +1,8 @@
 package dev.weft.cli.trace;
 
-import dev.weft.json.Json;
-import dev.weft.recorder.analysis.Analyzer;
-import dev.weft.recorder.analysis.Report;
+import dev.weft.internal.json.Json;
+import dev.weft.internal.recorder.analysis.Analyzer;
+import dev.weft.internal.recorder.analysis.TraceReport;
 import java.io.PrintWriter;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -26,7 +26,7 @@ final class AnalyzeCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    Report report = Analyzer.analyze(source.read(spec.commandLine().getErr()));
+    TraceReport report = Analyzer.analyze(source.read(spec.commandLine().getErr()));
     PrintWriter out = spec.commandLine().getOut();
     if (json) {
       out.println(Json.pretty(report.toJson()));

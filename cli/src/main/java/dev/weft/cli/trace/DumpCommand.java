@@ -1,11 +1,11 @@
 package dev.weft.cli.trace;
 
 import dev.weft.cli.Warnings;
-import dev.weft.io.AtomicFiles;
-import dev.weft.recorder.DumpRequest;
-import dev.weft.recorder.TraceFolder;
-import dev.weft.recorder.dump.Answers;
-import dev.weft.text.Printable;
+import dev.weft.internal.io.AtomicFiles;
+import dev.weft.internal.recorder.DumpRequest;
+import dev.weft.internal.recorder.TraceFolder;
+import dev.weft.internal.recorder.dump.DumpResponses;
+import dev.weft.internal.text.Printable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -50,7 +50,7 @@ final class DumpCommand implements Callable<Integer> {
     }
     Warnings.ofVariables(spec.commandLine().getErr());
     TraceFolder folder = path == null ? TraceFolder.ofEnvironment() : new TraceFolder(path, false);
-    List<Answers.Job> jobs;
+    List<DumpResponses.Job> jobs;
     try {
       folder.create();
       jobs = ask(folder.path());
@@ -66,15 +66,15 @@ final class DumpCommand implements Callable<Integer> {
     return isComplete(jobs) ? 0 : 1;
   }
 
-  private List<Answers.Job> ask(Path folder) throws IOException, InterruptedException {
-    Answers answers = new Answers(folder);
+  private List<DumpResponses.Job> ask(Path folder) throws IOException, InterruptedException {
+    DumpResponses answers = new DumpResponses(folder);
     DumpRequest request = DumpRequest.post(folder, activeOnly);
     long start = System.nanoTime();
     try {
       while (true) {
         Thread.sleep(POLL_MILLIS);
         double seconds = (System.nanoTime() - start) / 1e9;
-        List<Answers.Job> jobs = answers.poll(request.token());
+        List<DumpResponses.Job> jobs = answers.poll(request.token());
         if (seconds >= waitSeconds || (seconds >= LEAST_SECONDS && isComplete(jobs))) {
           return jobs;
         }
@@ -84,11 +84,11 @@ final class DumpCommand implements Callable<Integer> {
     }
   }
 
-  private static boolean isComplete(List<Answers.Job> jobs) {
+  private static boolean isComplete(List<DumpResponses.Job> jobs) {
     return !jobs.isEmpty() && jobs.stream().allMatch(job -> job.silentRanks().isEmpty());
   }
 
-  private static String describe(Answers.Job job, Path folder) {
+  private static String describe(DumpResponses.Job job, Path folder) {
     List<Integer> silent = job.silentRanks();
     return "Job %s: %s of %s ranks dumped to %s.%s"
         .formatted(

@@ -1,8 +1,8 @@
 package dev.weft.cli.trace;
 
-import dev.weft.recorder.dump.DumpSet;
-import dev.weft.recorder.dump.TorchExport;
-import dev.weft.text.ShellWord;
+import dev.weft.internal.recorder.dump.DumpSet;
+import dev.weft.internal.recorder.dump.TorchExport;
+import dev.weft.internal.text.ShellWord;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;

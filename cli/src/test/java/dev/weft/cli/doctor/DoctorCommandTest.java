@@ -3,7 +3,7 @@ package dev.weft.cli.doctor;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weft.cli.Cli;
-import dev.weft.json.Json;
+import dev.weft.internal.json.Json;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

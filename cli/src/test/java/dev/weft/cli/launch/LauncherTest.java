@@ -134,9 +134,9 @@ class LauncherTest {
     return new Launcher(job(ranks, tag, maxFailures, script), out, err).run();
   }
 
-  private Job job(int ranks, boolean tag, int maxFailures, String script) {
+  private LaunchSpec job(int ranks, boolean tag, int maxFailures, String script) {
     List<String> command = List.of("sh", "-c", "cd \"$0\"\n" + script, folder.toString());
-    return new Job(command, ranks, true, tag, maxFailures);
+    return new LaunchSpec(command, ranks, true, tag, maxFailures);
   }
 
   private String stdout() {

@@ -59,7 +59,7 @@ class PerfCommandTest {
 
   @Test
   void namesAndSizesAreTakenAsPeopleTypeThem() {
-    Plan plan = Plans.of("AllToAllV -b 1.5k -e 2MiB -d BF16,float32,bfloat16,Float16");
+    PerfPlan plan = Plans.of("AllToAllV -b 1.5k -e 2MiB -d BF16,float32,bfloat16,Float16");
     assertThat(plan.collective()).isEqualTo(Collective.ALL_TO_ALL_V);
     assertThat(plan.sizes().all()).containsExactly(1536L, 1536L + (1 << 20));
     assertThat(plan.types()).containsExactly(DType.BF16, DType.F32, DType.BF16, DType.F16);

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.weft.Group;
 import dev.weft.cli.Cli;
-import dev.weft.json.Json;
+import dev.weft.internal.json.Json;
 import dev.weft.testing.LocalRanks;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -102,7 +102,9 @@ class PerfRankTest {
         .singleElement()
         .asString()
         .matches(" {10}64 {12}16 {6}half {4}none {6}-1( +[\\d.]+){3}( +N/A){5}");
-    assertThat(List.of(Report.fit(9.876, 7), Report.fit(12345.67, 7), Report.fit(123456.7, 7)))
+    assertThat(
+            List.of(
+                PerfReport.fit(9.876, 7), PerfReport.fit(12345.67, 7), PerfReport.fit(123456.7, 7)))
         .containsExactly("9.88", "12345.7", "123457");
   }
 
@@ -112,7 +114,7 @@ class PerfRankTest {
   }
 
   private static Cli run(int ranks, String arguments, UnaryOperator<Group> wrap) throws Exception {
-    Plan plan = Plan.decode(Plans.of(arguments).encode());
+    PerfPlan plan = PerfPlan.decode(Plans.of(arguments).encode());
     StringWriter out = new StringWriter();
     StringWriter err = new StringWriter();
     List<Integer> statuses =

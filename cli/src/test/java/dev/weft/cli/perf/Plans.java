@@ -5,7 +5,7 @@ import picocli.CommandLine;
 final class Plans {
   private Plans() {}
 
-  static Plan of(String arguments) {
+  static PerfPlan of(String arguments) {
     return CommandLine.populateCommand(new PerfOptions(), arguments.split(" ", -1)).plan(false);
   }
 }

@@ -11,7 +11,7 @@ import dev.weft.ReduceOp;
 import dev.weft.WeftException;
 import dev.weft.Work;
 import dev.weft.cli.Cli;
-import dev.weft.json.Json;
+import dev.weft.internal.json.Json;
 import dev.weft.testing.LocalRanks;
 import java.io.File;
 import java.io.IOException;

@@ -37,13 +37,14 @@ final class Cases {
     cases.add(allReduce("tcp", "TCP on loopback", Setup.weft(2, true, true), Cases::tcpGoals));
     for (String name : List.of("all-gather", "reduce-scatter", "broadcast", "all-to-all")) {
       String title = name + ", arena buffers";
-      cases.add(new Race(name, title, ARENA, rivals(ARENA), name, sizes(LARGE), largeGoal(1.2)));
+      cases.add(
+          new Comparison(name, title, ARENA, rivals(ARENA), name, sizes(LARGE), largeGoal(1.2)));
     }
     for (int ranks : List.of(4, 8)) {
       Setup weft = Setup.weft(ranks, false, true);
       String title = "all-reduce, " + ranks + " ranks on 2 cores";
       cases.add(
-          new Race(
+          new Comparison(
               "ranks-" + ranks,
               title,
               weft,
@@ -56,10 +57,10 @@ final class Cases {
     return cases;
   }
 
-  private Race allReduce(
-      String name, String what, Setup weft, BiFunction<Race, Samples, List<Target>> goals) {
+  private Comparison allReduce(
+      String name, String what, Setup weft, BiFunction<Comparison, Samples, List<Target>> goals) {
     String title = "all-reduce, " + what;
-    return new Race(name, title, weft, rivals(weft), Task.ALL_REDUCE, sizes(SIX), goals);
+    return new Comparison(name, title, weft, rivals(weft), Task.ALL_REDUCE, sizes(SIX), goals);
   }
 
   private List<Long> sizes(List<Long> usual) {
@@ -75,30 +76,30 @@ final class Cases {
         .toList();
   }
 
-  private static BiFunction<Race, Samples, List<Target>> largeGoal(double bound) {
+  private static BiFunction<Comparison, Samples, List<Target>> largeGoal(double bound) {
     return (race, samples) -> List.of(large(race, samples, bound));
   }
 
-  private static Target large(Race race, Samples samples, double bound) {
+  private static Target large(Comparison race, Samples samples, double bound) {
     return atLeast("large sizes, mean ratio", race.meanRatio(samples, LARGE), bound);
   }
 
-  private static Target small(Race race, Samples samples) {
+  private static Target small(Comparison race, Samples samples) {
     return atLeast("8 B and 1 KiB, lower ratio", race.leastRatio(samples, SMALL), 1);
   }
 
-  private static List<Target> arenaGoals(Race race, Samples samples) {
+  private static List<Target> arenaGoals(Comparison race, Samples samples) {
     return List.of(
         large(race, samples, 1.7),
         atLeast("large sizes, lowest ratio", race.leastRatio(samples, LARGE), 1),
         small(race, samples));
   }
 
-  private static List<Target> ownGoals(Race race, Samples samples) {
+  private static List<Target> ownGoals(Comparison race, Samples samples) {
     return List.of(large(race, samples, 1), small(race, samples));
   }
 
-  private static List<Target> tcpGoals(Race race, Samples samples) {
+  private static List<Target> tcpGoals(Comparison race, Samples samples) {
     return List.of(
         atLeast(
             "mean ratio to Open MPI", race.against(Library.OPEN_MPI).meanRatio(samples, SIX), 1.2),

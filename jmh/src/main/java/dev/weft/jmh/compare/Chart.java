@@ -24,11 +24,12 @@ final class Chart {
   }
 
   static String of(List<Case> cases, Samples samples) {
-    List<Race> races = cases.stream().filter(Race.class::isInstance).map(Race.class::cast).toList();
+    List<Comparison> races =
+        cases.stream().filter(Comparison.class::isInstance).map(Comparison.class::cast).toList();
     return new Chart(samples).draw(races);
   }
 
-  private String draw(List<Race> races) {
+  private String draw(List<Comparison> races) {
     int width = PANEL_WIDTH * Math.clamp(races.size(), 1, COLUMNS);
     int height = HEADER + PANEL_HEIGHT * Math.ceilDiv(races.size(), COLUMNS);
     svg.append(
@@ -58,7 +59,7 @@ final class Chart {
     return svg.append("</svg>\n").toString();
   }
 
-  private void panel(Race race, int left, int top) {
+  private void panel(Comparison race, int left, int top) {
     double width = PANEL_WIDTH - 2 * MARGIN;
     double floor = top + PLOT_TOP + PLOT_HEIGHT;
     double tallest =

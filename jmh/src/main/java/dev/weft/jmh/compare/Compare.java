@@ -69,7 +69,8 @@ public final class Compare {
       // So that nobody always runs in the wake of the same job.
       Collections.reverse(order);
     }
-    Report report = new Report(cases, samples, options.rounds, runner.versions(), failures);
+    ComparisonReport report =
+        new ComparisonReport(cases, samples, options.rounds, runner.versions(), failures);
     System.out.print(report.text());
     Files.writeString(options.out.resolve("compare.json"), report.json());
     Files.writeString(options.out.resolve("compare.svg"), Chart.of(cases, samples));

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.weft.json.Json;
+import dev.weft.internal.json.Json;
 import dev.weft.testing.LocalRanks;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -17,8 +17,9 @@ import org.junit.jupiter.api.Test;
 
 class CompareTest {
   private final Samples samples = new Samples();
-  private final Race arena =
-      (Race) new Cases(EnumSet.of(Library.OPEN_MPI, Library.MPICH), List.of()).all().getFirst();
+  private final Comparison arena =
+      (Comparison)
+          new Cases(EnumSet.of(Library.OPEN_MPI, Library.MPICH), List.of()).all().getFirst();
 
   @Test
   void theBestPeerIsTakenPerSizeAndRatiosMeetInAGeometricMean() throws IOException {
@@ -28,7 +29,8 @@ class CompareTest {
     List<Target> targets = arena.targets(samples);
     assertThat(targets.getFirst().value()).isCloseTo(2, within(1e-9));
     assertThat(targets).map(Target::verdict).containsExactly("met", "met", "NOT MET");
-    Report report = new Report(List.of(arena), samples, 1, List.of(), List.of());
+    ComparisonReport report =
+        new ComparisonReport(List.of(arena), samples, 1, List.of(), List.of());
     assertThat(report.text()).containsPattern("16 MiB .* 4\\.00\n");
     assertThat(Json.parse(report.json(), "report")).isInstanceOf(Map.class);
     assertThat(Chart.of(List.of(arena), samples)).contains(">4.00<").doesNotContain("NaN");

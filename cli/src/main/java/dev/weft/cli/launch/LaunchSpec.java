@@ -1,0 +1,15 @@
+package dev.weft.cli.launch;
+
+import java.util.List;
+
+/**
+ * What to launch on this host.
+ *
+ * @param command what each rank runs
+ * @param ranks how many ranks to start
+ * @param bind whether ranks get cores of their own, if there are enough
+ * @param tagOutput whether each line of output starts with its rank
+ * @param maxFailures how many ranks may fail before the job does
+ */
+public record LaunchSpec(
+    List<String> command, int ranks, boolean bind, boolean tagOutput, int maxFailures) {}

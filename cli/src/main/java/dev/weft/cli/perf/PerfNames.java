@@ -1,0 +1,98 @@
+package dev.weft.cli.perf;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** The words and sizes that users type, in nccl-tests' spelling and in Weft's. */
+final class PerfNames {
+  private static final Pattern SIZE =
+      Pattern.compile("(\\d+(?:\\.\\d+)?) *(?:([kmgt])(?:i?b)?|b)?", Pattern.CASE_INSENSITIVE);
+  private static final BigDecimal LARGEST = BigDecimal.valueOf(1L << 50);
+
+  private PerfNames() {}
+
+  static String of(DType type) {
+    return switch (type) {
+      case BOOL, COMPLEX64 -> type.name().toLowerCase(Locale.ROOT);
+      case I8, I16, I32, I64 -> "int" + 8 * type.byteSize();
+      case U8, U16, U32, U64 -> "uint" + 8 * type.byteSize();
+      case F16 -> "half";
+      case BF16 -> "bfloat16";
+      case F32 -> "float";
+      case F64 -> "double";
+    };
+  }
+
+  static String of(@Nullable ReduceOp op) {
+    return op == null ? "none" : op.name().toLowerCase(Locale.ROOT);
+  }
+
+  static Collective collective(String word) {
+    return find("collective", word.replace("_perf", ""), Collective.values(), Collective::label);
+  }
+
+  static BufferKind memory(String word) {
+    return find("--memory", word, BufferKind.values(), BufferKind::label);
+  }
+
+  static List<DType> types(String words) {
+    String shortened = words.toLowerCase(Locale.ROOT).replaceAll("float(?=\\d)", "f");
+    return findAll("type", shortened, DType.values(), PerfNames::of);
+  }
+
+  static List<ReduceOp> ops(String words) {
+    return findAll("operator", words, ReduceOp.values(), PerfNames::of);
+  }
+
+  static long size(String flag, String text) {
+    Matcher parts = SIZE.matcher(text.strip());
+    if (parts.matches()) {
+      String unit = parts.group(2);
+      int power = unit == null ? 0 : 1 + "kmgt".indexOf(unit.toLowerCase(Locale.ROOT));
+      BigDecimal amount = new BigDecimal(parts.group(1));
+      BigDecimal bytes = amount.multiply(BigDecimal.valueOf(1L << (10 * power)));
+      if ((power > 0 || amount.scale() == 0) && bytes.compareTo(LARGEST) <= 0) {
+        return bytes.longValue();
+      }
+    }
+    throw new IllegalArgumentException(
+        flag + " is '" + text + "'; give a size in bytes, such as 8, 64K, 1.5M or 2G");
+  }
+
+  private static <E extends Enum<E>> List<E> findAll(
+      String what, String words, E[] choices, Function<E, String> label) {
+    if (words.equalsIgnoreCase("all")) {
+      return List.of(choices);
+    }
+    List<E> found = new ArrayList<>();
+    for (String word : words.split(",", -1)) {
+      found.add(find(what, word, choices, label));
+    }
+    return List.copyOf(found);
+  }
+
+  private static <E extends Enum<E>> E find(
+      String what, String word, E[] choices, Function<E, String> label) {
+    List<String> labels = new ArrayList<>();
+    for (E choice : choices) {
+      labels.add(label.apply(choice));
+      if (bare(word).equals(bare(choice.name())) || bare(word).equals(bare(labels.getLast()))) {
+        return choice;
+      }
+    }
+    throw new IllegalArgumentException(
+        "unknown " + what + " '" + word + "'; choose from " + String.join(", ", labels));
+  }
+
+  private static String bare(String word) {
+    return word.strip().toLowerCase(Locale.ROOT).replace("-", "").replace("_", "");
+  }
+}

@@ -1,2 +1,0 @@
-/** The CUDA driver behind {@link dev.weft.cuda.CudaDevice}: contexts, memory and copies. */
-package dev.weft.cuda.driver;

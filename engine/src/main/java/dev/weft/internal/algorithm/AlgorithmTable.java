@@ -1,0 +1,186 @@
+package dev.weft.internal.algorithm;
+
+/**
+ * The one place that picks algorithms. It reads only values that all ranks agree on: the layout,
+ * and lengths that are part of the signature.
+ *
+ * <p>A {@code scale} says how many times longer a partial result is than an element. Above 1, the
+ * table prefers algorithms that send elements to one rank that folds them all.
+ */
+public final class AlgorithmTable {
+  /** Up to here, the bytes that a rank sends in one step cost less than a second step. */
+  public static final long TINY_BYTES = 8 << 10;
+
+  /** Up to here, two ranks on one host swap whole buffers sooner than they could agree on more. */
+  public static final long TINY_PAIR_BYTES = 10 << 10;
+
+  /** From here, a broadcast in the peers' memory repays the exchange of its addresses. */
+  public static final long WINDOW_BYTES = 16 << 10;
+
+  /** Up to here, steps cost more than bytes. */
+  public static final long SMALL_BYTES = 64 << 10;
+
+  /** The unit of pipelines: small enough to stay in cache between a fold and the next send. */
+  public static final long CHUNK_BYTES = 128 << 10;
+
+  /** Up to here, two ranks on a network swap whole buffers: the same bytes in half the steps. */
+  public static final long PAIR_BYTES = 256 << 10;
+
+  /** Up to here, a ring's 2N steps cost more than its bytes save. Also the size of scratch. */
+  public static final long MEDIUM_BYTES = 1 << 20;
+
+  /** The most partial results that a rank holds at a time between two levels. */
+  static final long PARTIALS_BYTES = 4 << 20;
+
+  /** The most input, or output, that a rank handles at a time. */
+  public static final long SLICE_BYTES = 8 << 20;
+
+  /** Up to here, a message to every peer is as quick as log N steps. */
+  static final int FEW_RANKS = 8;
+
+  /** Up to here, a link to every peer is affordable. */
+  static final int MESH_RANKS = 16;
+
+  private final boolean ring;
+  private final boolean sharedMemory;
+  private final boolean canonical;
+  private final boolean twoLevels;
+  private final int size;
+
+  AlgorithmTable(GroupTopology topology) {
+    ring = topology.isRing();
+    sharedMemory = topology.sharesMemory();
+    canonical = topology.isCanonical();
+    twoLevels = topology.hasTwoLevels();
+    size = topology.size();
+  }
+
+  /**
+   * The unit of a direct all-reduce. TCP builds packets of just under 64 KiB, so a power of two
+   * would end in one more, nearly empty. Two ranks have only one stream to keep in cache.
+   */
+  static long directChunkBytes(int ranks) {
+    return (ranks == 2 ? 2 * CHUNK_BYTES : CHUNK_BYTES) - 1024;
+  }
+
+  /**
+   * The unit of a staged all-reduce: whole pages, two of which for each peer fill a huge page.
+   * Smaller chunks are no faster, and their many steps slow a JVM's first calls.
+   */
+  public static long stagedChunkBytes(int ranks) {
+    return (MEDIUM_BYTES / (ranks - 1)) & -4096;
+  }
+
+  Algorithm barrier() {
+    if (ring) {
+      return Algorithm.RING;
+    }
+    return size <= FEW_RANKS ? Algorithm.DIRECT : Algorithm.BRUCK;
+  }
+
+  Algorithm allReduce(long bytes, int scale) {
+    if (ring) {
+      return canonical ? Algorithm.CHAIN : Algorithm.RING;
+    }
+    Algorithm flat = flatAllReduce(size, bytes);
+    if (canonical || bytes * scale <= TINY_BYTES) {
+      return flat;
+    } else if (twoLevels || (scale > 1 && size > MESH_RANKS)) {
+      return Algorithm.TWO_LEVEL;
+    }
+    return scale > 1 && flat == Algorithm.DOUBLING ? Algorithm.DIRECT : flat;
+  }
+
+  /** For wide partial results, where swapping them whole costs a third more bytes. */
+  Algorithm allReduceOfPartials(int ranks, long bytes) {
+    Algorithm flat = flatAllReduce(ranks, bytes);
+    return flat == Algorithm.WHOLE && bytes > TINY_BYTES ? Algorithm.DIRECT : flat;
+  }
+
+  /** For a whole group, or for the ranks that stand for their hosts. */
+  Algorithm flatAllReduce(int ranks, long bytes) {
+    if (ranks <= FEW_RANKS && bytes * (ranks - 1) <= TINY_BYTES) {
+      return Algorithm.WHOLE;
+    } else if (ranks == 2 && bytes <= (sharedMemory ? TINY_PAIR_BYTES : PAIR_BYTES)) {
+      return Algorithm.WHOLE;
+    } else if (canonical && ranks > FEW_RANKS && bytes <= TINY_BYTES) {
+      return bytes * ranks <= MEDIUM_BYTES ? Algorithm.BRUCK : Algorithm.DIRECT;
+    } else if (sharedMemory) {
+      return bytes > TINY_BYTES ? Algorithm.WINDOW : Algorithm.DIRECT;
+    } else if (canonical) {
+      return Algorithm.DIRECT;
+    } else if (bytes <= TINY_BYTES) {
+      return Algorithm.DOUBLING;
+    } else if (ranks <= MESH_RANKS) {
+      return Algorithm.DIRECT;
+    }
+    return bytes <= MEDIUM_BYTES ? Algorithm.HALVING : Algorithm.RING;
+  }
+
+  /** For when the ranks have found that some buffer is not in an arena. */
+  Algorithm allReduceWithoutWindows() {
+    return size <= FEW_RANKS ? Algorithm.STAGED : Algorithm.DIRECT;
+  }
+
+  Algorithm reduceScatter(long inBytes, int scale) {
+    if (ring) {
+      return canonical ? Algorithm.CHAIN : Algorithm.RING;
+    } else if (canonical || size <= MESH_RANKS) {
+      return Algorithm.DIRECT;
+    } else if (inBytes <= SMALL_BYTES) {
+      return Algorithm.DOUBLING;
+    }
+    return scale > 1 ? Algorithm.TWO_LEVEL : Algorithm.RING;
+  }
+
+  Algorithm reduceScatterOfPartials(int ranks) {
+    return ranks <= MESH_RANKS ? Algorithm.DIRECT : Algorithm.RING;
+  }
+
+  Algorithm allGather(long outBytes) {
+    if (ring) {
+      return Algorithm.RING;
+    } else if (size > FEW_RANKS && outBytes <= SMALL_BYTES) {
+      return Algorithm.BRUCK;
+    } else if (twoLevels && outBytes > SMALL_BYTES) {
+      return Algorithm.RING;
+    }
+    return sharedMemory || size <= MESH_RANKS ? Algorithm.DIRECT : Algorithm.RING;
+  }
+
+  Algorithm broadcast(long bytes) {
+    if (ring) {
+      return Algorithm.CHAIN;
+    } else if (sharedMemory && size <= MESH_RANKS && bytes >= WINDOW_BYTES) {
+      return Algorithm.WINDOW;
+    } else if (size == 2 || (sharedMemory && size <= FEW_RANKS)) {
+      return Algorithm.DIRECT;
+    }
+    return sharedMemory || bytes <= PAIR_BYTES ? Algorithm.TREE : Algorithm.CHAIN;
+  }
+
+  Algorithm reduce(long bytes, int scale) {
+    if (ring) {
+      return Algorithm.CHAIN;
+    } else if (canonical || size == 2 || (size <= FEW_RANKS && bytes <= TINY_BYTES)) {
+      return Algorithm.DIRECT;
+    } else if (bytes <= PAIR_BYTES) {
+      return Algorithm.TREE;
+    }
+    // A chain of wide partial results still crosses between hosts less than several ranks' inputs.
+    return scale > 1 && !twoLevels && size <= MESH_RANKS
+        ? Algorithm.SCATTER_GATHER
+        : Algorithm.CHAIN;
+  }
+
+  Algorithm gatherOrScatter(long blockBytes) {
+    if (ring) {
+      return Algorithm.RING;
+    }
+    return size > FEW_RANKS && blockBytes * size <= SMALL_BYTES ? Algorithm.TREE : Algorithm.DIRECT;
+  }
+
+  Algorithm allToAll() {
+    return ring ? Algorithm.RING : Algorithm.DIRECT;
+  }
+}

@@ -1,0 +1,121 @@
+package dev.weft.internal.algorithm;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.call.Operation;
+import dev.weft.internal.transport.Link;
+import dev.weft.internal.transport.Waiter;
+import java.util.List;
+import java.util.function.IntFunction;
+
+/** Runs one group's collectives over its links, one call at a time. */
+public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
+  private final Exchange exchange;
+  private final AlgorithmContext context;
+  private final ReducingCollectives reductions;
+  private final CopyCollectives moves;
+  private final Slicer slicer;
+  private final BlockLengths blockLengths;
+  private final Blocks input = new Blocks();
+  private final Blocks output = new Blocks();
+
+  /** The links are asked for by group rank, on first use. */
+  public CollectiveExecutor(GroupTopology topology, IntFunction<Link> links, Waiter waiter) {
+    exchange = new Exchange(topology.size(), links, waiter);
+    context = new AlgorithmContext(topology, exchange, waiter.patienceNanos());
+    reductions = new ReducingCollectives(context);
+    moves = new CopyCollectives(context);
+    slicer = new Slicer(topology.rank(), topology.size());
+    blockLengths = new BlockLengths(context.all, slicer);
+  }
+
+  /** The short path for a group of two. It shares this object's link, and its turns. */
+  public TwoRankFastPath tinyPair() {
+    return new TwoRankFastPath(exchange, context.reducer, context.all.me());
+  }
+
+  @Override
+  public void run(CallArguments call, long sequence) {
+    long slices = slices(call, sequence);
+    for (long slice = 0; slice < slices; slice++) {
+      describe(call, slice, input, output);
+      runSlice(call, slice, input, output);
+    }
+    input.clear();
+    output.clear();
+  }
+
+  @Override
+  public long slices(CallArguments call, long sequence) {
+    long stamp = call.stamp(sequence);
+    long extent = call.extent();
+    exchange.begin(stamp, extent, extent);
+    DType type = call.type();
+    ReduceOp op = call.op();
+    if (type != null && op != null) {
+      context.reducer.begin(type, op, call.inBytes());
+    }
+    Operation operation = call.operation();
+    return slicer.plan(
+        call,
+        operation == Operation.ALL_TO_ALL || operation == Operation.ALL_TO_ALL_UNEVEN
+            ? blockLengths.learn(call, stamp, moves, exchange)
+            : slicer.longestBlock(call));
+  }
+
+  @Override
+  public void describe(CallArguments call, long slice, Blocks in, Blocks out) {
+    slicer.describe(call, slice, in, out);
+  }
+
+  @Override
+  public void runSlice(CallArguments call, long slice, Blocks in, Blocks out) {
+    if (context.all.size() == 1) {
+      for (int block = 0; block < out.count(); block++) {
+        in.copyTo(block, out, block);
+      }
+      return;
+    }
+    switch (call.operation()) {
+      case BARRIER -> moves.barrier();
+      case ALL_REDUCE, ALL_REDUCE_BUCKET -> {
+        if (in.count() == 1) {
+          reductions.allReduce(in, out);
+        } else {
+          reductions.allReducePacked(in, out);
+        }
+      }
+      case REDUCE_SCATTER, REDUCE_SCATTER_UNEVEN -> reductions.reduceScatter(in, out);
+      case REDUCE -> reductions.reduce(in, out, call.root());
+      case ALL_GATHER, ALL_GATHER_UNEVEN, SPLIT -> moves.allGather(in, out);
+      case BROADCAST -> moves.broadcast(in.count() > 0 ? in : out, call.root());
+      case GATHER -> moves.gather(in, out, call.root());
+      case SCATTER -> moves.scatter(in, out, call.root());
+      case ALL_TO_ALL, ALL_TO_ALL_UNEVEN -> moves.allToAll(in, out, blockLengths.inSlice(slice));
+      case SEND, RECV, SEND_RECV -> throw new IllegalArgumentException("not a collective");
+    }
+    exchange.awaitAll();
+  }
+
+  @Override
+  public void cutOffPeers() {
+    context.cutOffPeers();
+  }
+
+  @Override
+  public List<Integer> awaitedPeers() {
+    return exchange.awaitedPeers();
+  }
+
+  @Override
+  public List<LinkProgress> flows() {
+    return exchange.flows();
+  }
+
+  @Override
+  public void close() {
+    context.close();
+    blockLengths.close();
+  }
+}

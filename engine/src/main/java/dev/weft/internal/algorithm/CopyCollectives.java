@@ -1,0 +1,76 @@
+package dev.weft.internal.algorithm;
+
+/**
+ * Runs one slice of a collective that only moves bytes, with the algorithm that the table picks.
+ */
+final class CopyCollectives {
+  private final AlgorithmContext context;
+  private final RankSubset all;
+
+  CopyCollectives(AlgorithmContext context) {
+    this.context = context;
+    this.all = context.all;
+  }
+
+  void barrier() {
+    switch (context.table.barrier()) {
+      case RING -> context.ring.barrier(all);
+      case BRUCK -> context.bruck.barrier(all);
+      default -> context.direct.barrier(all);
+    }
+  }
+
+  void allGather(Blocks in, Blocks out) {
+    switch (context.table.allGather(out.totalLength())) {
+      case RING -> {
+        context.greetNeighbours();
+        context.ring.allGather(context.byIsland(), in, out);
+      }
+      case BRUCK -> context.bruck.allGather(all, in, out);
+      default -> context.direct.allGather(all, in, out);
+    }
+  }
+
+  void broadcast(Blocks data, int root) {
+    Algorithm algorithm = context.table.broadcast(data.length(0));
+    if (algorithm != Algorithm.WINDOW) {
+      context.greetNeighbours();
+    } else if (context.windows().broadcast(data, root)) {
+      return;
+    }
+    switch (algorithm) {
+      case TREE ->
+          context.tree.broadcast(context.byIsland(), data, context.byIsland().positionOf(root));
+      case CHAIN ->
+          context.chain.broadcast(context.byIsland(), data, context.byIsland().positionOf(root));
+      default -> context.direct.broadcast(all, data, root);
+    }
+  }
+
+  void gather(Blocks in, Blocks out, int root) {
+    context.greetNeighbours();
+    switch (context.table.gatherOrScatter(in.length(0))) {
+      case RING -> context.relay.gather(all, in, out, root);
+      case TREE -> context.tree.gather(all, in, out, root);
+      default -> context.direct.gather(all, in, out, root);
+    }
+  }
+
+  void scatter(Blocks in, Blocks out, int root) {
+    context.greetNeighbours();
+    switch (context.table.gatherOrScatter(out.length(0))) {
+      case RING -> context.relay.scatter(all, in, out, root);
+      case TREE -> context.tree.scatter(all, in, out, root);
+      default -> context.direct.scatter(all, in, out, root);
+    }
+  }
+
+  void allToAll(Blocks in, Blocks out, RingRelay.Lengths lengths) {
+    if (context.table.allToAll() == Algorithm.RING) {
+      context.greetNeighbours();
+      context.relay.allToAll(all, in, out, lengths);
+    } else {
+      context.direct.allToAll(all, in, out);
+    }
+  }
+}

@@ -1,0 +1,172 @@
+package dev.weft.internal.algorithm;
+
+import dev.weft.internal.algorithm.PendingTransfers.Transfer;
+import dev.weft.internal.transport.Link;
+import java.lang.foreign.MemorySegment;
+
+/** The messages under way between this rank and one peer, and the check of their signatures. */
+final class PeerQueue {
+  final int peer;
+  final Link link;
+
+  /** Whether the exchange is polling this pipe. */
+  boolean listed;
+
+  private final PendingTransfers sends = new PendingTransfers();
+  private final PendingTransfers receives = new PendingTransfers();
+  private long stamp;
+  private long sendExtent;
+  private long receiveExtent;
+  private long taken = Link.NOT_BEGUN;
+  private boolean undrained;
+  private boolean opened;
+  private boolean starved;
+  private long received;
+  private long messagesPosted;
+  private long messagesReceived;
+
+  PeerQueue(int peer, Link link) {
+    this.peer = peer;
+    this.link = link;
+  }
+
+  void sign(long stamp, long sendExtent, long receiveExtent) {
+    this.stamp = stamp;
+    this.sendExtent = sendExtent;
+    this.receiveExtent = receiveExtent;
+  }
+
+  void send(MemorySegment memory, long offset, long bytes, boolean lend, boolean operand) {
+    undrained = true;
+    messagesPosted++;
+    if (sends.isEmpty()) {
+      if (operand) {
+        link.foretellPeek();
+      }
+      long now = link.send(stamp, sendExtent, memory, offset, bytes, lend);
+      if (now == bytes) {
+        return;
+      }
+      taken = now;
+    }
+    sends.add(memory, offset, bytes, lend).operand = operand;
+  }
+
+  void receive(MemorySegment memory, long offset, long bytes) {
+    receives.add(memory, offset, bytes, false);
+  }
+
+  /** Moves what can be moved, and tells whether anything did. */
+  boolean progress() {
+    boolean moved = undrained && pushSends();
+    return (!receives.isEmpty() && pullReceives()) || moved;
+  }
+
+  /** Tells whether everything sent is already on its way. */
+  boolean settle() {
+    undrained = !sends.isEmpty() || !link.drained();
+    return !undrained;
+  }
+
+  int queuedSends() {
+    return sends.size();
+  }
+
+  int queuedReceives() {
+    return receives.size();
+  }
+
+  boolean isSending() {
+    return undrained;
+  }
+
+  boolean isIdle() {
+    return !undrained && receives.isEmpty();
+  }
+
+  LinkProgress flow() {
+    return new LinkProgress(peer, messagesPosted, messagesReceived, starved || !receives.isEmpty());
+  }
+
+  boolean isAwaited() {
+    return starved || !isIdle();
+  }
+
+  /** How much of the last source sent may be overwritten, in whole elements of any type. */
+  long overwritable() {
+    if (sends.isEmpty()) {
+      return Long.MAX_VALUE;
+    }
+    return sends.size() == 1 ? Math.max(taken, 0) & -8 : 0;
+  }
+
+  /** The bytes lent of the message after all queued ones, or -1 until it has begun to arrive. */
+  long peek(long messageBytes) {
+    if (!receives.isEmpty() || !open(messageBytes)) {
+      starved = true;
+      return -1;
+    }
+    long lent = messageBytes == 0 ? 0 : link.peek();
+    starved = lent == 0 && messageBytes > 0;
+    return lent;
+  }
+
+  void finish() {
+    link.finish();
+    messagesReceived++;
+    opened = false;
+    starved = false;
+  }
+
+  private boolean open(long messageBytes) {
+    if (!opened && link.arrived()) {
+      if (link.stamp() != stamp
+          || link.extent() != receiveExtent
+          || link.length() != messageBytes) {
+        throw new SignatureMismatch(
+            peer, link.stamp(), link.extent(), link.length(), messageBytes, receiveExtent);
+      }
+      opened = true;
+    }
+    return opened;
+  }
+
+  private boolean pushSends() {
+    boolean moved = false;
+    while (!sends.isEmpty()) {
+      Transfer next = sends.first();
+      long before = taken;
+      if (next.operand) {
+        link.foretellPeek();
+      }
+      taken = link.send(stamp, sendExtent, next.memory, next.offset, next.bytes, next.lend);
+      if (taken != next.bytes) {
+        return moved || taken != before;
+      }
+      taken = Link.NOT_BEGUN;
+      sends.removeFirst();
+      moved = true;
+    }
+    undrained = !link.drained();
+    return moved || !undrained;
+  }
+
+  private boolean pullReceives() {
+    boolean moved = false;
+    while (!receives.isEmpty() && open(receives.first().bytes)) {
+      Transfer next = receives.first();
+      if (received < next.bytes) {
+        long more = link.receive(next.memory, next.offset + received, next.bytes - received);
+        received += more;
+        if (received < next.bytes) {
+          return moved || more > 0;
+        }
+      }
+      finish();
+      received = 0;
+      receives.removeFirst();
+      moved = true;
+    }
+    return moved;
+  }
+}

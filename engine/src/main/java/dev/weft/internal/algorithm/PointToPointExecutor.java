@@ -1,0 +1,112 @@
+package dev.weft.internal.algorithm;
+
+import static dev.weft.internal.algorithm.AlgorithmTable.SLICE_BYTES;
+
+import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.call.CallSignature;
+import dev.weft.internal.transport.Link;
+import dev.weft.internal.transport.Waiter;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.function.IntFunction;
+
+/** Runs send, recv and sendRecv, one call at a time. Every slice carries the whole length. */
+public final class PointToPointExecutor implements SliceExecutor {
+  private final int rank;
+  private final Exchange exchange;
+  private final Blocks input = new Blocks();
+  private final Blocks output = new Blocks();
+
+  public PointToPointExecutor(GroupTopology topology, IntFunction<Link> links, Waiter waiter) {
+    this.rank = topology.rank();
+    this.exchange = new Exchange(topology.size(), links, waiter);
+  }
+
+  /** Queues all slices first, so that neither direction of a sendRecv waits for the other. */
+  @Override
+  public void run(CallArguments call, long sequence) {
+    long slices = slices(call, sequence);
+    for (long slice = 0; slice < slices; slice++) {
+      describe(call, slice, input, output);
+      post(call, input, output);
+    }
+    input.clear();
+    output.clear();
+    exchange.awaitAll();
+  }
+
+  @Override
+  public long slices(CallArguments call, long sequence) {
+    exchange.begin(CallSignature.MESSAGE_STAMP, call.inBytes(), call.outBytes());
+    return Math.max(1, Math.ceilDiv(Math.max(call.inBytes(), call.outBytes()), SLICE_BYTES));
+  }
+
+  @Override
+  public void describe(CallArguments call, long slice, Blocks in, Blocks out) {
+    describe(call.root(), call.in(), slice, in);
+    describe(call.source(), call.out(), slice, out);
+  }
+
+  @Override
+  public void runSlice(CallArguments call, long slice, Blocks in, Blocks out) {
+    post(call, in, out);
+    exchange.awaitAll();
+  }
+
+  @Override
+  public void cutOffPeers() {
+    // Peers only ever read the memory of a message.
+  }
+
+  @Override
+  public List<Integer> awaitedPeers() {
+    return exchange.awaitedPeers();
+  }
+
+  /** Whether a call both sends to and receives from other ranks. */
+  public boolean isTwoWay(CallArguments call) {
+    return call.root() != CallArguments.NO_RANK
+        && call.source() != CallArguments.NO_RANK
+        && call.root() != rank;
+  }
+
+  /** Whether a piece that was posted for sending is still in use. */
+  public boolean isSending(CallArguments call) {
+    return exchange.pipe(call.root()).isSending();
+  }
+
+  public boolean isReceiving(CallArguments call) {
+    return exchange.pipe(call.source()).queuedReceives() > 0;
+  }
+
+  /** Moves what was posted, or passes a little time. */
+  public void step() {
+    exchange.step();
+  }
+
+  public void awaitAll() {
+    exchange.awaitAll();
+  }
+
+  /** Starts to send and receive the pieces of a slice; either list may be empty. */
+  public void post(CallArguments call, Blocks in, Blocks out) {
+    if (call.root() == rank) {
+      in.copyTo(0, out, 0);
+      return;
+    }
+    if (in.count() > 0) {
+      exchange.send(call.root(), in, 0);
+    }
+    if (out.count() > 0) {
+      exchange.receive(call.source(), out, 0);
+    }
+  }
+
+  private static void describe(int peer, MemorySegment buffer, long slice, Blocks piece) {
+    long start = slice * SLICE_BYTES;
+    piece.clear();
+    if (peer != CallArguments.NO_RANK && (slice == 0 || start < buffer.byteSize())) {
+      piece.add(buffer, start, Math.min(SLICE_BYTES, buffer.byteSize() - start));
+    }
+  }
+}

@@ -1,0 +1,252 @@
+package dev.weft.internal.algorithm;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import dev.weft.internal.kernel.CpuReducer;
+import dev.weft.internal.kernel.MixedWidthReducer;
+import dev.weft.internal.transport.Link;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * Folds peers' messages where the links lend them, as they arrive.
+ *
+ * <p>The partial results of a narrow type are F32, and so {@link #partialScale} times as long as
+ * the elements that they stand for. Lengths here are always those of the elements.
+ */
+final class ReceiveReducer implements AutoCloseable {
+  /** The divisor of a fold that is not the last one of an average. */
+  static final int PARTIAL = 1;
+
+  private final Exchange exchange;
+  private final long patienceNanos;
+  private final CpuReducer fold = new CpuReducer();
+  private DType callType = DType.F32;
+  private DType type = DType.F32;
+  private ReduceOp op = ReduceOp.SUM;
+  private long callBytes;
+  private boolean trailing;
+
+  /** Whether the next fold has operands of the three types below, and not all of {@link #type}. */
+  private boolean mixed;
+
+  private DType peerType = DType.F32;
+  private DType ownType = DType.F32;
+  private DType outType = DType.F32;
+
+  ReceiveReducer(Exchange exchange, long patienceNanos) {
+    this.exchange = exchange;
+    this.patienceNanos = patienceNanos;
+  }
+
+  void begin(DType type, ReduceOp op, long callBytes) {
+    this.callType = type;
+    this.type = type;
+    this.op = op;
+    this.callBytes = callBytes;
+  }
+
+  DType type() {
+    return type;
+  }
+
+  /** How many times longer a partial result is than an element: 1 unless the type is narrow. */
+  int partialScale() {
+    return type.byteSize() < Float.BYTES
+        ? MixedWidthReducer.partialType(type, op).byteSize() / type.byteSize()
+        : 1;
+  }
+
+  /** Makes partial results the elements of all folds, until {@link #selectElements}. */
+  void selectPartials() {
+    type = MixedWidthReducer.partialType(callType, op);
+  }
+
+  void selectElements() {
+    type = callType;
+  }
+
+  /** Turns so many bytes of the call's elements into partial results. */
+  void widen(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
+    fold.widen(callType, from, fromOffset, to, toOffset, bytes / callType.byteSize());
+  }
+
+  /** Rounds finished partial results into so many bytes of the call's elements. */
+  void round(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
+    fold.narrow(callType, from, fromOffset, to, toOffset, bytes / callType.byteSize());
+  }
+
+  /** The kernels, set to the call's type and operator. */
+  CpuReducer kernels(int divisor) {
+    fold.select(type, op, divisor);
+    return fold;
+  }
+
+  /** Like {@link #kernels}, but a long call waits a moment for loops that are being compiled. */
+  CpuReducer kernelsFor(int inputs, int divisor) {
+    kernels(divisor).expect(inputs, callBytes, patienceNanos);
+    return fold;
+  }
+
+  /**
+   * Says that the next fold may write over the source of the last {@link Exchange#sendCopy} to its
+   * peers, so that it must stay behind what their links have taken.
+   */
+  ReceiveReducer trailingSends() {
+    trailing = true;
+    return this;
+  }
+
+  /** Says which operands of the next fold are partial results. */
+  ReceiveReducer withPartials(boolean peers, boolean own, boolean out) {
+    mixed = partialScale() > 1 && (peers || own || out);
+    if (mixed) {
+      DType partial = MixedWidthReducer.partialType(type, op);
+      peerType = peers ? partial : type;
+      ownType = own ? partial : type;
+      outType = out ? partial : type;
+    }
+    return this;
+  }
+
+  /** Folds one peer's next message with this rank's bytes. */
+  void foldPeer(
+      int peer,
+      boolean peerFirst,
+      MemorySegment own,
+      long ownOffset,
+      MemorySegment out,
+      long outOffset,
+      long bytes,
+      int divisor) {
+    long due = prepare(2, bytes, divisor);
+    PeerQueue queue = exchange.pipe(peer);
+    Link link = queue.link;
+    long done = 0;
+    while (done < due) {
+      long ready = ready(queue, done, due);
+      if (ready <= 0) {
+        exchange.step();
+        continue;
+      }
+      MemorySegment lent = link.lent();
+      if (mixed) {
+        // The order of two operands shows only in a NaN's payload, which the rounding drops.
+        peerInput(link);
+        ownInput(own, ownOffset, done);
+        run(out, outOffset, done, ready, divisor);
+      } else if (peerFirst) {
+        fold.pair(lent, link.lentOffset(), own, ownOffset + done, out, outOffset + done, ready);
+      } else {
+        fold.pair(own, ownOffset + done, lent, link.lentOffset(), out, outOffset + done, ready);
+      }
+      link.consume(ready);
+      done += ready;
+      exchange.progressed();
+    }
+    while (bytes == 0 && queue.peek(0) < 0) {
+      exchange.step();
+    }
+    queue.finish();
+    trailing = false;
+    mixed = false;
+  }
+
+  /** Folds the next message of every other member with this rank's bytes, in the team's order. */
+  void foldTeam(
+      RankSubset ranks,
+      MemorySegment own,
+      long ownOffset,
+      MemorySegment out,
+      long outOffset,
+      long bytes,
+      int divisor) {
+    long due = prepare(ranks.size(), bytes, divisor);
+    long done = 0;
+    do {
+      long ready = awaitReady(ranks, done, due);
+      if (ready == 0) {
+        break;
+      }
+      for (int position = 0; position < ranks.size(); position++) {
+        if (position == ranks.me()) {
+          ownInput(own, ownOffset, done);
+        } else {
+          peerInput(exchange.pipe(ranks.rank(position)).link);
+        }
+      }
+      run(out, outOffset, done, ready, divisor);
+      for (int step = 1; step < ranks.size(); step++) {
+        exchange.pipe(ranks.rank(ranks.me() + step)).link.consume(ready);
+      }
+      done += ready;
+      exchange.progressed();
+    } while (done < due);
+    for (int step = 1; step < ranks.size(); step++) {
+      exchange.pipe(ranks.rank(ranks.me() + step)).finish();
+    }
+    trailing = false;
+    mixed = false;
+  }
+
+  /** Readies the kernels for a fold, and returns the length of a peer's message. */
+  private long prepare(int inputs, long bytes, int divisor) {
+    if (mixed) {
+      return bytes / type.byteSize() * peerType.byteSize();
+    }
+    kernelsFor(inputs, divisor);
+    return bytes;
+  }
+
+  private void peerInput(Link link) {
+    if (mixed) {
+      fold.mixed().input(peerType, link.lent(), link.lentOffset());
+    } else {
+      fold.input(link.lent(), link.lentOffset());
+    }
+  }
+
+  /** Here and in {@link #run}, {@code done} and {@code ready} count bytes of a peer's message. */
+  private void ownInput(MemorySegment own, long offset, long done) {
+    if (mixed) {
+      fold.mixed().input(ownType, own, offset + done / peerType.byteSize() * ownType.byteSize());
+    } else {
+      fold.input(own, offset + done);
+    }
+  }
+
+  private void run(MemorySegment out, long offset, long done, long ready, int divisor) {
+    if (mixed) {
+      long at = offset + done / peerType.byteSize() * outType.byteSize();
+      fold.mixed().run(op, divisor, outType, out, at, ready / peerType.byteSize());
+    } else {
+      fold.output(out, offset + done);
+      fold.run(ready);
+    }
+  }
+
+  private long ready(PeerQueue queue, long done, long bytes) {
+    long lent = queue.peek(bytes);
+    return trailing ? Math.min(lent, queue.overwritable() - done) : lent;
+  }
+
+  /**
+   * Looks at every peer in each round, so that one who disagrees is seen behind one who is late.
+   */
+  private long awaitReady(RankSubset ranks, long done, long bytes) {
+    while (true) {
+      long ready = bytes - done;
+      for (int step = 1; step < ranks.size(); step++) {
+        ready = Math.min(ready, ready(exchange.pipe(ranks.rank(ranks.me() + step)), done, bytes));
+      }
+      if (ready > 0 || (ready == 0 && bytes == 0)) {
+        return ready;
+      }
+      exchange.step();
+    }
+  }
+
+  @Override
+  public void close() {
+    fold.close();
+  }
+}

@@ -1,0 +1,201 @@
+package dev.weft.internal.algorithm;
+
+import static dev.weft.internal.algorithm.AlgorithmTable.MEDIUM_BYTES;
+
+import java.lang.foreign.MemorySegment;
+
+/** Runs one slice of a reducing collective with the algorithm that the table picks. */
+final class ReducingCollectives {
+  private final AlgorithmContext context;
+  private final RankSubset all;
+  private final int size;
+  private final Blocks piece = new Blocks();
+  private final Blocks partial = new Blocks();
+  private final Blocks target = new Blocks();
+  private final Blocks shares = new Blocks();
+
+  ReducingCollectives(AlgorithmContext context) {
+    this.context = context;
+    this.all = context.all;
+    this.size = all.size();
+  }
+
+  void allReduce(Blocks in, Blocks out) {
+    int scale = context.reducer.partialScale();
+    Algorithm algorithm = context.table.allReduce(in.length(0), scale);
+    switch (algorithm) {
+      case WINDOW -> allReduceOnOneHost(in, out);
+      case CHAIN -> {
+        context.greetNeighbours();
+        context.chain.reduce(all, in, out, size - 1, size);
+        context.chain.broadcast(all, out, size - 1);
+      }
+      case TWO_LEVEL -> {
+        context.greetNeighbours();
+        if (scale == 1) {
+          twoLevelAllReduce(in, out);
+        } else {
+          context.wide().allReduce(in, out);
+        }
+      }
+      default -> {
+        if (algorithm == Algorithm.DOUBLING || algorithm == Algorithm.HALVING) {
+          context.greetNeighbours();
+        }
+        flatAllReduce(algorithm, all, in, out);
+      }
+    }
+  }
+
+  /** Reduces several small buffers as one. */
+  void allReducePacked(Blocks in, Blocks out) {
+    out.unpack(packAndReduce(in));
+  }
+
+  void reduceScatter(Blocks in, Blocks out) {
+    switch (context.table.reduceScatter(in.totalLength(), context.reducer.partialScale())) {
+      case RING -> context.ring.reduceScatter(all, in, out, size);
+      case TWO_LEVEL -> {
+        context.greetNeighbours();
+        context.wide().reduceScatter(in, out);
+      }
+      case DOUBLING -> reduceAllAndKeepOwn(in, out);
+      case CHAIN -> {
+        context.greetNeighbours();
+        for (int owner = 0; owner < size; owner++) {
+          reduceInRankOrder(in, owner, out, owner);
+        }
+      }
+      default -> context.direct.reduceScatter(all, in, out, size);
+    }
+  }
+
+  void reduce(Blocks in, Blocks out, int root) {
+    context.greetNeighbours();
+    switch (context.table.reduce(in.length(0), context.reducer.partialScale())) {
+      case SCATTER_GATHER -> context.scatterGather.reduce(all, in, out, root, size);
+      case TREE -> context.tree.reduce(all, in, out, root, size);
+      case CHAIN -> {
+        if (context.topology.isCanonical()) {
+          reduceInRankOrder(in, 0, out, root);
+        } else {
+          RankSubset line = context.byIsland();
+          context.chain.reduce(line, in, out, line.positionOf(root), size);
+        }
+      }
+      default -> context.direct.reduce(all, in, out, root, size);
+    }
+  }
+
+  /** Only the exchange that begins {@link Algorithm#WINDOW} tells whether it can run. */
+  private void allReduceOnOneHost(Blocks in, Blocks out) {
+    ZeroCopyAlgorithm windows = context.windows();
+    StagedAllReduce stages = context.stages();
+    // A rank whose own buffers rule windows out begins at once. If all do, they need no barrier.
+    boolean wasOpen = stages.isOpen();
+    boolean begun = !windows.fillCard(in, out) && wasOpen;
+    if (begun) {
+      stages.begin(in, out);
+    }
+    int sharers = windows.allReduce(in, out);
+    if (sharers == size) {
+      return;
+    }
+    if (context.table.allReduceWithoutWindows() != Algorithm.STAGED || !stages.open()) {
+      context.direct.allReduce(all, in, out, size);
+      return;
+    }
+    if (!begun) {
+      stages.begin(in, out);
+    }
+    if (!wasOpen || sharers > 0) {
+      context.direct.barrier(all);
+    }
+    stages.finish();
+  }
+
+  private void flatAllReduce(Algorithm algorithm, RankSubset ranks, Blocks in, Blocks out) {
+    switch (algorithm) {
+      case WHOLE -> context.direct.wholeAllReduce(ranks, in, out, size);
+      case BRUCK -> context.bruck.allReduce(ranks, in, out, size);
+      case DOUBLING -> context.doubling.allReduce(ranks, in, out, size, false);
+      case HALVING -> context.doubling.allReduce(ranks, in, out, size, true);
+      case RING -> context.ring.allReduce(ranks, in, out, size);
+      default -> context.direct.allReduce(ranks, in, out, size);
+    }
+  }
+
+  /**
+   * Reduces inside each host, then across hosts, then shares the result inside each host. With
+   * equal hosts every rank takes one share across; otherwise each host's first rank takes
+   * everything.
+   */
+  private void twoLevelAllReduce(Blocks in, Blocks out) {
+    RankSubset island = context.island();
+    if (context.hasEqualIslands) {
+      partial.divide(in.memory(0), in.offset(0), in.length(0), island.size());
+      shares.divide(out.memory(0), out.offset(0), out.length(0), island.size());
+      target.clear().add(out.memory(0), shares.offset(island.me()), shares.length(island.me()));
+      context.direct.reduceScatter(island, partial, target, ReceiveReducer.PARTIAL);
+      acrossIslands(target);
+      context.direct.allGather(island, target, shares);
+    } else {
+      if (island.size() == 1) {
+        in.copyTo(0, out, 0);
+      } else {
+        context.direct.reduce(island, in, out, 0, ReceiveReducer.PARTIAL);
+      }
+      if (island.me() == 0) {
+        acrossIslands(out);
+      }
+      context.direct.broadcast(island, out, 0);
+    }
+    partial.clear();
+    shares.clear();
+    target.clear();
+  }
+
+  private void acrossIslands(Blocks data) {
+    RankSubset ranks = context.counterparts();
+    flatAllReduce(context.table.flatAllReduce(ranks.size(), data.length(0)), ranks, data, data);
+    context.exchange.awaitAll();
+  }
+
+  private MemorySegment packAndReduce(Blocks in) {
+    MemorySegment packed = context.packing.get();
+    in.pack(packed);
+    piece.clear().add(packed, 0, in.totalLength());
+    allReduce(piece, piece);
+    context.exchange.awaitAll();
+    return packed;
+  }
+
+  private void reduceAllAndKeepOwn(Blocks in, Blocks out) {
+    MemorySegment packed = packAndReduce(in);
+    long own = 0;
+    for (int block = 0; block < all.me(); block++) {
+      own += in.length(block);
+    }
+    Blocks.copy(packed, own, out.memory(0), out.offset(0), out.length(0));
+  }
+
+  /** On a ring: a chain from the first rank to the last, which relays the result to its owner. */
+  private void reduceInRankOrder(Blocks in, int block, Blocks out, int owner) {
+    for (long start = 0; start < in.length(block); start += MEDIUM_BYTES) {
+      long bytes = in.chunk(block, start, MEDIUM_BYTES);
+      piece.clear().add(in.memory(block), in.offset(block) + start, bytes);
+      partial.clear();
+      target.clear();
+      if (all.me() == size - 1) {
+        partial.add(context.packing.get(), 0, bytes);
+      }
+      if (all.me() == owner) {
+        target.add(out.memory(0), out.offset(0) + start, bytes);
+      }
+      context.chain.reduce(all, piece, partial, size - 1, size);
+      context.relay.move(all, size - 1, owner, partial, 0, target, 0, bytes);
+    }
+    piece.clear();
+    target.clear();
+  }
+}

@@ -1,0 +1,64 @@
+package dev.weft.internal.algorithm;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import dev.weft.internal.kernel.CpuReducer;
+import dev.weft.internal.transport.Link;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * {@link Algorithm#WHOLE} for two ranks and a tiny buffer, where slicing and queueing would cost as
+ * much as the exchange. It sends and expects the same message as the general path, so the peer may
+ * take either. It has two halves, so that the caller's bookkeeping overlaps the message's flight.
+ */
+public final class TwoRankFastPath {
+  private static final int POLLS = 64;
+
+  private final Exchange exchange;
+  private final ReceiveReducer reducer;
+  private final int peer;
+
+  TwoRankFastPath(Exchange exchange, ReceiveReducer reducer, int rank) {
+    this.exchange = exchange;
+    this.reducer = reducer;
+    this.peer = 1 - rank;
+  }
+
+  public void send(long stamp, MemorySegment in, long bytes) {
+    exchange.begin(stamp, bytes, bytes);
+    exchange.pipe(peer).send(in, 0, bytes, false, false);
+  }
+
+  /**
+   * Folds the peer's message. Reading the clock paces the polls, in place of a pause.
+   *
+   * @param now a reading of the clock since {@link #send}
+   * @return the clock at the last poll, which serves as the time of completion
+   */
+  public long finish(
+      MemorySegment in, MemorySegment out, long bytes, DType type, ReduceOp op, long now) {
+    reducer.begin(type, op, bytes);
+    CpuReducer kernels = reducer.kernels(2);
+    PeerQueue queue = exchange.pipe(peer);
+    if (queue.settle()) {
+      for (int poll = 0; poll < POLLS; poll++) {
+        if (queue.peek(bytes) == bytes) {
+          Link link = queue.link;
+          if (peer == 0) {
+            kernels.pair(link.lent(), link.lentOffset(), in, 0, out, 0, bytes);
+          } else {
+            kernels.pair(in, 0, link.lent(), link.lentOffset(), out, 0, bytes);
+          }
+          link.consume(bytes);
+          queue.finish();
+          return now;
+        }
+        now = System.nanoTime();
+      }
+    }
+    exchange.listed(peer);
+    reducer.trailingSends().foldPeer(peer, peer == 0, in, 0, out, 0, bytes, 2);
+    exchange.awaitAll();
+    return System.nanoTime();
+  }
+}

@@ -1,0 +1,225 @@
+package dev.weft.internal.algorithm;
+
+import dev.weft.internal.kernel.CpuReducer;
+import dev.weft.internal.memory.SegmentCopy;
+import dev.weft.internal.transport.Window;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteOrder;
+import java.nio.LongBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Collectives in which each rank does its share of the work directly in everyone's arena memory,
+ * between two rounds of flags: nothing is staged.
+ *
+ * <p>Peers write only whole pages of an output, which its owner can cut off after a failure. Each
+ * rank computes the edges of its own output itself, in scratch, because its input must stay
+ * unchanged until everyone has read it.
+ */
+final class ZeroCopyAlgorithm {
+  private static final int IN_HANDLE = 0;
+  private static final int IN_OFFSET = 1;
+  private static final int OUT_HANDLE = 2;
+  private static final int OUT_OFFSET = 3;
+  private static final int CARD_WORDS = 4;
+  private static final long CARD_BYTES = 8L * CARD_WORDS;
+  private static final int EVERYONE = -1;
+
+  private final Exchange exchange;
+  private final ReceiveReducer reducer;
+  private final DirectAlgorithm direct;
+  private final RankSubset ranks;
+  private final ScratchBuffer edges;
+  private final MemorySegment wire;
+
+  /** Everyone's card, in the wire. The JIT compiles a buffer's accesses more quickly. */
+  private final LongBuffer cards;
+
+  private final Blocks ins = new Blocks();
+  private final Blocks outs = new Blocks();
+  private @Nullable MemorySegment exposed;
+  private long exposedOffset;
+  private long exposedBytes;
+  private int root;
+
+  ZeroCopyAlgorithm(
+      Exchange exchange,
+      ReceiveReducer reducer,
+      DirectAlgorithm direct,
+      RankSubset ranks,
+      ScratchBuffer edges) {
+    this.exchange = exchange;
+    this.reducer = reducer;
+    this.direct = direct;
+    this.ranks = ranks;
+    this.edges = edges;
+    this.wire = Arena.ofAuto().allocate(CARD_BYTES * ranks.size(), Long.BYTES);
+    this.cards = wire.asByteBuffer().order(ByteOrder.nativeOrder()).asLongBuffer();
+  }
+
+  /** Begins a call, and tells whether the peers can map both buffers. It sends nothing. */
+  boolean fillCard(Blocks in, Blocks out) {
+    Window window = window(ranks.me() + 1);
+    int mine = ranks.me() * CARD_WORDS;
+    long inHandle = window.handleOf(in.memory(0));
+    long outHandle = out.memory(0) == in.memory(0) ? inHandle : window.handleOf(out.memory(0));
+    boolean shared = inHandle != Window.NONE && outHandle != Window.NONE;
+    cards.put(mine + IN_HANDLE, shared ? inHandle : Window.NONE);
+    if (shared) {
+      cards.put(mine + IN_OFFSET, window.offsetOf(in.memory(0)) + in.offset(0));
+      cards.put(mine + OUT_HANDLE, outHandle);
+      cards.put(mine + OUT_OFFSET, window.offsetOf(out.memory(0)) + out.offset(0));
+    }
+    return shared;
+  }
+
+  /**
+   * Follows {@link #fillCard}, and returns how many ranks have their buffers in an arena. It has
+   * run only if all do.
+   */
+  int allReduce(Blocks in, Blocks out) {
+    root = EVERYONE;
+    return run(in, out);
+  }
+
+  /** Returns false, on every rank, if some rank's buffer is not in an arena. */
+  boolean broadcast(Blocks data, int root) {
+    this.root = root;
+    fillCard(data, data);
+    return run(data, data) == ranks.size();
+  }
+
+  /** After a failure: makes sure that no peer can write to the output any more. */
+  void cutOff() {
+    MemorySegment output = exposed;
+    exposed = null;
+    if (output != null && output.scope().isAlive()) {
+      window(ranks.me() + 1).cutOff(output.asSlice(exposedOffset, exposedBytes));
+    }
+  }
+
+  private int run(Blocks in, Blocks out) {
+    int sharers = swapCards(out);
+    if (sharers == ranks.size()) {
+      openViews(in, out);
+      work(out);
+      ins.clear();
+      outs.clear();
+    }
+    exposed = null;
+    return sharers;
+  }
+
+  private int swapCards(Blocks out) {
+    if (ranks.me() != root && card(ranks.me(), IN_HANDLE) != Window.NONE) {
+      exposed = out.memory(0);
+      exposedOffset = out.offset(0);
+      exposedBytes = out.length(0);
+    }
+    direct.swap(ranks, wire, CARD_BYTES);
+    int sharers = 0;
+    for (int position = 0; position < ranks.size(); position++) {
+      sharers += card(position, IN_HANDLE) == Window.NONE ? 0 : 1;
+    }
+    return sharers;
+  }
+
+  private void openViews(Blocks in, Blocks out) {
+    long bytes = out.length(0);
+    for (int position = 0; position < ranks.size(); position++) {
+      if (position == ranks.me()) {
+        // Own buffers are reached through the caller's segments, which keeps their lifetime checks.
+        ins.add(in.memory(0), in.offset(0), bytes);
+        outs.add(out.memory(0), out.offset(0), bytes);
+      } else {
+        Window window = window(position);
+        ins.add(window.view(card(position, IN_HANDLE)), card(position, IN_OFFSET), bytes);
+        outs.add(window.view(card(position, OUT_HANDLE)), card(position, OUT_OFFSET), bytes);
+      }
+    }
+  }
+
+  private void work(Blocks out) {
+    long bytes = out.length(0);
+    long pageMask = window(ranks.me() + 1).pageBytes() - 1;
+    long head = 0;
+    long tail = 0;
+    for (int position = 0; position < ranks.size(); position++) {
+      long offset = card(position, OUT_OFFSET);
+      head = Math.max(head, -offset & pageMask);
+      tail = Math.max(tail, (offset + bytes) & pageMask);
+    }
+    long start = Math.min(bytes, (head + 7) & -8);
+    long end = tail == 0 ? bytes : Math.max(start, (bytes - tail) & -8);
+    long from = start + Blocks.boundary(end - start, ranks.me(), ranks.size());
+    long to = start + Blocks.boundary(end - start, ranks.me() + 1, ranks.size());
+    boolean hasEdges = ranks.me() != root && (start > 0 || end < bytes);
+    if (hasEdges) {
+      computeEdge(0, start, 0);
+      computeEdge(end, bytes - end, start);
+    }
+    computeShare(from, to - from);
+    // Nobody may trust this rank's share if one of its sources gave up meanwhile.
+    for (int step = 1; step < ranks.size(); step++) {
+      window(ranks.me() + step).verify();
+    }
+    direct.barrier(ranks);
+    if (hasEdges) {
+      Blocks.copy(edges.get(), 0, out.memory(0), out.offset(0), start);
+      Blocks.copy(edges.get(), start, out.memory(0), out.offset(0) + end, bytes - end);
+    }
+  }
+
+  private void computeShare(long start, long bytes) {
+    if (root == EVERYONE) {
+      CpuReducer fold = withInputs(start);
+      for (int position = 0; position < ranks.size(); position++) {
+        fold.output(outs.memory(position), outs.offset(position) + start);
+      }
+      fold.run(bytes);
+      return;
+    }
+    for (long at = start; at < start + bytes; at += AlgorithmTable.CHUNK_BYTES) {
+      long length = Math.min(AlgorithmTable.CHUNK_BYTES, start + bytes - at);
+      for (int step = 1; step < ranks.size(); step++) {
+        int position = ranks.wrap(root + step);
+        SegmentCopy.copy(
+            ins.memory(root),
+            ins.offset(root) + at,
+            outs.memory(position),
+            outs.offset(position) + at,
+            length);
+      }
+    }
+  }
+
+  private void computeEdge(long start, long bytes, long edgeOffset) {
+    if (bytes == 0) {
+      return;
+    }
+    if (root == EVERYONE) {
+      CpuReducer fold = withInputs(start);
+      fold.output(edges.get(), edgeOffset);
+      fold.run(bytes);
+    } else {
+      SegmentCopy.copy(ins.memory(root), ins.offset(root) + start, edges.get(), edgeOffset, bytes);
+    }
+  }
+
+  private CpuReducer withInputs(long start) {
+    CpuReducer fold = reducer.kernelsFor(ranks.size(), ranks.size());
+    for (int position = 0; position < ranks.size(); position++) {
+      fold.input(ins.memory(position), ins.offset(position) + start);
+    }
+    return fold;
+  }
+
+  private long card(int position, int field) {
+    return cards.get(position * CARD_WORDS + field);
+  }
+
+  private Window window(int position) {
+    return exchange.window(ranks.rank(position));
+  }
+}

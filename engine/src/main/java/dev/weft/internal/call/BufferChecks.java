@@ -1,0 +1,105 @@
+package dev.weft.internal.call;
+
+import dev.weft.DType;
+import dev.weft.internal.group.DeviceCall;
+import dev.weft.internal.memory.Accelerators;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import org.jspecify.annotations.Nullable;
+
+/** Checks of single buffers and of how two of them overlap. None allocates unless it fails. */
+public final class BufferChecks {
+  /** Never started, and so never the owner of a confined segment. */
+  private static final class Stranger {
+    static final Thread THREAD =
+        Thread.ofPlatform().inheritInheritableThreadLocals(false).unstarted(() -> {});
+  }
+
+  private BufferChecks() {}
+
+  static void readable(@Nullable MemorySegment buffer, String name) {
+    if (buffer == null) {
+      throw new IllegalArgumentException(name + " is null; pass a MemorySegment");
+    }
+    if (!buffer.scope().isAlive() && !(Accelerators.inUse() && DeviceCall.isDeviceOnly(buffer))) {
+      throw new IllegalArgumentException(
+          name + " belongs to a closed arena; keep the arena open until the call has ended");
+    }
+    if (!buffer.isAccessibleBy(Stranger.THREAD) && !isOwnedByThisThread(buffer)) {
+      throw new IllegalArgumentException(
+          name + " is confined to another thread; allocate it from newArena() or Arena.ofShared()");
+    }
+  }
+
+  /**
+   * Tries an access. Asking {@code isAccessibleBy} about the owner would change a profile in the
+   * JDK from which the kernels' loops are compiled, and make them slower.
+   */
+  private static boolean isOwnedByThisThread(MemorySegment confined) {
+    try {
+      if (confined.byteSize() > 0) {
+        var unused = confined.get(ValueLayout.JAVA_BYTE, 0);
+      }
+      return true;
+    } catch (WrongThreadException e) {
+      return false;
+    }
+  }
+
+  static void writable(MemorySegment buffer, String name) {
+    readable(buffer, name);
+    if (buffer.isReadOnly()) {
+      throw new IllegalArgumentException(name + " is read-only, but the call writes to it");
+    }
+  }
+
+  public static void unconfined(MemorySegment buffer) {
+    if (!buffer.isAccessibleBy(Stranger.THREAD)) {
+      throw new IllegalArgumentException(
+          "an asynchronous call cannot use a confined segment; allocate it from newArena() or"
+              + " Arena.ofShared(), or use the blocking call");
+    }
+  }
+
+  /** Checks that the buffer can hold elements of the type, and a whole number of them. */
+  static void elements(MemorySegment buffer, String name, DType type) {
+    if (!buffer.isNative()) {
+      HeapArrays.holds(buffer, name, type);
+    }
+    if ((buffer.byteSize() & (type.byteSize() - 1)) != 0) {
+      throw new IllegalArgumentException(
+          "%s has %d bytes, which is not a whole number of %s elements of %d bytes"
+              .formatted(name, buffer.byteSize(), type, type.byteSize()));
+    }
+  }
+
+  static void sized(MemorySegment buffer, String name, long bytes, String rule) {
+    if (buffer.byteSize() != bytes) {
+      throw new IllegalArgumentException(
+          "%s has %d bytes, but must have %d: %s".formatted(name, buffer.byteSize(), bytes, rule));
+    }
+  }
+
+  static void apart(MemorySegment in, MemorySegment out) {
+    if (overlap(in, out)) {
+      throw new IllegalArgumentException(
+          "in and out overlap, and this call has no in-place form; use separate buffers");
+    }
+  }
+
+  /** Allows {@code part} to overlap {@code whole} only by starting at the given offset in it. */
+  static void apartOrAt(MemorySegment part, MemorySegment whole, long offset) {
+    if (part.address() != whole.address() + offset && overlap(part, whole)) {
+      throw new IllegalArgumentException(
+          ("in and out overlap at byte %d, but in place this rank's part must start at byte %d;"
+                  + " use that slice, or separate buffers")
+              .formatted(part.address() - whole.address(), offset));
+    }
+  }
+
+  public static boolean overlap(MemorySegment one, MemorySegment other) {
+    long start = Math.max(one.address(), other.address());
+    long end = Math.min(one.address() + one.byteSize(), other.address() + other.byteSize());
+    return start < end && one.asOverlappingSlice(other).isPresent();
+  }
+}

@@ -1,0 +1,178 @@
+package dev.weft.internal.call;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The checked arguments of one call. Blocking calls refill one instance, so that they allocate
+ * nothing. A buffer that this rank does not use is {@link MemorySegment#NULL}.
+ */
+public final class CallArguments {
+  public static final int NO_RANK = -1;
+  private static final long[] EVEN = {};
+
+  private Operation operation = Operation.BARRIER;
+  private MemorySegment in = MemorySegment.NULL;
+  private MemorySegment out = MemorySegment.NULL;
+  private @Nullable DType type;
+  private @Nullable ReduceOp op;
+  private int root = NO_RANK;
+  private int source = NO_RANK;
+  private long[] inCounts = EVEN;
+  private long[] outCounts = EVEN;
+  private List<MemorySegment> bucket = List.of();
+
+  public CallArguments of(Operation operation, MemorySegment in, MemorySegment out) {
+    this.operation = operation;
+    this.in = in;
+    this.out = out;
+    return this;
+  }
+
+  public CallArguments reducing(DType type, ReduceOp op) {
+    this.type = type;
+    this.op = op;
+    return this;
+  }
+
+  public CallArguments rootedAt(int root) {
+    this.root = root;
+    return this;
+  }
+
+  public CallArguments to(int destination) {
+    return rootedAt(destination);
+  }
+
+  public CallArguments from(int source) {
+    this.source = source;
+    return this;
+  }
+
+  /** Each rank's share of the input: elements if the call reduces, or else bytes. */
+  public CallArguments withInCounts(long[] counts) {
+    inCounts = counts;
+    return this;
+  }
+
+  /** Each rank's share of the output, in bytes. */
+  public CallArguments withOutCounts(long[] counts) {
+    outCounts = counts;
+    return this;
+  }
+
+  public CallArguments ofBucket(List<MemorySegment> buffers) {
+    operation = Operation.ALL_REDUCE_BUCKET;
+    bucket = buffers;
+    return this;
+  }
+
+  /** Forgets the arguments, so that the user's buffers can be collected. */
+  public void clear() {
+    in = MemorySegment.NULL;
+    out = MemorySegment.NULL;
+    type = null;
+    op = null;
+    root = NO_RANK;
+    source = NO_RANK;
+    inCounts = EVEN;
+    outCounts = EVEN;
+    bucket = List.of();
+  }
+
+  public Operation operation() {
+    return operation;
+  }
+
+  public MemorySegment in() {
+    return in;
+  }
+
+  public MemorySegment out() {
+    return out;
+  }
+
+  public @Nullable DType type() {
+    return type;
+  }
+
+  public @Nullable ReduceOp op() {
+    return op;
+  }
+
+  /** The root, or the destination of a message, or {@link #NO_RANK}. */
+  public int root() {
+    return root;
+  }
+
+  public int source() {
+    return source;
+  }
+
+  /** Cheap to index; empty unless the call reduces a bucket. */
+  public List<MemorySegment> bucket() {
+    return bucket;
+  }
+
+  public long inBytes() {
+    return operation == Operation.ALL_REDUCE_BUCKET ? bucketBytes() : in.byteSize();
+  }
+
+  public long outBytes() {
+    return operation == Operation.ALL_REDUCE_BUCKET ? bucketBytes() : out.byteSize();
+  }
+
+  /** The bytes of the input's block for a rank, when the input has one block per rank. */
+  public long inBlockBytes(int rank, int size) {
+    if (inCounts.length == 0) {
+      return in.byteSize() / size;
+    }
+    return inCounts[rank] * (type == null ? 1 : type.byteSize());
+  }
+
+  public long outBlockBytes(int rank, int size) {
+    return outCounts.length == 0 ? out.byteSize() / size : outCounts[rank];
+  }
+
+  public long stamp(long sequence) {
+    return operation.isPointToPoint()
+        ? CallSignature.MESSAGE_STAMP
+        : CallSignature.stamp(sequence, operation, type, op, root);
+  }
+
+  /** The second word of the signature, which is equal on all ranks that agree. */
+  public long extent() {
+    return switch (operation) {
+      case ALL_TO_ALL_UNEVEN -> 0;
+      case BROADCAST -> Math.max(in.byteSize(), out.byteSize());
+      case SCATTER, REDUCE_SCATTER, RECV -> out.byteSize();
+      case ALL_REDUCE_BUCKET, REDUCE_SCATTER_UNEVEN, ALL_GATHER_UNEVEN -> listedExtent();
+      default -> in.byteSize();
+    };
+  }
+
+  private long listedExtent() {
+    long extent = 0;
+    for (int i = 0; i < bucket.size(); i++) {
+      extent = CallSignature.withLength(extent, bucket.get(i).byteSize());
+    }
+    for (int rank = 0; rank < inCounts.length; rank++) {
+      extent = CallSignature.withLength(extent, inBlockBytes(rank, inCounts.length));
+    }
+    for (long bytes : outCounts) {
+      extent = CallSignature.withLength(extent, bytes);
+    }
+    return extent;
+  }
+
+  private long bucketBytes() {
+    long bytes = 0;
+    for (int i = 0; i < bucket.size(); i++) {
+      bytes += bucket.get(i).byteSize();
+    }
+    return bytes;
+  }
+}

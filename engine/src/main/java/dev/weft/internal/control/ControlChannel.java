@@ -1,0 +1,60 @@
+package dev.weft.internal.control;
+
+import dev.weft.internal.config.Variables;
+import dev.weft.internal.net.Topic;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a transport needs of the side channel to set up its links. Ranks are world ranks. Safe for
+ * use by several threads, and it keeps working between any two ranks when others are lost.
+ */
+public interface ControlChannel {
+  /** Takes a topic's messages on the side channel's thread, which it must never block. */
+  interface Service {
+    /** If it runs out of memory, it may be called again with the same message. */
+    void received(int peer, byte[] message);
+  }
+
+  int rank();
+
+  int size();
+
+  Variables variables();
+
+  /** The same random number on every rank, and another one in every job. */
+  long jobId();
+
+  /** The name of a rank's host, for messages. Equal names do not prove shared memory. */
+  String hostName(int rank);
+
+  /** How long a peer may be silent. */
+  Duration liveness();
+
+  /** What is known of a peer. One that this rank has never talked to counts as present. */
+  PeerState presence(int peer);
+
+  /** Blocks until every rank has given its bytes, which may differ in length. For start-up only. */
+  List<byte[]> allGather(byte[] mine);
+
+  /** Sends a short message without blocking. Messages to one peer arrive in order. */
+  void post(int peer, Topic topic, byte[] message);
+
+  /** The oldest message that the peer has posted on the topic, or null. Never blocks. */
+  byte @Nullable [] take(int peer, Topic topic);
+
+  /** Hands all later messages on the topic to a service, in place of {@link #take}. */
+  void serve(Topic topic, Service service);
+
+  /**
+   * An authenticated, non-blocking connection, which completes once both ranks have asked for it.
+   * It then belongs to the caller. Cancelling the future closes a connection that comes later.
+   */
+  CompletableFuture<SocketChannel> connect(int peer, Topic topic);
+
+  /** Drops the messages and connections on the topic that nobody has taken, now and later. */
+  void forget(int peer, Topic topic);
+}

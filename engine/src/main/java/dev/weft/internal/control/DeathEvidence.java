@@ -1,0 +1,63 @@
+package dev.weft.internal.control;
+
+import java.io.IOException;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides whether a peer's death is proven. This host's kernel must show that it has ended, and its
+ * connection must have lasted until then. A peer that was cut off first may have gone on with a
+ * group of its own, and finished the job, without a word of that reaching this rank.
+ */
+final class DeathEvidence {
+  /** The kernel has closed the sockets of a process that it is ending by then. */
+  private static final long TEARDOWN_NANOS = TimeUnit.SECONDS.toNanos(3);
+
+  private final ConnectionManager manager;
+  private final int peer;
+  private boolean ended;
+  private long endedAt;
+  private boolean reset;
+  private boolean cutOff;
+
+  DeathEvidence(ConnectionManager manager, int peer) {
+    this.manager = manager;
+    this.peer = peer;
+  }
+
+  /**
+   * Nothing must be sent to such a peer: a firewall's answer would look like its kernel's reset.
+   */
+  boolean hasEnded() {
+    LocalProcessProbe probe = manager.probe(peer);
+    if (!ended && probe != null && probe.hasEnded()) {
+      ended = true;
+      endedAt = manager.now();
+    }
+    return ended;
+  }
+
+  boolean isProven() {
+    return !cutOff && hasEnded();
+  }
+
+  void heard() {
+    reset = false;
+    cutOff = false;
+  }
+
+  /** The last connection has ended, in good order if there is no cause. */
+  void disconnected(@Nullable IOException cause, boolean wasQuiet) {
+    reset = cause != null;
+    if (cause != null) {
+      // The JDK has this one text for a reset in every locale. Other errors mean lost packets.
+      cutOff |= wasQuiet && !"Connection reset".equals(cause.getMessage());
+      cutOff |= ended && manager.now() - endedAt > TEARDOWN_NANOS;
+    }
+  }
+
+  /** No new connection could be made. If the peer still runs, the network sent the reset. */
+  void unreachable() {
+    cutOff |= reset && !hasEnded();
+  }
+}

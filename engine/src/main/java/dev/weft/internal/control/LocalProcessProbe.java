@@ -1,0 +1,91 @@
+package dev.weft.internal.control;
+
+import dev.weft.internal.net.LocalAddresses;
+import dev.weft.internal.net.MessageDecoder;
+import dev.weft.internal.net.MessageEncoder;
+import dev.weft.internal.os.Proc;
+import dev.weft.internal.rendezvous.PeerAddress;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
+import java.nio.channels.SocketChannel;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Asks this host's kernel whether a peer has ended. No packet is involved, so no firewall can forge
+ * the answer. Any thread may ask.
+ */
+sealed interface LocalProcessProbe {
+  /** False when in doubt. */
+  boolean hasEnded();
+
+  /** What other ranks need to probe this one. */
+  static byte[] identity() {
+    String bootId = Proc.bootId();
+    String kernel = bootId.isEmpty() ? LocalAddresses.hostName() : bootId;
+    long pid = Proc.pid();
+    return new MessageEncoder()
+        .putText(kernel + Proc.namespace("net"))
+        .putText(kernel + Proc.namespace("pid"))
+        .putLong(pid)
+        .putLong(Proc.startTime(pid))
+        .toBytes();
+  }
+
+  /**
+   * A probe for a peer that is running now, or null if this kernel cannot see it. Seeing it once
+   * rules out clones of a virtual machine, whose identities are equal, and hidden processes.
+   */
+  static @Nullable LocalProcessProbe of(
+      byte[] ownIdentity, byte[] peerIdentity, PeerAddress peerAddress) {
+    MessageDecoder own = new MessageDecoder(ownIdentity);
+    MessageDecoder peer = new MessageDecoder(peerIdentity);
+    boolean sameNetwork = own.getText().equals(peer.getText());
+    boolean sameProcesses = own.getText().equals(peer.getText());
+    if (sameNetwork) {
+      InetSocketAddress address = peerAddress.address();
+      LocalProcessProbe port =
+          new ByPort(
+              new InetSocketAddress(
+                  LocalAddresses.bindable(address.getAddress()), address.getPort()));
+      if (!port.hasEnded()) {
+        return port;
+      }
+    }
+    ByProcess process = new ByProcess(peer.getLong(), peer.getLong());
+    return sameProcesses && process.started >= 0 && Proc.startTime(process.pid) == process.started
+        ? process
+        : null;
+  }
+
+  /**
+   * A rank listens until it ends, and only then can its port be bound.
+   *
+   * @param address where it listens
+   */
+  record ByPort(InetSocketAddress address) implements LocalProcessProbe {
+    @Override
+    public boolean hasEnded() {
+      try (SocketChannel socket = SocketChannel.open()) {
+        socket.setOption(StandardSocketOptions.SO_REUSEADDR, true).bind(address);
+        return true;
+      } catch (IOException inUse) {
+        return false;
+      }
+    }
+  }
+
+  /**
+   * For a peer in another network namespace.
+   *
+   * @param pid its process
+   * @param started tells it from a later process with that number
+   */
+  record ByProcess(long pid, long started) implements LocalProcessProbe {
+    @Override
+    public boolean hasEnded() {
+      long found = Proc.startTime(pid);
+      return found != Proc.UNKNOWN && found != started;
+    }
+  }
+}

@@ -1,0 +1,29 @@
+package dev.weft.internal.control;
+
+/** What a rank knows at first hand about another. */
+public enum PeerState {
+  /** Nothing speaks against it. */
+  PRESENT,
+  /** It has not answered within the liveness limit. It may come back. */
+  SILENT,
+  /** Its connection ended, and no new one could be made. It died, or it is cut off. */
+  BROKEN,
+  /** Its port refused the first connection. It has left, died, or is cut off. */
+  UNREACHABLE,
+  /** This host's kernel shows that it ended without leaving the job. */
+  DEAD,
+  /** It said goodbye. */
+  LEFT,
+  /** This host's kernel shows that it had ended before it was first dialled. */
+  ABSENT;
+
+  /** Whether it is proven never to act in this job again. */
+  public boolean isGone() {
+    return this == DEAD || this == LEFT || this == ABSENT;
+  }
+
+  /** Whether waiting for it is of no use. Unless it is gone, it may be alive elsewhere. */
+  public boolean isLost() {
+    return this != PRESENT && this != SILENT;
+  }
+}

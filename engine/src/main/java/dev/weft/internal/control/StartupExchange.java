@@ -1,0 +1,205 @@
+package dev.weft.internal.control;
+
+import dev.weft.GroupAbortedException;
+import dev.weft.PeerLostException;
+import dev.weft.WeftException;
+import dev.weft.WeftTimeoutException;
+import dev.weft.internal.net.LocalAddresses;
+import dev.weft.internal.net.MessageDecoder;
+import dev.weft.internal.net.MessageEncoder;
+import dev.weft.internal.net.Topic;
+import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.rendezvous.Membership;
+import dev.weft.internal.rendezvous.Rendezvous;
+import dev.weft.internal.text.MessageFormats;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+
+/**
+ * The steps of start-up that follow the meeting: connecting to the neighbours, and all-gathers. A
+ * rank that fails in them tells its neighbours why, and they pass it on.
+ */
+public final class StartupExchange {
+  private static final Topic GATHER = new Topic("startup", 0);
+  private static final Topic FAILURE = new Topic("startup", 1);
+  private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
+
+  private final ControlPlane control;
+  private final ConnectionManager manager;
+  private final Membership membership;
+  private final Duration limit;
+  private final Set<Integer> neighbours;
+
+  StartupExchange(
+      ControlPlane control, ConnectionManager manager, Membership membership, Duration limit) {
+    this.control = control;
+    this.manager = manager;
+    this.membership = membership;
+    this.limit = limit;
+    neighbours = NeighbourGraph.neighbours(membership.rank(), membership.size());
+  }
+
+  void connect() {
+    for (int peer : neighbours) {
+      if (peer < membership.rank()) {
+        control.watch(peer);
+      }
+    }
+    for (int peer : neighbours) {
+      BooleanSupplier met = () -> control.hasMet(peer);
+      // Dialling a peer that should have dialled shows whether it is gone, or why it cannot.
+      if (!await(met, peer, SECOND)) {
+        control.watch(peer);
+        if (!await(met, peer, limit.toNanos())) {
+          throw timeout(peer, "cannot be reached" + whereAndWhy(peer));
+        }
+      }
+    }
+  }
+
+  /** Bruck's algorithm, whose partners are all neighbours. */
+  List<byte[]> allGather(byte[] mine) {
+    int rank = membership.rank();
+    int size = membership.size();
+    List<byte[]> parts = new ArrayList<>(List.of(mine.clone()));
+    long patience = limit.toNanos();
+    for (int step = 1; step < size; step *= 2) {
+      int count = Math.min(step, size - step);
+      for (byte[] part : batches(parts.subList(0, count))) {
+        control.post((rank - step + size) % size, GATHER, part);
+      }
+      int source = (rank + step) % size;
+      int wanted = step + count;
+      if (!await(() -> receive(source, parts, wanted), source, patience)) {
+        throw timeout(source, "joined, but did not finish starting");
+      }
+      // Whoever is stuck in the earliest round waits for the real culprit, and should speak first.
+      patience += SECOND;
+    }
+    Collections.rotate(parts, rank);
+    return List.copyOf(parts);
+  }
+
+  private static List<byte[]> batches(List<byte[]> parts) {
+    List<byte[]> batches = new ArrayList<>();
+    for (int next = 0; next < parts.size(); ) {
+      MessageEncoder batch = new MessageEncoder();
+      for (long bytes = 0; next < parts.size() && bytes < (1 << 20); next++) {
+        batch.putFlag(true).putBytes(parts.get(next));
+        bytes += parts.get(next).length;
+      }
+      batches.add(batch.putFlag(false).toBytes());
+    }
+    return batches;
+  }
+
+  private boolean receive(int source, List<byte[]> parts, int wanted) {
+    while (parts.size() < wanted) {
+      byte[] batch = control.take(source, GATHER);
+      if (batch == null) {
+        return false;
+      }
+      for (MessageDecoder in = new MessageDecoder(batch); in.getFlag(); ) {
+        parts.add(in.getBytes());
+      }
+    }
+    return true;
+  }
+
+  private boolean await(BooleanSupplier condition, int peer, long nanos) {
+    try {
+      return manager.await(
+          () -> {
+            // Read first: whatever the peer sent before it went has then arrived.
+            PeerState state = control.presence(peer);
+            if (condition.getAsBoolean()) {
+              return true;
+            }
+            throwIfFailed(peer, state);
+            return false;
+          },
+          nanos);
+    } catch (InterruptedException e) {
+      throw announce(Rendezvous.interrupted(membership.rank()));
+    }
+  }
+
+  private void throwIfFailed(int peer, PeerState state) {
+    for (int neighbour : neighbours) {
+      byte[] report = control.take(neighbour, FAILURE);
+      if (report != null) {
+        MessageDecoder in = new MessageDecoder(report);
+        throw announce(
+            in.getFlag()
+                ? new WeftTimeoutException(in.getText(), in.getRanks(membership.size()))
+                : new PeerLostException(in.getText(), in.getRanks(membership.size())));
+      }
+    }
+    ShortageException shortage = control.shortageTowards(peer);
+    if (shortage != null) {
+      throw announce(exhausted(control.name(membership.rank()), membership.rank(), shortage));
+    }
+    // Start-up has its own limit: a JVM that is still warming up can be silent for long.
+    if (state.isLost()) {
+      String what =
+          switch (state) {
+            case LEFT -> "left during start-up; see its log";
+            case DEAD -> "died during start-up; see its log";
+            case BROKEN -> "died during start-up, or was cut off; see its log";
+            default -> "was lost during start-up" + whereAndWhy(peer);
+          };
+      throw announce(new PeerLostException(control.name(peer) + " " + what, List.of(peer)));
+    }
+  }
+
+  private String whereAndWhy(int peer) {
+    PeerSession session = manager.known(peer);
+    String obstacle = session == null ? "" : session.obstacle();
+    String refusal = membership.door().lastRefusal();
+    return " at "
+        + LocalAddresses.show(membership.cards().get(peer).address())
+        + (obstacle.isEmpty() ? "" : ": " + obstacle)
+        + (refusal == null ? "" : " (this rank " + refusal + ")")
+        + ". If that address is wrong, set WEFT_INTERFACE or WEFT_ADDRESS there";
+  }
+
+  private WeftException timeout(int peer, String what) {
+    return announce(
+        new WeftTimeoutException(
+            "start-up timed out after "
+                + MessageFormats.time(limit)
+                + ": "
+                + control.name(peer)
+                + " "
+                + what,
+            List.of(peer)));
+  }
+
+  public static WeftException exhausted(String name, int rank, Throwable shortage) {
+    WeftException failure =
+        new GroupAbortedException(
+            "during start-up, " + name + " " + ShortageException.describe(shortage), List.of(rank));
+    failure.initCause(shortage);
+    return failure;
+  }
+
+  WeftException announce(WeftException failure) {
+    byte[] report =
+        new MessageEncoder()
+            .putFlag(failure instanceof WeftTimeoutException)
+            .putText(MessageFormats.reason(failure))
+            .putRanks(failure.culprits())
+            .toBytes();
+    for (int neighbour : neighbours) {
+      if (control.hasMet(neighbour)) {
+        control.post(neighbour, FAILURE, report);
+      }
+    }
+    return failure;
+  }
+}

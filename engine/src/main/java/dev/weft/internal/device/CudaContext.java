@@ -1,0 +1,175 @@
+package dev.weft.internal.device;
+
+import static java.lang.foreign.MemorySegment.ofAddress;
+import static java.lang.foreign.ValueLayout.ADDRESS;
+
+import dev.weft.bindings.generated.cuda.CudaDriver;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.function.ToIntFunction;
+
+/**
+ * A device's primary context, and the driver calls that need it. Each call makes it current and
+ * then restores what was, so any thread may call, and a virtual one may move between calls. Memory,
+ * streams and events are passed as their native values.
+ */
+final class CudaContext {
+  /** Where the driver reports a popped context, which nobody reads. */
+  private static final MemorySegment POPPED = Arena.global().allocate(ADDRESS);
+
+  private final int device;
+  private final MemorySegment handle;
+
+  CudaContext(int ordinal) {
+    int device = DriverCalls.device(ordinal);
+    this.device = device;
+    this.handle =
+        ofAddress(
+            DriverCalls.longFrom(
+                "cuDevicePrimaryCtxRetain",
+                out -> CudaDriver.cuDevicePrimaryCtxRetain(out, device)));
+  }
+
+  void release() {
+    DriverCalls.check("cuDevicePrimaryCtxRelease", CudaDriver.cuDevicePrimaryCtxRelease_v2(device));
+  }
+
+  long allocateDevice(long bytes) {
+    return make("cuMemAlloc of " + bytes + " bytes", out -> CudaDriver.cuMemAlloc_v2(out, bytes));
+  }
+
+  long allocateManaged(long bytes) {
+    return make(
+        "cuMemAllocManaged of " + bytes + " bytes",
+        out -> CudaDriver.cuMemAllocManaged(out, bytes, CudaDriver.CU_MEM_ATTACH_GLOBAL()));
+  }
+
+  long allocatePinned(long bytes) {
+    int flags = CudaDriver.CU_MEMHOSTALLOC_PORTABLE() | CudaDriver.CU_MEMHOSTALLOC_DEVICEMAP();
+    return make(
+        "cuMemHostAlloc of " + bytes + " bytes",
+        out -> CudaDriver.cuMemHostAlloc(out, bytes, flags));
+  }
+
+  void free(long pointer) {
+    push();
+    pop("cuMemFree", CudaDriver.cuMemFree_v2(pointer));
+  }
+
+  void freePinned(long address) {
+    push();
+    pop("cuMemFreeHost", CudaDriver.cuMemFreeHost(ofAddress(address)));
+  }
+
+  void register(long address, long bytes) {
+    int flags =
+        CudaDriver.CU_MEMHOSTREGISTER_PORTABLE() | CudaDriver.CU_MEMHOSTREGISTER_DEVICEMAP();
+    push();
+    pop("cuMemHostRegister", CudaDriver.cuMemHostRegister_v2(ofAddress(address), bytes, flags));
+  }
+
+  void unregister(long address) {
+    push();
+    pop("cuMemHostUnregister", CudaDriver.cuMemHostUnregister(ofAddress(address)));
+  }
+
+  long devicePointerOfPinned(long address) {
+    return make(
+        "cuMemHostGetDevicePointer",
+        out -> CudaDriver.cuMemHostGetDevicePointer_v2(out, ofAddress(address), 0));
+  }
+
+  long attribute(long pointer, int attribute) {
+    return make(
+        "cuPointerGetAttribute", out -> CudaDriver.cuPointerGetAttribute(out, attribute, pointer));
+  }
+
+  void download(long pointer, long pinned, long bytes, long stream) {
+    push();
+    pop(
+        "cuMemcpyDtoHAsync",
+        CudaDriver.cuMemcpyDtoHAsync_v2(ofAddress(pinned), pointer, bytes, ofAddress(stream)));
+  }
+
+  void upload(long pinned, long pointer, long bytes, long stream) {
+    push();
+    pop(
+        "cuMemcpyHtoDAsync",
+        CudaDriver.cuMemcpyHtoDAsync_v2(pointer, ofAddress(pinned), bytes, ofAddress(stream)));
+  }
+
+  void zero(long pointer, long bytes, long stream) {
+    push();
+    pop("cuMemsetD8Async", CudaDriver.cuMemsetD8Async(pointer, (byte) 0, bytes, ofAddress(stream)));
+  }
+
+  /** A stream that never waits for the default stream. */
+  long newStream() {
+    return make(
+        "cuStreamCreate",
+        out -> CudaDriver.cuStreamCreate(out, CudaDriver.CU_STREAM_NON_BLOCKING()));
+  }
+
+  void synchronize(long stream) {
+    push();
+    pop("cuStreamSynchronize", CudaDriver.cuStreamSynchronize(ofAddress(stream)));
+  }
+
+  void destroyStream(long stream) {
+    push();
+    pop("cuStreamDestroy", CudaDriver.cuStreamDestroy_v2(ofAddress(stream)));
+  }
+
+  long newEvent(boolean timed) {
+    int flags = timed ? CudaDriver.CU_EVENT_DEFAULT() : CudaDriver.CU_EVENT_DISABLE_TIMING();
+    return make("cuEventCreate", out -> CudaDriver.cuEventCreate(out, flags));
+  }
+
+  void record(long event, long stream) {
+    push();
+    pop("cuEventRecord", CudaDriver.cuEventRecord(ofAddress(event), ofAddress(stream)));
+  }
+
+  boolean isReached(long event) {
+    push();
+    int result = CudaDriver.cuEventQuery(ofAddress(event));
+    boolean pending = result == CudaDriver.CUDA_ERROR_NOT_READY();
+    pop("cuEventQuery", pending ? CudaDriver.CUDA_SUCCESS() : result);
+    return !pending;
+  }
+
+  /** The time between two timed events that have been reached. */
+  long nanosBetween(long start, long end) {
+    long bits =
+        make(
+            "cuEventElapsedTime",
+            out -> CudaDriver.cuEventElapsedTime(out, ofAddress(start), ofAddress(end)));
+    return Math.round(Float.intBitsToFloat((int) bits) * 1e6);
+  }
+
+  void destroyEvent(long event) {
+    push();
+    pop("cuEventDestroy", CudaDriver.cuEventDestroy_v2(ofAddress(event)));
+  }
+
+  /** Returns a call's one output; one of under 8 bytes fills the low end of a zeroed word. */
+  private long make(String function, ToIntFunction<MemorySegment> call) {
+    return DriverCalls.longFrom(
+        function,
+        out -> {
+          push();
+          pop(function, call.applyAsInt(out));
+          return CudaDriver.CUDA_SUCCESS();
+        });
+  }
+
+  private void push() {
+    DriverCalls.check("cuCtxPushCurrent", CudaDriver.cuCtxPushCurrent_v2(handle));
+  }
+
+  private static void pop(String function, int result) {
+    int popped = CudaDriver.cuCtxPopCurrent_v2(POPPED);
+    DriverCalls.check(function, result);
+    DriverCalls.check("cuCtxPopCurrent", popped);
+  }
+}

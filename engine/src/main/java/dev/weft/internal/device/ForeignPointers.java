@@ -1,0 +1,81 @@
+package dev.weft.internal.device;
+
+import dev.weft.bindings.generated.cuda.CudaDriver;
+import dev.weft.cuda.CudaException;
+import dev.weft.internal.device.DriverArena.Kind;
+import java.lang.foreign.MemorySegment;
+import java.util.EnumMap;
+import java.util.Map;
+
+/** Turns other frameworks' pointers into segments, once the driver has vouched for them. */
+final class ForeignPointers {
+  private final Gpu gpu;
+  private final Map<Kind, DriverArena> arenas = new EnumMap<>(Kind.class);
+
+  ForeignPointers(Gpu gpu) {
+    this.gpu = gpu;
+  }
+
+  MemorySegment wrap(long pointer, long bytes) {
+    if (bytes < 0) {
+      throw new IllegalArgumentException("A size cannot be negative: " + bytes);
+    }
+    if (bytes == 0) {
+      // Frameworks give an empty tensor a null pointer.
+      return arena(Kind.DEVICE).borrow(Math.max(pointer, 0), 0);
+    }
+    Kind kind = kindOf(pointer);
+    CudaContext context = gpu.context();
+    long start = context.attribute(pointer, CudaDriver.CU_POINTER_ATTRIBUTE_RANGE_START_ADDR());
+    long size = context.attribute(pointer, CudaDriver.CU_POINTER_ATTRIBUTE_RANGE_SIZE());
+    long room = size - (pointer - start);
+    if (bytes > room) {
+      throw new IllegalArgumentException(
+          "The allocation has " + room + " bytes from " + hex(pointer) + " on, not " + bytes);
+    }
+    long address =
+        kind == Kind.PINNED
+            ? context.attribute(pointer, CudaDriver.CU_POINTER_ATTRIBUTE_HOST_POINTER())
+            : pointer;
+    return arena(kind).borrow(address, bytes);
+  }
+
+  private Kind kindOf(long pointer) {
+    CudaContext context = gpu.context();
+    long type;
+    try {
+      type = context.attribute(pointer, CudaDriver.CU_POINTER_ATTRIBUTE_MEMORY_TYPE());
+    } catch (CudaException e) {
+      if (e.result() != CudaDriver.CUDA_ERROR_INVALID_VALUE()) {
+        throw e;
+      }
+      throw new IllegalArgumentException(
+          hex(pointer) + " is not CUDA memory; pass ordinary memory as a plain segment", e);
+    }
+    if (context.attribute(pointer, CudaDriver.CU_POINTER_ATTRIBUTE_IS_MANAGED()) != 0) {
+      return gpu.sharesManagedMemory() ? Kind.MANAGED : Kind.DEVICE;
+    }
+    if (type == CudaDriver.CU_MEMORYTYPE_HOST()) {
+      return Kind.PINNED;
+    }
+    long ordinal = context.attribute(pointer, CudaDriver.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL());
+    if (ordinal != gpu.ordinal()) {
+      throw new IllegalArgumentException(
+          hex(pointer)
+              + " is on GPU "
+              + ordinal
+              + "; wrap it with CudaDevice.open("
+              + ordinal
+              + ")");
+    }
+    return Kind.DEVICE;
+  }
+
+  private DriverArena arena(Kind kind) {
+    return arenas.computeIfAbsent(kind, k -> DriverArena.open(gpu, k));
+  }
+
+  private static String hex(long pointer) {
+    return "0x" + Long.toHexString(pointer);
+  }
+}

@@ -1,0 +1,214 @@
+package dev.weft.internal.device;
+
+import dev.weft.internal.device.DriverArena.Kind;
+import dev.weft.internal.memory.Accelerators;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+
+/** An open device, which owns everything made on it; {@code CudaDevice} gives the contracts. */
+public final class Gpu {
+  private final int ordinal;
+  private final boolean sharesManagedMemory;
+  private final CudaContext context;
+  private final BlockingCopier transfers;
+  private final ForeignPointers foreign;
+  private final Deque<GpuCall> idleCalls = new ArrayDeque<>();
+  private final Deque<StagingBuffers> idleStages = new ArrayDeque<>();
+  private volatile long stream;
+  private long markStream;
+  private int users;
+  private boolean closed;
+
+  public Gpu(int ordinal) {
+    int count = DriverCalls.deviceCount();
+    if (ordinal < 0 || ordinal >= count) {
+      throw new IllegalArgumentException(
+          "There is no GPU " + ordinal + ": this process sees " + count + ", numbered from 0");
+    }
+    this.ordinal = ordinal;
+    sharesManagedMemory = DriverCalls.sharesManagedMemory(ordinal);
+    context = new CudaContext(ordinal);
+    transfers = new BlockingCopier(context);
+    foreign = new ForeignPointers(this);
+    Accelerators.markInUse();
+  }
+
+  public int ordinal() {
+    return ordinal;
+  }
+
+  public Arena newDeviceArena() {
+    return newArena(Kind.DEVICE);
+  }
+
+  public Arena newPinnedArena() {
+    return newArena(Kind.PINNED);
+  }
+
+  public Arena newManagedArena() {
+    if (!sharesManagedMemory) {
+      throw new UnsupportedOperationException(
+          "On GPU "
+              + ordinal
+              + " the CPU cannot touch managed memory while a kernel runs; use device or pinned"
+              + " memory");
+    }
+    return newArena(Kind.MANAGED);
+  }
+
+  public synchronized void pin(MemorySegment segment) {
+    requireOpen();
+    PinnedRegions.pin(this, segment);
+  }
+
+  public synchronized MemorySegment wrap(long pointer, long bytes) {
+    requireOpen();
+    return foreign.wrap(pointer, bytes);
+  }
+
+  public synchronized void useStream(long stream) {
+    requireOpen();
+    this.stream = stream;
+  }
+
+  public synchronized long devicePointer(MemorySegment segment) {
+    requireOpen();
+    GpuMemory memory = GpuMemory.of(segment);
+    if (memory == null || memory.gpu() != this) {
+      throw new IllegalArgumentException(
+          "The segment is not open memory of this CudaDevice: allocate, wrap or pin it here");
+    }
+    return memory.devicePointer(segment);
+  }
+
+  public void copy(MemorySegment source, MemorySegment target) {
+    checkCopy(source, target);
+    List<GpuMemory> held = new ArrayList<>();
+    enter();
+    try {
+      for (MemorySegment segment : List.of(source, target)) {
+        GpuMemory memory = GpuMemory.of(segment);
+        if (memory != null) {
+          if (memory.gpu() != this) {
+            throw new IllegalArgumentException(
+                "A segment belongs to another CudaDevice; copy through host memory");
+          }
+          memory.acquire();
+          held.add(memory);
+        }
+      }
+      context.synchronize(stream);
+      transfers.copy(source, target);
+    } finally {
+      held.forEach(GpuMemory::release);
+      leave();
+    }
+  }
+
+  /** Keeps the device open until the returned call is closed. */
+  public synchronized GpuCall newCall() {
+    enter();
+    GpuCall call = idleCalls.pollLast();
+    return call == null ? new GpuCall(this) : call;
+  }
+
+  public synchronized void close() {
+    if (closed) {
+      return;
+    }
+    if (users > 0) {
+      throw new IllegalStateException(
+          "A call on this GPU's memory is in progress; await it before closing the device");
+    }
+    closed = true;
+    try (DriverCleanup cleanup = new DriverCleanup()) {
+      idleCalls.forEach(call -> cleanup.run(call::destroy));
+      idleStages.forEach(stage -> cleanup.run(stage::destroy));
+      GpuMemory.ownedBy(this).forEach(memory -> cleanup.run(memory::dispose));
+      cleanup.run(transfers::close);
+      if (markStream != 0) {
+        cleanup.run(() -> context.destroyStream(markStream));
+      }
+      cleanup.run(context::release);
+    }
+  }
+
+  CudaContext context() {
+    return context;
+  }
+
+  BlockingCopier transfers() {
+    return transfers;
+  }
+
+  long stream() {
+    return stream;
+  }
+
+  /** A stream that holds nothing but marks, and so reaches each at once. */
+  synchronized long markStream() {
+    if (markStream == 0) {
+      markStream = context.newStream();
+    }
+    return markStream;
+  }
+
+  boolean sharesManagedMemory() {
+    return sharesManagedMemory;
+  }
+
+  synchronized void recycle(GpuCall call) {
+    idleCalls.addLast(call);
+    leave();
+  }
+
+  synchronized StagingBuffers takeStage() {
+    StagingBuffers stage = idleStages.pollLast();
+    return stage == null ? new StagingBuffers(context) : stage;
+  }
+
+  synchronized void recycle(StagingBuffers stage) {
+    idleStages.addLast(stage);
+  }
+
+  private synchronized Arena newArena(Kind kind) {
+    requireOpen();
+    return DriverArena.open(this, kind);
+  }
+
+  private synchronized void enter() {
+    requireOpen();
+    users++;
+  }
+
+  private synchronized void leave() {
+    users--;
+  }
+
+  private void requireOpen() {
+    if (closed) {
+      throw new IllegalStateException("The CudaDevice has been closed");
+    }
+  }
+
+  private static void checkCopy(MemorySegment source, MemorySegment target) {
+    if (source.byteSize() != target.byteSize()) {
+      throw new IllegalArgumentException(
+          "The source has "
+              + source.byteSize()
+              + " bytes and the target "
+              + target.byteSize()
+              + "; slice the longer one");
+    }
+    if (target.isReadOnly()) {
+      throw new IllegalArgumentException("The target is read-only");
+    }
+    if (GpuMemory.isDeviceOnly(target) && target.asOverlappingSlice(source).isPresent()) {
+      throw new IllegalArgumentException("The source and the target overlap on the GPU");
+    }
+  }
+}

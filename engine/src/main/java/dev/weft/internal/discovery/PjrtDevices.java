@@ -1,0 +1,158 @@
+package dev.weft.internal.discovery;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+
+import dev.weft.bindings.generated.pjrt.PJRT_Client_Create_Args;
+import dev.weft.bindings.generated.pjrt.PJRT_Client_Devices_Args;
+import dev.weft.bindings.generated.pjrt.PJRT_Client_PlatformName_Args;
+import dev.weft.bindings.generated.pjrt.PJRT_DeviceDescription_Attributes_Args;
+import dev.weft.bindings.generated.pjrt.PJRT_DeviceDescription_Id_Args;
+import dev.weft.bindings.generated.pjrt.PJRT_DeviceDescription_Kind_Args;
+import dev.weft.bindings.generated.pjrt.PJRT_DeviceDescription_ProcessIndex_Args;
+import dev.weft.bindings.generated.pjrt.PJRT_Device_GetDescription_Args;
+import dev.weft.bindings.generated.pjrt.PJRT_TopologyDescription_Create_Args;
+import dev.weft.bindings.generated.pjrt.PJRT_TopologyDescription_GetDeviceDescriptions_Args;
+import dev.weft.bindings.generated.pjrt.PJRT_TopologyDescription_PlatformName_Args;
+import dev.weft.topology.Device;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntConsumer;
+
+/** Lists a PJRT plugin's devices as JAX shows them. */
+public final class PjrtDevices {
+  private PjrtDevices() {}
+
+  /** {@return the devices of a client, which is destroyed again} */
+  public static List<Device> attached(Path file, Map<String, ?> options) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment values = NamedValues.encode(options, arena);
+      PjrtPlugin plugin = new PjrtPlugin(file, arena);
+      MemorySegment created =
+          plugin.call(
+              PjrtFunction.CLIENT_CREATE,
+              arguments -> {
+                PJRT_Client_Create_Args.create_options(arguments, values);
+                PJRT_Client_Create_Args.num_options(arguments, options.size());
+              });
+      MemorySegment client = PJRT_Client_Create_Args.client(created);
+      try {
+        return devicesOfClient(plugin, client);
+      } finally {
+        plugin.callOn(PjrtFunction.CLIENT_DESTROY, client);
+      }
+    }
+  }
+
+  /** {@return the devices of a named topology, which is destroyed again} */
+  public static List<Device> described(Path file, String name, Map<String, ?> given) {
+    Map<String, ?> options = Libtpu.withDefaults(name, given);
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment values = NamedValues.encode(options, arena);
+      MemorySegment text = NamedValues.bytes(Libtpu.spelling(name), arena);
+      // Before the library loads, since its constructors may already ask.
+      Libtpu.turnOffMetadataQuery();
+      PjrtPlugin plugin = new PjrtPlugin(file, arena);
+      MemorySegment created =
+          plugin.call(
+              PjrtFunction.TOPOLOGY_CREATE,
+              arguments -> {
+                PJRT_TopologyDescription_Create_Args.topology_name(arguments, text);
+                PJRT_TopologyDescription_Create_Args.topology_name_size(arguments, text.byteSize());
+                PJRT_TopologyDescription_Create_Args.create_options(arguments, values);
+                PJRT_TopologyDescription_Create_Args.num_options(arguments, options.size());
+              });
+      MemorySegment topology = PJRT_TopologyDescription_Create_Args.topology(created);
+      try {
+        return devicesOfTopology(plugin, topology);
+      } finally {
+        plugin.callOn(PjrtFunction.TOPOLOGY_DESTROY, topology);
+      }
+    }
+  }
+
+  private static List<Device> devicesOfClient(PjrtPlugin plugin, MemorySegment client) {
+    MemorySegment name = plugin.callOn(PjrtFunction.CLIENT_PLATFORM, client);
+    String platform =
+        platform(
+            PJRT_Client_PlatformName_Args.platform_name(name),
+            PJRT_Client_PlatformName_Args.platform_name_size(name));
+    MemorySegment list = plugin.callOn(PjrtFunction.CLIENT_DEVICES, client);
+    return pointers(
+            PJRT_Client_Devices_Args.devices(list), PJRT_Client_Devices_Args.num_devices(list))
+        .stream()
+        .map(device -> plugin.callOn(PjrtFunction.DEVICE_DESCRIPTION, device))
+        .map(PJRT_Device_GetDescription_Args::device_description)
+        .map(description -> device(plugin, platform, description))
+        .toList();
+  }
+
+  private static List<Device> devicesOfTopology(PjrtPlugin plugin, MemorySegment topology) {
+    MemorySegment name = plugin.callOn(PjrtFunction.TOPOLOGY_PLATFORM, topology);
+    String platform =
+        platform(
+            PJRT_TopologyDescription_PlatformName_Args.platform_name(name),
+            PJRT_TopologyDescription_PlatformName_Args.platform_name_size(name));
+    MemorySegment list = plugin.callOn(PjrtFunction.TOPOLOGY_DEVICES, topology);
+    return pointers(
+            PJRT_TopologyDescription_GetDeviceDescriptions_Args.descriptions(list),
+            PJRT_TopologyDescription_GetDeviceDescriptions_Args.num_descriptions(list))
+        .stream()
+        .map(description -> device(plugin, platform, description))
+        .toList();
+  }
+
+  private static Device device(PjrtPlugin plugin, String platform, MemorySegment description) {
+    MemorySegment kind = plugin.callOn(PjrtFunction.KIND, description);
+    Device.Builder device =
+        Device.builder(
+            PJRT_DeviceDescription_Id_Args.id(plugin.callOn(PjrtFunction.ID, description)),
+            platform,
+            NamedValues.text(
+                PJRT_DeviceDescription_Kind_Args.device_kind(kind),
+                PJRT_DeviceDescription_Kind_Args.device_kind_size(kind)));
+    device.processIndex(
+        PJRT_DeviceDescription_ProcessIndex_Args.process_index(
+            plugin.callOn(PjrtFunction.PROCESS_INDEX, description)));
+    MemorySegment list = plugin.callOn(PjrtFunction.ATTRIBUTES, description);
+    Map<String, long[]> attributes =
+        NamedValues.integers(
+            PJRT_DeviceDescription_Attributes_Args.attributes(list),
+            PJRT_DeviceDescription_Attributes_Args.num_attributes(list));
+    long[] coords = attributes.get("coords");
+    if (coords != null) {
+      device.coords(Arrays.stream(coords).mapToInt(Math::toIntExact).toArray());
+    }
+    copyIndex(attributes, "core_on_chip", device::coreOnChip);
+    copyIndex(attributes, "slice_index", device::sliceIndex);
+    copyIndex(attributes, "numa_node", device::numaNode);
+    return device.build();
+  }
+
+  /** A negative index is a plugin's way to say that it does not know. */
+  private static void copyIndex(Map<String, long[]> attributes, String name, IntConsumer setter) {
+    long[] value = attributes.get(name);
+    if (value != null && value.length == 1 && value[0] >= 0) {
+      setter.accept(Math.toIntExact(value[0]));
+    }
+  }
+
+  /** JAX renames the GPU platforms, and the layouts go by its names. */
+  private static String platform(MemorySegment name, long length) {
+    String platform = NamedValues.text(name, length);
+    return platform.equals("cuda") || platform.equals("rocm") ? "gpu" : platform;
+  }
+
+  private static List<MemorySegment> pointers(MemorySegment array, long count) {
+    MemorySegment bounded = array.reinterpret(count * ADDRESS.byteSize());
+    List<MemorySegment> pointers = new ArrayList<>();
+    for (long i = 0; i < count; i++) {
+      pointers.add(bounded.getAtIndex(ADDRESS, i));
+    }
+    return pointers;
+  }
+}

@@ -1,0 +1,2 @@
+/** Reads devices from PJRT plugins, the CUDA driver, NVML and sysfs. */
+package dev.weft.internal.discovery;

@@ -1,0 +1,243 @@
+package dev.weft.internal.failure;
+
+import dev.weft.internal.algorithm.SignatureMismatch;
+import dev.weft.internal.control.ControlPlane;
+import dev.weft.internal.control.PeerState;
+import dev.weft.internal.failure.Failure.Kind;
+import dev.weft.internal.transport.LinkException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Asks other ranks what they are doing, to get from a call's symptom to the rank at fault. It runs
+ * on the failing call's thread, and each method returns null if another verdict came first.
+ */
+final class FaultLocator {
+  /** In larger groups, ranks that fail together leave the asking to one of them. */
+  private static final int SMALL_GROUP = 16;
+
+  private static final long STAGGER_PER_RANK = TimeUnit.MILLISECONDS.toNanos(2);
+  private static final long ASK_AGAIN_NANOS = TimeUnit.MILLISECONDS.toNanos(25);
+  private static final long SECOND_LOOK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+  private final FailureCoordinator coordinator;
+  private final GroupHealth health;
+  private final QueueStatus activity;
+  private final ControlPlane control;
+  private final List<Integer> members;
+
+  FaultLocator(FailureCoordinator coordinator, GroupHealth health, QueueStatus activity) {
+    this.coordinator = coordinator;
+    this.health = health;
+    this.activity = activity;
+    control = coordinator.control;
+    members = health.group.members();
+  }
+
+  /** A peer that gave up because of a third rank has sent that verdict ahead of its answer. */
+  @Nullable Failure intoBrokenLink(LinkException broken) {
+    int peer = broken.peer();
+    try (PeerQuery<RankStatus> query = survey(0)) {
+      query.ask(peer);
+      PauseAwareTimer time = new PauseAwareTimer();
+      while (health.failure() == null) {
+        boolean answered = query.answers().containsKey(peer);
+        Failure absence = absence(peer);
+        if (absence != null) {
+          return absence;
+        } else if (broken.isPeersShortage()) {
+          return new Failure(
+              Kind.GIVEN_UP, control.name(peer) + " " + broken.getMessage(), List.of(peer));
+        } else if (answered) {
+          String call = health.queues.waitOf(activity, 0).call();
+          String ends = Phrases.names(Set.copyOf(List.of(control.rank(), peer)), control::name);
+          return new Failure(
+              Kind.LINK_BROKEN,
+              "the link between "
+                  + ends
+                  + " broke, although both are alive: "
+                  + broken.getMessage()
+                  + (" (rank " + control.rank() + " was in " + call + ")"),
+              List.of(control.rank(), peer));
+        } else if (time.elapsed() > coordinator.patience) {
+          return new Failure(
+              Kind.SILENT,
+              control.name(peer) + " does not answer, and its link broke: " + broken.getMessage(),
+              List.of(peer));
+        }
+        time.nap();
+      }
+      return null;
+    }
+  }
+
+  /**
+   * A peer's memory can vanish under a call. Its owner then sends a verdict ahead of its answer.
+   */
+  @Nullable Failure intoLocalError(Throwable error) {
+    try (PeerQuery<RankStatus> query = survey(0)) {
+      List<Integer> local = members.stream().filter(control::isLocal).toList();
+      local.forEach(query::ask);
+      PauseAwareTimer time = new PauseAwareTimer();
+      while (health.failure() == null) {
+        Set<Integer> heard = query.answers().keySet();
+        if (time.elapsed() > coordinator.patience
+            || local.stream().allMatch(rank -> heard.contains(rank) || absence(rank) != null)) {
+          return coordinator.ownError(Kind.GIVEN_UP, error);
+        }
+        time.nap();
+      }
+      return null;
+    }
+  }
+
+  @Nullable Failure intoDisagreement(SignatureMismatch seen) {
+    int peer = members.get(seen.peer());
+    if (activity.isPointToPoint()) {
+      return lengths(peer, seen.theirs().extent(), seen.expectedExtent());
+    }
+    // Signatures carry 32 bits of the number. The earlier of the two calls is where they parted.
+    long mine = activity.begun();
+    long sequence = Math.max(1, mine + Math.min(0, (int) (seen.theirs().sequence() - mine)));
+    giveWay();
+    try (PeerQuery<RankStatus> query = survey(sequence)) {
+      PauseAwareTimer time = new PauseAwareTimer();
+      long nextRound = 0;
+      while (health.failure() == null) {
+        Map<Integer, RankStatus> answers = query.answers();
+        SignatureVote vote = new SignatureVote(members, answers, sequence);
+        if (seen.theirs().sequence() == (sequence & 0xffff_ffffL)) {
+          vote.add(peer, seen.theirs());
+        }
+        List<Integer> pending = vote.missing().stream().filter(r -> absence(r) == null).toList();
+        long limit = vote.hasMajority() ? coordinator.patience / 4 : 2 * coordinator.patience;
+        if (answers.containsKey(control.rank()) && (pending.isEmpty() || time.elapsed() > limit)) {
+          return vote.differs() ? vote.verdict() : sameCall(peer, seen, sequence);
+        }
+        if (time.elapsed() >= nextRound) {
+          pending.forEach(query::ask);
+          nextRound = time.elapsed() + Math.max(ASK_AGAIN_NANOS, time.elapsed() / 4);
+        }
+        time.nap();
+      }
+      return null;
+    }
+  }
+
+  private Failure sameCall(int peer, SignatureMismatch seen, long sequence) {
+    if (seen.sentBytes() != seen.expectedBytes() && sequence == activity.begun()) {
+      Failure lengths = lengths(peer, seen.sentBytes(), seen.expectedBytes());
+      String call = health.queues.waitOf(activity, 0).call();
+      return new Failure(
+          Kind.MISMATCH, "in " + call + ", " + lengths.message(), lengths.culprits());
+    }
+    return new Failure(
+        Kind.MISMATCH,
+        control.name(control.rank())
+            + " is in "
+            + health.queues.waitOf(activity, 0).call()
+            + ", but got data from "
+            + control.name(peer)
+            + " for "
+            + seen.theirs().describe()
+            + ", collective "
+            + seen.theirs().sequence()
+            + "; every rank must make the same calls in the same order",
+        List.of(control.rank(), peer));
+  }
+
+  private Failure lengths(int sender, long sent, long expected) {
+    return new Failure(
+        Kind.MISMATCH,
+        control.name(sender)
+            + " sent "
+            + sent
+            + " bytes, but "
+            + control.name(control.rank())
+            + " expected "
+            + expected
+            + " bytes; both sides must give the same length",
+        List.of(control.rank(), sender));
+  }
+
+  @Nullable Failure intoTimeout() {
+    RankStatus.Wait mine = health.queues.waitOf(activity, control.timeout().toNanos());
+    if (mine.sequence() != 0) {
+      giveWay();
+    }
+    try (PeerQuery<RankStatus> query = survey(mine.sequence())) {
+      Set<Integer> asked = new HashSet<>();
+      Set<Integer> askedTwice = new HashSet<>();
+      PauseAwareTimer time = new PauseAwareTimer();
+      long lastAsked = 0;
+      while (health.failure() == null) {
+        Map<Integer, RankStatus> answers = query.answers();
+        TimeoutAnalysis analysis =
+            new TimeoutAnalysis(
+                control.rank(), members, mine, answers, control::name, control.timeout().toNanos());
+        boolean waiting = false;
+        for (int rank : analysis.unheard()) {
+          if (asked.add(rank)) {
+            query.ask(rank);
+            lastAsked = time.elapsed();
+          }
+          Failure shortage = health.detector.shortageTowards(rank);
+          if (shortage != null) {
+            return shortage;
+          }
+          waiting |= control.presence(rank) == PeerState.PRESENT;
+        }
+        List<Integer> unsure =
+            analysis.justCalled().stream().filter(r -> !askedTwice.contains(r)).toList();
+        if (!unsure.isEmpty()) {
+          // A second look tells a rank that is held up from one that is busy with many calls.
+          pause(SECOND_LOOK_NANOS);
+          askedTwice.addAll(unsure);
+          unsure.forEach(query::askAfresh);
+          lastAsked = time.elapsed();
+        } else if (!waiting || time.elapsed() - lastAsked > coordinator.patience) {
+          return analysis.verdict(rank -> control.presence(rank).isLost());
+        }
+        time.nap();
+      }
+      return null;
+    }
+  }
+
+  /** Without this, N ranks that each ask everyone would open N squared connections. */
+  private void giveWay() {
+    if (members.size() > SMALL_GROUP) {
+      pause(ThreadLocalRandom.current().nextLong(members.size() * STAGGER_PER_RANK));
+      if (coordinator.beginInquiry(health.record)) {
+        pause((3 * coordinator.patience) + (members.size() * STAGGER_PER_RANK));
+      }
+    }
+  }
+
+  private void pause(long nanos) {
+    PauseAwareTimer time = new PauseAwareTimer();
+    while (health.failure() == null && time.elapsed() < nanos) {
+      time.nap();
+    }
+  }
+
+  private @Nullable Failure absence(int rank) {
+    synchronized (coordinator) {
+      return health.detector.absence(rank);
+    }
+  }
+
+  private PeerQuery<RankStatus> survey(long sequence) {
+    return new PeerQuery<>(
+        coordinator,
+        MessageType.ASK_STATUS,
+        health.record.id,
+        question -> question.putLong(sequence),
+        answer -> RankStatus.decode(answer, control.size()));
+  }
+}

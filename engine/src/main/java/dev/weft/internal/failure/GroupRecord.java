@@ -1,0 +1,48 @@
+package dev.weft.internal.failure;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a rank has heard of one group. News can come before the rank has made the group, and
+ * questions after it has closed it. The supervisor's lock guards it.
+ */
+final class GroupRecord {
+  final long id;
+  final Map<Integer, Departure> departures = new HashMap<>();
+
+  /** Set while the group is open here. */
+  @Nullable GroupHealth health;
+
+  @Nullable Failure failure;
+
+  /** Kept apart, because aborting a group that has already failed still reaches its subgroups. */
+  @Nullable Failure abort;
+
+  /** This rank's own departure, as told to each world rank. */
+  @Nullable IntFunction<Departure> farewell;
+
+  @Nullable PaxosAcceptor acceptor;
+
+  /** Which news has been passed on. A full heap can make that take several tries. */
+  boolean failureTold;
+
+  boolean abortTold;
+  boolean decisionTold;
+  boolean successorTold;
+  boolean inquiryBegun;
+  boolean closed;
+
+  GroupRecord(long id) {
+    this.id = id;
+  }
+
+  PaxosAcceptor voter() {
+    if (acceptor == null) {
+      acceptor = new PaxosAcceptor();
+    }
+    return acceptor;
+  }
+}

@@ -1,0 +1,47 @@
+package dev.weft.internal.failure;
+
+import dev.weft.internal.control.ControlPlane;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The ranks that are proven to be out of the job. A rank whose JVM is exiting promises to form no
+ * new group, which makes the end of its connection a proof from any host. The supervisor's lock
+ * guards it.
+ */
+final class ProvenExits {
+  private final ControlPlane control;
+
+  /** The ranks that have promised, each with the failure that drove it out, if any. */
+  private final Map<Integer, @Nullable Failure> promises = new HashMap<>();
+
+  ProvenExits(ControlPlane control) {
+    this.control = control;
+  }
+
+  void promised(int rank, @Nullable Failure cause) {
+    promises.put(rank, cause);
+  }
+
+  boolean isExiting(int rank) {
+    return promises.containsKey(rank);
+  }
+
+  @Nullable Failure cause(int rank) {
+    return promises.get(rank);
+  }
+
+  boolean isProven(int rank) {
+    return control.presence(rank).isGone() || (isExiting(rank) && control.presence(rank).isLost());
+  }
+
+  /** All that this rank can vouch for to others. */
+  List<Integer> proven() {
+    List<Integer> ranks = new ArrayList<>(control.gonePeers());
+    promises.keySet().stream().filter(this::isProven).forEach(ranks::add);
+    return ranks;
+  }
+}

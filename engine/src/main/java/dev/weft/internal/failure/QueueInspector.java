@@ -1,0 +1,155 @@
+package dev.weft.internal.failure;
+
+import dev.weft.internal.algorithm.LinkProgress;
+import dev.weft.internal.call.CallSignature;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a group's lines of calls from outside, in world ranks, under the supervisor's lock. */
+final class QueueInspector {
+  /** The peer of the line that carries the collectives. */
+  static final int EVERYONE = -1;
+
+  /** One line, and since when its current call has been seen running. */
+  static final class Line {
+    final QueueStatus activity;
+    final int peer;
+    final boolean outgoing;
+    private final Map<Integer, PauseAwareTimer> waits = new HashMap<>();
+    private long seenTurn;
+    private long seenSince;
+
+    private Line(QueueStatus activity, int peer, boolean outgoing) {
+      this.activity = activity;
+      this.peer = peer;
+      this.outgoing = outgoing;
+    }
+
+    /** The number of the call whose turn it is, or 0 if there is none. */
+    long turn() {
+      long finished = activity.finished();
+      return activity.issued() > finished ? finished + 1 : 0;
+    }
+
+    /** Returns whether the current call was already there at the last look. */
+    boolean look() {
+      long turn = turn();
+      if (turn != seenTurn) {
+        waits.clear();
+        seenTurn = turn;
+        seenSince = System.nanoTime();
+        return false;
+      }
+      return turn != 0;
+    }
+
+    /** For how long this has been asked in the current call, not counting pauses. */
+    long timeAwaiting(int awaited) {
+      return waits.computeIfAbsent(awaited, unused -> new PauseAwareTimer()).lap();
+    }
+
+    long age() {
+      return seenTurn != 0 && turn() == seenTurn ? System.nanoTime() - seenSince : -1;
+    }
+  }
+
+  private final GroupId group;
+  private final List<Line> all = new ArrayList<>();
+  private @Nullable QueueStatus collectives;
+
+  QueueInspector(GroupId group) {
+    this.group = group;
+  }
+
+  void addCollectives(QueueStatus activity) {
+    collectives = activity;
+    all.add(new Line(activity, EVERYONE, false));
+  }
+
+  void addMessages(QueueStatus activity, int peer, boolean outgoing) {
+    all.add(new Line(activity, group.members().get(peer), outgoing));
+  }
+
+  List<Line> all() {
+    return all;
+  }
+
+  /** Allocates nothing. */
+  boolean isBusy() {
+    for (int i = 0; i < all.size(); i++) {
+      if (all.get(i).turn() != 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** A number that grows whenever a call completes. Allocates nothing. */
+  long progress() {
+    long sum = 0;
+    for (int i = 0; i < all.size(); i++) {
+      sum += all.get(i).activity.completed();
+    }
+    return sum;
+  }
+
+  List<Integer> awaited(QueueStatus activity) {
+    return activity.awaitedPeers().stream().map(group.members()::get).toList();
+  }
+
+  RankStatus.Wait waitOf(QueueStatus activity, long ageNanos) {
+    return waitOf(activity, ageNanos, List.of());
+  }
+
+  RankStatus.Wait waitOf(QueueStatus activity, long ageNanos, List<Long> freeLanes) {
+    long sequence = activity.begun();
+    List<Integer> awaited = awaited(activity);
+    String where = " in group " + group.name();
+    if (activity.isPointToPoint()) {
+      Line line =
+          all.stream().filter(each -> each.activity.equals(activity)).findAny().orElseThrow();
+      String call = (line.outgoing ? "a send to rank " : "a receive from rank ") + line.peer;
+      return new RankStatus.Wait(group.id(), 0, call + where, ageNanos, awaited, freeLanes);
+    }
+    CallSignature signature = activity.signature(sequence);
+    String call = signature == null ? "" : signature.describe() + ", ";
+    return new RankStatus.Wait(
+        group.id(),
+        sequence,
+        call + "collective " + sequence + where,
+        ageNanos,
+        awaited,
+        freeLanes);
+  }
+
+  RankStatus status(
+      long sequence, List<RankStatus.Wait> waits, long paused, @Nullable Failure cause) {
+    if (collectives == null) {
+      return new RankStatus(0, null, waits, List.of(), paused, cause);
+    }
+    List<LinkProgress> flows = new ArrayList<>();
+    for (LinkProgress flow : collectives.flows()) {
+      int peer = group.members().get(flow.peer());
+      flows.add(new LinkProgress(peer, flow.posted(), flow.received(), flow.receiving()));
+    }
+    return new RankStatus(
+        collectives.completed(), collectives.signature(sequence), waits, flows, paused, cause);
+  }
+
+  /** How far this rank has got, as each world rank needs to know it. */
+  IntFunction<Departure> farewell(Departure.Manner manner, @Nullable Failure cause) {
+    long completed = collectives == null ? 0 : collectives.completed();
+    Map<Integer, Long> sent = new HashMap<>();
+    Map<Integer, Long> received = new HashMap<>();
+    for (Line line : all) {
+      (line.outgoing ? sent : received).put(line.peer, line.activity.finished());
+    }
+    return peer ->
+        new Departure(
+            manner, completed, sent.getOrDefault(peer, 0L), received.getOrDefault(peer, 0L), cause);
+  }
+}

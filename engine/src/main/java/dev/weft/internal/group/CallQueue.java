@@ -1,0 +1,450 @@
+package dev.weft.internal.group;
+
+import static dev.weft.internal.call.CallArguments.NO_RANK;
+import static dev.weft.internal.call.Operation.ALL_REDUCE;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import dev.weft.WeftException;
+import dev.weft.internal.algorithm.LinkProgress;
+import dev.weft.internal.algorithm.SliceExecutor;
+import dev.weft.internal.algorithm.TwoRankFastPath;
+import dev.weft.internal.call.BufferChecks;
+import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.call.CallBuffers;
+import dev.weft.internal.call.CallSignature;
+import dev.weft.internal.failure.GroupHealth;
+import dev.weft.internal.failure.QueueStatus;
+import dev.weft.internal.memory.Accelerators;
+import dev.weft.internal.os.HeapReserve;
+import dev.weft.internal.recorder.GroupLog;
+import dev.weft.internal.transport.Waiter;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Calls that run one after another: a group's collectives, or its messages to or from one peer. A
+ * blocking call runs on its caller's thread, and an asynchronous one on the line's worker.
+ */
+final class CallQueue implements QueueStatus {
+  private static final int HISTORY = 64;
+
+  /** Keeps others off a call's links while it runs, and breaks them after it failed. */
+  interface Guard {
+    default void acquire(CallArguments call) {}
+
+    default void release(CallArguments call) {}
+
+    void sever(CallArguments call);
+  }
+
+  private final TicketLock ticketLock = new TicketLock();
+  private final CallArguments blockingCall = new CallArguments();
+  private final long[] history = new long[2 * HISTORY];
+  private final GroupContext context;
+  private final QueueWorker worker;
+  private final boolean pointToPoint;
+  private final SliceExecutor algorithms;
+  private final Guard guard;
+  private final Waiter waiter;
+  private final GroupHealth health;
+  private final GroupLog log;
+  private final boolean crowded;
+  private final Runnable onInterrupt;
+  private final Runnable cutOff = this::cutOff;
+  private Thread caller = Thread.currentThread();
+
+  /** The call that has the turn. */
+  private CallArguments current = blockingCall;
+
+  private volatile long lastQueued;
+  private volatile long lastAwaited;
+  private @Nullable HostStagingPipeline staged;
+  private long ticket;
+  private long begun;
+  private long completed;
+  private long failedEntry;
+
+  CallQueue(
+      GroupContext context,
+      String name,
+      boolean pointToPoint,
+      SliceExecutor algorithms,
+      Waiter waiter,
+      Guard guard) {
+    this.context = context;
+    this.pointToPoint = pointToPoint;
+    this.algorithms = algorithms;
+    this.guard = guard;
+    this.waiter = waiter;
+    this.health = context.health;
+    this.log = context.log;
+    this.crowded = context.crowded;
+    this.onInterrupt = context.abortOnInterrupt;
+    worker = new QueueWorker(this, name);
+    waiter.shareCore(crowded);
+  }
+
+  /**
+   * The caller must pass through with it, whatever goes wrong, or all later calls wait for ever.
+   */
+  @SuppressWarnings("ReferenceEquality") // Skips the barrier of a store that changes nothing.
+  long takeTicket() {
+    Thread thread = Thread.currentThread();
+    if (caller != thread) {
+      caller = thread;
+    }
+    return ticketLock.takeTicket();
+  }
+
+  /** Waits for the caller's turn, and returns the call to fill in. {@link #leave} must follow. */
+  CallArguments enter() {
+    return enter(takeTicket());
+  }
+
+  CallArguments enter(long ticket) {
+    if (!ticketLock.isTurnOf(ticket)) {
+      ticketLock.awaitTurn(ticket, onInterrupt);
+    }
+    this.ticket = ticket;
+    return blockingCall;
+  }
+
+  void leave() {
+    blockingCall.clear();
+    ticketLock.leave(ticket);
+  }
+
+  /** Runs the entered call as the group's next collective, and leaves. */
+  void run(CallArguments call) {
+    try {
+      perform(call, ticket);
+    } finally {
+      leave();
+    }
+  }
+
+  /** Runs the entered call as the group's next collective. */
+  void perform(CallArguments call) {
+    perform(call, ticket);
+  }
+
+  /** Runs the entered call, and records it under the given number. */
+  void perform(CallArguments call, long sequence) {
+    if (health.raised()) {
+      throw health.refusal(CallBuffers.areInPlace(call));
+    }
+    try {
+      if (!Accelerators.inUse() || !performOnDevice(call, sequence)) {
+        execute(call, record(call, sequence, true), null);
+      }
+    } catch (Error notRecorded) {
+      throw fail(call, -1, notRecorded);
+    }
+  }
+
+  /** Runs a blocking all-reduce of host memory as the group's next collective. */
+  void runTiny(TwoRankFastPath pair, MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
+    long bytes = in.byteSize();
+    CallArguments call = enter();
+    try {
+      if (health.raised()) {
+        throw health.refusal(BufferChecks.overlap(in, out));
+      }
+      long entry = -1;
+      try {
+        long stamp = CallSignature.stamp(ticket, ALL_REDUCE, type, op, 0);
+        begin(stamp, bytes);
+        long now;
+        try {
+          pair.send(stamp, in, bytes);
+        } finally {
+          now = System.nanoTime();
+          entry =
+              log.issue(ALL_REDUCE, ticket, type, op, NO_RANK, NO_RANK, bytes, bytes, now, true);
+        }
+        now = pair.finish(in, out, bytes, type, op, now);
+        completed = ticket;
+        log.completed(entry, now);
+      } catch (RuntimeException | Error symptom) {
+        throw failTiny(call.of(ALL_REDUCE, in, out).reducing(type, op), entry, symptom);
+      }
+    } finally {
+      ticketLock.leave(ticket);
+    }
+  }
+
+  /** Queues a call as the group's next collective. */
+  AsyncWork submit(CallArguments call) {
+    return submit(call, null, 0);
+  }
+
+  /**
+   * Queues a call, which for a sendRecv also takes a turn of the receiving line. It is recorded
+   * under the given number, or under its ticket if that is 0. If this throws, the call has no
+   * ticket.
+   */
+  synchronized AsyncWork submit(CallArguments call, @Nullable CallQueue second, long sequence) {
+    QueuedCall queued = new QueuedCall(call, new AsyncWork(context, this), second);
+    worker.reserve();
+    queued.ticket = takeTicket();
+    queued.secondTicket = second == null ? 0 : second.takeTicket();
+    queued.work.ticket = queued.ticket;
+    lastQueued = queued.ticket;
+    try {
+      queued.entry = record(call, sequence == 0 ? queued.ticket : sequence, false);
+      queued.device = Accelerators.inUse() ? DeviceCall.of(call) : null;
+      if (queued.device != null) {
+        queued.device.attachTo(log, queued.entry);
+      }
+    } catch (RuntimeException | Error e) {
+      queued.earlyFailure = e;
+    }
+    worker.add(queued);
+    return queued.work;
+  }
+
+  void noteAwaited(long queuedTicket) {
+    if (queuedTicket > lastAwaited) {
+      lastAwaited = queuedTicket;
+    }
+  }
+
+  /** Waits for the calls made so far. They end promptly once the alarm is raised. */
+  void drain() {
+    long ticket = ticketLock.takeTicket();
+    ticketLock.awaitTurn(ticket, null);
+    ticketLock.leave(ticket);
+  }
+
+  void stopWorker() {
+    worker.stop();
+  }
+
+  @Override
+  public boolean isPointToPoint() {
+    return pointToPoint;
+  }
+
+  @Override
+  public long begun() {
+    VarHandle.acquireFence();
+    return begun;
+  }
+
+  @Override
+  public long completed() {
+    VarHandle.acquireFence();
+    return completed;
+  }
+
+  @Override
+  public @Nullable CallSignature signature(long sequence) {
+    long last = begun();
+    VarHandle.acquireFence();
+    if (sequence < 1 || sequence > last || sequence <= last - HISTORY + 1) {
+      return null;
+    }
+    return new CallSignature(history[slot(sequence)], history[slot(sequence) + 1]);
+  }
+
+  @Override
+  public List<Integer> awaitedPeers() {
+    return algorithms.awaitedPeers();
+  }
+
+  @Override
+  public long issued() {
+    return ticketLock.issued();
+  }
+
+  @Override
+  public long finished() {
+    return ticketLock.served();
+  }
+
+  @Override
+  public List<LinkProgress> flows() {
+    return algorithms.flows();
+  }
+
+  @Override
+  public Thread caller() {
+    VarHandle.acquireFence();
+    return caller;
+  }
+
+  @Override
+  public boolean isAwaited() {
+    return issued() != lastQueued || lastAwaited > finished();
+  }
+
+  @Override
+  public boolean hasClosedBuffer() {
+    long call = begun();
+    VarHandle.acquireFence();
+    // Once the call has ended, its buffers are the caller's to close.
+    return CallBuffers.anyClosed(current)
+        && begun() == call
+        && completed() < call
+        && finished() < call;
+  }
+
+  private long record(CallArguments call, long sequence, boolean started) {
+    return log.issue(
+        call.operation(),
+        sequence,
+        call.type(),
+        call.op(),
+        call.root(),
+        call.source(),
+        call.inBytes(),
+        call.outBytes(),
+        System.nanoTime(),
+        started);
+  }
+
+  /** Returns false, having done nothing, if no buffer is CUDA memory. */
+  private boolean performOnDevice(CallArguments call, long sequence) {
+    DeviceCall device = DeviceCall.of(call);
+    if (device == null) {
+      return false;
+    }
+    try {
+      long entry = record(call, sequence, false);
+      device.attachTo(log, entry);
+      execute(call, entry, device);
+    } finally {
+      device.close();
+    }
+    return true;
+  }
+
+  /** Runs a call on the worker, and returns its error, if any. */
+  @Nullable RuntimeException runQueued(QueuedCall queued) {
+    CallQueue second = queued.second;
+    enter(queued.ticket);
+    if (second != null) {
+      second.enter(queued.secondTicket);
+    }
+    current = queued.call;
+    try {
+      executeQueued(queued);
+      return null;
+    } catch (RuntimeException failure) {
+      return failure;
+    } catch (Error e) {
+      return fail(queued.call, queued.entry, e);
+    } finally {
+      current = blockingCall;
+      waiter.shareCore(crowded);
+      if (second != null) {
+        second.leave();
+        second.ticketLock.wakeWaiters();
+      }
+      leave();
+      ticketLock.wakeWaiters();
+    }
+  }
+
+  private void executeQueued(QueuedCall queued) {
+    DeviceCall device = queued.device;
+    try {
+      if (queued.earlyFailure != null) {
+        throw fail(queued.call, queued.entry, queued.earlyFailure);
+      }
+      if (health.raised()) {
+        log.failed(queued.entry, System.nanoTime());
+        throw health.refusal(CallBuffers.areInPlace(queued.call));
+      }
+      if (device == null) {
+        log.started(queued.entry, System.nanoTime());
+      }
+      // The caller is computing meanwhile, probably on this core.
+      waiter.shareCore(true);
+      execute(queued.call, queued.entry, device);
+    } finally {
+      if (device != null) {
+        device.close();
+      }
+    }
+  }
+
+  private void begin(long stamp, long extent) {
+    history[slot(ticket)] = stamp;
+    history[slot(ticket) + 1] = extent;
+    VarHandle.releaseFence();
+    begun = ticket;
+  }
+
+  private void execute(CallArguments call, long entry, @Nullable DeviceCall device) {
+    if (device != null) {
+      awaitStreams(call, entry, device);
+    }
+    begin(call.stamp(ticket), call.extent());
+    try {
+      health.checkReceivers(this, call.root());
+      guard.acquire(call);
+      try {
+        if (device == null) {
+          algorithms.run(call, ticket);
+        } else {
+          device.run(call, ticket, algorithms, staged(), waiter);
+        }
+      } finally {
+        guard.release(call);
+      }
+    } catch (RuntimeException | Error symptom) {
+      throw fail(call, entry, symptom);
+    }
+    completed = ticket;
+    log.completed(entry, System.nanoTime());
+  }
+
+  /** The call has not begun meanwhile, so a peer that times out finds this rank missing from it. */
+  private void awaitStreams(CallArguments call, long entry, DeviceCall device) {
+    try {
+      device.awaitStreams(waiter);
+    } catch (RuntimeException | Error symptom) {
+      throw fail(call, entry, symptom);
+    }
+    log.started(entry, System.nanoTime());
+  }
+
+  private HostStagingPipeline staged() {
+    if (staged == null) {
+      staged = new HostStagingPipeline(algorithms, waiter);
+    }
+    return staged;
+  }
+
+  /** Finds the culprit first, since a severed link would make this rank look like one. */
+  private WeftException fail(CallArguments call, long entry, Throwable symptom) {
+    try {
+      return health.explain(symptom, this, CallBuffers.areInPlace(call));
+    } finally {
+      failedEntry = entry;
+      HeapReserve.insist(cutOff);
+    }
+  }
+
+  private WeftException failTiny(CallArguments call, long entry, Throwable symptom) {
+    try {
+      return fail(call, entry, symptom);
+    } finally {
+      call.clear();
+    }
+  }
+
+  private void cutOff() {
+    guard.sever(current);
+    algorithms.cutOffPeers();
+    log.failed(failedEntry, System.nanoTime());
+  }
+
+  private static int slot(long sequence) {
+    return 2 * (int) (sequence & (HISTORY - 1));
+  }
+}

@@ -1,0 +1,203 @@
+package dev.weft.internal.group;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.call.CallChecks;
+import dev.weft.internal.call.Operation;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.locks.Lock;
+import org.jspecify.annotations.Nullable;
+
+/** A group's calls on numbers and arrays, in terms of its calls on segments. */
+abstract class Conveniences extends AsyncCalls {
+  private static final long LONGEST_ARRAY = Integer.MAX_VALUE - 8;
+
+  /** Used only during a turn of the collective line. */
+  private final MemorySegment number = Arena.ofAuto().allocate(JAVA_LONG);
+
+  private final MemorySegment result = Arena.ofAuto().allocate(JAVA_LONG);
+
+  private final BytesLocks bytesLocks;
+
+  Conveniences(GroupContext context) {
+    super(context);
+    bytesLocks = new BytesLocks(context.abortOnInterrupt);
+  }
+
+  @Override
+  public long allReduce(long value, ReduceOp op) {
+    try {
+      return allReduceBits(value, DType.I64, op);
+    } catch (Error e) {
+      throw context.health.giveUp(e);
+    }
+  }
+
+  @Override
+  public double allReduce(double value, ReduceOp op) {
+    try {
+      return Double.longBitsToDouble(
+          allReduceBits(Double.doubleToRawLongBits(value), DType.F64, op));
+    } catch (Error e) {
+      throw context.health.giveUp(e);
+    }
+  }
+
+  @Override
+  public void allReduce(int[] data, ReduceOp op) {
+    try {
+      allReduce(MemorySegment.ofArray(present(data)), DType.I32, op);
+    } catch (Error e) {
+      throw context.health.giveUp(e);
+    }
+  }
+
+  @Override
+  public void allReduce(long[] data, ReduceOp op) {
+    try {
+      allReduce(MemorySegment.ofArray(present(data)), DType.I64, op);
+    } catch (Error e) {
+      throw context.health.giveUp(e);
+    }
+  }
+
+  @Override
+  public void allReduce(float[] data, ReduceOp op) {
+    try {
+      allReduce(MemorySegment.ofArray(present(data)), DType.F32, op);
+    } catch (Error e) {
+      throw context.health.giveUp(e);
+    }
+  }
+
+  @Override
+  public void allReduce(double[] data, ReduceOp op) {
+    try {
+      allReduce(MemorySegment.ofArray(present(data)), DType.F64, op);
+    } catch (Error e) {
+      throw context.health.giveUp(e);
+    }
+  }
+
+  @Override
+  public byte[] broadcastBytes(byte @Nullable [] data, int root) {
+    Lock held = null;
+    try {
+      held = bytesLocks.forCollective();
+      byte[] bytes = root == rank() ? present(data).clone() : new byte[0];
+      long[] length = {bytes.length};
+      broadcast(MemorySegment.ofArray(length), root);
+      if (root != rank()) {
+        bytes = announced(length[0], root);
+      }
+      broadcast(MemorySegment.ofArray(bytes), root);
+      return bytes;
+    } catch (Error e) {
+      throw context.health.giveUp(e);
+    } finally {
+      release(held);
+    }
+  }
+
+  @Override
+  public List<byte[]> allGatherBytes(byte[] data) {
+    Lock held = null;
+    try {
+      held = bytesLocks.forCollective();
+      long[] lengths = new long[size()];
+      allGather(
+          MemorySegment.ofArray(new long[] {present(data).length}), MemorySegment.ofArray(lengths));
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment all = arena.allocate(Arrays.stream(lengths).sum());
+        allGather(MemorySegment.ofArray(data), all, lengths);
+        List<byte[]> parts = new ArrayList<>();
+        long offset = 0;
+        for (long length : lengths) {
+          byte[] part = announced(length, parts.size());
+          MemorySegment.copy(all, offset, MemorySegment.ofArray(part), 0, length);
+          parts.add(part);
+          offset += length;
+        }
+        return List.copyOf(parts);
+      }
+    } catch (Error e) {
+      throw context.health.giveUp(e);
+    } finally {
+      release(held);
+    }
+  }
+
+  @Override
+  public void sendBytes(byte[] data, int peer) {
+    Lock held = null;
+    try {
+      held = bytesLocks.forSend(peer);
+      send(MemorySegment.ofArray(new long[] {present(data).length}), peer);
+      send(MemorySegment.ofArray(data), peer);
+    } catch (Error e) {
+      throw context.health.giveUp(e);
+    } finally {
+      release(held);
+    }
+  }
+
+  @Override
+  public byte[] recvBytes(int peer) {
+    Lock held = null;
+    try {
+      held = bytesLocks.forReceive(peer);
+      long[] length = new long[1];
+      recv(MemorySegment.ofArray(length), peer);
+      byte[] bytes = announced(length[0], peer);
+      recv(MemorySegment.ofArray(bytes), peer);
+      return bytes;
+    } catch (Error e) {
+      throw context.health.giveUp(e);
+    } finally {
+      release(held);
+    }
+  }
+
+  private static void release(@Nullable Lock held) {
+    if (held != null) {
+      held.unlock();
+    }
+  }
+
+  private long allReduceBits(long bits, DType type, ReduceOp op) {
+    CallChecks.reduction(type, op);
+    CallArguments call = collectives.enter();
+    try {
+      number.set(JAVA_LONG, 0, bits);
+      collectives.perform(call.of(Operation.ALL_REDUCE, number, result).reducing(type, op));
+      return result.get(JAVA_LONG, 0);
+    } finally {
+      collectives.leave();
+    }
+  }
+
+  /** An impossible length means that the peer sent eight bytes of data through another call. */
+  private byte[] announced(long length, int peer) {
+    if (length < 0 || length > LONGEST_ARRAY) {
+      context.health.abort(
+          "got %d as a length from its peer %d, which must make the matching ...Bytes call"
+              .formatted(length, peer));
+      throw context.health.refusal(false);
+    }
+    return new byte[(int) length];
+  }
+
+  private static <T> T present(@Nullable T array) {
+    if (array == null) {
+      throw new IllegalArgumentException("data is null; pass an array, which may be empty");
+    }
+    return array;
+  }
+}

@@ -1,0 +1,44 @@
+package dev.weft.internal.group;
+
+import dev.weft.internal.algorithm.GroupTopology;
+import dev.weft.internal.failure.GroupHealth;
+import dev.weft.internal.failure.GroupId;
+import dev.weft.internal.recorder.GroupLog;
+import dev.weft.internal.transport.Waiter;
+import org.jspecify.annotations.Nullable;
+
+/** What all the lines of one group share: its identity, wiring, recorder and failure state. */
+final class GroupContext {
+  final RankContext rank;
+  final GroupId id;
+  final GroupTopology topology;
+  final GroupHealth health;
+  final GroupLog log;
+  final boolean crowded;
+  final Runnable abortOnInterrupt;
+
+  GroupContext(RankContext rank, GroupId id, String description, @Nullable GroupHealth parent) {
+    this.rank = rank;
+    this.id = id;
+    int[] members = new int[id.members().size()];
+    for (int i = 0; i < members.length; i++) {
+      members[i] = id.members().get(i);
+    }
+    topology =
+        rank.transports.layout(
+            id.members(), id.members().indexOf(rank.control.rank()), rank.reproducible);
+    log = rank.recorder.register(id.name(), description, members, rank.control.timeout());
+    health = rank.coordinator.watch(id, parent);
+    crowded = rank.hosts.isCrowded();
+    GroupHealth aborted = health;
+    abortOnInterrupt = () -> aborted.abort("was interrupted while it waited for a call");
+  }
+
+  Waiter newWaiter() {
+    return new Waiter(health, rank.control.timeout());
+  }
+
+  String threadName(String line) {
+    return "weft-rank" + rank.control.rank() + "-group" + id.name() + "-" + line;
+  }
+}

@@ -1,0 +1,159 @@
+package dev.weft.internal.group;
+
+import dev.weft.internal.algorithm.PointToPointExecutor;
+import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.call.Operation;
+import dev.weft.internal.transport.Waiter;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.locks.StampedLock;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A group's point-to-point calls. Each peer has a line in each direction, so that a pending send
+ * holds up neither a receive nor another peer.
+ */
+final class PointToPointQueues implements CallQueue.Guard {
+  private final GroupContext context;
+  private final LaneLinks links;
+  private final @Nullable CallQueue[] outgoing;
+  private final @Nullable CallQueue[] incoming;
+
+  /** Both directions share a link: they hold its read lock, and severing takes the write lock. */
+  private final StampedLock[] inUse;
+
+  private final List<CallQueue> all = new ArrayList<>();
+  private long sequence;
+
+  PointToPointQueues(GroupContext context) {
+    int size = context.topology.size();
+    this.context = context;
+    links = new LaneLinks(context, context.id.messageLane());
+    outgoing = new CallQueue[size];
+    incoming = new CallQueue[size];
+    inUse = new StampedLock[size];
+  }
+
+  /** A side that is absent has the peer {@link CallArguments#NO_RANK}. */
+  void run(Operation operation, MemorySegment in, int destination, MemorySegment out, int source) {
+    CallQueue first;
+    CallQueue second;
+    long ticket;
+    long secondTicket;
+    long number;
+    synchronized (this) {
+      first = firstLine(destination, source);
+      second = secondLine(destination, source);
+      ticket = first.takeTicket();
+      secondTicket = second == null ? 0 : second.takeTicket();
+      number = ++sequence;
+    }
+    CallArguments call = first.enter(ticket).of(operation, in, out).to(destination).from(source);
+    if (second != null) {
+      second.enter(secondTicket);
+    }
+    try {
+      first.perform(call, number);
+    } finally {
+      if (second != null) {
+        second.leave();
+      }
+      first.leave();
+    }
+  }
+
+  synchronized AsyncWork submit(CallArguments call) {
+    CallQueue first = firstLine(call.root(), call.source());
+    CallQueue second = secondLine(call.root(), call.source());
+    return first.submit(call, second, ++sequence);
+  }
+
+  /** The lines that have been used, in that order, and then null. */
+  synchronized @Nullable CallQueue line(int index) {
+    return index < all.size() ? all.get(index) : null;
+  }
+
+  void closeLinks() {
+    links.close();
+  }
+
+  @Override
+  public void acquire(CallArguments call) {
+    if (call.root() != CallArguments.NO_RANK) {
+      inUse[call.root()].asReadLock().lock();
+    }
+    if (call.source() != CallArguments.NO_RANK && call.source() != call.root()) {
+      inUse[call.source()].asReadLock().lock();
+    }
+    if (context.health.raised()) {
+      release(call);
+      throw Waiter.GaveUp.alarmed();
+    }
+  }
+
+  @Override
+  public void release(CallArguments call) {
+    if (call.root() != CallArguments.NO_RANK) {
+      inUse[call.root()].asReadLock().unlock();
+    }
+    if (call.source() != CallArguments.NO_RANK && call.source() != call.root()) {
+      inUse[call.source()].asReadLock().unlock();
+    }
+  }
+
+  @Override
+  public void sever(CallArguments call) {
+    sever(call.root());
+    sever(call.source());
+  }
+
+  private void sever(int peer) {
+    if (peer != CallArguments.NO_RANK) {
+      long held = inUse[peer].writeLock();
+      try {
+        links.sever(peer);
+      } finally {
+        inUse[peer].unlockWrite(held);
+      }
+    }
+  }
+
+  private CallQueue firstLine(int destination, int source) {
+    return destination == CallArguments.NO_RANK
+        ? line(incoming, source)
+        : line(outgoing, destination);
+  }
+
+  private @Nullable CallQueue secondLine(int destination, int source) {
+    return destination == CallArguments.NO_RANK || source == CallArguments.NO_RANK
+        ? null
+        : line(incoming, source);
+  }
+
+  private CallQueue line(@Nullable CallQueue[] direction, int peer) {
+    CallQueue queue = direction[peer];
+    if (queue == null) {
+      Waiter waiter = context.newWaiter();
+      String name = context.threadName((direction == outgoing ? "to" : "from") + peer);
+      queue =
+          new CallQueue(
+              context,
+              name,
+              true,
+              new PointToPointExecutor(context.topology, links, waiter),
+              waiter,
+              this);
+      if (inUse[peer] == null) {
+        StampedLock lock = new StampedLock();
+        // The view is made on first use, which must not fail between a call's two locks.
+        var unused = lock.asReadLock();
+        inUse[peer] = lock;
+      }
+      all.add(queue);
+      context.health.observe(queue, peer, direction == outgoing);
+      direction[peer] = queue;
+    }
+    return queue;
+  }
+}

@@ -1,0 +1,42 @@
+package dev.weft.internal.group;
+
+import java.util.List;
+
+/**
+ * Initializes the classes that a first call would. A class whose initializer meets a full heap is
+ * unusable for as long as the JVM lives, even in a new group or job.
+ */
+final class Preloader {
+  private static final List<String> CLASSES =
+      List.of(
+          "algorithm.Algorithm",
+          "call.CallArguments",
+          "call.CallSignature",
+          "kernel.KernelDispatcher",
+          "kernel.NativeSegments",
+          "memory.SegmentCopy",
+          "memory.PeerMemory",
+          "memory.Region",
+          "os.FloatMode",
+          "recorder.Jfr",
+          "call.Operation",
+          "call.BufferChecks$Stranger",
+          "call.HeapArrays",
+          "failure.Departure$Manner",
+          "failure.MessageType",
+          "failure.PaxosAcceptor$Mind",
+          "transport.Waiter$Reason",
+          "transport.tcp.FrameHeader");
+
+  private Preloader() {}
+
+  static void run() {
+    for (String name : CLASSES) {
+      try {
+        Class.forName("dev.weft.internal." + name);
+      } catch (ClassNotFoundException e) {
+        throw new LinkageError("Weft's jar is incomplete", e);
+      }
+    }
+  }
+}

@@ -1,0 +1,79 @@
+package dev.weft.internal.group;
+
+import dev.weft.Config;
+import dev.weft.internal.config.Variables;
+import dev.weft.internal.control.ControlChannel;
+import dev.weft.internal.control.ControlPlane;
+import dev.weft.internal.failure.FailureCoordinator;
+import dev.weft.internal.recorder.Recorder;
+import dev.weft.internal.transport.Transport;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** What all the groups of one rank share. It leaves the job when the last of them closes. */
+final class RankContext {
+  final ControlPlane control;
+  final Recorder recorder;
+  final FailureCoordinator coordinator;
+  final HostTable hosts;
+  final TransportSelector transports;
+  final boolean reproducible;
+
+  private final Cleanup closers = new Cleanup();
+  private int users = 1;
+
+  /** Joins the job. The caller is the first user. */
+  RankContext(Config config, @Nullable Function<ControlChannel, Transport> fabric) {
+    Variables variables = new Variables(config.variables());
+    for (String warning : variables.warnings()) {
+      System.getLogger("dev.weft").log(System.Logger.Level.WARNING, warning);
+    }
+    reproducible = variables.flag("WEFT_REPRODUCIBLE", false);
+    TransportSelector.Choice choice =
+        fabric == null ? TransportSelector.Choice.read(variables) : TransportSelector.Choice.VERBS;
+    control = ControlPlane.join(config);
+    closers.add(control::close);
+    try {
+      recorder =
+          Recorder.start(
+              variables,
+              control.rank(),
+              control.size(),
+              control.hostName(control.rank()),
+              control.jobId());
+      closers.add(recorder::close);
+      coordinator = new FailureCoordinator(control, recorder);
+      closers.add(coordinator::close);
+      hosts =
+          new HostTable(
+              control,
+              "WEFT_TRANSPORT="
+                  + choice.describe()
+                  + " and WEFT_REPRODUCIBLE="
+                  + (reproducible ? 1 : 0));
+      transports = new TransportSelector(control, choice, fabric);
+      closers.add(transports::close);
+      closers.add(coordinator::awaitDeliveries);
+    } catch (RuntimeException | Error e) {
+      try {
+        control.failIfExhausted(e);
+      } finally {
+        closers.run();
+      }
+      throw e;
+    }
+  }
+
+  synchronized void retain() {
+    users++;
+  }
+
+  void release() {
+    synchronized (this) {
+      if (--users > 0) {
+        return;
+      }
+    }
+    closers.run();
+  }
+}

@@ -1,0 +1,2 @@
+/** Writes files whole or not at all. */
+package dev.weft.internal.io;

@@ -1,0 +1,75 @@
+package dev.weft.internal.kernel;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodType;
+
+/**
+ * The method {@code run} of one copy of a {@link KernelSpecializer}, called in a way that the JIT
+ * cannot inline.
+ *
+ * <p>Inlined into a large caller, a loop may use up the compiler's budget half way through. Its
+ * vectors then become objects, and it runs a hundred times slower. The caller would also take long
+ * to compile, and be compiled again whenever it met another loop.
+ */
+final class CompiledLoop {
+  static final MethodType TYPE =
+      MethodType.methodType(
+          void.class,
+          MemorySegment.class,
+          long.class,
+          MemorySegment.class,
+          long.class,
+          MemorySegment.class,
+          long.class,
+          MemorySegment.class,
+          long.class,
+          int.class,
+          int.class,
+          KernelScratch.class);
+
+  /** The JIT does not trust this field to be constant, as it would a static or a record's one. */
+  private final MethodHandle handle;
+
+  /** Whether a {@link WarmupLoop} has seen it run fast. Only the warmer uses this. */
+  boolean proven;
+
+  CompiledLoop(MethodHandle handle) {
+    this.handle = handle;
+  }
+
+  /**
+   * Folds {@code a} with {@code b}. Operands are those that {@link NativeSegments#unowned} accepts,
+   * and both inputs are read at a position before an output is written there. A lone output is
+   * passed as its own twin. The loop runs in the default floating-point mode, whatever the
+   * thread's.
+   *
+   * @param bytes of each input; a multiple of the kernel's step
+   */
+  void run(
+      MemorySegment a,
+      long aOffset,
+      MemorySegment b,
+      long bOffset,
+      MemorySegment out,
+      long outOffset,
+      MemorySegment twin,
+      long twinOffset,
+      int bytes,
+      int divisor,
+      KernelScratch scratch) {
+    boolean changed = scratch.mode.enterDefault();
+    try {
+      handle.invokeExact(
+          a, aOffset, b, bOffset, out, outOffset, twin, twinOffset, bytes, divisor, scratch);
+    } catch (RuntimeException | Error unchecked) {
+      throw unchecked;
+    } catch (Throwable impossible) {
+      throw new AssertionError(impossible);
+    } finally {
+      if (changed) {
+        scratch.mode.restore();
+      }
+    }
+  }
+}

@@ -1,0 +1,77 @@
+package dev.weft.internal.kernel;
+
+import dev.weft.ReduceOp;
+import org.jspecify.annotations.Nullable;
+
+/** One reduction's loops from one template. Each is made on first use. */
+final class Kernel {
+  /** Shorter inputs are not worth a copy to arrays. */
+  private static final int ARRAY_STEP = 64;
+
+  /** The unit of the lengths that the loops take, a power of two. */
+  final int step;
+
+  private final Class<?> template;
+  private final Reduction reduction;
+
+  /** Read without a lock: callers use only a loop's final field. */
+  private final @Nullable CompiledLoop[] loops = new CompiledLoop[LoopVariant.values().length];
+
+  private Kernel(Class<?> template, Reduction reduction, int step) {
+    this.template = template;
+    this.reduction = reduction;
+    this.step = step;
+  }
+
+  static Kernel scalar(Reduction reduction) {
+    return new Kernel(ScalarLoop.class, reduction, 1);
+  }
+
+  /** For reductions that accumulate in F32. */
+  static Kernel arrays(Reduction reduction) {
+    return new Kernel(ArrayLoop.class, reduction, ARRAY_STEP);
+  }
+
+  /** Null where there are no vectors, or no vector loop for the reduction. */
+  static @Nullable Kernel vectors(Reduction reduction) {
+    int step = Kernels.vectorBits() / Byte.SIZE;
+    if (step == 0) {
+      return null;
+    }
+    boolean multiplies = reduction.op() == ReduceOp.PROD || reduction.op() == ReduceOp.AVG;
+    return switch (reduction.type()) {
+      case F16 -> multiplies ? null : new Kernel(F16Loop.class, reduction, step);
+      case BF16 -> new Kernel(Bf16Loop.class, reduction, step);
+      default -> new Kernel(VectorLoop.class, reduction, step);
+    };
+  }
+
+  CompiledLoop loop(LoopVariant variant) {
+    CompiledLoop made = loops[variant.ordinal()];
+    return made != null ? made : make(variant);
+  }
+
+  /** Forgets a loop that was compiled badly, so that the next use gets a fresh copy. */
+  synchronized void discard(CompiledLoop loop) {
+    for (int i = 0; i < loops.length; i++) {
+      if (loops[i] == loop) {
+        loops[i] = null;
+      }
+    }
+  }
+
+  private synchronized CompiledLoop make(LoopVariant variant) {
+    LoopVariant serving = variant.servedBy(reduction);
+    // Only there does a second store cost enough to be worth a loop without it.
+    if (serving == LoopVariant.PAIR && template != VectorLoop.class) {
+      serving = LoopVariant.TWIN;
+    }
+    CompiledLoop loop = loops[serving.ordinal()];
+    if (loop == null) {
+      loop = KernelSpecializer.instantiate(template, reduction, serving);
+      loops[serving.ordinal()] = loop;
+    }
+    loops[variant.ordinal()] = loop;
+    return loop;
+  }
+}

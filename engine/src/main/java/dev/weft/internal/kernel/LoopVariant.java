@@ -1,0 +1,38 @@
+package dev.weft.internal.kernel;
+
+import dev.weft.ReduceOp;
+
+/**
+ * The part that a {@link CompiledLoop} plays in a fold. A fold of many inputs keeps running totals,
+ * which for F16 and BF16 are F32 values in a layout that only one {@link Kernel}'s loops know.
+ */
+enum LoopVariant {
+  /** Two inputs to one output. */
+  PAIR,
+  /** Two inputs to two outputs, which may be the same. */
+  TWIN,
+  /** Two inputs to the totals. */
+  FIRST,
+  /** The totals and an input to the totals. */
+  NEXT,
+  /** The totals and an input to two outputs, which may be the same. */
+  LAST;
+
+  boolean readsTotals() {
+    return this == NEXT || this == LAST;
+  }
+
+  boolean writesTotals() {
+    return this == FIRST || this == NEXT;
+  }
+
+  /** The shape whose loop does this one's work as well, so that fewer loops are compiled. */
+  LoopVariant servedBy(Reduction reduction) {
+    if (reduction.isHalf() || this == PAIR || this == TWIN) {
+      return this;
+    } else if (this == LAST) {
+      return TWIN;
+    }
+    return reduction.op() == ReduceOp.AVG ? NEXT : PAIR;
+  }
+}

@@ -1,0 +1,66 @@
+package dev.weft.internal.kernel;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.Objects;
+
+/**
+ * Keeps the kinds of segment out of the compiled loops.
+ *
+ * <p>The JDK has one profile of segment classes and owners for the whole JVM. Compiled from a mixed
+ * profile, a loop tests both on every access, or is thrown away and compiled again several times.
+ * So loops take only native segments that no thread owns, and say so first with {@link #unowned}.
+ */
+final class NativeSegments {
+  /** All of memory, in which a confined operand is addressed once it has passed its checks. */
+  static final MemorySegment EVERYTHING = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
+
+  /** The class of native segments, and the superclass of mapped ones. */
+  private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
+
+  /** Never started, so it owns no arena. */
+  private static final Thread STRANGER = new Thread(null, null, "weft-never-started", 0, false);
+
+  static {
+    STRANGER.setContextClassLoader(null);
+  }
+
+  private NativeSegments() {}
+
+  static boolean isNative(MemorySegment segment) {
+    return segment.isNative();
+  }
+
+  /** Returns its argument, with a class that the compiler knows. */
+  static MemorySegment offHeap(MemorySegment segment) {
+    return NATIVE.cast(segment);
+  }
+
+  static boolean isConfined(MemorySegment offHeap) {
+    return !NATIVE.cast(offHeap).isAccessibleBy(STRANGER);
+  }
+
+  /** Returns its argument, with a class and an owner that the compiler knows. */
+  static MemorySegment unowned(MemorySegment segment) {
+    MemorySegment known = NATIVE.cast(segment);
+    if (!known.isAccessibleBy(STRANGER)) {
+      throw new AssertionError("a confined segment reached a kernel");
+    }
+    return known;
+  }
+
+  /**
+   * Checks an access to a confined segment, and gives its offset in {@link #EVERYTHING}. The memory
+   * cannot go away meanwhile: only this thread could close the arena.
+   */
+  static long address(MemorySegment confined, long offset, long bytes, boolean written) {
+    MemorySegment known = NATIVE.cast(confined);
+    Objects.checkFromIndexSize(offset, bytes, known.byteSize());
+    if (written && known.isReadOnly()) {
+      throw new IllegalArgumentException("the output of a fold is read-only");
+    }
+    // Throws if the arena is closed or belongs to another thread.
+    var unused = known.get(ValueLayout.JAVA_BYTE, offset);
+    return known.address() + offset;
+  }
+}

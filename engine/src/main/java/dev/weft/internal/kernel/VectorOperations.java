@@ -1,0 +1,60 @@
+package dev.weft.internal.kernel;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import java.util.Arrays;
+import jdk.incubator.vector.Vector;
+import jdk.incubator.vector.VectorOperators;
+import jdk.incubator.vector.VectorShape;
+import jdk.incubator.vector.VectorSpecies;
+
+/** The Vector API's names for a reduction. Only loaded once the module is known to be present. */
+final class VectorOperations {
+  static final VectorShape SHAPE = VectorShape.preferredShape();
+
+  private VectorOperations() {}
+
+  static int bits() {
+    return SHAPE.vectorBitSize();
+  }
+
+  /** The lanes that hold a type. The element type is erased, so that one template serves all. */
+  @SuppressWarnings("unchecked")
+  static VectorSpecies<Object> species(DType type) {
+    Class<?> lane =
+        switch (type) {
+          case BOOL, I8, U8 -> byte.class;
+          case I16, U16, F16, BF16 -> short.class;
+          case I32, U32 -> int.class;
+          case I64, U64 -> long.class;
+          case F32, COMPLEX64 -> float.class;
+          case F64 -> double.class;
+        };
+    return (VectorSpecies<Object>) VectorSpecies.of(lane, SHAPE);
+  }
+
+  static VectorOperators.Binary operator(ReduceOp op) {
+    return switch (op) {
+      case SUM, AVG -> VectorOperators.ADD;
+      case PROD -> VectorOperators.MUL;
+      case MIN -> VectorOperators.MIN;
+      case MAX -> VectorOperators.MAX;
+    };
+  }
+
+  /** The canonical NaN in every lane; zeros for integer lanes. */
+  static Vector<Object> nan(VectorSpecies<Object> species) {
+    int lanes = species.length();
+    Class<?> lane = species.elementType();
+    if (lane == float.class) {
+      float[] values = new float[lanes];
+      Arrays.fill(values, Float.NaN);
+      return species.fromArray(values, 0);
+    } else if (lane == double.class) {
+      double[] values = new double[lanes];
+      Arrays.fill(values, Double.NaN);
+      return species.fromArray(values, 0);
+    }
+    return species.zero();
+  }
+}

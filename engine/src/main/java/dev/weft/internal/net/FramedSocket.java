@@ -1,0 +1,201 @@
+package dev.weft.internal.net;
+
+import dev.weft.internal.os.HeapReserve;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.SocketChannel;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Length-prefixed frames on a socket, driven by the event loop. It never reads past a frame, so the
+ * socket can be handed to a transport after the handshake.
+ */
+public final class FramedSocket {
+  /** The longest frame from someone who has not yet proved the token. */
+  public static final int STRANGER_LIMIT = 1024;
+
+  public static final int MEMBER_LIMIT = 64 << 20;
+  private static final int CHUNK = 64 << 10;
+  private static final int FRAMES_PER_TURN = 256;
+
+  /** Hears what happens on a connection. */
+  public interface Handler {
+    void received(FramedSocket connection, MessageDecoder frame);
+
+    /** The connection is closed. There is no cause if the other side closed it in good order. */
+    void ended(FramedSocket connection, @Nullable IOException cause);
+  }
+
+  private final SocketChannel channel;
+  private final SelectionKey key;
+  private final InetSocketAddress local;
+  private final InetSocketAddress remote;
+  private final ByteBuffer header = ByteBuffer.allocate(Integer.BYTES);
+
+  /** Not an ArrayDeque, which loses its content if it cannot grow. */
+  private final Queue<ByteBuffer> unsent = new ConcurrentLinkedQueue<>();
+
+  private Handler handler;
+  private int limit = STRANGER_LIMIT;
+  private @Nullable ByteBuffer body;
+  private @Nullable IOException failure;
+
+  /** Set from the connection's end until its handler has heard of it. */
+  private boolean ending;
+
+  /** Whether memory ran out in a step of the handshake, which cannot be repeated. */
+  private boolean spoiled;
+
+  FramedSocket(EventLoop loop, SocketChannel channel, Handler handler) throws IOException {
+    this.channel = channel;
+    this.handler = handler;
+    channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
+    local = (InetSocketAddress) channel.getLocalAddress();
+    remote = (InetSocketAddress) channel.getRemoteAddress();
+    key = loop.register(channel, SelectionKey.OP_READ, this::ready);
+  }
+
+  public InetSocketAddress local() {
+    return local;
+  }
+
+  public InetSocketAddress remote() {
+    return remote;
+  }
+
+  /** Hands the connection, now authenticated, to the part that uses it. */
+  public void trust(Handler next) {
+    handler = next;
+    limit = MEMBER_LIMIT;
+  }
+
+  public void send(byte[] frame) {
+    if (!key.isValid() || failure != null) {
+      return;
+    }
+    unsent.add(
+        ByteBuffer.allocate(Integer.BYTES + frame.length).putInt(frame.length).put(frame).flip());
+    write();
+  }
+
+  public boolean isFlushed() {
+    return unsent.isEmpty();
+  }
+
+  /** Takes the socket out of the loop. */
+  public SocketChannel detach() {
+    key.cancel();
+    return channel;
+  }
+
+  /** Closes the socket without telling the handler. */
+  public void close() {
+    unsent.clear();
+    EventLoop.closeQuietly(channel);
+  }
+
+  private void ready() {
+    if (ending || spoiled) {
+      end(ending ? failure : new IOException("memory ran out in the handshake"));
+      return;
+    }
+    write();
+    try {
+      int frames = 0;
+      while (frames < FRAMES_PER_TURN && key.isValid() && readFrame()) {
+        frames++;
+      }
+    } catch (IOException e) {
+      end(e);
+    } catch (MessageDecoder.MalformedException e) {
+      end(new ProtocolException(e.getMessage()));
+    }
+  }
+
+  private void write() {
+    if (!key.isValid()) {
+      return;
+    }
+    try {
+      for (ByteBuffer next = unsent.peek(); next != null; next = unsent.peek()) {
+        // The JDK copies all that it is offered to a native buffer first.
+        channel.write(next.limit(Math.min(next.capacity(), next.position() + CHUNK)));
+        if (next.hasRemaining()) {
+          break;
+        } else if (next.position() == next.capacity()) {
+          unsent.remove();
+        }
+      }
+    } catch (IOException e) {
+      // Reading ends the connection, once the other side's last words have been heard.
+      failure = e;
+      unsent.clear();
+    }
+    key.interestOps(SelectionKey.OP_READ | (unsent.isEmpty() ? 0 : SelectionKey.OP_WRITE));
+  }
+
+  private boolean readFrame() throws IOException {
+    if (!fill(header)) {
+      return false;
+    }
+    int length = header.getInt(0);
+    if (length < 1 || length > limit) {
+      throw new ProtocolException(
+          "it announced a frame of "
+              + Integer.toUnsignedString(length)
+              + " bytes, which is not Weft's protocol");
+    }
+    ByteBuffer frame = body == null ? ByteBuffer.allocate(Math.min(length, CHUNK)) : body;
+    body = frame;
+    // Memory grows with the bytes that really arrive, not with the announced length.
+    while (fill(frame)) {
+      if (frame.capacity() == length) {
+        deliver(frame.array());
+        return true;
+      }
+      frame = ByteBuffer.allocate(Math.min(length, 2 * frame.capacity())).put(frame.flip());
+      body = frame;
+    }
+    return false;
+  }
+
+  /** A frame whose handler ran out of memory stays, to be delivered again. */
+  private void deliver(byte[] frame) {
+    boolean handshake = limit == STRANGER_LIMIT;
+    boolean again = false;
+    try {
+      handler.received(this, new MessageDecoder(frame));
+    } catch (RuntimeException | Error e) {
+      again = HeapReserve.isOutOfMemory(e);
+      spoiled = again && handshake;
+      throw e;
+    } finally {
+      if (!again) {
+        body = null;
+        header.clear();
+      }
+    }
+  }
+
+  private boolean fill(ByteBuffer buffer) throws IOException {
+    if (buffer.hasRemaining() && channel.read(buffer) < 0) {
+      end(failure);
+    }
+    return !buffer.hasRemaining();
+  }
+
+  private void end(@Nullable IOException cause) {
+    failure = cause;
+    spoiled = false;
+    ending = true;
+    close();
+    handler.ended(this, cause);
+    ending = false;
+  }
+}

@@ -1,0 +1,173 @@
+package dev.weft.internal.recorder;
+
+import dev.weft.internal.config.Variables;
+import dev.weft.internal.io.AtomicFiles;
+import dev.weft.internal.recorder.dump.Dump;
+import dev.weft.internal.recorder.dump.DumpFiles;
+import dev.weft.internal.recorder.dump.DumpOrigin;
+import dev.weft.internal.recorder.dump.DumpOrigin.Trigger;
+import dev.weft.internal.text.Printable;
+import dev.weft.internal.text.ShellWord;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.System.Logger.Level;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** The flight recorder of one rank, shared by its groups and threads. */
+public final class Recorder implements AutoCloseable {
+  private static final int DEFAULT_ENTRIES = 2_000;
+  private static final int MOST_ENTRIES = 100_000;
+
+  final CallRingBuffer ring;
+  final boolean stacks;
+  final int rank;
+  private final int worldSize;
+  private final String host;
+  private final long jobId;
+  private final TraceFolder folder;
+  private final Thread creator = Thread.currentThread();
+  private final Set<GroupLog> openGroups = ConcurrentHashMap.newKeySet();
+  private final AtomicLong groupCount = new AtomicLong();
+  private final RequestWatcher watcher;
+  private boolean closed;
+  private long issuedAtLastFailure = -1;
+  private @Nullable Failure failure;
+
+  /** The latest failure, which later dumps repeat because they replace its files. */
+  private record Failure(String reason, long nanos) {}
+
+  private Recorder(Variables variables, int rank, int worldSize, String host, long jobId) {
+    this.ring =
+        new CallRingBuffer(
+            variables.integer("WEFT_TRACE_ENTRIES", DEFAULT_ENTRIES, 1, MOST_ENTRIES));
+    this.stacks = variables.flag("WEFT_TRACE_STACKS", false);
+    this.folder = TraceFolder.of(variables);
+    this.rank = rank;
+    this.worldSize = worldSize;
+    this.host = host;
+    this.jobId = jobId;
+    this.watcher = new RequestWatcher(this, folder.path());
+  }
+
+  /**
+   * Starts recording, and watching for requests from outside. Nothing is written before a dump.
+   *
+   * @param variables the {@code WEFT_TRACE_*} settings
+   * @param rank this rank in the world
+   * @param worldSize the number of ranks
+   * @param host this rank's host name
+   * @param jobId equal on all ranks of a job, and different between jobs
+   */
+  public static Recorder start(
+      Variables variables, int rank, int worldSize, String host, long jobId) {
+    Recorder recorder = new Recorder(variables, rank, worldSize, host, jobId);
+    recorder.watcher.start();
+    return recorder;
+  }
+
+  /** Adds a group. Its name is the same on all members, and "0" for the world. */
+  public GroupLog register(String name, String description, int[] worldRanks, Duration timeout) {
+    GroupLog log =
+        new GroupLog(this, groupCount.getAndIncrement(), name, description, worldRanks, timeout);
+    openGroups.add(log);
+    return log;
+  }
+
+  /** Where dumps go on a failure or a request from outside. */
+  public Path folder() {
+    return folder.path();
+  }
+
+  /**
+   * Writes this rank's dump in both encodings, each atomically.
+   *
+   * @throws UncheckedIOException if the folder cannot be created or written
+   */
+  public void dump(Path target, boolean activeOnly) {
+    try {
+      write(new TraceFolder(target, false), Trigger.API, "", activeOnly);
+    } catch (IOException e) {
+      throw new UncheckedIOException(cannotWrite(target, e), e);
+    }
+  }
+
+  /**
+   * Writes this rank's dump, unless one for a failure already holds every call. Never throws.
+   *
+   * @return a sentence that says where the dumps are, or why there is none
+   */
+  public synchronized String dumpOnFailure(String reason) {
+    try {
+      long issued = ring.issued();
+      if (issued != issuedAtLastFailure) {
+        failure = new Failure(reason, System.nanoTime());
+        write(folder, Trigger.FAILURE, "", false);
+        issuedAtLastFailure = issued;
+      }
+      Path path = folder.path();
+      String job = folder.isDefault() ? " --job " + job() : "";
+      return "Flight recorder dumps are in %s; run: weft trace analyze %s%s"
+          .formatted(Printable.of(path.toString()), ShellWord.of(path), job);
+    } catch (IOException | RuntimeException | OutOfMemoryError | LinkageError e) {
+      return cannotWrite(folder.path(), e) + "; set WEFT_TRACE_DIR to a folder that it can write.";
+    }
+  }
+
+  /** Stops watching for requests, and waits for a dump that is being written. */
+  @Override
+  public synchronized void close() {
+    closed = true;
+    watcher.stop();
+  }
+
+  void forget(GroupLog log) {
+    openGroups.remove(log);
+  }
+
+  synchronized void dumpOnRequest(DumpRequest request) {
+    try {
+      if (!closed) {
+        write(folder, Trigger.REQUEST, request.token(), request.activeOnly());
+      }
+    } catch (IOException | RuntimeException e) {
+      System.getLogger("dev.weft.recorder").log(Level.WARNING, cannotWrite(folder.path(), e));
+    }
+  }
+
+  private synchronized void write(
+      TraceFolder target, Trigger trigger, String token, boolean activeOnly) throws IOException {
+    Snapshot snapshot = new Snapshot(ring.snapshot());
+    DumpOrigin origin =
+        new DumpOrigin(
+            job(),
+            worldSize,
+            host,
+            ProcessHandle.current().pid(),
+            snapshot.epochNanos(System.nanoTime()),
+            trigger,
+            token,
+            activeOnly,
+            failure == null ? "" : failure.reason(),
+            failure == null ? 0 : snapshot.epochNanos(failure.nanos()),
+            snapshot.currentStack(creator));
+    Dump dump = snapshot.toDump(rank, origin, List.copyOf(openGroups));
+    target.create();
+    DumpFiles.write(dump, target.path());
+  }
+
+  private String job() {
+    return HexFormat.of().toHexDigits(jobId);
+  }
+
+  private String cannotWrite(Path target, Throwable cause) {
+    return "Rank %s could not write its flight recorder dump to %s (%s)"
+        .formatted(rank, Printable.of(target.toString()), AtomicFiles.explain(cause));
+  }
+}

@@ -1,0 +1,35 @@
+package dev.weft.internal.recorder.dump;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's record.
+ *
+ * @param rank the rank in the world
+ * @param origin null if PyTorch wrote the dump
+ * @param groups the groups that the dump describes
+ * @param enqueuedByGroupId PyTorch's count of calls, sends and receives included, by local group id
+ * @param calls oldest first
+ */
+public record Dump(
+    int rank,
+    @Nullable DumpOrigin origin,
+    List<GroupState> groups,
+    Map<Long, Long> enqueuedByGroupId,
+    List<RecordedCall> calls) {
+
+  /** The name of the group of all ranks. */
+  public static final String WORLD = "0";
+
+  /** Whether every call that the rank ever made is listed. */
+  public boolean isComplete() {
+    if (origin != null && origin.activeOnly()) {
+      return false;
+    }
+    return calls.isEmpty()
+        ? enqueuedByGroupId.values().stream().allMatch(count -> count <= 0)
+        : calls.getLast().recordId() == calls.size() - 1;
+  }
+}

@@ -1,0 +1,172 @@
+package dev.weft.internal.rendezvous;
+
+import dev.weft.PeerLostException;
+import dev.weft.WeftException;
+import dev.weft.internal.net.Acceptor;
+import dev.weft.internal.net.ConnectRequest;
+import dev.weft.internal.net.Connector;
+import dev.weft.internal.net.FramedSocket;
+import dev.weft.internal.net.LocalAddresses;
+import dev.weft.internal.net.MessageDecoder;
+import dev.weft.internal.net.MessageEncoder;
+import dev.weft.internal.net.Topic;
+import dev.weft.internal.os.ShortageException;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** The side of the meeting of every rank but 0: it brings its card and waits for the roster. */
+public final class RendezvousClient extends Rendezvous
+    implements Connector.Outcome, FramedSocket.Handler {
+  private static final long LAST_WORD_NANOS = TimeUnit.SECONDS.toNanos(5);
+  private static final long SHORTEST_LOOK = TimeUnit.MILLISECONDS.toNanos(5);
+  private static final long LONGEST_LOOK = TimeUnit.MILLISECONDS.toNanos(250);
+
+  private final long started = System.nanoTime();
+  private String where = "";
+  private @Nullable Connector connector;
+  private @Nullable FramedSocket coordinator;
+  private @Nullable Acceptor acceptor;
+
+  public RendezvousClient(Setup setup) {
+    super(setup);
+  }
+
+  @Override
+  void begin() throws IOException {
+    connector = null;
+    if (launch.venue() instanceof RendezvousAddress.At at) {
+      call(at.resolve(), at.origin());
+    } else if (launch.venue() instanceof RendezvousAddress.OnThisHost local) {
+      PortFile file = new PortFile(local.key());
+      int port = file.read();
+      if (port == 0) {
+        where = file.pattern();
+        lookAgain();
+      } else {
+        call(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), file.pattern());
+      }
+    }
+  }
+
+  private void lookAgain() {
+    long pause = Math.clamp((System.nanoTime() - started) / 32, SHORTEST_LOOK, LONGEST_LOOK);
+    loop.after(pause, () -> step(this::begin));
+  }
+
+  private void call(InetSocketAddress address, String origin) {
+    where = LocalAddresses.show(address) + " (from " + origin + ")";
+    Topic attempt = new Topic(launch.attempt(), 0);
+    ConnectRequest hello =
+        new ConnectRequest(
+            ConnectRequest.Purpose.JOIN, launch.rank(), 0, launch.size(), 0, attempt);
+    connector = new Connector(loop, setup.secret(), address, hello, this);
+  }
+
+  @Override
+  public boolean vacant() {
+    if (launch.venue() instanceof RendezvousAddress.At) {
+      return true;
+    }
+    lookAgain();
+    return false;
+  }
+
+  @Override
+  public boolean lacks(ShortageException shortage) {
+    runOut(shortage);
+    return false;
+  }
+
+  @Override
+  public void refused(String reason) {
+    fail(
+        new WeftException(
+            "rank " + launch.rank() + " was refused by the coordinator at " + where + ": " + reason,
+            List.of(launch.rank())));
+  }
+
+  @Override
+  public void connected(FramedSocket connection) {
+    coordinator = connection;
+    connection.trust(this);
+    step(
+        () -> {
+          InetAddress advertised = advertised(connection.local().getAddress());
+          acceptor = doorAt(advertised);
+          PeerAddress peerAddress = PeerAddress.mine(advertised, acceptor.port());
+          connection.send(peerAddress.encode(new MessageEncoder().putByte(CARD)).toBytes());
+        });
+  }
+
+  private InetAddress advertised(InetAddress reachedFrom) throws IOException {
+    if (setup.chosen() != null) {
+      return setup.chosen();
+    }
+    if (launch.ownHost() != null) {
+      return InetAddress.getByName(launch.ownHost());
+    }
+    boolean othersMayBeRemote =
+        launch.venue() instanceof RendezvousAddress.At at
+            && (!at.isLiteral() || at.resolve().getAddress().isAnyLocalAddress());
+    return reachedFrom.isLoopbackAddress() && othersMayBeRemote
+        ? LocalAddresses.wildcard()
+        : reachedFrom;
+  }
+
+  @Override
+  public void received(FramedSocket connection, MessageDecoder frame) {
+    if (frame.getByte() != ROSTER) {
+      fail(timeout(frame.getText(), frame.getRanks(launch.size())));
+      return;
+    }
+    long jobId = frame.getLong();
+    List<PeerAddress> cards = new ArrayList<>();
+    for (int rank = 0; rank < launch.size(); rank++) {
+      cards.add(PeerAddress.decode(frame).seenVia(connection.remote().getAddress()));
+    }
+    if (acceptor != null) {
+      succeed(new Membership(launch.rank(), jobId, List.copyOf(cards), acceptor));
+    }
+  }
+
+  @Override
+  public void ended(FramedSocket connection, @Nullable IOException cause) {
+    fail(
+        new PeerLostException(
+            "rank 0, the coordinator at " + where + ", went away during start-up; see its log",
+            List.of(0)));
+  }
+
+  @Override
+  void timedOut() {
+    if (coordinator != null) {
+      coordinator.send(new byte[] {WHO_IS_MISSING});
+      String silence = "rank 0, the coordinator at " + where + ", has stopped answering";
+      loop.after(LAST_WORD_NANOS, () -> fail(timeout(silence, List.of(0))));
+    } else if (connector != null) {
+      String what =
+          "rank 0 never joined, has already formed its job, or cannot be reached at " + where;
+      fail(timeout(what + ": " + connector.obstacle(), List.of(0)));
+    } else {
+      String what = "rank 0 never joined: it left no port in " + where;
+      fail(
+          timeout(
+              what + "; ranks that do not share that folder need WEFT_COORDINATOR", List.of(0)));
+    }
+  }
+
+  @Override
+  void adjourn() {
+    if (connector != null) {
+      connector.cancel();
+    }
+    if (coordinator != null) {
+      coordinator.close();
+    }
+  }
+}

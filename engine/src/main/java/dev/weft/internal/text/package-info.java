@@ -1,0 +1,2 @@
+/** Users' text in messages, tables and printed commands. */
+package dev.weft.internal.text;

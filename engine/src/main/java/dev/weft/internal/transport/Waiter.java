@@ -1,0 +1,156 @@
+package dev.weft.internal.transport;
+
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * The one policy for waiting on links: spin, then yield, then park, under a deadline. Nobody wakes
+ * a parked waiter, so senders need no fence or system call; instead each nap is a small share of
+ * the time already waited, which bounds what it adds.
+ */
+public final class Waiter {
+  private static final int SPINS = 1024;
+  private static final long YIELD_NANOS = 2_000_000;
+  private static final long BUSY_NANOS = 250_000;
+  private static final int TIMEOUT_PER_PATIENCE = 16;
+  private static final int NAP_SHARE = 16;
+  private static final long LONGEST_NAP_NANOS = 5_000_000;
+  private static final int NAPPING_PER_COST = 8;
+  private static final long LONGEST_NAPPING_NANOS = 500_000_000;
+  private static final long PAUSE_NANOS = 250_000_000;
+
+  /**
+   * How many waits of this JVM are still to be napped through. Spinning would have the JIT take the
+   * core to compile the polling, in calls that are too cold to gain from it. Updates may be lost.
+   */
+  private static int coldWaits = 64;
+
+  /** Tells a waiter that its group has failed or closed. */
+  public interface Alarm {
+    boolean raised();
+  }
+
+  /** Why a wait was given up. */
+  public enum Reason {
+    TIMEOUT,
+    INTERRUPT,
+    ALARM
+  }
+
+  /** Unwinds a call whose wait was given up. */
+  public static final class GaveUp extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    private final Reason reason;
+
+    GaveUp(Reason reason) {
+      super(reason.name(), null, false, false);
+      this.reason = reason;
+    }
+
+    /** For a call that finds the alarm raised before it waits. */
+    public static GaveUp alarmed() {
+      return new GaveUp(Reason.ALARM);
+    }
+
+    public Reason reason() {
+      return reason;
+    }
+  }
+
+  private final Alarm alarm;
+  private final long timeoutNanos;
+  private boolean sharesCore;
+  private int spins;
+  private int idleRounds;
+  private long idleSince;
+  private long lastLook;
+  private long yieldAgainAt = System.nanoTime();
+
+  public Waiter(Alarm alarm, Duration timeout) {
+    this.alarm = alarm;
+    this.timeoutNanos = timeout.toNanos();
+  }
+
+  /** How long this rank may wait for something of its own without looking late to its peers. */
+  public long patienceNanos() {
+    return timeoutNanos / TIMEOUT_PER_PATIENCE;
+  }
+
+  /** Spinning only delays the awaited thread when it needs this core. */
+  public void shareCore(boolean shared) {
+    sharesCore = shared;
+    spins = shared || coldWaits > 0 ? 0 : SPINS;
+  }
+
+  /** Restarts the back-off and the deadline. */
+  public void progressed() {
+    idleRounds = 0;
+  }
+
+  /** Passes a little time after a poll that moved nothing. */
+  public void idle() {
+    if (idleRounds < spins) {
+      idleRounds++;
+      Thread.onSpinWait();
+    } else {
+      backOff();
+    }
+  }
+
+  private void backOff() {
+    if (alarm.raised()) {
+      throw GaveUp.alarmed();
+    }
+    if (Thread.currentThread().isInterrupted()) {
+      throw new GaveUp(Reason.INTERRUPT);
+    }
+    long now = System.nanoTime();
+    if (idleRounds == spins) {
+      beginWait(now);
+    } else if (now - lastLook > PAUSE_NANOS) {
+      // This process was paused, which is no fault of the peer's.
+      idleSince += now - lastLook;
+    }
+    lastLook = now;
+    long waited = now - idleSince;
+    if (waited > timeoutNanos) {
+      throw new GaveUp(Reason.TIMEOUT);
+    } else if (waited >= YIELD_NANOS || coldWaits > 0) {
+      nap(waited);
+    } else if (now - yieldAgainAt >= 0) {
+      yieldOnce(now);
+    } else if (sharesCore || waited >= BUSY_NANOS || Thread.currentThread().isVirtual()) {
+      nap(waited);
+    } else {
+      Thread.onSpinWait();
+    }
+  }
+
+  private void beginWait(long now) {
+    int cold = coldWaits;
+    if (cold > 0) {
+      coldWaits = cold - 1;
+    }
+    shareCore(sharesCore);
+    idleRounds = spins + 1;
+    idleSince = now;
+  }
+
+  private static void nap(long waited) {
+    LockSupport.parkNanos(Math.clamp(waited / NAP_SHARE, 1, LONGEST_NAP_NANOS));
+  }
+
+  /**
+   * A yield to a thread that computes, such as the JIT's, costs its whole time slice, whereas a
+   * sleeper is let back in early. So for a while after a costly yield, waits nap instead: at once
+   * on a shared core, and otherwise after spinning for longer than a peer's nap takes.
+   */
+  private void yieldOnce(long now) {
+    Thread.yield();
+    long cost = System.nanoTime() - now;
+    if (cost > YIELD_NANOS) {
+      yieldAgainAt = now + Math.min(cost * NAPPING_PER_COST, LONGEST_NAPPING_NANOS);
+    }
+  }
+}

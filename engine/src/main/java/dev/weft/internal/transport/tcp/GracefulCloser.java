@@ -1,0 +1,144 @@
+package dev.weft.internal.transport.tcp;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Closes connections without losing what was sent on them. Data that reaches a closed socket resets
+ * the connection, and the kernel then drops whatever it had not yet delivered. So a socket stays
+ * open, and what arrives is thrown away, until the peer has closed its end too, or the transport
+ * closes.
+ */
+final class GracefulCloser implements Runnable {
+  private static final long SHORTEST_PAUSE = TimeUnit.MICROSECONDS.toNanos(200);
+  private static final long LONGEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(50);
+  private static final int READS_PER_TURN = 16;
+
+  /** The connections of one link that are still open. */
+  private static final class Stay {
+    final TcpDelivery delivery;
+    final List<SocketChannel> channels;
+    @Nullable IOException error;
+
+    Stay(TcpDelivery delivery, List<SocketChannel> channels) {
+      this.delivery = delivery;
+      this.channels = channels;
+    }
+  }
+
+  /** Made with the first link, so that closing needs no direct memory. */
+  private final ByteBuffer sink = ByteBuffer.allocateDirect(16 << 10);
+
+  // Guarded by this.
+  private final List<Stay> stays = new ArrayList<>();
+  private @Nullable Thread thread;
+
+  static void closeNow(SocketChannel channel) {
+    try {
+      channel.close();
+    } catch (IOException e) {
+      // The descriptor is released whatever the error.
+    }
+  }
+
+  /** Takes the list over. If this throws, it has taken nothing. */
+  synchronized void closeGently(TcpDelivery delivery, List<SocketChannel> channels) {
+    Stay stay = new Stay(delivery, channels);
+    stays.add(stay);
+    try {
+      for (int i = 0; i < channels.size(); i++) {
+        shutDown(stay, channels.get(i));
+      }
+      if (sweep() && thread == null) {
+        Thread started = new Thread(null, this, "weft-tcp-linger", 0, false);
+        started.setDaemon(true);
+        started.start();
+        thread = started;
+      }
+    } catch (OutOfMemoryError noHeapOrThread) {
+      // The next link that closes tries again, and until then callers do the sweeping.
+    }
+  }
+
+  /** Looks at the connections now, or very soon. */
+  synchronized void hurry() {
+    if (thread == null) {
+      sweep();
+    } else {
+      LockSupport.unpark(thread);
+    }
+  }
+
+  /** For a rank that has waited for its deliveries. */
+  synchronized void closeAll() {
+    sweep();
+    while (!stays.isEmpty()) {
+      stays.getLast().channels.forEach(GracefulCloser::closeNow);
+      stays.removeLast();
+    }
+    LockSupport.unpark(thread);
+  }
+
+  @Override
+  public void run() {
+    for (long pause = SHORTEST_PAUSE; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
+      Thread.interrupted();
+      LockSupport.parkNanos(pause);
+      synchronized (this) {
+        try {
+          if (!sweep()) {
+            thread = null;
+            return;
+          }
+        } catch (OutOfMemoryError full) {
+          // The next sweep makes up for it.
+        }
+      }
+    }
+  }
+
+  private static void shutDown(Stay stay, SocketChannel channel) {
+    try {
+      channel.shutdownOutput();
+    } catch (IOException e) {
+      stay.error = e;
+    }
+  }
+
+  /** Returns whether any connection is left. */
+  private boolean sweep() {
+    for (int i = stays.size() - 1; i >= 0; i--) {
+      Stay stay = stays.get(i);
+      for (int j = stay.channels.size() - 1; j >= 0; j--) {
+        if (hasEnded(stay, stay.channels.get(j))) {
+          closeNow(stay.channels.get(j));
+          stay.channels.remove(j);
+        }
+      }
+      if (stay.channels.isEmpty()) {
+        stay.delivery.onSocketsClosed(stay.error);
+        stays.remove(i);
+      }
+    }
+    return !stays.isEmpty();
+  }
+
+  private boolean hasEnded(Stay stay, SocketChannel channel) {
+    try {
+      int count = 1;
+      for (int i = 0; i < READS_PER_TURN && count > 0; i++) {
+        count = channel.read(sink.clear());
+      }
+      return count < 0;
+    } catch (IOException e) {
+      stay.error = e;
+      return true;
+    }
+  }
+}

@@ -1,0 +1,21 @@
+package dev.weft.internal.transport.verbs;
+
+/** What a frame said of one part of an incoming message. Reused. */
+final class MessagePart {
+  /**
+   * {@link VerbsFrame#INLINE}, {@link VerbsFrame#OFFER_LENT} or {@link VerbsFrame#OFFER_STAGED}.
+   */
+  int kind;
+
+  /** The message's number on its link. */
+  long message;
+
+  /** Whether an offer goes to a frame whatever the reader does, and so need not wait for it. */
+  boolean early;
+
+  long stamp;
+  long extent;
+  long messageLength;
+  long offsetInMessage;
+  long bytes;
+}

@@ -1,2 +1,0 @@
-/** Writes files whole or not at all. */
-package dev.weft.io;

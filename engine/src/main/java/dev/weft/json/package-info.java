@@ -1,2 +1,0 @@
-/** Reads JSON into plain maps and lists, and writes them back. */
-package dev.weft.json;

@@ -1,2 +1,0 @@
-/** Counts the hops of a mesh's rings, and finds layouts with fewer. */
-package dev.weft.mesh.hops;

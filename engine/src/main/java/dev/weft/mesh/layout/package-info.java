@@ -1,4 +1,0 @@
-/**
- * The default arrangement of devices, which equals that of AXLearn's {@code create_device_mesh}.
- */
-package dev.weft.mesh.layout;

@@ -1,2 +1,0 @@
-/** Shows a mesh as text, JSON or SVG. */
-package dev.weft.mesh.report;

@@ -1,2 +1,0 @@
-/** What a dump holds, and its two encodings: PyTorch's pickle and JSON. */
-package dev.weft.recorder.dump;

@@ -1,2 +1,0 @@
-/** The ring of a rank's latest calls, and the triggers that write it to disk. */
-package dev.weft.recorder;

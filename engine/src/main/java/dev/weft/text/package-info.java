@@ -1,2 +1,0 @@
-/** Users' text in messages, tables and printed commands. */
-package dev.weft.text;

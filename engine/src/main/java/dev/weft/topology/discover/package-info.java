@@ -1,2 +1,0 @@
-/** Reads devices from PJRT plugins, the CUDA driver, NVML and sysfs. */
-package dev.weft.topology.discover;

@@ -1,8 +1,0 @@
-package dev.weft.transport.verbs;
-
-/**
- * An open device of this rank.
- *
- * @param index its place among the rank's ports, and so among the keys of a {@link Registration}
- */
-record Port(int index, String name, Fabric.Device device) {}

@@ -1,0 +1,96 @@
+package dev.weft.internal.algorithm;
+
+import dev.weft.internal.algorithm.SimulatedLink.Tally;
+import dev.weft.internal.algorithm.SimulatedLink.Wire;
+import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.transport.Link;
+import dev.weft.internal.transport.Waiter;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
+
+/** Runs the algorithms over simulated links, with a virtual thread for each rank. */
+final class Simulation {
+  private final int[] islands;
+  private final boolean ring;
+  private final boolean reproducible;
+
+  Simulation(int size, IntUnaryOperator island, boolean ring, boolean reproducible) {
+    this.islands = IntStream.range(0, size).map(island).toArray();
+    this.ring = ring;
+    this.reproducible = reproducible;
+  }
+
+  static Simulation network(int size) {
+    return new Simulation(size, rank -> rank, false, false);
+  }
+
+  int size() {
+    return islands.length;
+  }
+
+  /** Gives each rank its number and a way to run calls. The first error ends all ranks. */
+  List<Tally> run(BiConsumer<Integer, Consumer<CallArguments>> program)
+      throws InterruptedException {
+    Map<List<Integer>, Wire> wires = new ConcurrentHashMap<>();
+    AtomicReference<Throwable> failure = new AtomicReference<>();
+    List<Tally> tallies = IntStream.range(0, size()).mapToObj(rank -> new Tally()).toList();
+    List<Thread> threads = new ArrayList<>();
+    for (int r = 0; r < size(); r++) {
+      int rank = r;
+      Waiter waiter = new Waiter(() -> failure.get() != null, Duration.ofMinutes(2));
+      waiter.shareCore(true);
+      GroupTopology topology = new GroupTopology(rank, islands, ring, reproducible);
+      Runnable body =
+          () -> {
+            long[] sequence = {0};
+            try (CollectiveExecutor collectives =
+                new CollectiveExecutor(
+                    topology, peer -> link(wires, rank, peer, tallies.get(rank)), waiter)) {
+              program.accept(rank, call -> collectives.run(call, ++sequence[0]));
+            } catch (RuntimeException | Error e) {
+              failure.compareAndSet(null, e);
+            }
+          };
+      threads.add(Thread.startVirtualThread(body));
+    }
+    for (Thread thread : threads) {
+      thread.join();
+    }
+    if (failure.get() instanceof Error e) {
+      throw e;
+    } else if (failure.get() instanceof RuntimeException e) {
+      throw e;
+    }
+    return tallies;
+  }
+
+  private Link link(Map<List<Integer>, Wire> wires, int rank, int peer, Tally tally) {
+    int distance = Math.floorMod(peer - rank, size());
+    if (distance == 0 || (ring && distance != 1 && distance != size() - 1)) {
+      throw new AssertionError("rank " + rank + " has no link to " + peer);
+    }
+    return new SimulatedLink(
+        wires.computeIfAbsent(List.of(rank, peer), key -> new Wire()),
+        wires.computeIfAbsent(List.of(peer, rank), key -> new Wire()),
+        tally,
+        islands[rank] != islands[peer]);
+  }
+
+  @Override
+  public String toString() {
+    return "%d ranks on %d hosts%s%s"
+        .formatted(
+            size(),
+            IntStream.of(islands).distinct().count(),
+            ring ? ", ring" : "",
+            reproducible ? ", reproducible" : "");
+  }
+}

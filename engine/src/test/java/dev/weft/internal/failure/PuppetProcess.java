@@ -1,0 +1,138 @@
+package dev.weft.internal.failure;
+
+import static dev.weft.internal.control.TestJobs.PATIENCE_SECONDS;
+import static dev.weft.internal.control.TestJobs.await;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+
+/** The test's end of a {@link Puppet}. */
+final class PuppetProcess implements AutoCloseable {
+  static final String ANSWER = "puppet: ";
+
+  private final Process process;
+  private final BlockingQueue<String> answers = new LinkedBlockingQueue<>();
+  private final BlockingQueue<String> otherOutput = new LinkedBlockingQueue<>();
+
+  /** Starts a rank with only the given variables, behind a wrapper command if there is one. */
+  PuppetProcess(List<String> wrapper, Map<String, String> variables) {
+    List<String> command = new ArrayList<>(wrapper);
+    command.addAll(java(Puppet.class));
+    ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
+    builder.environment().keySet().retainAll(List.of("PATH"));
+    builder.environment().put("WEFT_TOKEN", "puppets");
+    builder.environment().putAll(variables);
+    try {
+      process = builder.start();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    Thread.ofPlatform().daemon().start(this::listen);
+  }
+
+  static List<String> java(Class<?> main) {
+    return List.of(
+        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+        "-XX:+UseSerialGC",
+        "-XX:TieredStopAtLevel=1",
+        "-XX:-UsePerfData",
+        "-Xmx256m",
+        "--enable-native-access=ALL-UNNAMED",
+        "-cp",
+        System.getProperty("java.class.path"),
+        main.getName());
+  }
+
+  private void listen() {
+    try (var output = process.inputReader(StandardCharsets.UTF_8)) {
+      for (String line = output.readLine(); line != null; line = output.readLine()) {
+        (line.startsWith(ANSWER) ? answers : otherOutput).add(line.replace(ANSWER, ""));
+      }
+    } catch (IOException e) {
+      otherOutput.add(e.toString());
+    }
+    answers.add("ended " + otherOutput);
+  }
+
+  PuppetProcess tell(String command) {
+    try {
+      process.getOutputStream().write((command + "\n").getBytes(StandardCharsets.UTF_8));
+      process.getOutputStream().flush();
+    } catch (IOException e) {
+      throw new UncheckedIOException("the rank has ended: " + otherOutput, e);
+    }
+    return this;
+  }
+
+  /** "ok" and a result, or an exception's name, culprits and message, or "ended". */
+  String answer() {
+    try {
+      String answer = answers.poll(PATIENCE_SECONDS, TimeUnit.SECONDS);
+      if (answer == null) {
+        throw new AssertionError("the rank hangs; its output was " + otherOutput);
+      }
+      return answer;
+    } catch (InterruptedException e) {
+      throw new AssertionError("the rank had not answered; its output was " + otherOutput, e);
+    }
+  }
+
+  void kill() {
+    process.toHandle().destroyForcibly();
+    awaitEnd();
+  }
+
+  /** Sends SIGTERM, on which the JVM exits through its shutdown hooks. */
+  void terminate() {
+    signal("TERM");
+    awaitEnd();
+  }
+
+  void awaitEnd() {
+    await("the rank has ended", () -> !process.isAlive());
+  }
+
+  /** Returns once every thread has stopped. */
+  void stop() {
+    signal("STOP");
+    await("the rank has stopped", this::isStopped);
+  }
+
+  void resume() {
+    signal("CONT");
+  }
+
+  private void signal(String name) {
+    Commands.require("sh", "-c", "kill -" + name + " " + process.pid());
+  }
+
+  private boolean isStopped() {
+    try (Stream<Path> threads = Files.list(Path.of("/proc/" + process.pid() + "/task"))) {
+      for (Path thread : threads.toList()) {
+        String stat = Files.readString(thread.resolve("stat"));
+        if (stat.charAt(stat.lastIndexOf(')') + 2) != 'T') {
+          return false;
+        }
+      }
+      return true;
+    } catch (IOException | UncheckedIOException threadEnded) {
+      return false;
+    }
+  }
+
+  @Override
+  public void close() {
+    process.destroyForcibly();
+    awaitEnd();
+  }
+}

@@ -1,0 +1,66 @@
+package dev.weft.internal.failure;
+
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Two network namespaces joined by a cable. They have no names and no way out, and vanish with the
+ * processes in them.
+ */
+final class TwoHosts implements AutoCloseable {
+  private final List<Process> holders = new ArrayList<>();
+
+  TwoHosts() throws IOException {
+    String probe = "ip link add name one type veth peer name two && nsenter -t $$ -n true";
+    assumeTrue(
+        Commands.run(List.of("unshare", "--net", "sh", "-c", probe), Map.of()).status() == 0,
+        "needs unshare, nsenter, ip and the right to make network namespaces");
+    try {
+      for (int host = 0; host < 2; host++) {
+        Process holder =
+            new ProcessBuilder("unshare", "--net", "sh", "-c", "echo; exec cat").start();
+        holders.add(holder);
+        if (holder.inputReader(StandardCharsets.UTF_8).readLine() == null) {
+          throw new IOException("unshare failed");
+        }
+      }
+      run(0, "ip link add name cable type veth peer name cable netns " + holders.get(1).pid());
+      for (int host = 0; host < 2; host++) {
+        run(host, "ip address add " + address(host) + "/24 dev cable");
+        run(host, "ip link set lo up && ip link set dev cable up");
+      }
+    } catch (IOException | RuntimeException | Error e) {
+      close();
+      throw e;
+    }
+  }
+
+  /** From the range that is reserved for examples. */
+  static String address(int host) {
+    return "192.0.2." + (host + 1);
+  }
+
+  static Map<String, String> settings(int host) {
+    return Map.of("WEFT_COORDINATOR", address(0) + ":29500", "WEFT_HOST_ID", "host" + host);
+  }
+
+  List<String> enter(int host) {
+    return List.of("nsenter", "-t", Long.toString(holders.get(host).pid()), "-n");
+  }
+
+  void run(int host, String script) {
+    List<String> command = new ArrayList<>(enter(host));
+    command.addAll(List.of("sh", "-c", script));
+    Commands.require(command.toArray(String[]::new));
+  }
+
+  @Override
+  public void close() {
+    holders.forEach(Process::destroyForcibly);
+  }
+}

@@ -1,0 +1,250 @@
+package dev.weft.internal.kernel;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.weft.DType;
+import dev.weft.ReduceOp;
+import dev.weft.internal.kernel.Samples.Pair;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Each family of loops, chosen by hand and not by the warmer, against the serial fold. */
+class KernelsAgreeTest {
+  private static final String PAIRS = "dev.weft.internal.kernel.Samples#everyPair";
+  private static final byte GUARD = 0x5a;
+  private static final int[][] SHAPES = {{2, 1}, {2, 2}, {3, 1}, {4, 4}, {5, 2}};
+
+  static KernelDispatcher scalar(Pair pair) {
+    KernelDispatcher dispatcher = KernelDispatcher.of(pair.type(), pair.op());
+    return dispatcher.keptTo(dispatcher.scalar);
+  }
+
+  static KernelDispatcher plain(Pair pair) {
+    KernelDispatcher dispatcher = new KernelDispatcher(Reduction.of(pair.type(), pair.op()));
+    return dispatcher.keptTo(dispatcher.twoInputs.kernel());
+  }
+
+  static KernelDispatcher vector(Pair pair) {
+    assumeTrue(Kernels.vectorBits() > 0, "this JVM has no vectors");
+    KernelDispatcher dispatcher = KernelDispatcher.of(pair.type(), pair.op());
+    Kernel vectors = Kernel.vectors(dispatcher.reduction);
+    return vectors == null ? plain(pair) : dispatcher.keptTo(vectors);
+  }
+
+  @ParameterizedTest
+  @MethodSource(PAIRS)
+  void plainLoopsOnAwkwardLengths(Pair pair) {
+    checkShortLengths(plain(pair), pair);
+  }
+
+  @ParameterizedTest
+  @MethodSource(PAIRS)
+  void vectorLoopsOnAwkwardLengths(Pair pair) {
+    checkShortLengths(vector(pair), pair);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"F16,SUM", "F16,AVG", "BF16,AVG", "F32,AVG", "F32,SUM"})
+  void tilesBlocksAndAlignment(DType type, ReduceOp op) {
+    Pair pair = new Pair(type, op);
+    for (KernelDispatcher dispatcher : List.of(scalar(pair), plain(pair), vector(pair))) {
+      int overATile = (KernelScratch.TOTALS_BYTES + 104) / type.byteSize();
+      check(dispatcher, pair, 2, 3, overATile, 4);
+      check(dispatcher, pair, 5, 2, overATile, 4);
+      check(dispatcher, pair, 2, 1, 9000 / type.byteSize(), 1);
+    }
+  }
+
+  @Test
+  void severalBlocks() throws InterruptedException {
+    Kernels.awaitWarm(DType.F32, ReduceOp.SUM);
+    check(
+        KernelDispatcher.of(DType.F32, ReduceOp.SUM),
+        new Pair(DType.F32, ReduceOp.SUM),
+        2,
+        1,
+        600_005,
+        8);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"F16", "BF16"})
+  void everyHalfValueSurvivesAndRounds(DType type) {
+    // Adding half a step of each value puts every sum exactly on a rounding boundary.
+    byte[] all = new byte[2 << 16];
+    byte[] halfSteps = new byte[all.length];
+    for (int bits = 0; bits < 1 << 16; bits++) {
+      double step = SerialFold.value(type, bits + 1L) - SerialFold.value(type, bits);
+      SerialFold.write(all, 2 * bits, 2, bits);
+      SerialFold.write(halfSteps, 2 * bits, 2, SerialFold.bits(type, step / 2));
+    }
+    Pair pair = new Pair(type, ReduceOp.SUM);
+    for (KernelDispatcher dispatcher : List.of(scalar(pair), plain(pair), vector(pair))) {
+      check(dispatcher, pair, List.of(all, halfSteps), 1, 0);
+      check(dispatcher, pair, List.of(all, new byte[all.length], new byte[all.length]), 1, 0);
+    }
+  }
+
+  /** The array loops repair NaNs only in a tile in which they have found one. */
+  @ParameterizedTest
+  @EnumSource(names = {"F16", "F32"})
+  void aLoneNaNIsFoundAnywhere(DType type) {
+    Pair pair = new Pair(type, ReduceOp.SUM);
+    KernelDispatcher dispatcher = plain(pair);
+    int size = type.byteSize();
+    long negativeNaNWithLeastPayload = type == DType.F16 ? 0xfc01L : 0xff800001L;
+    for (int index : new int[] {0, 1, 2, 3, Tiles.LENGTH - 1, Tiles.LENGTH, Tiles.LENGTH + 63}) {
+      byte[] data = new byte[(Tiles.LENGTH + 64) * size];
+      SerialFold.write(data, index * size, size, negativeNaNWithLeastPayload);
+      check(dispatcher, pair, List.of(data, new byte[data.length]), 2, 0);
+    }
+  }
+
+  @Test
+  void theCompiledF32Sum() throws InterruptedException {
+    checkCompiled(new Pair(DType.F32, ReduceOp.SUM));
+  }
+
+  /** The F16 loop works on scaled floats, so it is held to the array loop on all 2^32 pairs. */
+  @Tag("slow")
+  @ParameterizedTest
+  @EnumSource(names = {"SUM", "MIN", "MAX"})
+  void everyTwoF16Values(ReduceOp op) throws InterruptedException {
+    assumeTrue(Kernels.awaitWarm(DType.F16, op), "this JVM has no vectors");
+    KernelDispatcher vectors = KernelDispatcher.of(DType.F16, op);
+    KernelDispatcher arrays = plain(new Pair(DType.F16, op));
+    KernelScratch scratch = new KernelScratch();
+    int bytes = 2 << 16;
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment twice = arena.allocate(2L * bytes, 64);
+      MemorySegment found = arena.allocate(bytes, 64);
+      MemorySegment expected = arena.allocate(bytes, 64);
+      for (int i = 0; i < bytes; i++) {
+        twice.setAtIndex(JAVA_SHORT, i, (short) i);
+      }
+      for (int shift = 0; shift < bytes; shift += 2) {
+        vectors.pair(twice, 0, twice, shift, found, 0, bytes, 1, scratch);
+        arrays.pair(twice, 0, twice, shift, expected, 0, bytes, 1, scratch);
+        assertThat(found.mismatch(expected)).as("shifted by %d bytes", shift).isEqualTo(-1);
+      }
+    }
+  }
+
+  @Tag("slow")
+  @ParameterizedTest
+  @MethodSource(PAIRS)
+  void everyKernelCompilesAndAgrees(Pair pair) throws InterruptedException {
+    boolean hasVectors = Kernels.hasVectorLoops(pair.type(), pair.op());
+    assertThat(checkCompiled(pair)).as("vector loops got fast").isEqualTo(hasVectors);
+  }
+
+  private static boolean checkCompiled(Pair pair) throws InterruptedException {
+    boolean fast = Kernels.awaitWarm(pair.type(), pair.op());
+    for (int[] shape : SHAPES) {
+      check(KernelDispatcher.of(pair.type(), pair.op()), pair, shape[0], shape[1], 20_011, 8);
+    }
+    return fast;
+  }
+
+  static void checkShortLengths(KernelDispatcher dispatcher, Pair pair) {
+    int size = pair.type().byteSize();
+    for (int edge : new int[] {8, 16, 32, 64, 128, 256}) {
+      for (int count = edge / size - 1; count <= edge / size + 1; count++) {
+        check(dispatcher, pair, 2, 1, count, count % 3);
+      }
+    }
+    for (int[] shape : SHAPES) {
+      check(dispatcher, pair, shape[0], shape[1], 1, 0);
+      check(dispatcher, pair, shape[0], shape[1], 224 / size + 1, 1);
+    }
+    check(dispatcher, pair, everyTwoSpecials(pair.type()), 1, 0);
+  }
+
+  private static List<byte[]> everyTwoSpecials(DType type) {
+    DType part = type == DType.COMPLEX64 ? DType.F32 : type;
+    long[] specials = Samples.specials(part);
+    int size = part.byteSize();
+    byte[] a = new byte[specials.length * specials.length * size];
+    byte[] b = new byte[a.length];
+    for (int i = 0; i < a.length / size; i++) {
+      SerialFold.write(a, i * size, size, specials[i / specials.length]);
+      SerialFold.write(b, i * size, size, specials[i % specials.length]);
+    }
+    return List.of(a, b);
+  }
+
+  private static void check(
+      KernelDispatcher dispatcher, Pair pair, int inputs, int outputs, int count, int offset) {
+    List<byte[]> data = new ArrayList<>();
+    for (int k = 0; k < inputs; k++) {
+      data.add(Samples.mixed(pair.type(), count, 31L * count + k));
+    }
+    check(dispatcher, pair, data, outputs, offset);
+  }
+
+  /** Folds in place into the first inputs, and for two inputs also into a buffer apart. */
+  private static void check(
+      KernelDispatcher dispatcher, Pair pair, List<byte[]> data, int outputs, int offset) {
+    byte[] expected = SerialFold.of(pair.type(), pair.op(), data);
+    int bytes = expected.length;
+    int divisor = pair.op() == ReduceOp.AVG ? data.size() : 1;
+    String what = pair + ", " + data.size() + " to " + outputs + ", " + bytes + " bytes";
+    try (Arena confined = Arena.ofConfined()) {
+      List<MemorySegment> buffers = new ArrayList<>();
+      Operands in = new Operands();
+      Operands out = new Operands();
+      for (int k = 0; k < data.size(); k++) {
+        buffers.add(place(k % 2 == 0 ? confined : Arena.ofAuto(), guarded(data.get(k), offset)));
+        in.add(buffers.get(k), offset);
+        if (k < outputs) {
+          out.add(buffers.get(k), offset);
+        }
+      }
+      if (data.size() == 2 && bytes > 0 && bytes <= KernelDispatcher.BLOCK) {
+        MemorySegment apart = place(confined, guarded(new byte[bytes], offset));
+        dispatcher.pair(
+            buffers.get(0),
+            offset,
+            buffers.get(1),
+            offset,
+            apart,
+            offset,
+            bytes,
+            divisor,
+            new KernelScratch());
+        assertArrayEquals(guarded(expected, offset), apart.toArray(JAVA_BYTE), what);
+      }
+      dispatcher.fold(in, out, bytes, divisor, new KernelScratch());
+      for (int k = 0; k < data.size(); k++) {
+        assertArrayEquals(
+            guarded(k < outputs ? expected : data.get(k), offset),
+            buffers.get(k).toArray(JAVA_BYTE),
+            what);
+      }
+    }
+  }
+
+  private static MemorySegment place(Arena arena, byte[] data) {
+    return arena.allocate(data.length, 64).copyFrom(MemorySegment.ofArray(data));
+  }
+
+  private static byte[] guarded(byte[] data, int offset) {
+    byte[] all = new byte[offset + data.length + 64];
+    Arrays.fill(all, GUARD);
+    System.arraycopy(data, 0, all, offset, data.length);
+    return all;
+  }
+}

@@ -1,0 +1,185 @@
+package dev.weft.internal.transport;
+
+import dev.weft.internal.config.Variables;
+import dev.weft.internal.control.ControlChannel;
+import dev.weft.internal.control.PeerState;
+import dev.weft.internal.net.Topic;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Phaser;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** A side channel within one JVM that has no threads, so that a test decides every step. */
+public final class StubPeers implements ControlChannel {
+  private record Mailbox(int from, int to, Topic topic) {}
+
+  private static final class Job {
+    final InetAddress address;
+    final byte[][] gathered;
+    final Phaser round;
+    final Map<Mailbox, Service> services = new ConcurrentHashMap<>();
+    final Map<Mailbox, Queue<byte[]>> mail = new ConcurrentHashMap<>();
+    final Map<Mailbox, CompletableFuture<SocketChannel>> callers = new ConcurrentHashMap<>();
+
+    Job(int size, InetAddress address) {
+      this.address = address;
+      this.gathered = new byte[size][];
+      this.round = new Phaser(size);
+    }
+  }
+
+  private final Job job;
+  private final int rank;
+  private final Variables variables;
+  private int rounds;
+
+  private StubPeers(Job job, int rank, Map<String, String> variables) {
+    this.job = job;
+    this.rank = rank;
+    this.variables = new Variables(variables);
+  }
+
+  public static List<StubPeers> job(int size, IntFunction<Map<String, String>> variables) {
+    return job(size, variables, InetAddress.getLoopbackAddress());
+  }
+
+  public static List<StubPeers> job(
+      int size, IntFunction<Map<String, String>> variables, InetAddress loopback) {
+    Job job = new Job(size, loopback);
+    List<StubPeers> ranks = new ArrayList<>();
+    for (int rank = 0; rank < size; rank++) {
+      ranks.add(new StubPeers(job, rank, variables.apply(rank)));
+    }
+    return ranks;
+  }
+
+  /** Runs a step that may wait for the other ranks, on a thread for each rank. */
+  public static <T> List<T> onEach(List<StubPeers> ranks, Function<StubPeers, T> step) {
+    List<CompletableFuture<T>> results = new ArrayList<>();
+    for (StubPeers peers : ranks) {
+      results.add(
+          CompletableFuture.supplyAsync(
+              () -> step.apply(peers), task -> Thread.ofPlatform().daemon().start(task)));
+    }
+    return results.stream().map(CompletableFuture::join).toList();
+  }
+
+  /** How often this rank has called {@link #allGather}. */
+  public int rounds() {
+    return rounds;
+  }
+
+  @Override
+  public int rank() {
+    return rank;
+  }
+
+  @Override
+  public int size() {
+    return job.gathered.length;
+  }
+
+  @Override
+  public Variables variables() {
+    return variables;
+  }
+
+  @Override
+  public long jobId() {
+    return System.identityHashCode(job);
+  }
+
+  @Override
+  public String hostName(int rank) {
+    return "localhost";
+  }
+
+  @Override
+  public List<byte[]> allGather(byte[] mine) {
+    rounds++;
+    job.gathered[rank] = mine;
+    job.round.arriveAndAwaitAdvance();
+    List<byte[]> all = List.of(job.gathered);
+    job.round.arriveAndAwaitAdvance();
+    return all;
+  }
+
+  @Override
+  public void post(int peer, Topic topic, byte[] message) {
+    Service service = job.services.get(new Mailbox(peer, peer, topic));
+    if (service == null) {
+      queue(new Mailbox(rank, peer, topic)).add(message);
+    } else {
+      service.received(rank, message);
+    }
+  }
+
+  @Override
+  public void serve(Topic topic, Service service) {
+    job.services.put(new Mailbox(rank, rank, topic), service);
+  }
+
+  @Override
+  public Duration liveness() {
+    return variables.duration("WEFT_LIVENESS", Duration.ofSeconds(5));
+  }
+
+  @Override
+  public PeerState presence(int peer) {
+    return PeerState.PRESENT;
+  }
+
+  @Override
+  public byte @Nullable [] take(int peer, Topic topic) {
+    return queue(new Mailbox(peer, rank, topic)).poll();
+  }
+
+  @Override
+  public CompletableFuture<SocketChannel> connect(int peer, Topic topic) {
+    CompletableFuture<SocketChannel> mine = new CompletableFuture<>();
+    Mailbox pair = new Mailbox(Math.min(rank, peer), Math.max(rank, peer), topic);
+    CompletableFuture<SocketChannel> theirs = job.callers.putIfAbsent(pair, mine);
+    if (theirs != null) {
+      try (ServerSocketChannel server = ServerSocketChannel.open()) {
+        server.bind(new InetSocketAddress(job.address, 0));
+        SocketChannel client = SocketChannel.open(server.getLocalAddress());
+        deliver(server.accept(), theirs);
+        deliver(client, mine);
+      } catch (IOException e) {
+        mine.completeExceptionally(e);
+        theirs.completeExceptionally(e);
+      }
+    }
+    return mine;
+  }
+
+  @Override
+  public void forget(int peer, Topic topic) {
+    job.mail.remove(new Mailbox(peer, rank, topic));
+  }
+
+  private Queue<byte[]> queue(Mailbox mailbox) {
+    return job.mail.computeIfAbsent(mailbox, unused -> new ConcurrentLinkedQueue<>());
+  }
+
+  private static void deliver(SocketChannel channel, CompletableFuture<SocketChannel> to)
+      throws IOException {
+    channel.configureBlocking(false);
+    if (!to.complete(channel)) {
+      channel.close();
+    }
+  }
+}

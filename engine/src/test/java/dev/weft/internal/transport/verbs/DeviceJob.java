@@ -1,0 +1,51 @@
+package dev.weft.internal.transport.verbs;
+
+import dev.weft.Config;
+import dev.weft.Group;
+import dev.weft.internal.group.DefaultGroupFactory;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
+
+/** One rank's part in one job on real queue pairs. */
+final class DeviceJob {
+  final int rank;
+  private final Map<String, String> environment = new HashMap<>();
+  private final AtomicReference<VerbsTransport> transport = new AtomicReference<>();
+
+  DeviceJob(int rank, int size, String coordinator, Map<String, String> variables) {
+    this.rank = rank;
+    environment.putAll(variables);
+    environment.put("WEFT_ADDRESS", "127.0.0.1");
+    environment.put("WEFT_TOKEN", "device tests");
+    // An emulated processor is slow, and nothing here tests a timeout.
+    environment.put("WEFT_TIMEOUT", "20m");
+    environment.put("WEFT_LIVENESS", "20m");
+    if (variables.containsKey("JACCL_IBV_DEVICES")) {
+      environment.put("JACCL_RANK", Integer.toString(rank));
+      environment.put("JACCL_COORDINATOR", coordinator);
+    } else {
+      environment.put("WEFT_RANK", Integer.toString(rank));
+      environment.put("WEFT_WORLD_SIZE", Integer.toString(size));
+      environment.put("WEFT_COORDINATOR", coordinator);
+    }
+  }
+
+  Config config() {
+    return Config.builder().environment(environment).build();
+  }
+
+  /** Joins through libibverbs, and keeps the transport for its counters. */
+  Group join() {
+    return DefaultGroupFactory.join(
+        config(),
+        control -> {
+          transport.set(VerbsTransport.start(control));
+          return transport.get();
+        });
+  }
+
+  VerbsTransport transport() {
+    return transport.get();
+  }
+}

@@ -1,7 +1,0 @@
-package dev.weft.transport.verbs;
-
-final class ReliableLinkTest extends VerbsLinkContract {
-  ReliableLinkTest() {
-    super(true, 1);
-  }
-}
