@@ -3,6 +3,7 @@ package dev.weft.internal.control;
 import dev.weft.internal.control.Mailbox.Slot;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.AuthHandshake;
+import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
 import dev.weft.internal.net.EventLoop;
@@ -11,7 +12,6 @@ import dev.weft.internal.net.Topic;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.rendezvous.Membership;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -142,7 +142,7 @@ final class ConnectionManager {
     return new Connector(loop, secret, membership.cards().get(peer).address(), hello, outcome);
   }
 
-  void connect(Slot slot, CompletableFuture<SocketChannel> future) {
+  void connect(Slot slot, CompletableFuture<ByteStream> future) {
     PeerSession session = contact(slot.peer());
     session.reach();
     dataConnector.request(slot, future);

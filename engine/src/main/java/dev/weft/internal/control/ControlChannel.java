@@ -1,8 +1,8 @@
 package dev.weft.internal.control;
 
 import dev.weft.internal.config.Variables;
+import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.Topic;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -37,6 +37,27 @@ public interface ControlChannel {
   /** What is known of a peer. One that this rank has never talked to counts as present. */
   PeerState presence(int peer);
 
+  /**
+   * Publishes this member's description for a service, such as {@code "shm"}: whatever a peer must
+   * know to set that service up with this member. Each is published once. Never blocks.
+   */
+  void publish(String service, byte[] description);
+
+  /**
+   * The description that a member, which may be this one, has published for a service. One that is
+   * not yet known here is fetched from that member alone, which blocks until it has been published.
+   *
+   * @throws dev.weft.WeftException if the member is lost, or the join timeout passes
+   */
+  byte[] description(int rank, String service);
+
+  /**
+   * Makes all that has been published so far known to every member, so that {@link #description}
+   * neither blocks nor opens a connection to each peer. It is only a short cut for the members that
+   * start a job together, and all of them must call it.
+   */
+  void shareDescriptions();
+
   /** Blocks until every rank has given its bytes, which may differ in length. For start-up only. */
   List<byte[]> allGather(byte[] mine);
 
@@ -53,7 +74,7 @@ public interface ControlChannel {
    * An authenticated, non-blocking connection, which completes once both ranks have asked for it.
    * It then belongs to the caller. Cancelling the future closes a connection that comes later.
    */
-  CompletableFuture<SocketChannel> connect(int peer, Topic topic);
+  CompletableFuture<ByteStream> connect(int peer, Topic topic);
 
   /** Drops the messages and connections on the topic that nobody has taken, now and later. */
   void forget(int peer, Topic topic);

@@ -4,6 +4,7 @@ import dev.weft.Config;
 import dev.weft.WeftException;
 import dev.weft.internal.config.Variables;
 import dev.weft.internal.control.Mailbox.Slot;
+import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
 import dev.weft.internal.net.LocalAddresses;
@@ -14,7 +15,6 @@ import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.os.UninterruptibleWait;
 import java.io.IOException;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -70,6 +70,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   private final Duration joinTimeout;
   private final Duration liveness;
   private final Mailbox mailbox = new Mailbox();
+  private final DescriptionTable descriptions = new DescriptionTable(this);
   private final AtomicBoolean closed = new AtomicBoolean();
   private final long jobId;
   private final @Nullable ControlState network;
@@ -98,6 +99,8 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     ControlPlane control = new ControlPlane(config);
     try {
       if (control.startup != null && control.network != null) {
+        // Peers can ask only after the all-gather below, which needs this rank.
+        control.descriptions.serve();
         control.startup.connect();
         control
             .network
@@ -170,6 +173,32 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   }
 
   @Override
+  public void publish(String service, byte[] description) {
+    descriptions.publish(service, description);
+  }
+
+  @Override
+  public byte[] description(int rank, String service) {
+    if (descriptions.get(rank, service) == null && startup != null && rank != rank()) {
+      descriptions.request(rank, service);
+      startup.awaitAnswer(rank, () -> descriptions.get(rank, service) != null);
+    }
+    byte[] description = descriptions.get(rank, service);
+    if (description == null) {
+      throw new IllegalStateException("this rank has published no description for " + service);
+    }
+    return description;
+  }
+
+  @Override
+  public void shareDescriptions() {
+    List<byte[]> all = allGather(descriptions.takeUnshared());
+    for (int rank = 0; rank < all.size(); rank++) {
+      descriptions.add(rank, all.get(rank));
+    }
+  }
+
+  @Override
   public List<byte[]> allGather(byte[] mine) {
     return startup == null ? List.of(mine.clone()) : startup.allGather(mine);
   }
@@ -195,10 +224,10 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   }
 
   @Override
-  public CompletableFuture<SocketChannel> connect(int peer, Topic topic) {
+  public CompletableFuture<ByteStream> connect(int peer, Topic topic) {
     ControlState net = networkTo(peer);
     Slot slot = new Slot(peer, topic);
-    CompletableFuture<SocketChannel> future = new CompletableFuture<>();
+    CompletableFuture<ByteStream> future = new CompletableFuture<>();
     var unused =
         future.whenComplete(
             (channel, failure) -> {

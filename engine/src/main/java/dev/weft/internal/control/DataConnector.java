@@ -3,6 +3,7 @@ package dev.weft.internal.control;
 import dev.weft.internal.control.Mailbox.Slot;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.AuthHandshake;
+import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
 import dev.weft.internal.net.EventLoop;
@@ -12,7 +13,6 @@ import dev.weft.internal.rendezvous.Membership;
 import dev.weft.internal.rendezvous.PeerAddress;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
-import java.nio.channels.SocketChannel;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,7 +30,7 @@ final class DataConnector {
   private final AuthHandshake.Secret secret;
   private final Membership membership;
   private final Mailbox mailbox;
-  private final Map<Slot, CompletableFuture<SocketChannel>> wanted = new HashMap<>();
+  private final Map<Slot, CompletableFuture<ByteStream>> wanted = new HashMap<>();
   private final Map<Slot, Acceptor.Visitor> early = new HashMap<>();
   private final Map<Slot, Connector> dials = new HashMap<>();
 
@@ -42,7 +42,7 @@ final class DataConnector {
     this.mailbox = mailbox;
   }
 
-  void request(Slot slot, CompletableFuture<SocketChannel> future) {
+  void request(Slot slot, CompletableFuture<ByteStream> future) {
     if (future.isDone()) {
       return;
     }
@@ -123,7 +123,7 @@ final class DataConnector {
       visitor.decline(MessageFormats.reason(reason));
       early.remove(slot);
     }
-    CompletableFuture<SocketChannel> future = wanted.get(slot);
+    CompletableFuture<ByteStream> future = wanted.get(slot);
     if (future != null) {
       future.completeExceptionally(reason);
       wanted.remove(slot);
@@ -131,7 +131,7 @@ final class DataConnector {
   }
 
   private void deliver(Slot slot, FramedSocket connection) {
-    CompletableFuture<SocketChannel> future = wanted.get(slot);
+    CompletableFuture<ByteStream> future = wanted.get(slot);
     if (future == null || !future.complete(connection.detach())) {
       connection.close();
     }

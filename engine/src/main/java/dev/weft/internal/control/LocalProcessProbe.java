@@ -1,14 +1,12 @@
 package dev.weft.internal.control;
 
+import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.os.Proc;
 import dev.weft.internal.rendezvous.PeerAddress;
-import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.net.StandardSocketOptions;
-import java.nio.channels.SocketChannel;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -66,12 +64,7 @@ sealed interface LocalProcessProbe {
   record ByPort(InetSocketAddress address) implements LocalProcessProbe {
     @Override
     public boolean hasEnded() {
-      try (SocketChannel socket = SocketChannel.open()) {
-        socket.setOption(StandardSocketOptions.SO_REUSEADDR, true).bind(address);
-        return true;
-      } catch (IOException inUse) {
-        return false;
-      }
+      return Acceptor.isFree(address);
     }
   }
 

@@ -62,6 +62,13 @@ public final class StartupExchange {
     }
   }
 
+  /** Waits until something that was asked of one peer has arrived. */
+  synchronized void awaitAnswer(int peer, BooleanSupplier arrived) {
+    if (!await(arrived, peer, limit.toNanos())) {
+      throw timeout(peer, "joined, but did not finish starting");
+    }
+  }
+
   /** Bruck's algorithm, whose partners are all neighbours. */
   List<byte[]> allGather(byte[] mine) {
     int rank = membership.rank();

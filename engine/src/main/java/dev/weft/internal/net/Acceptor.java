@@ -66,6 +66,16 @@ public final class Acceptor {
     }
   }
 
+  /** Whether nothing on this host listens at the address. No packet is sent. False in doubt. */
+  public static boolean isFree(InetSocketAddress address) {
+    try (SocketChannel socket = SocketChannel.open()) {
+      socket.setOption(StandardSocketOptions.SO_REUSEADDR, true).bind(address);
+      return true;
+    } catch (IOException inUse) {
+      return false;
+    }
+  }
+
   public int port() {
     return server.socket().getLocalPort();
   }
@@ -124,7 +134,7 @@ public final class Acceptor {
       strangers.getFirst().drop("too many connections have not said who they are");
     }
     try {
-      strangers.add(new Visitor(channel));
+      strangers.add(new Visitor(new SocketStream(channel)));
     } catch (IOException e) {
       EventLoop.closeQuietly(channel);
     } catch (OutOfMemoryError e) {
@@ -146,8 +156,8 @@ public final class Acceptor {
     private final EventLoop.Timer deadline;
     private @Nullable ConnectRequest hello;
 
-    private Visitor(SocketChannel channel) throws IOException {
-      connection = new FramedSocket(loop, channel, this);
+    private Visitor(ByteStream stream) throws IOException {
+      connection = new FramedSocket(loop, stream, this);
       deadline = loop.after(HANDSHAKE_NANOS, () -> drop("it did not finish the handshake"));
       connection.send(handshake.greet());
     }

@@ -118,7 +118,7 @@ public final class Connector implements FramedSocket.Handler {
         cancelTimer();
         obstacle = "the port is open, but nothing there answers as Weft";
         timer = loop.after(GREETING_NANOS, () -> unanswered(obstacle));
-        FramedSocket connection = new FramedSocket(loop, socket, this);
+        FramedSocket connection = new FramedSocket(loop, new SocketStream(socket), this);
         if (connection.local().equals(connection.remote())) {
           throw new ConnectException("TCP connected the socket to itself, so the port is vacant");
         }

@@ -4,10 +4,8 @@ import dev.weft.internal.os.HeapReserve;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
-import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
-import java.nio.channels.SocketChannel;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
@@ -32,10 +30,11 @@ public final class FramedSocket {
     void ended(FramedSocket connection, @Nullable IOException cause);
   }
 
-  private final SocketChannel channel;
+  private final EventLoop loop;
+  private final ByteStream stream;
+  private final Runnable ready = this::ready;
   private final SelectionKey key;
-  private final InetSocketAddress local;
-  private final InetSocketAddress remote;
+
   private final ByteBuffer header = ByteBuffer.allocate(Integer.BYTES);
 
   /** Not an ArrayDeque, which loses its content if it cannot grow. */
@@ -46,27 +45,28 @@ public final class FramedSocket {
   private @Nullable ByteBuffer body;
   private @Nullable IOException failure;
 
+  /** Whether the stream still holds bytes that it has taken. */
+  private boolean heldBack;
+
   /** Set from the connection's end until its handler has heard of it. */
   private boolean ending;
 
   /** Whether memory ran out in a step of the handshake, which cannot be repeated. */
   private boolean spoiled;
 
-  FramedSocket(EventLoop loop, SocketChannel channel, Handler handler) throws IOException {
-    this.channel = channel;
+  FramedSocket(EventLoop loop, ByteStream stream, Handler handler) throws IOException {
+    this.loop = loop;
+    this.stream = stream;
     this.handler = handler;
-    channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
-    local = (InetSocketAddress) channel.getLocalAddress();
-    remote = (InetSocketAddress) channel.getRemoteAddress();
-    key = loop.register(channel, SelectionKey.OP_READ, this::ready);
+    key = loop.register(stream.selectable(), SelectionKey.OP_READ, ready);
   }
 
   public InetSocketAddress local() {
-    return local;
+    return stream.localAddress();
   }
 
   public InetSocketAddress remote() {
-    return remote;
+    return stream.remoteAddress();
   }
 
   /** Hands the connection, now authenticated, to the part that uses it. */
@@ -85,19 +85,20 @@ public final class FramedSocket {
   }
 
   public boolean isFlushed() {
-    return unsent.isEmpty();
+    return unsent.isEmpty() && !heldBack;
   }
 
   /** Takes the socket out of the loop. */
-  public SocketChannel detach() {
+  public ByteStream detach() {
     key.cancel();
-    return channel;
+    return stream;
   }
 
   /** Closes the socket without telling the handler. */
   public void close() {
     unsent.clear();
-    EventLoop.closeQuietly(channel);
+    heldBack = false;
+    EventLoop.closeQuietly(stream);
   }
 
   private void ready() {
@@ -110,6 +111,13 @@ public final class FramedSocket {
       int frames = 0;
       while (frames < FRAMES_PER_TURN && key.isValid() && readFrame()) {
         frames++;
+      }
+      if (frames == FRAMES_PER_TURN) {
+        // The selector does not see input that waits in the stream's own buffer.
+        loop.after(0, ready);
+      } else if (unsent.isEmpty()) {
+        // Reading may have given the stream something of its own to send.
+        write();
       }
     } catch (IOException e) {
       end(e);
@@ -125,19 +133,21 @@ public final class FramedSocket {
     try {
       for (ByteBuffer next = unsent.peek(); next != null; next = unsent.peek()) {
         // The JDK copies all that it is offered to a native buffer first.
-        channel.write(next.limit(Math.min(next.capacity(), next.position() + CHUNK)));
+        stream.write(next.limit(Math.min(next.capacity(), next.position() + CHUNK)));
         if (next.hasRemaining()) {
           break;
         } else if (next.position() == next.capacity()) {
           unsent.remove();
         }
       }
+      heldBack = !stream.flush();
     } catch (IOException e) {
       // Reading ends the connection, once the other side's last words have been heard.
       failure = e;
       unsent.clear();
+      heldBack = false;
     }
-    key.interestOps(SelectionKey.OP_READ | (unsent.isEmpty() ? 0 : SelectionKey.OP_WRITE));
+    key.interestOps(SelectionKey.OP_READ | (isFlushed() ? 0 : SelectionKey.OP_WRITE));
   }
 
   private boolean readFrame() throws IOException {
@@ -184,7 +194,7 @@ public final class FramedSocket {
   }
 
   private boolean fill(ByteBuffer buffer) throws IOException {
-    if (buffer.hasRemaining() && channel.read(buffer) < 0) {
+    if (buffer.hasRemaining() && stream.read(buffer) < 0) {
       end(failure);
     }
     return !buffer.hasRemaining();

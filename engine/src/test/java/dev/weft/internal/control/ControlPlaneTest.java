@@ -7,15 +7,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weft.Config;
 import dev.weft.PeerLostException;
+import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.Topic;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -64,6 +66,38 @@ class ControlPlaneTest {
     byte[] bytes = new byte[rank % 50];
     Arrays.fill(bytes, (byte) rank);
     return bytes;
+  }
+
+  @Test
+  void aDescriptionIsFetchedFromItsMemberAloneOncePublished() {
+    try (TestJobs jobs = TestJobs.join(3)) {
+      jobs.get(2).publish("early", new byte[] {7});
+      assertThat(jobs.get(0).description(2, "early")).containsExactly(7);
+      Future<byte[]> late = TestJobs.start(() -> jobs.get(0).description(2, "late"));
+      assertThat(late).failsWithin(Duration.ofMillis(100));
+      jobs.get(2).publish("late", new byte[] {8});
+      assertThat(result(late)).containsExactly(8);
+    }
+  }
+
+  @Test
+  void sharedDescriptionsNeedNoFurtherConnectionAndOutliveTheirMember() {
+    try (TestJobs jobs = TestJobs.join(12)) {
+      jobs.onEach(
+          control -> {
+            control.publish("test", bytesOf(control.rank()));
+            control.shareDescriptions();
+            return true;
+          });
+      jobs.get(6).close();
+      for (int rank = 0; rank < 12; rank++) {
+        assertThat(jobs.get(0).description(rank, "test")).isEqualTo(bytesOf(rank));
+      }
+      assertThat(jobs.get(0).contacts()).doesNotContain(3, 6);
+      assertThatThrownBy(() -> jobs.get(0).description(6, "never"))
+          .isInstanceOfSatisfying(
+              PeerLostException.class, e -> assertThat(e.culprits()).containsExactly(6));
+    }
   }
 
   @Test
@@ -129,16 +163,19 @@ class ControlPlaneTest {
   @ValueSource(ints = {0, 1})
   void connectJoinsTwoRanksOnceBothAsk(int first) throws IOException {
     try (TestJobs jobs = TestJobs.join(2, Map.of("WEFT_TOKEN", "s3cret"))) {
-      CompletableFuture<SocketChannel> early = jobs.get(first).connect(1 - first, TOPIC);
+      CompletableFuture<ByteStream> early = jobs.get(first).connect(1 - first, TOPIC);
       jobs.onEach(control -> control.allGather(new byte[0]));
       assertThat(early).isNotDone();
-      try (SocketChannel late = result(jobs.get(1 - first).connect(first, TOPIC));
-          SocketChannel other = result(early)) {
-        assertThat(late.isBlocking()).isFalse();
-        late.write(ByteBuffer.wrap(new byte[] {42}));
-        other.configureBlocking(true);
+      try (ByteStream late = result(jobs.get(1 - first).connect(first, TOPIC));
+          ByteStream other = result(early)) {
         ByteBuffer got = ByteBuffer.allocate(8);
-        assertThat(other.read(got)).isOne();
+        assertThat(other.read(got)).isZero();
+        late.write(ByteBuffer.wrap(new byte[] {42}));
+        late.shutdownOutput();
+        while (other.read(got) >= 0) {
+          Thread.yield();
+        }
+        assertThat(got.position()).isOne();
         assertThat(got.get(0)).isEqualTo((byte) 42);
       }
     }
@@ -148,7 +185,7 @@ class ControlPlaneTest {
   @ValueSource(ints = {0, 1})
   void connectFailsWhenThePeerLeaves(int asker) {
     try (TestJobs jobs = TestJobs.join(2)) {
-      CompletableFuture<SocketChannel> future = jobs.get(asker).connect(1 - asker, TOPIC);
+      CompletableFuture<ByteStream> future = jobs.get(asker).connect(1 - asker, TOPIC);
       jobs.get(1 - asker).close();
       await("the connection fails", future::isCompletedExceptionally);
     }

@@ -3,6 +3,8 @@ package dev.weft.internal.transport;
 import dev.weft.internal.config.Variables;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.control.PeerState;
+import dev.weft.internal.net.ByteStream;
+import dev.weft.internal.net.SocketStream;
 import dev.weft.internal.net.Topic;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -30,9 +32,10 @@ public final class StubPeers implements ControlChannel {
     final InetAddress address;
     final byte[][] gathered;
     final Phaser round;
+    final Map<Mailbox, CompletableFuture<byte[]>> descriptions = new ConcurrentHashMap<>();
     final Map<Mailbox, Service> services = new ConcurrentHashMap<>();
     final Map<Mailbox, Queue<byte[]>> mail = new ConcurrentHashMap<>();
-    final Map<Mailbox, CompletableFuture<SocketChannel>> callers = new ConcurrentHashMap<>();
+    final Map<Mailbox, CompletableFuture<ByteStream>> callers = new ConcurrentHashMap<>();
 
     Job(int size, InetAddress address) {
       this.address = address;
@@ -108,6 +111,26 @@ public final class StubPeers implements ControlChannel {
   }
 
   @Override
+  public void publish(String service, byte[] description) {
+    published(rank, service).complete(description.clone());
+  }
+
+  @Override
+  public byte[] description(int member, String service) {
+    return published(member, service).join().clone();
+  }
+
+  @Override
+  public void shareDescriptions() {
+    allGather(new byte[0]);
+  }
+
+  private CompletableFuture<byte[]> published(int member, String service) {
+    return job.descriptions.computeIfAbsent(
+        new Mailbox(member, member, new Topic(service, 0)), unused -> new CompletableFuture<>());
+  }
+
+  @Override
   public List<byte[]> allGather(byte[] mine) {
     rounds++;
     job.gathered[rank] = mine;
@@ -148,10 +171,10 @@ public final class StubPeers implements ControlChannel {
   }
 
   @Override
-  public CompletableFuture<SocketChannel> connect(int peer, Topic topic) {
-    CompletableFuture<SocketChannel> mine = new CompletableFuture<>();
+  public CompletableFuture<ByteStream> connect(int peer, Topic topic) {
+    CompletableFuture<ByteStream> mine = new CompletableFuture<>();
     Mailbox pair = new Mailbox(Math.min(rank, peer), Math.max(rank, peer), topic);
-    CompletableFuture<SocketChannel> theirs = job.callers.putIfAbsent(pair, mine);
+    CompletableFuture<ByteStream> theirs = job.callers.putIfAbsent(pair, mine);
     if (theirs != null) {
       try (ServerSocketChannel server = ServerSocketChannel.open()) {
         server.bind(new InetSocketAddress(job.address, 0));
@@ -175,10 +198,9 @@ public final class StubPeers implements ControlChannel {
     return job.mail.computeIfAbsent(mailbox, unused -> new ConcurrentLinkedQueue<>());
   }
 
-  private static void deliver(SocketChannel channel, CompletableFuture<SocketChannel> to)
+  private static void deliver(SocketChannel channel, CompletableFuture<ByteStream> to)
       throws IOException {
-    channel.configureBlocking(false);
-    if (!to.complete(channel)) {
+    if (!to.complete(new SocketStream(channel))) {
       channel.close();
     }
   }

@@ -13,7 +13,7 @@ final class FrameReader {
   /** Up to this size, copying a message from staging costs less than a second system call. */
   private static final int SMALL_BYTES = 10 << 10;
 
-  private final ByteStream stream;
+  private final StripedStream stream;
   private final SocketBuffer staging;
   private final int stripes;
   private final int peer;
@@ -31,7 +31,7 @@ final class FrameReader {
 
   private int to;
 
-  FrameReader(ByteStream stream, SocketBuffer staging, int stripes, int peer) {
+  FrameReader(StripedStream stream, SocketBuffer staging, int stripes, int peer) {
     this.stream = stream;
     this.staging = staging;
     this.stripes = stripes;

@@ -10,7 +10,7 @@ final class FrameWriter {
   /** With a header, just under the largest packet that the kernel builds. */
   private static final int PACKET_BYTES = 65_408;
 
-  private final ByteStream stream;
+  private final StripedStream stream;
   private final SocketBuffer staging;
   private final int stripes;
   private final BufferViews views = new BufferViews();
@@ -26,7 +26,7 @@ final class FrameWriter {
 
   private int to;
 
-  FrameWriter(ByteStream stream, SocketBuffer staging, int stripes) {
+  FrameWriter(StripedStream stream, SocketBuffer staging, int stripes) {
     this.stream = stream;
     this.staging = staging;
     this.stripes = stripes;
@@ -40,8 +40,14 @@ final class FrameWriter {
     long enough = written + BufferViews.LARGEST_RANGE;
     while (written < bytes) {
       if (written >= enough || !writeSome(source, offset, bytes)) {
+        // An earlier stripe may hold back bytes that the peer needs before it reads this one.
+        stream.flush();
         return written < 0 ? Link.NOT_BEGUN : written;
       }
+    }
+    if (!stream.flush()) {
+      // The caller comes back only for a message that is not wholly taken.
+      return bytes == 0 ? Link.NOT_BEGUN : bytes - 1;
     }
     begun = false;
     return bytes;

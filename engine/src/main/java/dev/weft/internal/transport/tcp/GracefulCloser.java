@@ -1,8 +1,8 @@
 package dev.weft.internal.transport.tcp;
 
+import dev.weft.internal.net.ByteStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -23,12 +23,12 @@ final class GracefulCloser implements Runnable {
   /** The connections of one link that are still open. */
   private static final class Stay {
     final TcpDelivery delivery;
-    final List<SocketChannel> channels;
+    final List<ByteStream> streams;
     @Nullable IOException error;
 
-    Stay(TcpDelivery delivery, List<SocketChannel> channels) {
+    Stay(TcpDelivery delivery, List<ByteStream> streams) {
       this.delivery = delivery;
-      this.channels = channels;
+      this.streams = streams;
     }
   }
 
@@ -39,21 +39,21 @@ final class GracefulCloser implements Runnable {
   private final List<Stay> stays = new ArrayList<>();
   private @Nullable Thread thread;
 
-  static void closeNow(SocketChannel channel) {
+  static void closeNow(ByteStream stream) {
     try {
-      channel.close();
+      stream.close();
     } catch (IOException e) {
       // The descriptor is released whatever the error.
     }
   }
 
   /** Takes the list over. If this throws, it has taken nothing. */
-  synchronized void closeGently(TcpDelivery delivery, List<SocketChannel> channels) {
-    Stay stay = new Stay(delivery, channels);
+  synchronized void closeGently(TcpDelivery delivery, List<ByteStream> streams) {
+    Stay stay = new Stay(delivery, streams);
     stays.add(stay);
     try {
-      for (int i = 0; i < channels.size(); i++) {
-        shutDown(stay, channels.get(i));
+      for (int i = 0; i < streams.size(); i++) {
+        shutDown(stay, streams.get(i));
       }
       if (sweep() && thread == null) {
         Thread started = new Thread(null, this, "weft-tcp-linger", 0, false);
@@ -79,7 +79,7 @@ final class GracefulCloser implements Runnable {
   synchronized void closeAll() {
     sweep();
     while (!stays.isEmpty()) {
-      stays.getLast().channels.forEach(GracefulCloser::closeNow);
+      stays.getLast().streams.forEach(GracefulCloser::closeNow);
       stays.removeLast();
     }
     LockSupport.unpark(thread);
@@ -103,9 +103,9 @@ final class GracefulCloser implements Runnable {
     }
   }
 
-  private static void shutDown(Stay stay, SocketChannel channel) {
+  private static void shutDown(Stay stay, ByteStream stream) {
     try {
-      channel.shutdownOutput();
+      stream.shutdownOutput();
     } catch (IOException e) {
       stay.error = e;
     }
@@ -115,13 +115,13 @@ final class GracefulCloser implements Runnable {
   private boolean sweep() {
     for (int i = stays.size() - 1; i >= 0; i--) {
       Stay stay = stays.get(i);
-      for (int j = stay.channels.size() - 1; j >= 0; j--) {
-        if (hasEnded(stay, stay.channels.get(j))) {
-          closeNow(stay.channels.get(j));
-          stay.channels.remove(j);
+      for (int j = stay.streams.size() - 1; j >= 0; j--) {
+        if (hasEnded(stay, stay.streams.get(j))) {
+          closeNow(stay.streams.get(j));
+          stay.streams.remove(j);
         }
       }
-      if (stay.channels.isEmpty()) {
+      if (stay.streams.isEmpty()) {
         stay.delivery.onSocketsClosed(stay.error);
         stays.remove(i);
       }
@@ -129,13 +129,14 @@ final class GracefulCloser implements Runnable {
     return !stays.isEmpty();
   }
 
-  private boolean hasEnded(Stay stay, SocketChannel channel) {
+  private boolean hasEnded(Stay stay, ByteStream stream) {
     try {
+      boolean flushed = stream.flush();
       int count = 1;
       for (int i = 0; i < READS_PER_TURN && count > 0; i++) {
-        count = channel.read(sink.clear());
+        count = stream.read(sink.clear());
       }
-      return count < 0;
+      return flushed && count < 0;
     } catch (IOException e) {
       stay.error = e;
       return true;

@@ -1,14 +1,10 @@
 package dev.weft.internal.transport.tcp;
 
-import dev.weft.internal.control.ControlChannel;
-import dev.weft.internal.net.Topic;
-import dev.weft.internal.transport.Lane;
+import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.transport.LinkException;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
-import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CancellationException;
@@ -21,11 +17,11 @@ import org.jspecify.annotations.Nullable;
  * The connections of one link, as one stream. The stream moves to the next connection after every
  * {@link #STRIPE_BYTES}, wherever messages end, so the two ends need not talk about it.
  */
-final class StripedStream implements ByteStream {
+final class StripedStream {
   static final int STRIPE_BYTES = 128 << 10;
 
   private final int peer;
-  private final List<CompletableFuture<SocketChannel>> connections = new CopyOnWriteArrayList<>();
+  private final List<CompletableFuture<ByteStream>> connections = new CopyOnWriteArrayList<>();
   private final Cursor in = new Cursor();
   private final Cursor out = new Cursor();
 
@@ -33,20 +29,17 @@ final class StripedStream implements ByteStream {
     this.peer = peer;
   }
 
-  /** To be called once, before anything else. */
-  void connect(ControlChannel control, Lane lane, int stripes) {
-    for (int stripe = 0; stripe < stripes; stripe++) {
-      String service = stripe == 0 ? "tcp" : "tcp".concat(Integer.toString(stripe));
-      connections.add(control.connect(peer, new Topic(service, lane.id())));
-    }
+  /** Adds the next stripe. All are added before anything else is called. */
+  void add(CompletableFuture<ByteStream> connection) {
+    connections.add(connection);
   }
 
-  @Override
-  public int read(ByteBuffer buffer) {
+  /** Reads without blocking, and returns the number of bytes. Throws at the end of the stream. */
+  int read(ByteBuffer buffer) {
     int count;
     try {
-      SocketChannel channel = in.prepare(buffer);
-      count = channel == null ? 0 : channel.read(buffer);
+      ByteStream stream = in.prepare(buffer);
+      count = stream == null ? 0 : stream.read(buffer);
     } catch (IOException e) {
       throw broken(e);
     }
@@ -56,14 +49,30 @@ final class StripedStream implements ByteStream {
     return in.advance(count);
   }
 
-  @Override
-  public int write(ByteBuffer buffer) {
+  /** Writes without blocking, and returns the number of bytes taken. */
+  int write(ByteBuffer buffer) {
     try {
-      SocketChannel channel = out.prepare(buffer);
-      return channel == null ? 0 : out.advance(channel.write(buffer));
+      ByteStream stream = out.prepare(buffer);
+      return stream == null ? 0 : out.advance(stream.write(buffer));
     } catch (IOException e) {
       throw broken(e);
     }
+  }
+
+  /** Returns whether the kernel has every byte that {@link #write} has taken. */
+  boolean flush() {
+    boolean flushed = true;
+    try {
+      for (ByteStream stream : out.ready) {
+        if (stream == null) {
+          break;
+        }
+        flushed &= stream.flush();
+      }
+    } catch (IOException e) {
+      throw broken(e);
+    }
+    return flushed;
   }
 
   /** Like the two counts below, it may lag when another thread reads it, but is never ahead. */
@@ -81,9 +90,9 @@ final class StripedStream implements ByteStream {
   /** The bytes that wait in this host's kernel. */
   long unread() {
     long bytes = 0;
-    for (SocketChannel channel : connected()) {
+    for (ByteStream stream : connected()) {
       try {
-        bytes += channel.socket().getInputStream().available();
+        bytes += stream.available();
       } catch (IOException closed) {
         // It holds nothing.
       }
@@ -96,11 +105,11 @@ final class StripedStream implements ByteStream {
     if (unread() > 0) {
       return false;
     }
-    for (SocketChannel channel : connected()) {
-      int count = channel.read(ByteBuffer.allocate(1));
+    for (ByteStream stream : connected()) {
+      int count = stream.read(ByteBuffer.allocate(1));
       if (count > 0) {
         // A reader must fail, and not miss a byte.
-        channel.close();
+        stream.close();
       }
       if (count >= 0) {
         return false;
@@ -110,21 +119,21 @@ final class StripedStream implements ByteStream {
   }
 
   /** Gives up the connections that are still to come, and hands over the others. */
-  List<SocketChannel> surrender() {
-    for (CompletableFuture<SocketChannel> connection : connections) {
+  List<ByteStream> surrender() {
+    for (CompletableFuture<ByteStream> connection : connections) {
       connection.cancel(false);
     }
     return connected();
   }
 
-  private List<SocketChannel> connected() {
-    List<SocketChannel> channels = new ArrayList<>();
-    for (CompletableFuture<SocketChannel> connection : connections) {
+  private List<ByteStream> connected() {
+    List<ByteStream> streams = new ArrayList<>();
+    for (CompletableFuture<ByteStream> connection : connections) {
       if (connection.isDone() && !connection.isCompletedExceptionally()) {
-        channels.add(connection.join());
+        streams.add(connection.join());
       }
     }
-    return channels;
+    return streams;
   }
 
   private LinkException broken(Throwable cause) {
@@ -135,28 +144,28 @@ final class StripedStream implements ByteStream {
 
   /** One direction's place in the stream. */
   private final class Cursor {
-    private final @Nullable SocketChannel[] ready = new SocketChannel[TcpTransport.MOST_STRIPES];
+    private final @Nullable ByteStream[] ready = new ByteStream[TcpTransport.MOST_STRIPES];
     private long position;
 
     /** Shortens the buffer to the present stripe. Returns its connection, or null before that. */
-    @Nullable SocketChannel prepare(ByteBuffer buffer) throws IOException {
+    @Nullable ByteStream prepare(ByteBuffer buffer) {
       int stripe = 0;
       if (connections.size() > 1) {
         stripe = (int) (position / STRIPE_BYTES % connections.size());
         int left = STRIPE_BYTES - (int) (position % STRIPE_BYTES);
         buffer.limit(buffer.position() + Math.min(buffer.remaining(), left));
       }
-      SocketChannel channel = ready[stripe];
-      if (channel == null && connections.get(stripe).isDone()) {
+      ByteStream stream = ready[stripe];
+      if (stream == null && connections.get(stripe).isDone()) {
         try {
-          channel = connections.get(stripe).join();
+          stream = connections.get(stripe).join();
         } catch (CompletionException | CancellationException e) {
           throw broken(e.getCause() == null ? e : e.getCause());
         }
-        channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
-        ready[stripe] = channel;
+
+        ready[stripe] = stream;
       }
-      return channel;
+      return stream;
     }
 
     int advance(int count) {

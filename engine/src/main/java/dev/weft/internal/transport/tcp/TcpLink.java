@@ -1,10 +1,10 @@
 package dev.weft.internal.transport.tcp;
 
+import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.transport.Delivery;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.LinkException;
 import java.lang.foreign.MemorySegment;
-import java.nio.channels.SocketChannel;
 import java.util.List;
 
 /** A link over one or more TCP connections. The kernel copies, so nothing is ever lent to it. */
@@ -131,13 +131,13 @@ final class TcpLink implements Link {
     if (freed) {
       return;
     }
-    List<SocketChannel> channels = sockets.surrender();
+    List<ByteStream> streams = sockets.surrender();
     delivery.onLinkEnded();
     if (gently) {
-      transport.lingerer().closeGently(delivery, channels);
+      transport.lingerer().closeGently(delivery, streams);
     } else {
-      for (SocketChannel channel : channels) {
-        GracefulCloser.closeNow(channel);
+      for (ByteStream stream : streams) {
+        GracefulCloser.closeNow(stream);
       }
       delivery.onSocketsClosed(null);
     }

@@ -1,6 +1,7 @@
 package dev.weft.internal.transport.tcp;
 
 import dev.weft.internal.control.ControlChannel;
+import dev.weft.internal.net.Topic;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.Link;
@@ -62,7 +63,10 @@ public final class TcpTransport implements Transport {
     // The peer may ask about the link as soon as it is connected.
     receipts.add(delivery);
     try {
-      sockets.connect(control, lane, stripes);
+      for (int stripe = 0; stripe < stripes; stripe++) {
+        String service = stripe == 0 ? "tcp" : "tcp".concat(Integer.toString(stripe));
+        sockets.add(control.connect(peer, new Topic(service, lane.id())));
+      }
     } catch (RuntimeException | Error e) {
       HeapReserve.insist(link::sever);
       throw e;

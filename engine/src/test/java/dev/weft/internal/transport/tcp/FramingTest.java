@@ -5,73 +5,58 @@ import static dev.weft.internal.transport.Traffic.scramble;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.weft.internal.net.ByteStream;
+import dev.weft.internal.net.MemoryStream;
 import dev.weft.internal.transport.LinkException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
 import java.util.SplittableRandom;
-import java.util.function.IntSupplier;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
-class FrameHeaderTest {
+class FramingTest {
   private final SplittableRandom random = new SplittableRandom(1);
   private final SocketBuffer outbound = new SocketBuffer(2048);
   private final SocketBuffer inbound = new SocketBuffer(2048);
   private final MemorySegment pool = scramble(Arena.ofAuto().allocate(200_000), 1);
 
-  /** A wire in memory that moves as many bytes in each call as it is told to. */
-  private static final class Tape implements ByteStream {
-    final byte[] bytes;
-    final IntSupplier step;
-    int written;
-    int read;
-    int calls;
+  private static StripedStream over(ByteStream connection) {
+    StripedStream stream = new StripedStream(0);
+    stream.add(CompletableFuture.completedFuture(connection));
+    return stream;
+  }
 
-    Tape(int capacity, IntSupplier step) {
-      this.bytes = new byte[capacity];
-      this.step = step;
-    }
-
-    @Override
-    public int read(ByteBuffer buffer) {
-      calls++;
-      if (read == written) {
-        throw new LinkException(0, "the end");
-      }
-      int count = Math.min(Math.min(buffer.remaining(), written - read), step.getAsInt());
-      buffer.put(bytes, read, count);
-      read += count;
-      return count;
-    }
-
-    @Override
-    public int write(ByteBuffer buffer) {
-      calls++;
-      int count = Math.min(buffer.remaining(), step.getAsInt());
-      buffer.get(bytes, written, count);
-      written += count;
-      return count;
+  @Test
+  void aMessageIsNotWhollyTakenWhileTheStreamHoldsBytesBack() {
+    for (int bytes : new int[] {0, 100}) {
+      MemoryStream stream = new MemoryStream(1000, () -> Integer.MAX_VALUE);
+      FrameWriter writer = new FrameWriter(over(stream), outbound, 1);
+      stream.holdsBack = true;
+      assertThat(writer.send(1, 1, pool, 0, bytes)).isLessThan(bytes);
+      stream.holdsBack = false;
+      assertThat(writer.send(1, 1, pool, 0, bytes)).isEqualTo(bytes);
+      assertThat(stream.written).isEqualTo(FrameHeader.BYTES + bytes);
     }
   }
 
   @Test
   void aSmallMessageIsOneWriteAndOneRead() {
-    Tape tape = new Tape(2000, () -> Integer.MAX_VALUE);
-    FrameReader reader = new FrameReader(tape, inbound, 1, 0);
-    write(tape, 1024);
+    MemoryStream stream = new MemoryStream(2000, () -> Integer.MAX_VALUE);
+    FrameReader reader = new FrameReader(over(stream), inbound, 1, 0);
+    write(stream, 1024);
     assertThat(read(reader, 1024).mismatch(pool.asSlice(0, 1024))).isEqualTo(-1);
-    assertThat(tape.calls).isEqualTo(2);
+    assertThat(stream.calls).isEqualTo(2);
   }
 
   @Test
   void messagesSurviveBeingCutAnywhere() {
     for (int round = 0; round < 100; round++) {
       int largestStep = 2 << random.nextInt(13);
-      Tape tape = new Tape(1 << 20, () -> random.nextInt(largestStep));
+      MemoryStream stream = new MemoryStream(1 << 20, () -> random.nextInt(largestStep));
       int[] lengths = random.ints(5, 0, largestStep < 64 ? 100 : 150_000).toArray();
       lengths[random.nextInt(5)] = 0;
-      write(tape, lengths);
-      FrameReader reader = new FrameReader(tape, inbound, 1, 0);
+      write(stream, lengths);
+      FrameReader reader = new FrameReader(over(stream), inbound, 1, 0);
       for (int bytes : lengths) {
         assertThat(read(reader, bytes).mismatch(pool.asSlice(0, bytes))).isEqualTo(-1);
       }
@@ -82,15 +67,15 @@ class FrameHeaderTest {
   void damagedStreamsEndInALinkExceptionAndNeverOverrunTheStagingBuffer() {
     int refusals = 0;
     for (int round = 0; round < 3000; round++) {
-      Tape tape = new Tape(1000, () -> 1 + random.nextInt(200));
-      write(tape, random.ints(4, 0, 100).toArray());
+      MemoryStream stream = new MemoryStream(1000, () -> 1 + random.nextInt(200));
+      write(stream, random.ints(4, 0, 100).toArray());
       for (int i = random.nextInt(4); i >= 0; i--) {
-        tape.bytes[random.nextInt(tape.written)] = (byte) random.nextInt();
+        stream.bytes[random.nextInt(stream.written)] = (byte) random.nextInt();
       }
       try {
-        skipEverything(new FrameReader(tape, inbound, 1, 0));
+        skipEverything(new FrameReader(over(stream), inbound, 1, 0));
       } catch (LinkException e) {
-        refusals += e.getMessage().equals("the end") ? 0 : 1;
+        refusals += e.getMessage().contains("closed its TCP connection") ? 0 : 1;
       }
     }
     assertThat(refusals).isBetween(300, 2700);
@@ -99,17 +84,17 @@ class FrameHeaderTest {
   @Test
   void noiseIsRefusedAtItsFirstHeaderAndAgainAfterThat() {
     for (int round = 0; round < 200; round++) {
-      Tape tape = new Tape(FrameHeader.BYTES, () -> Integer.MAX_VALUE);
-      tape.write(scramble(heap(FrameHeader.BYTES), round).asByteBuffer());
-      FrameReader reader = new FrameReader(tape, inbound, 1, 7);
+      MemoryStream stream = new MemoryStream(FrameHeader.BYTES, () -> Integer.MAX_VALUE);
+      stream.write(scramble(heap(FrameHeader.BYTES), round).asByteBuffer());
+      FrameReader reader = new FrameReader(over(stream), inbound, 1, 7);
       for (int attempt = 0; attempt < 2; attempt++) {
         assertThatThrownBy(reader::arrived).hasMessageContaining("rank 7 sent a malformed");
       }
     }
   }
 
-  private void write(Tape tape, int... lengths) {
-    FrameWriter writer = new FrameWriter(tape, outbound, 1);
+  private void write(MemoryStream stream, int... lengths) {
+    FrameWriter writer = new FrameWriter(over(stream), outbound, 1);
     for (int bytes : lengths) {
       MemorySegment source =
           random.nextBoolean() ? pool : heap(bytes + 1L).copyFrom(pool.asSlice(0, bytes + 1L));
