@@ -14,13 +14,9 @@ module dev.weft {
   exports dev.weft.topology;
   exports dev.weft.internal.mesh.report to
       dev.weft.cli;
-  exports dev.weft.internal.recorder to
-      dev.weft.cli;
-  exports dev.weft.internal.recorder.analysis to
-      dev.weft.cli;
   exports dev.weft.internal.recorder.dump to
       dev.weft.cli;
-  exports dev.weft.internal.doctor to
+  exports dev.weft.internal.probe to
       dev.weft.cli;
   exports dev.weft.internal.json to
       dev.weft.cli;

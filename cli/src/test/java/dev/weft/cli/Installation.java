@@ -3,6 +3,7 @@ package dev.weft.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.cli.dump.Fixtures;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,8 +15,7 @@ import java.util.spi.ToolProvider;
 /** The classes under test and the start script, laid out as a release, for tests in Bash. */
 record Installation(Path home) {
   /** One of the engine's stored pairs of dumps. */
-  static final Path DUMPS =
-      Path.of("../engine/src/test/resources/dev/weft/recorder/format-1/json").toAbsolutePath();
+  static final Path DUMPS = Fixtures.path("format-1/json");
 
   static Installation in(Path home) throws IOException {
     Path lib = Files.createDirectories(home.resolve("lib"));

@@ -8,7 +8,7 @@ import dev.weft.Group;
 import dev.weft.ReduceOp;
 import dev.weft.Weft;
 import dev.weft.bindings.NativeTools;
-import dev.weft.internal.doctor.Doctor;
+import dev.weft.internal.probe.CudaFacts;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,7 +24,7 @@ class WithoutAGpuTest {
     assertThat(NativeTools.runJava(NativeTools.stubs(), Map.of(), Open.class).succeeded())
         .contains("0 GPUs", "result 34: cuInit failed with CUDA_ERROR_STUB_LIBRARY")
         .contains("take the CUDA toolkit's stubs folder off LD_LIBRARY_PATH")
-        .contains("name=cuda, status=ABSENT");
+        .contains("absent: true");
   }
 
   @Test
@@ -32,7 +32,7 @@ class WithoutAGpuTest {
     Files.writeString(dir.resolve("libcuda.so.1"), "hides a real driver");
     assertThat(NativeTools.runJava(dir, Map.of(), Open.class).succeeded())
         .contains("0 GPUs", "result -1: libcuda.so.1 cannot be loaded: install NVIDIA's driver")
-        .contains("name=cuda, status=ABSENT");
+        .contains("absent: true");
   }
 
   @Test
@@ -52,7 +52,11 @@ class WithoutAGpuTest {
       } catch (CudaException e) {
         System.out.println("result " + e.result() + ": " + e.getMessage());
       }
-      Doctor.examine(Config.builder().environment(Map.of()).build(), System.out::println);
+      try {
+        CudaFacts.query();
+      } catch (CudaException e) {
+        System.out.println("absent: " + CudaFacts.meansAbsent(e));
+      }
     }
   }
 

@@ -1,8 +1,8 @@
 package dev.weft.cli.trace;
 
+import dev.weft.cli.analysis.Analyzer;
+import dev.weft.cli.analysis.TraceReport;
 import dev.weft.internal.json.Json;
-import dev.weft.internal.recorder.analysis.Analyzer;
-import dev.weft.internal.recorder.analysis.TraceReport;
 import java.io.PrintWriter;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;

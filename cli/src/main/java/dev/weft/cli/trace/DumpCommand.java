@@ -1,10 +1,10 @@
 package dev.weft.cli.trace;
 
 import dev.weft.cli.Warnings;
+import dev.weft.cli.dump.DumpResponses;
 import dev.weft.internal.io.AtomicFiles;
-import dev.weft.internal.recorder.DumpRequest;
-import dev.weft.internal.recorder.TraceFolder;
-import dev.weft.internal.recorder.dump.DumpResponses;
+import dev.weft.internal.recorder.dump.DumpRequest;
+import dev.weft.internal.recorder.dump.TraceFolder;
 import dev.weft.internal.text.Printable;
 import java.io.IOException;
 import java.nio.file.Path;

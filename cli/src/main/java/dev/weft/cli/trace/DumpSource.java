@@ -2,8 +2,8 @@ package dev.weft.cli.trace;
 
 import dev.weft.cli.Errors;
 import dev.weft.cli.Warnings;
-import dev.weft.internal.recorder.TraceFolder;
-import dev.weft.internal.recorder.dump.DumpSet;
+import dev.weft.cli.dump.DumpSet;
+import dev.weft.internal.recorder.dump.TraceFolder;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;

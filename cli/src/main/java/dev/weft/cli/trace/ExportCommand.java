@@ -1,7 +1,7 @@
 package dev.weft.cli.trace;
 
-import dev.weft.internal.recorder.dump.DumpSet;
-import dev.weft.internal.recorder.dump.TorchExport;
+import dev.weft.cli.dump.DumpSet;
+import dev.weft.cli.dump.TorchExport;
 import dev.weft.internal.text.ShellWord;
 import java.io.IOException;
 import java.nio.file.Path;

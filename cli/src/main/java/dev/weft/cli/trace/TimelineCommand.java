@@ -3,9 +3,9 @@ package dev.weft.cli.trace;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.weft.cli.InputFiles;
+import dev.weft.cli.analysis.Timeline;
+import dev.weft.cli.dump.DumpSet;
 import dev.weft.internal.io.AtomicFiles;
-import dev.weft.internal.recorder.analysis.Timeline;
-import dev.weft.internal.recorder.dump.DumpSet;
 import java.io.IOException;
 import java.io.OutputStreamWriter;
 import java.nio.file.Path;

@@ -6,6 +6,8 @@ import dev.weft.internal.recorder.dump.Dump;
 import dev.weft.internal.recorder.dump.DumpFiles;
 import dev.weft.internal.recorder.dump.DumpOrigin;
 import dev.weft.internal.recorder.dump.DumpOrigin.Trigger;
+import dev.weft.internal.recorder.dump.DumpRequest;
+import dev.weft.internal.recorder.dump.TraceFolder;
 import dev.weft.internal.text.Printable;
 import dev.weft.internal.text.ShellWord;
 import java.io.IOException;
@@ -131,7 +133,8 @@ public final class Recorder implements AutoCloseable {
     openGroups.remove(log);
   }
 
-  synchronized void dumpOnRequest(DumpRequest request) {
+  /** Writes the dump that a request asks for. A failure is logged, since nobody could catch it. */
+  public synchronized void dumpOnRequest(DumpRequest request) {
     try {
       if (!closed) {
         write(folder, Trigger.REQUEST, request.token(), request.activeOnly());

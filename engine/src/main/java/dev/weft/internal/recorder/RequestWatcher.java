@@ -1,5 +1,6 @@
 package dev.weft.internal.recorder;
 
+import dev.weft.internal.recorder.dump.DumpRequest;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;

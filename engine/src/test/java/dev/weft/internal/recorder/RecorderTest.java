@@ -9,11 +9,7 @@ import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.internal.call.Operation;
 import dev.weft.internal.config.Variables;
-import dev.weft.internal.recorder.dump.CallState;
-import dev.weft.internal.recorder.dump.Dump;
-import dev.weft.internal.recorder.dump.DumpSet;
-import dev.weft.internal.recorder.dump.GroupState;
-import dev.weft.internal.recorder.dump.RecordedCall;
+import dev.weft.internal.json.Json;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
@@ -90,13 +86,20 @@ class RecorderTest {
     }
   }
 
-  private Dump dump(boolean activeOnly) {
+  /** The entries of a fresh dump. */
+  private List<Map<String, Object>> dump(boolean activeOnly) {
     recorder.dump(folder, activeOnly);
-    return stored();
+    return stored("entries");
   }
 
-  private Dump stored() {
-    return DumpSet.read(folder, null).dumps().getFirst();
+  /** The value under these keys in the dump that was written last. */
+  @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
+  private <T> T stored(String... keys) {
+    Object value = Json.read(folder.resolve("weft_trace_0000000000000abc_rank_0.json"));
+    for (String key : keys) {
+      value = ((Map<?, ?>) value).get(key);
+    }
+    return (T) value;
   }
 
   @AfterEach
@@ -107,32 +110,11 @@ class RecorderTest {
   }
 
   @Test
-  void bothEncodingsHoldEverythingAboutACall() throws IOException {
+  void aStackStartsAtTheCaller() {
     start(10, "1");
-    long id = issue(log, 5, false);
-    log.started(id, 105);
-    log.completed(id, 1_105);
-    Dump dump = dump(false);
-
-    RecordedCall call = dump.calls().getFirst();
-    assertThat(call.sequence()).isEqualTo(5);
-    assertThat(call.signature())
-        .extracting("operation", "inputSizes", "outputTypes", "reduceOp", "root")
-        .containsExactly("reduce", List.of(List.of(5L)), List.of("Float"), "MAX", 0);
-    assertThat(call.startedAt() - call.createdAt()).isEqualTo(100);
-    assertThat(call.durationNanos()).isEqualTo(1_000);
-    assertThat(call.caller().timeoutMillis()).isEqualTo(30_000);
-    assertThat(call.caller().threadName()).isEqualTo(Thread.currentThread().getName());
-    assertThat(call.frames().getFirst().name()).isEqualTo(getClass().getName() + ".issue");
-    assertThat(dump.origin()).extracting("job", "host").containsExactly("0000000000000abc", "node");
-    assertThat(dump.groups())
-        .containsExactly(
-            new GroupState("0", "about 0", 0, List.of(0), 5, 5, 5, Map.of(), Map.of()));
-    try (Stream<Path> files = Files.list(folder)) {
-      assertThat(files).hasSize(2);
-    }
-    Files.delete(folder.resolve("weft_trace_0000000000000abc_rank_0"));
-    assertThat(stored()).isEqualTo(dump);
+    issue(log, 1, true);
+    Map<?, ?> innermost = (Map<?, ?>) ((List<?>) dump(false).getFirst().get("frames")).getFirst();
+    assertThat(innermost.get("name")).isEqualTo(getClass().getName() + ".issue");
   }
 
   @Test
@@ -140,32 +122,26 @@ class RecorderTest {
     start(100, "0");
     long hanging = issue(log, 1, true);
     run(register("1"), 1, 1_000);
-    assertThat(dump(false).calls())
-        .extracting(RecordedCall::recordId)
+    assertThat(dump(false))
+        .extracting("record_id")
         .containsExactlyElementsOf(
             Stream.concat(Stream.of(0L), range(901, 1_001).boxed()).toList());
-    assertThat(dump(true).calls())
-        .extracting(RecordedCall::state)
-        .containsExactly(CallState.STARTED);
+    assertThat(dump(true)).extracting("state").containsExactly("started");
 
     log.completed(hanging, 7);
-    assertThat(dump(true).calls()).isEmpty();
-    assertThat(stored().groups().getFirst().lastCompleted()).isEqualTo(1);
+    assertThat(dump(true)).isEmpty();
+    assertThat(this.<String>stored("pg_status", "0", "last_completed_collective")).isEqualTo("1");
   }
 
   @Test
   void aQueueLongerThanTheRingKeepsItsHeadAndDrains() {
     start(64, "0");
     long[] ids = range(1, 1_001).map(sequence -> issue(log, sequence, false)).toArray();
-    assertThat(dump(true).calls())
-        .hasSize(128)
-        .first()
-        .extracting(RecordedCall::sequence)
-        .isEqualTo(1L);
+    assertThat(dump(true)).hasSize(128).first().extracting("collective_seq_id").isEqualTo(1L);
     for (long id : ids) {
       log.completed(id, 5_000);
     }
-    assertThat(dump(true).calls()).isEmpty();
+    assertThat(dump(true)).isEmpty();
   }
 
   @Test
@@ -186,7 +162,7 @@ class RecorderTest {
     for (Thread writer : writers) {
       writer.join();
     }
-    assertThat(dump(true).calls()).isEmpty();
+    assertThat(dump(true)).isEmpty();
   }
 
   @Test
@@ -219,9 +195,9 @@ class RecorderTest {
         run(child, 1, 1);
       }
     }
-    assertThat(dump(false).groups())
-        .extracting(GroupState::name)
-        .containsExactlyInAnyOrder("0", "4998", "4999", "5000");
+    dump(false);
+    assertThat(this.<Map<String, ?>>stored("pg_config"))
+        .containsOnlyKeys("0", "4998", "4999", "5000");
   }
 
   @Test
@@ -231,26 +207,26 @@ class RecorderTest {
     AtomicBoolean end = new AtomicBoolean();
     long id = issue(log, 1, true);
     log.attach(id, FLAGS, begin, end);
-    assertThat(dump(false).calls().getFirst().state()).isEqualTo(CallState.SCHEDULED);
+    assertThat(dump(false).getFirst()).containsEntry("state", "scheduled");
     begin.set(true);
-    assertThat(dump(false).calls().getFirst().state()).isEqualTo(CallState.STARTED);
+    assertThat(dump(false).getFirst()).containsEntry("state", "started");
     end.set(true);
     log.completed(id, 9);
-    assertThat(dump(false).calls().getFirst().durationNanos()).isEqualTo(1_234);
+    assertThat(dump(false).getFirst()).containsEntry("duration_ms", 0.001234);
 
     AtomicBoolean destroyed = new AtomicBoolean();
     id = issue(log, 2, false);
     log.attach(id, FLAGS, destroyed, destroyed);
     log.failed(id, 9);
     destroyed.set(true);
-    assertThat(dump(false).calls().getFirst().durationNanos()).isEqualTo(-1);
+    assertThat(dump(false).getFirst()).doesNotContainKey("duration_ms");
   }
 
   @Test
   void anEventThatThrowsDoesNotSpoilTheDump() {
     start(1, "0");
     log.attach(issue(log, 1, true), FLAGS, null, null);
-    assertThat(dump(false).calls().getFirst().state()).isEqualTo(CallState.SCHEDULED);
+    assertThat(dump(false).getFirst()).containsEntry("state", "scheduled");
   }
 
   @Test
@@ -258,10 +234,10 @@ class RecorderTest {
     start(10, "0");
     assertThat(recorder.dumpOnFailure("first")).contains("weft trace analyze " + folder);
     recorder.dumpOnFailure("echo");
-    assertThat(stored().origin().failure()).isEqualTo("first");
+    assertThat(this.<String>stored("weft", "failure")).isEqualTo("first");
     run(log, 1, 1);
     recorder.dumpOnFailure("second");
-    assertThat(stored().origin().failure()).isEqualTo("second");
+    assertThat(this.<String>stored("weft", "failure")).isEqualTo("second");
   }
 
   @Test
@@ -289,7 +265,7 @@ class RecorderTest {
     while (!Files.exists(folder.resolve("weft_trace_0000000000000abc_rank_0.json"))) {
       Thread.sleep(20);
     }
-    assertThat(stored().calls()).hasSize(3);
+    assertThat(this.<List<?>>stored("entries")).hasSize(3);
   }
 
   @Test

@@ -4,6 +4,7 @@ import static dev.weft.internal.control.TestJobs.inParallel;
 import static dev.weft.internal.control.TestJobs.result;
 import static dev.weft.internal.control.TestJobs.start;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import static org.junit.jupiter.api.Assumptions.abort;
 
@@ -12,8 +13,6 @@ import dev.weft.WeftException;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.control.ReservedPort;
 import dev.weft.internal.control.TestJobs;
-import dev.weft.internal.doctor.CheckResult;
-import dev.weft.internal.doctor.Doctor;
 import dev.weft.internal.net.AuthHandshake;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.MessageDecoder;
@@ -21,6 +20,7 @@ import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.net.Topic;
 import dev.weft.testing.LocalRanks;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.reflect.Method;
 import java.net.Socket;
 import java.nio.ByteBuffer;
@@ -29,7 +29,6 @@ import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -138,9 +137,9 @@ class TokenTest {
 
   @Test
   void theDoctorSaysWhereTheTokenComesFromAndMakesNoFile() {
-    assertThat(examine(alone(home)).summary()).contains(file().toString(), "will make");
+    assertThat(describe(alone(home))).contains(file().toString(), "will make");
     assertThat(home).isEmptyDirectory();
-    assertThat(examine(alone(home).token(TOKEN)).summary()).isEqualTo("from WEFT_TOKEN");
+    assertThat(describe(alone(home).token(TOKEN))).isEqualTo("from WEFT_TOKEN");
   }
 
   @Test
@@ -275,15 +274,17 @@ class TokenTest {
     assertThat(failure(settings(0, 2, where).set("WEFT_JOIN_TIMEOUT", "1s")))
         .hasMessageContainingAll(words)
         .hasMessageContaining("WEFT_TOKEN");
-    CheckResult finding = examine(alone(where));
-    assertThat(finding.status()).isEqualTo(CheckResult.Status.FAILED);
-    assertThat(finding.summary() + finding.remedy()).contains(words);
+    assertThatThrownBy(() -> describe(alone(where)))
+        .hasCauseInstanceOf(IOException.class)
+        .hasMessageContainingAll(words);
   }
 
-  private static CheckResult examine(Config.Builder settings) {
-    List<CheckResult> findings = new ArrayList<>();
-    Doctor.examine(settings.build(), diagnosis -> findings.addAll(diagnosis.findings()));
-    return findings.stream().filter(each -> each.name().equals("token")).findAny().orElseThrow();
+  private static String describe(Config.Builder settings) {
+    try {
+      return TokenSource.describe(settings.build());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   private static List<ControlPlane> joinRecorded(

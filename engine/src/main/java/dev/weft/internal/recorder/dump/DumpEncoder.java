@@ -8,9 +8,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Lays a dump out in PyTorch's schema, as plain values. Weft's own keys begin with "weft". */
-final class DumpEncoder {
+public final class DumpEncoder {
   /** Raised only by a change that older readers would misread; new keys need none. */
-  static final int FORMAT_VERSION = 1;
+  public static final int FORMAT_VERSION = 1;
 
   private static final String TORCH_VERSION = "2.10";
 
@@ -21,7 +21,7 @@ final class DumpEncoder {
     this.json = json;
   }
 
-  static Map<String, Object> forPickle(Dump dump) {
+  public static Map<String, Object> forPickle(Dump dump) {
     return new DumpEncoder(false).encode(dump);
   }
 

@@ -8,7 +8,7 @@ import java.util.Objects;
 
 /** Names and writes the files of Weft's dumps. */
 public final class DumpFiles {
-  static final String PREFIX = "weft_trace_";
+  public static final String PREFIX = "weft_trace_";
 
   private DumpFiles() {}
 

@@ -9,15 +9,15 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Writes plain values as a pickle of protocol 2. Keys of maps become strings. */
-final class PickleWriter {
+public final class PickleWriter {
   /** A tuple of two. */
   record Pair(Object first, Object second) {}
 
   /** A value that is written once, and referred to wherever this same object appears again. */
-  static final class Shared {
+  public static final class Shared {
     private final Object value;
 
-    Shared(Object value) {
+    public Shared(Object value) {
       this.value = value;
     }
   }
@@ -29,7 +29,7 @@ final class PickleWriter {
     this.out = new DataOutputStream(out);
   }
 
-  static void write(@Nullable Object value, OutputStream out) throws IOException {
+  public static void write(@Nullable Object value, OutputStream out) throws IOException {
     out.write(PickleOpcode.PROTO);
     out.write(2);
     new PickleWriter(out).emit(value);

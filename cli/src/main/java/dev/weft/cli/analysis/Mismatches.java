@@ -1,0 +1,151 @@
+package dev.weft.cli.analysis;
+
+import dev.weft.cli.analysis.TraceFinding.Weight;
+import dev.weft.internal.recorder.dump.RecordedArguments;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Compares what the ranks of one collective asked for, and lets the majority decide. */
+final class Mismatches {
+  /** Something that must be equal on all ranks; a rank whose value is null has no vote. */
+  private record Aspect(
+      Verdict verdict, String name, Function<RecordedArguments, @Nullable Object> value) {}
+
+  private static final List<Aspect> ASPECTS =
+      List.of(
+          new Aspect(Verdict.OP_MISMATCH, "operation", RecordedArguments::operation),
+          new Aspect(
+              Verdict.DTYPE_MISMATCH,
+              "element type",
+              call -> call.types().isEmpty() || isBarrier(call) ? null : call.types()),
+          new Aspect(Verdict.OP_MISMATCH, "operator", RecordedArguments::reduceOp),
+          new Aspect(Verdict.OP_MISMATCH, "root", RecordedArguments::root),
+          new Aspect(Verdict.SIZE_MISMATCH, "size", Mismatches::commonSize));
+
+  private Mismatches() {}
+
+  /** The first aspect on which the parts disagree; {@code isWhole} if no member is lacking. */
+  static @Nullable TraceFinding find(List<RankCall> parts, boolean isWhole) {
+    RecordedArguments first = parts.getFirst().call().signature();
+    if (parts.stream().anyMatch(part -> !first.equals(part.call().signature()))) {
+      for (Aspect aspect : ASPECTS) {
+        List<List<RankCall>> camps = camps(parts, aspect.value());
+        if (camps.size() > 1) {
+          return finding(aspect.verdict(), "the " + aspect.name(), parts, camps);
+        }
+      }
+    }
+    return isWhole && first.operation().startsWith("all_to_all") ? unbalanced(parts) : null;
+  }
+
+  /** The number of elements that all ranks must agree on, where the others may legally differ. */
+  private static @Nullable Long commonSize(RecordedArguments call) {
+    return switch (call.operation()) {
+      case "all_reduce",
+          "all_reduce_bucket",
+          "allreduce_coalesced",
+          "broadcast",
+          "_broadcast_oop",
+          "reduce",
+          "_reduce_oop" ->
+          Math.max(call.inputElements(), call.outputElements());
+      case "gather",
+          "reduce_scatter",
+          "reduce_scatter_uneven",
+          "_reduce_scatter_base",
+          "reduce_scatter_tensor_coalesced" ->
+          call.inputElements();
+      case "scatter",
+          "all_gather",
+          "all_gather_uneven",
+          "_all_gather_base",
+          "all_gather_into_tensor_coalesced" ->
+          call.outputElements();
+      // PyTorch uses this name for uneven exchanges too.
+      case "all_to_all" ->
+          call.backend().equals(RecordedArguments.WEFT) ? call.inputElements() : null;
+      default -> null;
+    };
+  }
+
+  private static boolean isBarrier(RecordedArguments call) {
+    return call.operation().endsWith("barrier");
+  }
+
+  /** Shares may differ, but all that is sent must be received. */
+  private static @Nullable TraceFinding unbalanced(List<RankCall> parts) {
+    long balance = 0;
+    for (RankCall part : parts) {
+      balance += part.call().signature().inputElements() - part.call().signature().outputElements();
+    }
+    if (balance == 0 && !isEvenWithOddSizes(parts)) {
+      return null;
+    }
+    List<List<RankCall>> camps =
+        camps(parts, call -> List.of(call.inputElements(), call.outputElements()));
+    return finding(Verdict.SIZE_MISMATCH, "the size", parts, camps);
+  }
+
+  /**
+   * A rank with a larger or smaller buffer on both sides keeps the balance. That is legal in an
+   * uneven exchange, so it counts only if nobody could finish.
+   */
+  private static boolean isEvenWithOddSizes(List<RankCall> parts) {
+    return parts.getFirst().call().signature().operation().equals("all_to_all")
+        && parts.stream().allMatch(Mismatches::isStuckInEvenExchange)
+        && camps(parts, RecordedArguments::inputElements).size() > 1;
+  }
+
+  private static boolean isStuckInEvenExchange(RankCall part) {
+    RecordedArguments call = part.call().signature();
+    return part.state().isUnfinished() && call.inputElements() == call.outputElements();
+  }
+
+  /** The parts by their value, largest camp first. */
+  private static List<List<RankCall>> camps(
+      List<RankCall> parts, Function<RecordedArguments, @Nullable Object> value) {
+    Map<Object, List<RankCall>> camps = new LinkedHashMap<>();
+    for (RankCall part : parts) {
+      Object vote = value.apply(part.call().signature());
+      if (vote != null) {
+        camps.computeIfAbsent(vote, _ -> new ArrayList<>()).add(part);
+      }
+    }
+    return camps.values().stream().sorted(Comparator.comparingInt(camp -> -camp.size())).toList();
+  }
+
+  private static TraceFinding finding(
+      Verdict verdict, String subject, List<RankCall> parts, List<List<RankCall>> camps) {
+    boolean isTie = camps.size() == 1 || camps.get(0).size() == camps.get(1).size();
+    List<RankCall> odd = camps.stream().skip(isTie ? 0 : 1).flatMap(List::stream).toList();
+    List<String> claims =
+        camps.reversed().stream()
+            .map(camp -> TracePhrases.who(camp) + " called " + arguments(camp.getFirst()))
+            .toList();
+    RankCall usual = camps.getFirst().getFirst();
+    String summary =
+        "Ranks disagree on %s of collective #%s of %s: %s."
+            .formatted(
+                subject,
+                usual.call().sequence(),
+                TracePhrases.group(usual.call().caller()),
+                TracePhrases.some(claims, "; "));
+    return new TraceFinding(
+        verdict,
+        Weight.DISAGREEMENT,
+        TracePhrases.ranksOf(odd),
+        isTie,
+        usual.call().sequence(),
+        parts,
+        summary);
+  }
+
+  private static String arguments(RankCall part) {
+    return TracePhrases.arguments(part.call().signature());
+  }
+}

@@ -1,0 +1,77 @@
+package dev.weft.cli.analysis;
+
+import dev.weft.internal.recorder.dump.CallState;
+import dev.weft.internal.recorder.dump.Dump;
+import dev.weft.internal.recorder.dump.DumpOrigin;
+import dev.weft.internal.recorder.dump.RecordedCall;
+import dev.weft.internal.recorder.dump.StackFrame;
+import java.util.List;
+
+/** One rank's part in a call. Only Weft's dumps tell how long it has waited. */
+record RankCall(Dump dump, RecordedCall call) {
+  /** A shorter wait is normal in a job that is dumped while it runs. */
+  static final long LONG_WAIT_NANOS = 1_000_000_000;
+
+  int rank() {
+    return dump.rank();
+  }
+
+  CallState state() {
+    return call.state();
+  }
+
+  /** When the call failed, or its rank learnt of a failure during it; 0 if neither is known. */
+  long gaveUpAt() {
+    DumpOrigin origin = dump.origin();
+    if (state() == CallState.FAILED) {
+      return call.endedAt();
+    }
+    return origin != null && state().isActive() && origin.failedAt() >= call.createdAt()
+        ? origin.failedAt()
+        : 0;
+  }
+
+  /** How long an unfinished call has waited; -1 if unknown. */
+  long waitedNanos() {
+    DumpOrigin origin = dump.origin();
+    if (origin == null || !state().isUnfinished()) {
+      return -1;
+    }
+    return (state() == CallState.FAILED ? call.endedAt() : origin.dumpedAt()) - call.createdAt();
+  }
+
+  boolean isOverdue() {
+    return state() == CallState.FAILED || gaveUpAt() != 0 || waitedNanos() >= LONG_WAIT_NANOS;
+  }
+
+  /** Whether the call was given up long before its timeout, as when a peer dies. */
+  boolean gaveUpEarly() {
+    return gaveUpAt() != 0
+        && (gaveUpAt() - call.createdAt()) / 1_000_000 < call.caller().timeoutMillis() / 2;
+  }
+
+  /** Whether {@code other} was written too early to say anything about this call. */
+  boolean outdates(Dump other) {
+    DumpOrigin origin = other.origin();
+    if (origin == null || origin.dumpedAt() >= call.createdAt()) {
+      return false;
+    }
+    return origin.trigger() == DumpOrigin.Trigger.REQUEST
+        || (origin.trigger() == DumpOrigin.Trigger.API && gaveUpAt() != 0);
+  }
+
+  /** Whether {@code other} was written so long after this call that it ought to hold its match. */
+  boolean longBefore(Dump other) {
+    return other.origin() != null
+        && other.origin().dumpedAt() - call.createdAt() >= LONG_WAIT_NANOS;
+  }
+
+  /** Where the call was made, if it was recorded or the thread was still inside. */
+  List<StackFrame> stack() {
+    DumpOrigin origin = dump.origin();
+    boolean isLatest = dump.calls().getLast().recordId() == call.recordId();
+    return call.frames().isEmpty() && origin != null && isLatest && state().isUnfinished()
+        ? origin.stack()
+        : call.frames();
+  }
+}

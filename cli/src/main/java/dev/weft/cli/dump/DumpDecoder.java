@@ -1,0 +1,194 @@
+package dev.weft.cli.dump;
+
+import static dev.weft.cli.dump.TypedFields.flag;
+import static dev.weft.cli.dump.TypedFields.integer;
+import static dev.weft.cli.dump.TypedFields.integerOr;
+import static dev.weft.cli.dump.TypedFields.rank;
+import static dev.weft.cli.dump.TypedFields.text;
+import static dev.weft.cli.dump.TypedFields.textOrEmpty;
+
+import dev.weft.internal.io.AtomicFiles;
+import dev.weft.internal.recorder.dump.Dump;
+import dev.weft.internal.recorder.dump.DumpEncoder;
+import dev.weft.internal.recorder.dump.DumpOrigin;
+import dev.weft.internal.recorder.dump.DumpOrigin.Trigger;
+import dev.weft.internal.recorder.dump.GroupState;
+import dev.weft.internal.recorder.dump.PickleOpcode;
+import dev.weft.internal.recorder.dump.RecordedCall;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringTokenizer;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentMap;
+import org.jspecify.annotations.Nullable;
+
+/** Reads one dump, whoever wrote it and in whichever encoding. Unknown keys are ignored. */
+final class DumpDecoder {
+  private static final long MOST_BYTES = 512L << 20;
+
+  private final TypedFields values;
+  private final EntryDecoder entries;
+
+  private DumpDecoder(TypedFields values) {
+    this.values = values;
+    this.entries = new EntryDecoder(values);
+  }
+
+  /** Reads a file; {@code rankInName} counts only for PyTorch, whose dumps do not hold the rank. */
+  static Dump read(Path file, int rankInName, ConcurrentMap<Object, Object> shared)
+      throws BadDumpException {
+    try {
+      long size = Files.size(file);
+      if (size > MOST_BYTES) {
+        throw new BadDumpException("it is larger than " + (MOST_BYTES >> 20) + " MiB");
+      }
+      return new DumpDecoder(new TypedFields(size, shared)).decode(parse(file), rankInName);
+    } catch (IOException e) {
+      throw new BadDumpException(AtomicFiles.explain(e));
+    }
+  }
+
+  private static @Nullable Object parse(Path file) throws BadDumpException, IOException {
+    int first;
+    try (InputStream in = Files.newInputStream(file)) {
+      first = in.read();
+    }
+    if (first == PickleOpcode.PROTO) {
+      return PickleReader.read(Files.readAllBytes(file));
+    }
+    // White space, a brace, or the start of a byte order mark or of wide text.
+    if (first >= 0 && " \t\r\n{\u00ef\u00fe\u00ff\0".indexOf(first) < 0) {
+      throw new BadDumpException("it is neither a pickle of protocol 2 to 5 nor a JSON object");
+    }
+    try (InputStream in = Files.newInputStream(file)) {
+      return JsonReader.read(in);
+    }
+  }
+
+  private Dump decode(@Nullable Object document, int rankInName) throws BadDumpException {
+    ValueNode top = values.dictionary(document, "the content");
+    if (top.find("version") == null || top.find("pg_config") == null) {
+      throw new BadDumpException("it lacks the keys version and pg_config of a dump");
+    }
+    ValueNode weft = values.dictionaryOrEmpty(top.find("weft"), "weft");
+    DumpOrigin origin = weft.size() == 0 ? null : origin(weft);
+    int rank = origin == null ? rankInName : rank(weft.find("rank"), "rank");
+    if (origin != null && rank >= origin.worldSize()) {
+      throw new BadDumpException("its rank is not below its world_size");
+    }
+    Map<String, ValueNode> statuses = byName(top.find("pg_status"), "pg_status");
+    Map<String, ValueNode> extras = byName(weft.find("groups"), "groups");
+    List<GroupState> groups = new ArrayList<>();
+    for (Map.Entry<String, ValueNode> group :
+        byName(top.find("pg_config"), "pg_config").entrySet()) {
+      ValueNode extra = extras.getOrDefault(group.getKey(), new ValueNode(true));
+      groups.add(group(group.getKey(), group.getValue(), extra, statuses));
+    }
+    Map<Long, Long> enqueued = new HashMap<>();
+    if (origin == null) {
+      for (Map.Entry<String, ValueNode> status : statuses.entrySet()) {
+        enqueued.put(integer(status.getKey(), "a pg_id"), last(status.getValue(), "enqueued"));
+      }
+    }
+    return new Dump(rank, origin, groups, enqueued, calls(top.find("entries")));
+  }
+
+  private List<RecordedCall> calls(@Nullable Object value) throws BadDumpException {
+    ValueNode list = value == null ? new ValueNode(false) : values.node(value, "entries", false);
+    List<RecordedCall> calls = new ArrayList<>(list.size());
+    try {
+      for (int i = 0; i < list.size(); i++) {
+        calls.add(entries.decode(list.get(i)));
+      }
+    } catch (BadDumpException e) {
+      throw new BadDumpException("in entry " + calls.size() + ", " + e.getMessage());
+    }
+    return calls;
+  }
+
+  private DumpOrigin origin(ValueNode weft) throws BadDumpException {
+    long version = integer(weft.find("format_version"), "format_version");
+    if (version > DumpEncoder.FORMAT_VERSION) {
+      throw new BadDumpException("it has format version " + version + "; use a newer Weft");
+    }
+    Trigger trigger =
+        switch (textOrEmpty(weft.find("trigger"), "trigger")) {
+          case "failure" -> Trigger.FAILURE;
+          case "request" -> Trigger.REQUEST;
+          default -> Trigger.API;
+        };
+    return new DumpOrigin(
+        text(weft.find("job"), "job"),
+        rank(weft.find("world_size"), "world_size"),
+        textOrEmpty(weft.find("host"), "host"),
+        integerOr(weft.find("pid"), "pid", 0),
+        integer(weft.find("time_dumped_ns"), "time_dumped_ns"),
+        trigger,
+        textOrEmpty(weft.find("request"), "request"),
+        flag(weft.find("active_only"), "active_only"),
+        textOrEmpty(weft.find("failure"), "failure"),
+        integerOr(weft.find("time_failed_ns"), "time_failed_ns", 0),
+        entries.frames(weft.find("frames")));
+  }
+
+  private GroupState group(
+      String name, ValueNode config, ValueNode extra, Map<String, ValueNode> statuses)
+      throws BadDumpException {
+    long id = integerOr(extra.find("pg_id"), "pg_id", -1);
+    ValueNode status = statuses.get(Long.toString(id));
+    return new GroupState(
+        name,
+        textOrEmpty(config.find("desc"), "desc"),
+        id,
+        ranks(config.find("ranks")),
+        last(status, "enqueued"),
+        last(status, "started"),
+        last(status, "completed"),
+        counts(extra.find("sent"), "sent"),
+        counts(extra.find("received"), "received"));
+  }
+
+  private static long last(@Nullable ValueNode status, String stage) throws BadDumpException {
+    String key = "last_" + stage + "_collective";
+    return status == null ? -1 : Math.max(0, integerOr(status.find(key), key, 0));
+  }
+
+  private List<Integer> ranks(@Nullable Object value) throws BadDumpException {
+    if (!(value instanceof String text)) {
+      return values.share(values.list(value, "ranks", item -> rank(item, "an item of ranks")));
+    }
+    values.charge(text.length());
+    List<Integer> ranks = new ArrayList<>();
+    for (StringTokenizer items = new StringTokenizer(text, "[], "); items.hasMoreTokens(); ) {
+      ranks.add(rank(items.nextToken(), "an item of ranks"));
+    }
+    return values.share(List.copyOf(ranks));
+  }
+
+  private Map<Integer, Long> counts(@Nullable Object value, String key) throws BadDumpException {
+    ValueNode node = values.dictionaryOrEmpty(value, key);
+    Map<Integer, Long> counts = new TreeMap<>();
+    for (int i = 0; i < node.size(); i += 2) {
+      counts.put(rank(node.get(i), "a key of " + key), integer(node.get(i + 1), key));
+    }
+    return counts;
+  }
+
+  private Map<String, ValueNode> byName(@Nullable Object value, String key)
+      throws BadDumpException {
+    ValueNode node = values.dictionaryOrEmpty(value, key);
+    Map<String, ValueNode> members = new TreeMap<>();
+    for (int i = 0; i < node.size(); i += 2) {
+      String name =
+          node.get(i) instanceof Long id ? id.toString() : text(node.get(i), "a key of " + key);
+      members.put(name, values.dictionary(node.get(i + 1), "an item of " + key));
+    }
+    return members;
+  }
+}

@@ -1,0 +1,35 @@
+package dev.weft.cli.dump;
+
+import dev.weft.internal.recorder.dump.Dump;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The dumps of one job.
+ *
+ * @param job Weft's id of the job, or the prefix of PyTorch's file names
+ * @param worldSize the number of ranks, with or without a dump
+ * @param isWorldSizeKnown false if it is only inferred from the highest rank seen
+ * @param dumps at most one for each rank, ascending
+ * @param notes what was unreadable or left out
+ * @param files the dumps of every job that was found, whether they were used or not
+ */
+public record DumpSet(
+    String job,
+    int worldSize,
+    boolean isWorldSizeKnown,
+    List<Dump> dumps,
+    List<String> notes,
+    List<Path> files) {
+
+  /**
+   * Reads a folder.
+   *
+   * @param job which job to read if there are several; null for the newest
+   * @throws IllegalArgumentException if the folder holds no readable dump of that job
+   */
+  public static DumpSet read(Path folder, @Nullable String job) {
+    return new FolderReader(folder, job).read();
+  }
+}

@@ -1,0 +1,137 @@
+package dev.weft.cli.analysis;
+
+import static dev.weft.cli.dump.ScriptedJob.analyze;
+import static dev.weft.cli.dump.ScriptedJob.gist;
+import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.weft.cli.dump.Fixtures;
+import dev.weft.internal.json.Json;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** PyTorch's real dumps, and edits of them for what else gloo and NCCL write. */
+class PyTorchDumpsTest {
+  @TempDir Path folder;
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "healthy",
+        "missing_rank",
+        "no_dump",
+        "dtype_mismatch",
+        "op_mismatch_subgroup",
+        "size_mismatch_wrapped"
+      })
+  void findsTheInjectedFault(String scenario) {
+    Path set = Fixtures.path("pytorch/" + scenario);
+    String expected = gist((Map<?, ?>) Json.read(set.resolve("expected.json")));
+    assertThat(gist(analyze(set.resolve("pickle")))).isEqualTo(expected);
+    assertThat(gist(analyze(set.resolve("json")))).isEqualTo(expected);
+    assertThat(gist(analyze(set))).isEqualTo(expected);
+  }
+
+  @Test
+  void givesTheStackOfTheCall() {
+    assertThat((List<?>) analyze(Fixtures.path("pytorch/missing_rank/pickle")).get("stack"))
+        .first()
+        .isEqualTo(
+            Map.of(
+                "name", "all_reduce",
+                "filename", "torch/distributed/distributed_c10d.py",
+                "line", 3007L));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"missing_rank", "no_dump", "size_mismatch_wrapped"})
+  void aTimeoutThatGlooRetiredLikeASuccessChangesNothing(String scenario) throws IOException {
+    String expected = gist(analyze(Fixtures.copy("pytorch/" + scenario + "/json", folder)));
+    for (int rank = 0; rank < 4; rank++) {
+      edit(rank, entries -> entries.getLast().put("retired", true));
+    }
+    assertThat(gist(analyze(folder))).isEqualTo(expected);
+  }
+
+  @Test
+  void anEntryThatIsRetiredAMomentLateIsNoFault() throws IOException {
+    Fixtures.copy("pytorch/healthy/json", folder);
+    edit(2, entries -> entries.getLast().put("retired", false));
+    assertThat(analyze(folder)).containsEntry("verdict", "healthy");
+  }
+
+  @Test
+  void membersOfASubgroupAreInferred() throws IOException {
+    Fixtures.copy("pytorch/op_mismatch_subgroup/json", folder);
+    edit(3, List::removeLast);
+    assertThat(gist(analyze(folder))).isEqualTo("missing [3] 2 #4");
+    Files.move(file(3), file(2), REPLACE_EXISTING);
+    Files.writeString(file(3), "");
+    assertThat(gist(analyze(folder))).isEqualTo("missing [2] 2 #4");
+  }
+
+  @Test
+  void aSubgroupsMemberWithoutADumpIsFound() throws IOException {
+    Fixtures.copy("pytorch/op_mismatch_subgroup/json", folder);
+    Files.move(file(2), file(3), REPLACE_EXISTING);
+    assertThat(gist(analyze(folder))).isEqualTo("no_dump [2] 2 #4");
+  }
+
+  @Test
+  void aMemberWhoseRingHasLostTheSubgroupIsFoundByItsStatus() throws IOException {
+    Fixtures.copy("pytorch/op_mismatch_subgroup/json", folder);
+    edit(3, entries -> entries.removeIf(entry -> entry.get("pg_id").equals(1L)));
+    String enqueued = "\"last_enqueued_collective\":";
+    Files.writeString(
+        file(3), Files.readString(file(3)).replace(enqueued + "\"4\"", enqueued + "\"3\""));
+    assertThat(gist(analyze(folder))).isEqualTo("missing [3] 2 #4");
+  }
+
+  @Test
+  void aTypeMismatchOfScalarsThatCompletedIsFound() throws IOException {
+    Fixtures.copy("pytorch/healthy/json", folder);
+    for (int rank = 0; rank < 4; rank++) {
+      List<String> types = List.of(rank == 3 ? "Int" : "Float");
+      edit(
+          rank,
+          entries ->
+              entries
+                  .get(7)
+                  .putAll(Map.of("input_sizes", List.of(List.of()), "input_dtypes", types)));
+    }
+    assertThat(gist(analyze(folder))).isEqualTo("dtype_mismatch [3] 0 #8");
+  }
+
+  @Test
+  void anNcclKernelThatNeverStartedNamesItsRank() throws IOException {
+    Fixtures.copy("pytorch/healthy/json", folder);
+    for (int rank = 0; rank < 4; rank++) {
+      String state = rank == 1 ? "scheduled" : "started";
+      Map<String, Object> facts =
+          Map.of("profiling_name", "nccl:broadcast", "retired", false, "state", state);
+      edit(rank, entries -> entries.getLast().putAll(facts));
+    }
+    assertThat(gist(analyze(folder))).isEqualTo("all_stuck [1] 0 #13");
+  }
+
+  private Path file(int rank) {
+    return folder.resolve("comm_lib_trace_rank_" + rank + ".json");
+  }
+
+  @SuppressWarnings("unchecked")
+  private void edit(int rank, Consumer<List<Map<String, Object>>> change) throws IOException {
+    if (Files.exists(file(rank))) {
+      Map<String, Object> dump = (Map<String, Object>) Json.read(file(rank));
+      change.accept((List<Map<String, Object>>) dump.get("entries"));
+      Files.writeString(file(rank), Json.compact(dump));
+    }
+  }
+}

@@ -1,2 +1,0 @@
-/** Finds the fault in a job's dumps, and presents it. */
-package dev.weft.internal.recorder.analysis;
