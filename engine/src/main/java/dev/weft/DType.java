@@ -27,20 +27,26 @@ public enum DType {
   /** Unsigned 64-bit integer. */
   U64(8),
   /** IEEE 754 binary16, accumulated in F32. */
-  F16(2),
+  F16(2, true),
   /** The upper half of an F32, accumulated in F32. */
-  BF16(2),
+  BF16(2, true),
   /** IEEE 754 binary32. */
-  F32(4),
+  F32(4, true),
   /** IEEE 754 binary64. */
-  F64(8),
+  F64(8, true),
   /** Two F32 values: the real part, then the imaginary part. */
-  COMPLEX64(8);
+  COMPLEX64(8, true);
 
   private final int byteSize;
+  private final boolean floating;
 
   DType(int byteSize) {
+    this(byteSize, false);
+  }
+
+  DType(int byteSize, boolean floating) {
     this.byteSize = byteSize;
+    this.floating = floating;
   }
 
   /** {@return the size of one element in bytes} */
@@ -58,6 +64,6 @@ public enum DType {
     if (this == COMPLEX64) {
       return op == ReduceOp.SUM || op == ReduceOp.AVG;
     }
-    return op != ReduceOp.AVG || this == F32 || this == BF16 || this == F16 || this == F64;
+    return op != ReduceOp.AVG || floating;
   }
 }

@@ -2,37 +2,67 @@ package dev.weft.internal.call;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
+import dev.weft.internal.type.TypeDescriptor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What ranks must agree on in a call, packed into the two words that every message carries. The
- * group is implied by the lane.
+ * What all ranks must agree on in a call, packed into the two words that every message carries. A
+ * receiver compares them with its own. The group is not part of them, because each group has links
+ * of its own.
  *
- * @param stamp from the top: 20 bits of root, 3 of operator, 4 of type, 5 of operation, and the low
- *     32 of the sequence number
- * @param extent the call's bytes; in calls with a list of lengths, under a digest of that list
+ * <pre>
+ *         bit 63     44 43      40 39    34 33       28 27              0
+ * stamp:  |    root    | operator |  type  | operation | sequence number |
+ * </pre>
+ *
+ * <p>Operations, types and operators appear as explicit codes, so that the order of an enum's
+ * constants does not matter. The code 0 means that the call has no type, or no operator.
+ *
+ * @param stamp the fields drawn above; the sequence number keeps only its low bits
+ * @param extent the call's length in bytes. If ranks must also agree on something that has no field
+ *     in the stamp, such as a list of lengths, the top 24 bits hold a digest of that.
  */
 public record CallSignature(long stamp, long extent) {
-  /** The most ranks that the root's field can tell apart. */
-  public static final int MOST_RANKS = 1 << 20;
+  private static final int SEQUENCE_BITS = 28;
+  private static final int OPERATION_BITS = 6;
+  private static final int TYPE_BITS = 6;
+  private static final int OPERATOR_BITS = 4;
 
-  private static final int OPERATION_SHIFT = 32;
-  private static final int TYPE_SHIFT = 37;
-  private static final int OPERATOR_SHIFT = 41;
-  private static final int ROOT_SHIFT = 44;
-  private static final long BYTES_UNDER_DIGEST = (1L << 40) - 1;
+  private static final int OPERATION_SHIFT = SEQUENCE_BITS;
+  private static final int TYPE_SHIFT = OPERATION_SHIFT + OPERATION_BITS;
+  private static final int OPERATOR_SHIFT = TYPE_SHIFT + TYPE_BITS;
+  private static final int ROOT_SHIFT = OPERATOR_SHIFT + OPERATOR_BITS;
+  private static final long SEQUENCE_MASK = (1L << SEQUENCE_BITS) - 1;
 
-  /**
-   * The stamp of every point-to-point message: their order on the link is all that matches them.
-   */
+  private static final int DIGEST_SHIFT = 40;
+  private static final long BYTES_UNDER_DIGEST = (1L << DIGEST_SHIFT) - 1;
+
+  /** A table, since a switch on the path of a call would load a class when the heap may be full. */
+  private static final int[] OPERATOR_CODES = new int[ReduceOp.values().length];
+
+  static {
+    for (ReduceOp op : ReduceOp.values()) {
+      OPERATOR_CODES[op.ordinal()] =
+          switch (op) {
+            case SUM -> 1;
+            case PROD -> 2;
+            case MIN -> 3;
+            case MAX -> 4;
+            case AVG -> 5;
+          };
+    }
+  }
+
+  /** The stamp of all point-to-point messages, which are matched only by their order on a link. */
   public static final long MESSAGE_STAMP = stamp(0, Operation.SEND, null, null, 0);
 
+  /** Packs the first word. A call without a root passes 0 or a negative number. */
   public static long stamp(
       long sequence, Operation operation, @Nullable DType type, @Nullable ReduceOp op, int root) {
-    return (sequence & 0xffff_ffffL)
-        | ((long) operation.ordinal() << OPERATION_SHIFT)
-        | (type == null ? 0 : (type.ordinal() + 1L) << TYPE_SHIFT)
-        | (op == null ? 0 : (op.ordinal() + 1L) << OPERATOR_SHIFT)
+    return (sequence & SEQUENCE_MASK)
+        | ((long) operation.code() << OPERATION_SHIFT)
+        | (type == null ? 0 : (long) TypeDescriptor.of(type).code() << TYPE_SHIFT)
+        | (op == null ? 0 : (long) OPERATOR_CODES[op.ordinal()] << OPERATOR_SHIFT)
         | ((long) Math.max(root, 0) << ROOT_SHIFT);
   }
 
@@ -42,19 +72,52 @@ public record CallSignature(long stamp, long extent) {
     return (digest & ~BYTES_UNDER_DIGEST) | ((extent + bytes) & BYTES_UNDER_DIGEST);
   }
 
-  /** The low 32 bits of the sequence number. */
-  public long sequence() {
-    return stamp & 0xffff_ffffL;
+  /** The whole sequence number, given that of a nearby call, such as the receiver's own. */
+  public long sequenceNear(long nearby) {
+    int unused = Long.SIZE - SEQUENCE_BITS;
+    return nearby + (((stamp - nearby) << unused) >> unused);
+  }
+
+  /** Null if the stamp holds no known code. */
+  @Nullable Operation operation() {
+    for (Operation operation : Operation.values()) {
+      if (operation.code() == field(OPERATION_SHIFT, OPERATION_BITS)) {
+        return operation;
+      }
+    }
+    return null;
+  }
+
+  @Nullable DType type() {
+    for (DType type : DType.values()) {
+      if (TypeDescriptor.of(type).code() == field(TYPE_SHIFT, TYPE_BITS)) {
+        return type;
+      }
+    }
+    return null;
+  }
+
+  @Nullable ReduceOp op() {
+    for (ReduceOp op : ReduceOp.values()) {
+      if (OPERATOR_CODES[op.ordinal()] == field(OPERATOR_SHIFT, OPERATOR_BITS)) {
+        return op;
+      }
+    }
+    return null;
+  }
+
+  int root() {
+    return (int) (stamp >>> ROOT_SHIFT);
   }
 
   /** The call as a user would write it, such as {@code allReduce(1000 x F32, SUM)}. */
   public String describe() {
-    Operation operation = decode(Operation.values(), (stamp >>> OPERATION_SHIFT) & 31);
+    Operation operation = operation();
     if (operation == null) {
       return "an unknown call";
     }
-    DType type = decode(DType.values(), ((stamp >>> TYPE_SHIFT) & 15) - 1);
-    ReduceOp op = decode(ReduceOp.values(), ((stamp >>> OPERATOR_SHIFT) & 7) - 1);
+    DType type = type();
+    ReduceOp op = op();
     boolean listed =
         operation == Operation.ALL_REDUCE_BUCKET
             || operation == Operation.ALL_GATHER_UNEVEN
@@ -69,13 +132,13 @@ public record CallSignature(long stamp, long extent) {
     return operation.label()
         + "("
         + arguments
-        + (listed ? " in lengths with digest " + Long.toHexString(extent >>> 40) : "")
+        + (listed ? " in lengths with digest " + Long.toHexString(extent >>> DIGEST_SHIFT) : "")
         + (op == null ? "" : ", " + op)
-        + (operation.hasRoot() ? ", root " + (stamp >>> ROOT_SHIFT) : "")
+        + (operation.hasRoot() ? ", root " + root() : "")
         + ")";
   }
 
-  private static <T> @Nullable T decode(T[] values, long index) {
-    return index >= 0 && index < values.length ? values[(int) index] : null;
+  private int field(int shift, int bits) {
+    return (int) (stamp >>> shift) & ((1 << bits) - 1);
   }
 }

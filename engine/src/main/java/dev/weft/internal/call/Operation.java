@@ -2,28 +2,35 @@ package dev.weft.internal.call;
 
 /** The kinds of call that a group makes. */
 public enum Operation {
-  BARRIER("barrier"),
-  ALL_REDUCE("allReduce"),
-  ALL_REDUCE_BUCKET("allReduce of a bucket"),
-  REDUCE_SCATTER("reduceScatter"),
-  REDUCE_SCATTER_UNEVEN("uneven reduceScatter"),
-  ALL_GATHER("allGather"),
-  ALL_GATHER_UNEVEN("uneven allGather"),
-  BROADCAST("broadcast"),
-  REDUCE("reduce"),
-  GATHER("gather"),
-  SCATTER("scatter"),
-  ALL_TO_ALL("allToAll"),
-  ALL_TO_ALL_UNEVEN("uneven allToAll"),
-  SPLIT("split"),
-  SEND("send"),
-  RECV("recv"),
-  SEND_RECV("sendRecv");
+  BARRIER(1, "barrier"),
+  ALL_REDUCE(2, "allReduce"),
+  ALL_REDUCE_BUCKET(3, "allReduce of a bucket"),
+  REDUCE_SCATTER(4, "reduceScatter"),
+  REDUCE_SCATTER_UNEVEN(5, "uneven reduceScatter"),
+  ALL_GATHER(6, "allGather"),
+  ALL_GATHER_UNEVEN(7, "uneven allGather"),
+  BROADCAST(8, "broadcast"),
+  REDUCE(9, "reduce"),
+  GATHER(10, "gather"),
+  SCATTER(11, "scatter"),
+  ALL_TO_ALL(12, "allToAll"),
+  ALL_TO_ALL_UNEVEN(13, "uneven allToAll"),
+  SPLIT(14, "split"),
+  SEND(15, "send"),
+  RECV(16, "recv"),
+  SEND_RECV(17, "sendRecv");
 
+  private final int code;
   private final String label;
 
-  Operation(String label) {
+  Operation(int code, String label) {
+    this.code = code;
     this.label = label;
+  }
+
+  /** Stands for the operation in a {@link CallSignature}. It is positive, and never changes. */
+  int code() {
+    return code;
   }
 
   /** The name that users know from the API. */

@@ -101,9 +101,9 @@ final class FaultLocator {
     if (activity.isPointToPoint()) {
       return lengths(peer, seen.theirs().extent(), seen.expectedExtent());
     }
-    // Signatures carry 32 bits of the number. The earlier of the two calls is where they parted.
+    // The earlier of the two calls is where they parted.
     long mine = activity.begun();
-    long sequence = Math.max(1, mine + Math.min(0, (int) (seen.theirs().sequence() - mine)));
+    long sequence = Math.max(1, Math.min(mine, seen.theirs().sequenceNear(mine)));
     giveWay();
     try (PeerQuery<RankStatus> query = survey(sequence)) {
       PauseAwareTimer time = new PauseAwareTimer();
@@ -111,7 +111,7 @@ final class FaultLocator {
       while (health.failure() == null) {
         Map<Integer, RankStatus> answers = query.answers();
         SignatureVote vote = new SignatureVote(members, answers, sequence);
-        if (seen.theirs().sequence() == (sequence & 0xffff_ffffL)) {
+        if (seen.theirs().sequenceNear(mine) == sequence) {
           vote.add(peer, seen.theirs());
         }
         List<Integer> pending = vote.missing().stream().filter(r -> absence(r) == null).toList();
@@ -146,7 +146,7 @@ final class FaultLocator {
             + " for "
             + seen.theirs().describe()
             + ", collective "
-            + seen.theirs().sequence()
+            + seen.theirs().sequenceNear(sequence)
             + "; every rank must make the same calls in the same order",
         List.of(control.rank(), peer));
   }
