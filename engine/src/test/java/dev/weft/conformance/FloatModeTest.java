@@ -8,11 +8,11 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
-import dev.weft.internal.kernel.CpuReducer;
 import dev.weft.internal.kernel.ForeignMode;
-import dev.weft.internal.kernel.Kernels;
+import dev.weft.internal.kernel.Reducer;
 import dev.weft.internal.kernel.Samples;
 import dev.weft.internal.kernel.Samples.Pair;
+import dev.weft.internal.kernel.TestKernels;
 import dev.weft.testing.EmulatedFabric;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -55,7 +55,7 @@ class FloatModeTest {
   /** F16's vector loops work on F32 subnormals. */
   @Test
   void soDoVectorLoops() throws InterruptedException {
-    Kernels.awaitWarm(DType.F16, ReduceOp.SUM);
+    TestKernels.awaitWarm(DType.F16, ReduceOp.SUM);
     Wiring.SHM
         .ranks(2)
         .run(world -> inEveryMode(world, List.of(new Pair(DType.F16, ReduceOp.SUM))));
@@ -72,7 +72,7 @@ class FloatModeTest {
     try (Arena arena = Arena.ofShared()) {
       closed = arena.allocate(1 << 17);
     }
-    try (CpuReducer fold = new CpuReducer()) {
+    try (Reducer fold = TestKernels.newReducer()) {
       fold.select(DType.F32, ReduceOp.SUM, 1);
       List<Runnable> calls =
           List.of(

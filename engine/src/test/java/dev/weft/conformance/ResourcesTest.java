@@ -9,7 +9,7 @@ import com.sun.management.ThreadMXBean;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
-import dev.weft.internal.kernel.Kernels;
+import dev.weft.internal.kernel.TestKernels;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -105,7 +105,7 @@ class ResourcesTest {
     private Garbage() {}
 
     public static void main(String[] args) throws InterruptedException {
-      Kernels.awaitWarm(F32, SUM);
+      TestKernels.awaitWarm(F32, SUM);
       Wiring.valueOf(args[0])
           .ranks(Integer.parseInt(args[1]))
           .run(

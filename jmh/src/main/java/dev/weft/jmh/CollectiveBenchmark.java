@@ -3,7 +3,7 @@ package dev.weft.jmh;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
-import dev.weft.internal.kernel.Kernels;
+import dev.weft.internal.kernel.BenchmarkKernels;
 import dev.weft.testing.EmulatedFabric;
 import dev.weft.testing.LocalRanks;
 import java.lang.foreign.Arena;
@@ -70,7 +70,7 @@ public class CollectiveBenchmark {
   /** Starts the job, and borrows rank 0 from it. */
   @Setup
   public void start() throws InterruptedException {
-    Kernels.awaitWarm(DType.F32, ReduceOp.SUM);
+    BenchmarkKernels.awaitWarm(DType.F32, ReduceOp.SUM);
     LocalRanks job =
         transport.equals("verbs")
             ? EmulatedFabric.mesh(ranks, EmulatedFabric.Profile.RC, 1).ranks()

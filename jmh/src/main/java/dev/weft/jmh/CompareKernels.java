@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
+import dev.weft.internal.kernel.BenchmarkKernels;
 import dev.weft.internal.kernel.Kernels;
 import java.io.IOException;
 import java.util.Arrays;
@@ -79,7 +80,7 @@ public final class CompareKernels {
           double scalar =
               speed(
                   options(kernel, IN_CACHE).param("scalar", "true").warmupIterations(4), IN_CACHE);
-          String loops = Kernels.awaitWarm(type, op) ? "vector" : "plain";
+          String loops = BenchmarkKernels.awaitWarm(type, op) ? "vector" : "plain";
           System.out.printf(
               Locale.ROOT,
               "%-14s %7.2f %7.2f %7.2f  %s%n",

@@ -2,11 +2,13 @@ package dev.weft.jmh;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
+import dev.weft.internal.kernel.BenchmarkKernels;
 import dev.weft.internal.kernel.CpuReducer;
 import dev.weft.internal.kernel.Kernels;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
@@ -54,7 +56,8 @@ public class KernelBenchmark {
   @Param("false")
   public boolean scalar;
 
-  private CpuReducer fold = new CpuReducer();
+  private final CpuReducer fold = new CpuReducer(Kernels.newWarmup(Duration.ofMinutes(1)));
+  private Runnable scalarFold = () -> {};
   private final Arena arena = Arena.ofShared();
   private MemorySegment[] inputs = {};
   private MemorySegment[] outputs = {};
@@ -75,10 +78,10 @@ public class KernelBenchmark {
     for (int k = 0; k < outputs.length; k++) {
       outputs[k] = outputs.length == 1 ? arena.allocate(bytes, PAGE) : inputs[k];
     }
-    fold = scalar ? CpuReducer.scalar() : new CpuReducer();
+    scalarFold = BenchmarkKernels.scalarFold(type, op, inputs, outputs);
     fold.select(type, op, inputs.length);
     ProfilePollution.apply(fold);
-    if (!Kernels.awaitWarm(type, op) && Kernels.hasVectorLoops(type, op)) {
+    if (!BenchmarkKernels.awaitWarm(type, op) && BenchmarkKernels.hasVectorLoops(type, op)) {
       throw new IllegalStateException("the vector loops of " + kernel + " did not get fast");
     }
   }
@@ -92,6 +95,10 @@ public class KernelBenchmark {
   /** One fold. */
   @Benchmark
   public void fold() {
+    if (scalar) {
+      scalarFold.run();
+      return;
+    }
     if (inputs.length == 2 && outputs.length == 1) {
       fold.pair(inputs[0], 0, inputs[1], 0, outputs[0], 0, bytes);
       return;

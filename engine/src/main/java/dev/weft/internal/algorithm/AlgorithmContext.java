@@ -1,5 +1,6 @@
 package dev.weft.internal.algorithm;
 
+import dev.weft.internal.kernel.Reducer;
 import org.jspecify.annotations.Nullable;
 
 /** One group's instance of each algorithm, with the teams and the scratch that they share. */
@@ -31,11 +32,11 @@ final class AlgorithmContext implements AutoCloseable {
   private @Nullable RankSubset counterparts;
   private @Nullable RankSubset byIsland;
 
-  AlgorithmContext(GroupTopology topology, Exchange exchange, long patienceNanos) {
+  AlgorithmContext(GroupTopology topology, Exchange exchange, Reducer kernels) {
     this.topology = topology;
     this.exchange = exchange;
     table = new AlgorithmTable(topology);
-    reducer = new ReceiveReducer(exchange, patienceNanos);
+    reducer = new ReceiveReducer(exchange, kernels);
     all = RankSubset.ofAll(topology.size(), topology.rank());
     hasEqualIslands = topology.hasEqualIslands();
     direct = new DirectAlgorithm(exchange, reducer);

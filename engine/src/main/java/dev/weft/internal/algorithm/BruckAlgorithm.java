@@ -1,6 +1,6 @@
 package dev.weft.internal.algorithm;
 
-import dev.weft.internal.kernel.CpuReducer;
+import dev.weft.internal.kernel.Reducer;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -49,7 +49,7 @@ final class BruckAlgorithm {
       held.add(scratch.get(), back * bytes, bytes);
     }
     collect(ranks, in);
-    CpuReducer fold = reducer.kernels(divisor);
+    Reducer fold = reducer.kernels(divisor);
     for (int position = 0; position < ranks.size(); position++) {
       fold.input(scratch.get(), held.offset(ranks.wrap(ranks.me() - position)));
     }

@@ -4,6 +4,7 @@ import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.call.Operation;
+import dev.weft.internal.kernel.Reducer;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.Waiter;
 import java.util.List;
@@ -20,10 +21,11 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
   private final Blocks input = new Blocks();
   private final Blocks output = new Blocks();
 
-  /** The links are asked for by group rank, on first use. */
-  public CollectiveExecutor(GroupTopology topology, IntFunction<Link> links, Waiter waiter) {
+  /** The links are asked for by group rank, on first use. Closing this closes the reducer. */
+  public CollectiveExecutor(
+      GroupTopology topology, IntFunction<Link> links, Waiter waiter, Reducer reducer) {
     exchange = new Exchange(topology.size(), links, waiter);
-    context = new AlgorithmContext(topology, exchange, waiter.patienceNanos());
+    context = new AlgorithmContext(topology, exchange, reducer);
     reductions = new ReducingCollectives(context);
     moves = new CopyCollectives(context);
     slicer = new Slicer(topology.rank(), topology.size());

@@ -2,9 +2,9 @@ package dev.weft.internal.algorithm;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
-import dev.weft.internal.kernel.CpuReducer;
-import dev.weft.internal.kernel.MixedWidthReducer;
+import dev.weft.internal.kernel.Reducer;
 import dev.weft.internal.transport.Link;
+import dev.weft.internal.type.TypeDescriptor;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -18,8 +18,8 @@ final class ReceiveReducer implements AutoCloseable {
   static final int PARTIAL = 1;
 
   private final Exchange exchange;
-  private final long patienceNanos;
-  private final CpuReducer fold = new CpuReducer();
+
+  private final Reducer fold;
   private DType callType = DType.F32;
   private DType type = DType.F32;
   private ReduceOp op = ReduceOp.SUM;
@@ -33,9 +33,9 @@ final class ReceiveReducer implements AutoCloseable {
   private DType ownType = DType.F32;
   private DType outType = DType.F32;
 
-  ReceiveReducer(Exchange exchange, long patienceNanos) {
+  ReceiveReducer(Exchange exchange, Reducer fold) {
     this.exchange = exchange;
-    this.patienceNanos = patienceNanos;
+    this.fold = fold;
   }
 
   void begin(DType type, ReduceOp op, long callBytes) {
@@ -49,16 +49,19 @@ final class ReceiveReducer implements AutoCloseable {
     return type;
   }
 
+  /** The type in which the call's partial results are kept and sent. */
+  DType partialType() {
+    return TypeDescriptor.of(callType).wireType(op);
+  }
+
   /** How many times longer a partial result is than an element: 1 unless the type is narrow. */
   int partialScale() {
-    return type.byteSize() < Float.BYTES
-        ? MixedWidthReducer.partialType(type, op).byteSize() / type.byteSize()
-        : 1;
+    return TypeDescriptor.of(type).isNarrow() ? partialType().byteSize() / type.byteSize() : 1;
   }
 
   /** Makes partial results the elements of all folds, until {@link #selectElements}. */
   void selectPartials() {
-    type = MixedWidthReducer.partialType(callType, op);
+    type = partialType();
   }
 
   void selectElements() {
@@ -76,14 +79,14 @@ final class ReceiveReducer implements AutoCloseable {
   }
 
   /** The kernels, set to the call's type and operator. */
-  CpuReducer kernels(int divisor) {
+  Reducer kernels(int divisor) {
     fold.select(type, op, divisor);
     return fold;
   }
 
-  /** Like {@link #kernels}, but a long call waits a moment for loops that are being compiled. */
-  CpuReducer kernelsFor(int inputs, int divisor) {
-    kernels(divisor).expect(inputs, callBytes, patienceNanos);
+  /** Like {@link #kernels}, and announces folds of so many inputs over the whole call. */
+  Reducer kernelsFor(int inputs, int divisor) {
+    kernels(divisor).expect(inputs, callBytes);
     return fold;
   }
 
@@ -100,7 +103,7 @@ final class ReceiveReducer implements AutoCloseable {
   ReceiveReducer withPartials(boolean peers, boolean own, boolean out) {
     mixed = partialScale() > 1 && (peers || own || out);
     if (mixed) {
-      DType partial = MixedWidthReducer.partialType(type, op);
+      DType partial = partialType();
       peerType = peers ? partial : type;
       ownType = own ? partial : type;
       outType = out ? partial : type;
@@ -199,7 +202,7 @@ final class ReceiveReducer implements AutoCloseable {
 
   private void peerInput(Link link) {
     if (mixed) {
-      fold.mixed().input(peerType, link.lent(), link.lentOffset());
+      fold.mixedInput(peerType, link.lent(), link.lentOffset());
     } else {
       fold.input(link.lent(), link.lentOffset());
     }
@@ -208,7 +211,7 @@ final class ReceiveReducer implements AutoCloseable {
   /** Here and in {@link #run}, {@code done} and {@code ready} count bytes of a peer's message. */
   private void ownInput(MemorySegment own, long offset, long done) {
     if (mixed) {
-      fold.mixed().input(ownType, own, offset + done / peerType.byteSize() * ownType.byteSize());
+      fold.mixedInput(ownType, own, offset + done / peerType.byteSize() * ownType.byteSize());
     } else {
       fold.input(own, offset + done);
     }
@@ -217,7 +220,7 @@ final class ReceiveReducer implements AutoCloseable {
   private void run(MemorySegment out, long offset, long done, long ready, int divisor) {
     if (mixed) {
       long at = offset + done / peerType.byteSize() * outType.byteSize();
-      fold.mixed().run(op, divisor, outType, out, at, ready / peerType.byteSize());
+      fold.runMixed(op, divisor, outType, out, at, ready / peerType.byteSize());
     } else {
       fold.output(out, offset + done);
       fold.run(ready);

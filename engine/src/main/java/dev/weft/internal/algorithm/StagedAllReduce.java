@@ -3,7 +3,7 @@ package dev.weft.internal.algorithm;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weft.WeftException;
-import dev.weft.internal.kernel.CpuReducer;
+import dev.weft.internal.kernel.Reducer;
 import dev.weft.internal.memory.SegmentCopy;
 import dev.weft.internal.memory.SharedArena;
 import dev.weft.internal.transport.Window;
@@ -97,7 +97,7 @@ final class StagedAllReduce implements AutoCloseable {
   private void fold(long chunk) {
     int me = ranks.me();
     long start = chunk * chunkBytes;
-    CpuReducer fold = reducer.kernelsFor(ranks.size(), ranks.size());
+    Reducer fold = reducer.kernelsFor(ranks.size(), ranks.size());
     for (int position = 0; position < ranks.size(); position++) {
       if (position == me) {
         fold.input(inShares.memory(me), inShares.chunkOffset(me, start));

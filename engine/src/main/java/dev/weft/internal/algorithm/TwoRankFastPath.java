@@ -2,7 +2,7 @@ package dev.weft.internal.algorithm;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
-import dev.weft.internal.kernel.CpuReducer;
+import dev.weft.internal.kernel.Reducer;
 import dev.weft.internal.transport.Link;
 import java.lang.foreign.MemorySegment;
 
@@ -38,7 +38,7 @@ public final class TwoRankFastPath {
   public long finish(
       MemorySegment in, MemorySegment out, long bytes, DType type, ReduceOp op, long now) {
     reducer.begin(type, op, bytes);
-    CpuReducer kernels = reducer.kernels(2);
+    Reducer kernels = reducer.kernels(2);
     PeerQueue queue = exchange.pipe(peer);
     if (queue.settle()) {
       for (int poll = 0; poll < POLLS; poll++) {

@@ -52,7 +52,8 @@ final class WideReductions implements AutoCloseable {
   }
 
   void reduceScatter(Blocks in, Blocks out) {
-    long step = PARTIALS_BYTES / Float.BYTES / levels.mostBlocks() * reducer.type().byteSize();
+    long elements = PARTIALS_BYTES / reducer.partialType().byteSize() / levels.mostBlocks();
+    long step = elements * reducer.type().byteSize();
     long longest = in.longest();
     for (long start = 0; start < longest; start += step) {
       sendBlocksToOwners(in, start, step);

@@ -1,6 +1,6 @@
 package dev.weft.internal.algorithm;
 
-import dev.weft.internal.kernel.CpuReducer;
+import dev.weft.internal.kernel.Reducer;
 import dev.weft.internal.memory.SegmentCopy;
 import dev.weft.internal.transport.Window;
 import java.lang.foreign.Arena;
@@ -173,7 +173,7 @@ final class ZeroCopyAlgorithm {
 
   private void computeShare(long start, long bytes) {
     if (root == EVERYONE) {
-      CpuReducer fold = withInputs(start);
+      Reducer fold = withInputs(start);
       for (int position = 0; position < ranks.size(); position++) {
         fold.output(outs.memory(position), outs.offset(position) + start);
       }
@@ -199,7 +199,7 @@ final class ZeroCopyAlgorithm {
       return;
     }
     if (root == EVERYONE) {
-      CpuReducer fold = withInputs(start);
+      Reducer fold = withInputs(start);
       fold.output(edges.get(), edgeOffset);
       fold.run(bytes);
     } else {
@@ -207,8 +207,8 @@ final class ZeroCopyAlgorithm {
     }
   }
 
-  private CpuReducer withInputs(long start) {
-    CpuReducer fold = reducer.kernelsFor(ranks.size(), ranks.size());
+  private Reducer withInputs(long start) {
+    Reducer fold = reducer.kernelsFor(ranks.size(), ranks.size());
     for (int position = 0; position < ranks.size(); position++) {
       fold.input(ins.memory(position), ins.offset(position) + start);
     }

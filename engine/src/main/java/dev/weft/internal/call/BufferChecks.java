@@ -3,18 +3,12 @@ package dev.weft.internal.call;
 import dev.weft.DType;
 import dev.weft.internal.group.DeviceCall;
 import dev.weft.internal.memory.Accelerators;
+import dev.weft.internal.memory.ThreadConfinement;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import org.jspecify.annotations.Nullable;
 
 /** Checks of single buffers and of how two of them overlap. None allocates unless it fails. */
 public final class BufferChecks {
-  /** Never started, and so never the owner of a confined segment. */
-  private static final class Stranger {
-    static final Thread THREAD =
-        Thread.ofPlatform().inheritInheritableThreadLocals(false).unstarted(() -> {});
-  }
-
   private BufferChecks() {}
 
   static void readable(@Nullable MemorySegment buffer, String name) {
@@ -25,24 +19,9 @@ public final class BufferChecks {
       throw new IllegalArgumentException(
           name + " belongs to a closed arena; keep the arena open until the call has ended");
     }
-    if (!buffer.isAccessibleBy(Stranger.THREAD) && !isOwnedByThisThread(buffer)) {
+    if (!ThreadConfinement.isAccessibleByThisThread(buffer)) {
       throw new IllegalArgumentException(
           name + " is confined to another thread; allocate it from newArena() or Arena.ofShared()");
-    }
-  }
-
-  /**
-   * Tries an access. Asking {@code isAccessibleBy} about the owner would change a profile in the
-   * JDK from which the kernels' loops are compiled, and make them slower.
-   */
-  private static boolean isOwnedByThisThread(MemorySegment confined) {
-    try {
-      if (confined.byteSize() > 0) {
-        var unused = confined.get(ValueLayout.JAVA_BYTE, 0);
-      }
-      return true;
-    } catch (WrongThreadException e) {
-      return false;
     }
   }
 
@@ -54,7 +33,7 @@ public final class BufferChecks {
   }
 
   public static void unconfined(MemorySegment buffer) {
-    if (!buffer.isAccessibleBy(Stranger.THREAD)) {
+    if (ThreadConfinement.isConfined(buffer)) {
       throw new IllegalArgumentException(
           "an asynchronous call cannot use a confined segment; allocate it from newArena() or"
               + " Arena.ofShared(), or use the blocking call");

@@ -2,26 +2,23 @@ package dev.weft.internal.group;
 
 import dev.weft.WeftException;
 import dev.weft.internal.control.ControlPlane;
-import dev.weft.internal.kernel.Kernels;
+import dev.weft.internal.jit.Warmup;
 import dev.weft.internal.memory.SharedArena;
 import java.util.List;
 
 /** A rank's part in the arenas that its groups open. */
 final class ArenaOwner implements SharedArena.Owner {
   private final ControlPlane control;
-  private final long patienceNanos;
+  private final Warmup warmup;
 
-  ArenaOwner(ControlPlane control, long patienceNanos) {
+  ArenaOwner(ControlPlane control, Warmup warmup) {
     this.control = control;
-    this.patienceNanos = patienceNanos;
+    this.warmup = warmup;
   }
 
-  /**
-   * Large buffers are part of a job's set-up, which can afford a wait better than its first step.
-   */
   @Override
-  public void allocatedLarge() {
-    Kernels.yieldToWarmUp(patienceNanos);
+  public void allocated(long bytes) {
+    warmup.afterAllocation(bytes);
   }
 
   @Override

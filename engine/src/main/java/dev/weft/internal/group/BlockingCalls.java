@@ -25,6 +25,7 @@ import dev.weft.internal.algorithm.CollectiveExecutor;
 import dev.weft.internal.algorithm.TwoRankFastPath;
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.call.CallChecks;
+import dev.weft.internal.kernel.CpuReducer;
 import dev.weft.internal.memory.Accelerators;
 import dev.weft.internal.transport.Waiter;
 import java.lang.foreign.MemorySegment;
@@ -50,7 +51,9 @@ abstract class BlockingCalls implements Group {
     LaneLinks links = new LaneLinks(context, context.id.collectiveLane());
     collectiveLinks = links;
     Waiter waiter = context.newWaiter();
-    algorithms = new CollectiveExecutor(context.topology, links, waiter);
+    algorithms =
+        new CollectiveExecutor(
+            context.topology, links, waiter, new CpuReducer(context.rank.warmup));
     String name = context.threadName("collectives");
     collectives = new CallQueue(context, name, false, algorithms, waiter, call -> links.severAll());
     context.health.observe(collectives);

@@ -70,8 +70,7 @@ final class DefaultGroup extends Conveniences {
 
   @Override
   public Arena newArena() {
-    return SharedArena.open(
-        new ArenaOwner(context.rank.control, context.newWaiter().patienceNanos()));
+    return SharedArena.open(new ArenaOwner(context.rank.control, context.rank.warmup));
   }
 
   @Override

@@ -4,7 +4,6 @@ import dev.weft.Config;
 import dev.weft.Group;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.failure.GroupId;
-import dev.weft.internal.kernel.Kernels;
 import dev.weft.internal.transport.Transport;
 import dev.weft.spi.GroupFactory;
 import java.util.ArrayList;
@@ -32,10 +31,7 @@ public final class DefaultGroupFactory implements GroupFactory {
         everyone.add(member);
       }
       Group world = new DefaultGroup(rank, new GroupId(0, "0", everyone), "default_pg", null);
-      // On crowded cores, compiling what may never be used would hold up every rank.
-      if (everyone.size() > 1 && !rank.hosts.isCrowded()) {
-        Kernels.warmUp();
-      }
+      rank.warmup.afterJoin(everyone.size(), rank.hosts.isCrowded());
       return world;
     } catch (RuntimeException | Error e) {
       rank.control.failIfExhausted(e);

@@ -5,6 +5,8 @@ import dev.weft.internal.config.Variables;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.failure.FailureCoordinator;
+import dev.weft.internal.jit.Warmup;
+import dev.weft.internal.kernel.Kernels;
 import dev.weft.internal.recorder.Recorder;
 import dev.weft.internal.transport.Transport;
 import java.util.function.Function;
@@ -18,6 +20,7 @@ final class RankContext {
   final HostTable hosts;
   final TransportSelector transports;
   final boolean reproducible;
+  final Warmup warmup;
 
   private final Cleanup closers = new Cleanup();
   private int users = 1;
@@ -54,6 +57,7 @@ final class RankContext {
       transports = new TransportSelector(control, choice, fabric);
       closers.add(transports::close);
       closers.add(coordinator::awaitDeliveries);
+      warmup = Kernels.newWarmup(control.timeout());
     } catch (RuntimeException | Error e) {
       try {
         control.failIfExhausted(e);

@@ -17,12 +17,13 @@ final class ArrayLoop {
   private static final DType TYPE = ARGUMENT.reduction().type();
   private static final ReduceOp OP = ARGUMENT.reduction().op();
   private static final int SIZE = TYPE.byteSize();
-  private static final boolean HALF = ARGUMENT.reduction().isHalf();
-  private static final boolean FINISHES = !ARGUMENT.shape().writesTotals();
-  private static final boolean HAS_TOTALS = HALF && ARGUMENT.shape().readsTotals();
-  private static final boolean KEEPS_TOTALS = HALF && !FINISHES;
+  private static final boolean NARROW = ARGUMENT.reduction().isNarrow();
+  private static final boolean FINISHES = !ARGUMENT.variant().writesTotals();
+  private static final boolean HAS_TOTALS = NARROW && ARGUMENT.variant().readsTotals();
+  private static final boolean KEEPS_TOTALS = NARROW && !FINISHES;
   private static final boolean DIVIDES = FINISHES && OP == ReduceOp.AVG;
-  private static final boolean F16_PAIR = TYPE == DType.F16 && ARGUMENT.shape() == LoopVariant.TWIN;
+  private static final boolean F16_PAIR =
+      TYPE == DType.F16 && ARGUMENT.variant() == LoopVariant.TWIN;
 
   private ArrayLoop() {}
 

@@ -30,8 +30,8 @@ final class Bf16Loop {
       VectorOperations.operator(ARGUMENT.reduction().op());
   private static final ByteOrder ORDER = ByteOrder.nativeOrder();
   private static final int STEP = INTS.vectorByteSize();
-  private static final boolean READS_TOTALS = ARGUMENT.shape().readsTotals();
-  private static final boolean WRITES_TOTALS = ARGUMENT.shape().writesTotals();
+  private static final boolean READS_TOTALS = ARGUMENT.variant().readsTotals();
+  private static final boolean WRITES_TOTALS = ARGUMENT.variant().writesTotals();
   private static final boolean DIVIDES = ARGUMENT.reduction().op() == ReduceOp.AVG;
   private static final int UPPER = 0xffff0000;
 

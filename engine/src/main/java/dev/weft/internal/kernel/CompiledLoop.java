@@ -32,7 +32,7 @@ final class CompiledLoop {
   private final MethodHandle handle;
 
   /** Whether a {@link WarmupLoop} has seen it run fast. Only the warmer uses this. */
-  boolean proven;
+  boolean fast;
 
   CompiledLoop(MethodHandle handle) {
     this.handle = handle;

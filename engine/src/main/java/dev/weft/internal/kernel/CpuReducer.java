@@ -2,26 +2,22 @@ package dev.weft.internal.kernel;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
+import dev.weft.internal.jit.Warmup;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Folds buffers element by element: the first input with the second, that with the third, and so
- * on.
- *
- * <p>Operands may be of any origin and at any offset. An output may be exactly an input; any other
- * overlap gives undefined results. An instance is reusable, makes no garbage, and serves one thread
- * at a time. A closed arena or a read-only output throws as {@link MemorySegment} does. Results do
- * not depend on the thread's floating-point mode.
+ * Folds on the CPU. It checks the operands, has those on the heap copied to native memory, and
+ * leaves the loops to the selected reduction's {@link KernelDispatcher}.
  */
-public final class CpuReducer implements AutoCloseable {
+public final class CpuReducer implements Reducer {
   /** Less than a block. From here on the overhead of {@link #run} is lost in the work. */
   private static final int LONG_PAIR = 64 * 1024;
 
   private final Operands inputs = new Operands();
   private final Operands outputs = new Operands();
   private final KernelScratch scratch = new KernelScratch();
-  private final boolean scalar;
+  private final Warmup warmup;
   private @Nullable MixedWidthReducer mixed;
   private @Nullable HeapOperandCopier staging;
   private @Nullable DType type;
@@ -30,25 +26,11 @@ public final class CpuReducer implements AutoCloseable {
   private int divisor = 1;
   private int partialElement;
 
-  /** Makes a fold with nothing selected. */
-  public CpuReducer() {
-    this(false);
+  public CpuReducer(Warmup warmup) {
+    this.warmup = warmup;
   }
 
-  private CpuReducer(boolean scalar) {
-    this.scalar = scalar;
-  }
-
-  /** Makes a fold that goes element by element, against which to measure the other kernels. */
-  public static CpuReducer scalar() {
-    return new CpuReducer(true);
-  }
-
-  /**
-   * Chooses what the following calls compute.
-   *
-   * @param divisor what AVG divides the sum by before rounding it; ignored by other operators
-   */
+  @Override
   public void select(DType type, ReduceOp op, int divisor) {
     int by = op == ReduceOp.AVG ? divisor : 1;
     if (type != this.type || op != this.op || by != this.divisor) {
@@ -65,36 +47,30 @@ public final class CpuReducer implements AutoCloseable {
     }
     KernelDispatcher best =
         KernelDispatcher.of(type, op == ReduceOp.AVG && divisor == 1 ? ReduceOp.SUM : op);
-    this.dispatcher = scalar ? best.keptTo(best.scalar) : best;
+    this.dispatcher = best;
     this.type = type;
     this.op = op;
     this.divisor = divisor;
     this.partialElement = best.reduction.type().byteSize() - 1;
   }
 
-  /**
-   * Announces folds of so many inputs and bytes in all, and waits a moment if vector loops for them
-   * are being compiled. Plain loops would need compiling too, and would hold that up.
-   */
-  public void expect(int inputCount, long bytes, long patienceNanos) {
+  @Override
+  public void expect(int inputCount, long bytes) {
     KernelDispatcher selected = selected();
-    (inputCount > 2 ? selected.manyInputs : selected.twoInputs).expect(bytes, patienceNanos);
+    warmup.beforeCall(inputCount > 2 ? selected.manyInputs : selected.twoInputs, bytes);
   }
 
-  /** Queues the next input of {@link #run}. */
+  @Override
   public void input(MemorySegment segment, long offset) {
     inputs.add(segment, offset);
   }
 
-  /** Queues an output of {@link #run}. */
+  @Override
   public void output(MemorySegment segment, long offset) {
     outputs.add(segment, offset);
   }
 
-  /**
-   * Folds the queued inputs in one pass over memory, writes every output, and empties the queues,
-   * even if it throws. A lone input is still divided, and its NaNs and truths get their one form.
-   */
+  @Override
   public void run(long bytes) {
     boolean changed = false;
     try {
@@ -133,9 +109,7 @@ public final class CpuReducer implements AutoCloseable {
     staging.fold(chosen, inputs, outputs, bytes, divisor, scratch);
   }
 
-  /**
-   * Folds two inputs into one output, with less overhead than {@link #run}. Nothing may be queued.
-   */
+  @Override
   public void pair(
       MemorySegment a,
       long aOffset,
@@ -159,38 +133,22 @@ public final class CpuReducer implements AutoCloseable {
     }
   }
 
-  /** {@return the folds on partial results, which share this one's scratch memory} */
-  public MixedWidthReducer mixed() {
+  @Override
+  public void mixedInput(DType type, MemorySegment segment, long offset) {
+    mixed().input(type, segment, offset);
+  }
+
+  @Override
+  public void runMixed(
+      ReduceOp op, int divisor, DType type, MemorySegment out, long offset, long count) {
+    mixed().run(op, divisor, type, out, offset, count);
+  }
+
+  private MixedWidthReducer mixed() {
     if (mixed == null) {
       mixed = new MixedWidthReducer(scratch);
     }
     return mixed;
-  }
-
-  /**
-   * Converts {@code count} values of a narrow type to F32, exactly. The ranges must not overlap.
-   */
-  public void widen(
-      DType narrow,
-      MemorySegment from,
-      long fromOffset,
-      MemorySegment to,
-      long toOffset,
-      long count) {
-    mixed().input(narrow, from, fromOffset);
-    mixed().run(ReduceOp.SUM, 1, DType.F32, to, toOffset, count);
-  }
-
-  /** Rounds {@code count} F32 values to a narrow type, to nearest even, with the canonical NaN. */
-  public void narrow(
-      DType narrow,
-      MemorySegment from,
-      long fromOffset,
-      MemorySegment to,
-      long toOffset,
-      long count) {
-    mixed().input(DType.F32, from, fromOffset);
-    mixed().run(ReduceOp.SUM, 1, narrow, to, toOffset, count);
   }
 
   private KernelDispatcher selected() {
@@ -201,7 +159,6 @@ public final class CpuReducer implements AutoCloseable {
     return selected;
   }
 
-  /** Lets go of the scratch memory. */
   @Override
   public void close() {
     scratch.release();

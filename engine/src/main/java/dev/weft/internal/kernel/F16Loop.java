@@ -33,8 +33,8 @@ final class F16Loop {
       VectorOperations.operator(ARGUMENT.reduction().op());
   private static final ByteOrder ORDER = ByteOrder.nativeOrder();
   private static final int STEP = INTS.vectorByteSize();
-  private static final boolean READS_TOTALS = ARGUMENT.shape().readsTotals();
-  private static final boolean WRITES_TOTALS = ARGUMENT.shape().writesTotals();
+  private static final boolean READS_TOTALS = ARGUMENT.variant().readsTotals();
+  private static final boolean WRITES_TOTALS = ARGUMENT.variant().writesTotals();
 
   /** The totals of the lower elements come first, and those of the upper ones start here. */
   private static final long UPPER_TOTALS = KernelScratch.TOTALS_BYTES / 2;

@@ -42,7 +42,7 @@ final class Kernel {
     return switch (reduction.type()) {
       case F16 -> multiplies ? null : new Kernel(F16Loop.class, reduction, step);
       case BF16 -> new Kernel(Bf16Loop.class, reduction, step);
-      default -> new Kernel(VectorLoop.class, reduction, step);
+      default -> reduction.isNarrow() ? null : new Kernel(VectorLoop.class, reduction, step);
     };
   }
 

@@ -41,7 +41,10 @@ final class KernelDispatcher {
     twoInputs = new KernelTier(this, plain, List.of(LoopVariant.PAIR, LoopVariant.TWIN));
     manyInputs =
         new KernelTier(this, plain, List.of(LoopVariant.FIRST, LoopVariant.NEXT, LoopVariant.LAST));
-    tile = reduction.isHalf() ? Tiles.LENGTH * Short.BYTES : KernelScratch.TOTALS_BYTES;
+    tile =
+        reduction.isNarrow()
+            ? Tiles.LENGTH * reduction.type().byteSize()
+            : KernelScratch.TOTALS_BYTES;
     partialElement = reduction.type().byteSize() - 1;
   }
 
@@ -62,14 +65,6 @@ final class KernelDispatcher {
       MADE[index] = made;
     }
     return made;
-  }
-
-  /** A reducer of its own that runs the given kernel, compiled or not. */
-  KernelDispatcher keptTo(Kernel kernel) {
-    KernelDispatcher kept = new KernelDispatcher(reduction);
-    kept.twoInputs.grant(kernel);
-    kept.manyInputs.grant(kernel);
-    return kept;
   }
 
   /** Folds two native inputs of at most a block, and not empty, into one native output. */
@@ -104,7 +99,7 @@ final class KernelDispatcher {
       loop.run(a, aOffset + at, b, bOffset + at, out, to, out, to, length, divisor, scratch);
       at += length;
     }
-    twoInputs.earn(bytes);
+    twoInputs.countWork(bytes);
   }
 
   /** Folds two or more native inputs into every output. */
@@ -127,7 +122,7 @@ final class KernelDispatcher {
       foldStretch(length < step ? scalar : best, last, in, out, at, length, divisor, scratch);
       at += length;
     }
-    tier.earn(bytes);
+    tier.countWork(bytes);
   }
 
   private static void foldStretch(

@@ -14,7 +14,7 @@ import java.lang.invoke.MethodHandles.Lookup;
  */
 final class KernelSpecializer {
   /** What a copy is made for. */
-  record Argument(Reduction reduction, LoopVariant shape) {}
+  record Argument(Reduction reduction, LoopVariant variant) {}
 
   private KernelSpecializer() {}
 

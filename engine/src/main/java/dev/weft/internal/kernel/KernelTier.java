@@ -1,47 +1,42 @@
 package dev.weft.internal.kernel;
 
+import dev.weft.internal.jit.WarmupTask;
+import dev.weft.internal.os.FloatMode;
+import dev.weft.internal.os.HeapReserve;
+import java.lang.System.Logger.Level;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The way of some of a {@link KernelDispatcher}'s folds from plain loops to vector loops. Folds of
- * two inputs and of more are promoted apart, so that a job compiles only the loops that it uses.
+ * Holds the kernel that one reduction uses at present. It starts with plain loops. Once they have
+ * done enough work, it has the vector loops compiled in the background, and then switches to them.
  *
- * <p>The fields are written without a lock: kernels have no state, and a lost update costs only
- * time.
+ * <p>A reduction has one tier for folds of two inputs and one for folds of more, so that a job
+ * compiles only the loops that it uses. The fields are written without a lock: kernels have no
+ * state, and a lost update costs only time.
  */
-final class KernelTier {
-  /** Enough for a compilation on a free core. */
-  private static final long LONGEST_WAIT_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
-
+final class KernelTier extends WarmupTask {
   /** Plain loops do this much work before vector loops are worth their compilation. */
-  private static final long BYTES_BEFORE_WARMING = 4 << 20;
+  private static final long BYTES_BEFORE_WARMUP = 4 << 20;
 
   private static final long BYTES_BETWEEN_ATTEMPTS = 16L << 30;
 
   /** What a call counts for at least: short calls gain from vectors too, if there are many. */
   private static final int LEAST_BYTES_PER_CALL = 8192;
 
-  /** From here a call waits for loops that are being compiled. */
-  private static final long SHORTEST_WAITING = 64 << 10;
-
-  /** From here a single call is reason enough to compile them. */
-  private static final long SHORTEST_ASKING = 1 << 20;
-
   /** Shorter inputs cannot fill a vector of any width. */
   private static final int SHORTEST_VECTOR = 16;
 
-  final KernelDispatcher dispatcher;
-  final List<LoopVariant> shapes;
+  private final KernelDispatcher dispatcher;
+  private final List<LoopVariant> variants;
   private Kernel kernel;
-  private boolean granted;
-  private boolean worthWaiting = true;
-  private long bytesToEarn = BYTES_BEFORE_WARMING;
+  private boolean promoted;
+  private long bytesUntilWarmup = BYTES_BEFORE_WARMUP;
 
-  KernelTier(KernelDispatcher dispatcher, Kernel plain, List<LoopVariant> shapes) {
+  KernelTier(KernelDispatcher dispatcher, Kernel plain, List<LoopVariant> variants) {
     this.dispatcher = dispatcher;
     this.kernel = plain;
-    this.shapes = shapes;
+    this.variants = variants;
   }
 
   /** The best kernel so far. */
@@ -49,53 +44,67 @@ final class KernelTier {
     return kernel;
   }
 
-  boolean isGranted() {
-    return granted;
+  boolean isPromoted() {
+    return promoted;
   }
 
-  void grant(Kernel better) {
+  /** Switches to a kernel for good. */
+  void promote(Kernel better) {
     kernel = better;
-    granted = true;
-    worthWaiting = false;
-    bytesToEarn = 0;
+    promoted = true;
+    bytesUntilWarmup = 0;
+  }
+
+  /** Counts finished work, and asks for the warm-up once it adds up. */
+  void countWork(long bytes) {
+    long before = bytesUntilWarmup;
+    if (before > 0 && bytes >= SHORTEST_VECTOR) {
+      long after = before - Math.max(bytes, LEAST_BYTES_PER_CALL);
+      bytesUntilWarmup = after;
+      if (after <= 0) {
+        request();
+      }
+    }
   }
 
   /** Makes the plain loops do much more work before the next attempt. */
-  void postpone() {
-    worthWaiting = false;
-    bytesToEarn = BYTES_BETWEEN_ATTEMPTS;
+  @Override
+  protected void postpone() {
+    bytesUntilWarmup = BYTES_BETWEEN_ATTEMPTS;
   }
 
-  /** Lets the warmer go first if plain loops would take a while over so many bytes. */
-  void expect(long bytes, long patienceNanos) {
-    if (worthWaiting && bytes >= SHORTEST_WAITING) {
-      if (bytes >= SHORTEST_ASKING) {
-        KernelWarmer.request(this);
-      }
-      awaitBriefly(patienceNanos);
-    }
-  }
-
-  /** Waits while the warmer is at work, unless that was in vain before. An interrupt stays set. */
-  void awaitBriefly(long patienceNanos) {
+  @Override
+  protected boolean warmUp() {
     try {
-      if (worthWaiting && !KernelWarmer.await(this, Math.min(patienceNanos, LONGEST_WAIT_NANOS))) {
-        worthWaiting = false;
+      // In an inherited mode every call of a loop would change it, and that would be timed too.
+      var unused = new FloatMode().enterDefault();
+      Kernel vectors = VectorSupport.hasOptimizingCompiler() ? vectorKernel() : null;
+      if (vectors != null && new WarmupLoop(dispatcher.reduction).untilFast(vectors, variants)) {
+        promote(vectors);
+        return true;
       }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
+      postpone();
+      // If there are vector loops, the compiler may only have been busy.
+      return vectors == null;
+    } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
+      // The Vector API is incubating, and a later JDK may change it.
+      postpone();
+      // Logging needs heap.
+      if (!HeapReserve.isOutOfMemory(e)) {
+        System.getLogger("dev.weft.kernel")
+            .log(Level.WARNING, dispatcher.reduction + " keeps its slower, scalar kernel", e);
+      }
+      return true;
     }
   }
 
-  /** Counts finished work, and asks for vector loops once it adds up. */
-  void earn(long bytes) {
-    long before = bytesToEarn;
-    if (before > 0 && bytes >= SHORTEST_VECTOR) {
-      long after = before - Math.max(bytes, LEAST_BYTES_PER_CALL);
-      bytesToEarn = after;
-      if (after <= 0) {
-        KernelWarmer.request(this);
+  /** Both tiers of a reduction get the same kernel, since they share loops. */
+  private @Nullable Kernel vectorKernel() {
+    for (KernelTier tier : List.of(dispatcher.twoInputs, dispatcher.manyInputs)) {
+      if (tier.isPromoted()) {
+        return tier.kernel();
       }
     }
+    return Kernel.vectors(dispatcher.reduction);
   }
 }

@@ -2,52 +2,18 @@ package dev.weft.internal.kernel;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
-import java.util.List;
+import dev.weft.internal.jit.Warmup;
+import java.time.Duration;
 
 /** Which kernels this JVM runs. */
 public final class Kernels {
   private static final int NARROWEST_BITS = 128;
-  private static final long HEAD_START_NANOS = 60_000_000;
 
   private Kernels() {}
 
-  /**
-   * Starts compiling the F32 sum of two inputs in the background, ahead of its first use. It gets a
-   * head start, so that it is about done when a job has set up its buffers.
-   */
-  public static void warmUp() {
-    KernelTier commonest = KernelDispatcher.of(DType.F32, ReduceOp.SUM).twoInputs;
-    KernelWarmer.request(commonest);
-    try {
-      KernelWarmer.await(commonest, HEAD_START_NANOS);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    }
-  }
-
-  /** Leaves the core to what {@link #warmUp} began, if that is still going on. */
-  public static void yieldToWarmUp(long patienceNanos) {
-    KernelDispatcher.of(DType.F32, ReduceOp.SUM).twoInputs.awaitBriefly(patienceNanos);
-  }
-
-  /**
-   * Compiles the vector loops of a reduction now, for a benchmark that must not time the plain
-   * ones.
-   *
-   * @return whether later folds use vector loops; false where this JVM cannot make them fast
-   */
-  public static boolean awaitWarm(DType type, ReduceOp op) throws InterruptedException {
-    KernelDispatcher dispatcher = KernelDispatcher.of(type, op);
-    for (KernelTier tier : List.of(dispatcher.twoInputs, dispatcher.manyInputs)) {
-      KernelWarmer.request(tier);
-      KernelWarmer.await(tier, Long.MAX_VALUE);
-    }
-    return dispatcher.twoInputs.isGranted() && dispatcher.manyInputs.isGranted();
-  }
-
-  /** {@return whether this JVM has vector loops for a reduction, compiled or not} */
-  public static boolean hasVectorLoops(DType type, ReduceOp op) {
-    return Kernel.vectors(Reduction.of(type, op)) != null;
+  /** Makes the warm-up rules of a rank. Its commonest reduction is the F32 sum of two inputs. */
+  public static Warmup newWarmup(Duration timeout) {
+    return new Warmup(timeout, KernelDispatcher.of(DType.F32, ReduceOp.SUM).twoInputs);
   }
 
   /** {@return one line on the kernels in use, with the remedy if they are scalar} */

@@ -28,7 +28,7 @@ enum LoopVariant {
 
   /** The shape whose loop does this one's work as well, so that fewer loops are compiled. */
   LoopVariant servedBy(Reduction reduction) {
-    if (reduction.isHalf() || this == PAIR || this == TWIN) {
+    if (reduction.isNarrow() || this == PAIR || this == TWIN) {
       return this;
     } else if (this == LAST) {
       return TWIN;

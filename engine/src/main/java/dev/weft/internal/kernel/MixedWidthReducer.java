@@ -2,19 +2,17 @@ package dev.weft.internal.kernel;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
+import dev.weft.internal.type.TypeDescriptor;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 
 /**
- * Folds in which each operand is either of a type narrower than F32, or a partial result in F32.
- * The arithmetic is that of {@link CpuReducer}, so a fold done in several parts gives the same
- * bits.
- *
- * <p>Operands may be of any origin. The output may be exactly an input of its own type.
+ * Implements {@link Reducer#runMixed}, in which each operand is either of a narrow type or a
+ * partial result in F32. It works through {@link Tiles}, with plain loops over arrays.
  */
-public final class MixedWidthReducer {
+final class MixedWidthReducer {
   private final Operands inputs = new Operands();
   private final List<DType> types = new ArrayList<>();
   private final KernelScratch scratch;
@@ -23,30 +21,13 @@ public final class MixedWidthReducer {
     this.scratch = scratch;
   }
 
-  /** {@return the type that holds a reduction's partial results without an extra rounding} */
-  public static DType partialType(DType type, ReduceOp op) {
-    return isNarrow(type) && op != ReduceOp.MIN && op != ReduceOp.MAX ? DType.F32 : type;
-  }
-
-  private static boolean isNarrow(DType type) {
-    return type.byteSize() < Float.BYTES && type.supports(ReduceOp.AVG);
-  }
-
   /** Queues the next input of {@link #run}. */
-  public void input(DType type, MemorySegment segment, long offset) {
+  void input(DType type, MemorySegment segment, long offset) {
     types.add(type);
     inputs.add(segment, offset);
   }
 
-  /**
-   * Folds {@code count} elements of the queued inputs, and empties the queue, even if it throws. A
-   * narrow output is rounded and gets the canonical NaN.
-   *
-   * @param op SUM, PROD or AVG
-   * @param divisor what AVG divides the sum by; ignored by other operators
-   */
-  public void run(
-      ReduceOp op, int divisor, DType type, MemorySegment out, long offset, long count) {
+  void run(ReduceOp op, int divisor, DType type, MemorySegment out, long offset, long count) {
     try {
       if (op == ReduceOp.MIN || op == ReduceOp.MAX) {
         throw new IllegalArgumentException(op + " has no partial results in F32");
@@ -123,7 +104,7 @@ public final class MixedWidthReducer {
   }
 
   private static void check(DType type, MemorySegment segment, long offset, long count) {
-    if (type != DType.F32 && !isNarrow(type)) {
+    if (TypeDescriptor.of(type).accumulator() != DType.F32) {
       throw new IllegalArgumentException(type + " does not accumulate in F32");
     }
     Objects.checkFromIndexSize(

@@ -1,5 +1,6 @@
 package dev.weft.internal.kernel;
 
+import dev.weft.internal.memory.ThreadConfinement;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Objects;
@@ -18,12 +19,8 @@ final class NativeSegments {
   /** The class of native segments, and the superclass of mapped ones. */
   private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
 
-  /** Never started, so it owns no arena. */
-  private static final Thread STRANGER = new Thread(null, null, "weft-never-started", 0, false);
-
-  static {
-    STRANGER.setContextClassLoader(null);
-  }
+  /** Read here, so that no loop is compiled before its class is initialized. */
+  private static final Thread NEVER_STARTED = ThreadConfinement.NEVER_STARTED;
 
   private NativeSegments() {}
 
@@ -37,13 +34,13 @@ final class NativeSegments {
   }
 
   static boolean isConfined(MemorySegment offHeap) {
-    return !NATIVE.cast(offHeap).isAccessibleBy(STRANGER);
+    return !NATIVE.cast(offHeap).isAccessibleBy(NEVER_STARTED);
   }
 
   /** Returns its argument, with a class and an owner that the compiler knows. */
   static MemorySegment unowned(MemorySegment segment) {
     MemorySegment known = NATIVE.cast(segment);
-    if (!known.isAccessibleBy(STRANGER)) {
+    if (!known.isAccessibleBy(NEVER_STARTED)) {
       throw new AssertionError("a confined segment reached a kernel");
     }
     return known;

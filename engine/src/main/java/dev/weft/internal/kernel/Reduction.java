@@ -2,6 +2,7 @@ package dev.weft.internal.kernel;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
+import dev.weft.internal.type.TypeDescriptor;
 
 /** What a kernel computes. Pairs that give the same bits share one value: see {@link #of}. */
 record Reduction(DType type, ReduceOp op) {
@@ -29,24 +30,21 @@ record Reduction(DType type, ReduceOp op) {
     return new Reduction(same, op);
   }
 
-  boolean isHalf() {
-    return type == DType.BF16 || type == DType.F16;
+  boolean isNarrow() {
+    return TypeDescriptor.of(type).isNarrow();
   }
 
   boolean accumulatesInF32() {
-    return type == DType.F32 || isHalf();
+    return TypeDescriptor.of(type).accumulator() == DType.F32;
   }
 
   boolean isFloating() {
-    return accumulatesInF32() || type == DType.F64;
+    return TypeDescriptor.of(type).kind() == TypeDescriptor.Kind.FLOATING;
   }
 
   /** Whether values are ordered as unsigned numbers. */
   boolean isUnsigned() {
-    return switch (type) {
-      case BOOL, U8, U16, U32, U64 -> true;
-      default -> false;
-    };
+    return TypeDescriptor.of(type).kind() == TypeDescriptor.Kind.UNSIGNED;
   }
 
   @Override

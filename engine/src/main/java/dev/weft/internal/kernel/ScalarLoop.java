@@ -24,8 +24,12 @@ final class ScalarLoop {
   private static final int SIZE = TYPE.byteSize();
   private static final boolean IN_F32 = REDUCTION.accumulatesInF32();
   private static final boolean UNSIGNED = REDUCTION.isUnsigned();
-  private static final boolean READS_F32 = REDUCTION.isHalf() && ARGUMENT.shape().readsTotals();
-  private static final boolean WRITES_F32 = REDUCTION.isHalf() && ARGUMENT.shape().writesTotals();
+  private static final boolean READS_F32 = REDUCTION.isNarrow() && ARGUMENT.variant().readsTotals();
+  private static final boolean WRITES_F32 =
+      REDUCTION.isNarrow() && ARGUMENT.variant().writesTotals();
+
+  /** How many times longer an F32 total is than an element. */
+  private static final long TOTAL_SCALE = Float.BYTES / SIZE;
 
   private ScalarLoop() {}
 
@@ -46,10 +50,13 @@ final class ScalarLoop {
     MemorySegment to = NativeSegments.unowned(out);
     MemorySegment also = NativeSegments.unowned(twin);
     for (int i = 0; i < bytes; i += SIZE) {
-      long x = READS_F32 ? left.get(JAVA_INT_UNALIGNED, aOffset + 2L * i) : load(left, aOffset + i);
+      long x =
+          READS_F32
+              ? left.get(JAVA_INT_UNALIGNED, aOffset + TOTAL_SCALE * i)
+              : load(left, aOffset + i);
       long total = combine(x, load(right, bOffset + i));
       if (WRITES_F32) {
-        to.set(JAVA_INT_UNALIGNED, outOffset + 2L * i, (int) total);
+        to.set(JAVA_INT_UNALIGNED, outOffset + TOTAL_SCALE * i, (int) total);
       } else {
         long result = finish(total, divisor);
         store(to, outOffset + i, result);

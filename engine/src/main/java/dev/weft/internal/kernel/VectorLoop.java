@@ -26,8 +26,8 @@ final class VectorLoop {
   private static final VectorOperators.Binary OP = VectorOperations.operator(REDUCTION.op());
   private static final ByteOrder ORDER = ByteOrder.nativeOrder();
   private static final int STEP = SPECIES.vectorByteSize();
-  private static final boolean TWIN = ARGUMENT.shape() == LoopVariant.TWIN;
-  private static final boolean FINISHES = !ARGUMENT.shape().writesTotals();
+  private static final boolean TWIN = ARGUMENT.variant() == LoopVariant.TWIN;
+  private static final boolean FINISHES = !ARGUMENT.variant().writesTotals();
   private static final boolean DIVIDES = FINISHES && REDUCTION.op() == ReduceOp.AVG;
   private static final boolean FIXES_NAN = FINISHES && REDUCTION.isFloating();
   private static final boolean UNSIGNED = REDUCTION.isUnsigned();

@@ -2,6 +2,7 @@ package dev.weft.internal.kernel;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
+import dev.weft.internal.type.TypeDescriptor;
 import java.util.Arrays;
 import jdk.incubator.vector.Vector;
 import jdk.incubator.vector.VectorOperators;
@@ -21,15 +22,7 @@ final class VectorOperations {
   /** The lanes that hold a type. The element type is erased, so that one template serves all. */
   @SuppressWarnings("unchecked")
   static VectorSpecies<Object> species(DType type) {
-    Class<?> lane =
-        switch (type) {
-          case BOOL, I8, U8 -> byte.class;
-          case I16, U16, F16, BF16 -> short.class;
-          case I32, U32 -> int.class;
-          case I64, U64 -> long.class;
-          case F32, COMPLEX64 -> float.class;
-          case F64 -> double.class;
-        };
+    Class<?> lane = TypeDescriptor.of(type).storage();
     return (VectorSpecies<Object>) VectorSpecies.of(lane, SHAPE);
   }
 

@@ -29,6 +29,7 @@ final class WarmupLoop {
     }
   }
 
+  private static final int FIRST_JDK_FOR_SPARSE_PACE = 25;
   private static final int VECTORS_PER_CALL = 8;
   private static final int VECTORS_PER_PROOF = 64;
   private static final int CALLS_PER_ROUND = 1000;
@@ -47,7 +48,7 @@ final class WarmupLoop {
   /** Per vector: a few nanoseconds if compiled well, tens as objects, and hundreds if emulated. */
   private static final long FAST_NANOS = 12;
 
-  private static final long FAST_NANOS_OF_HALVES = 48;
+  private static final long FAST_NANOS_OF_NARROW_TYPES = 48;
   private static final long COMPILED_NANOS = 120;
 
   private final MemorySegment input = Arena.ofAuto().allocate(KernelScratch.TOTALS_BYTES, 64);
@@ -57,17 +58,23 @@ final class WarmupLoop {
 
   WarmupLoop(Reduction reduction) {
     divisor = reduction.op() == ReduceOp.AVG ? 2 : 1;
-    fastNanos = reduction.isHalf() ? FAST_NANOS_OF_HALVES : FAST_NANOS;
+    fastNanos = reduction.isNarrow() ? FAST_NANOS_OF_NARROW_TYPES : FAST_NANOS;
   }
 
   /** Returns true once the loops run at their compiled speed. Those that never do are discarded. */
-  boolean untilFast(Kernel kernel, List<LoopVariant> shapes, Pace pace) {
-    List<LoopVariant> slow = new ArrayList<>(shapes);
+  boolean untilFast(Kernel kernel, List<LoopVariant> variants) {
+    boolean sparse = Runtime.version().feature() >= FIRST_JDK_FOR_SPARSE_PACE;
+    return (sparse && untilFast(kernel, variants, Pace.SPARSE))
+        || untilFast(kernel, variants, Pace.DENSE);
+  }
+
+  private boolean untilFast(Kernel kernel, List<LoopVariant> variants, Pace pace) {
+    List<LoopVariant> slow = new ArrayList<>(variants);
     for (int round = 0; round < MOST_ROUNDS; round++) {
       for (int i = slow.size() - 1; i >= 0; i--) {
         CompiledLoop loop = kernel.loop(slow.get(i));
-        if (loop.proven || exercise(loop, kernel.step, pace)) {
-          loop.proven = true;
+        if (loop.fast || exercise(loop, kernel.step, pace)) {
+          loop.fast = true;
           slow.remove(i);
         }
       }
@@ -77,8 +84,8 @@ final class WarmupLoop {
       LockSupport.parkNanos(round < HEATING_ROUNDS ? SHORT_PAUSE_NANOS : LONG_PAUSE_NANOS);
     }
     for (LoopVariant variant : slow) {
-      // Shapes share loops, so a proven one may be in use already.
-      if (!kernel.loop(variant).proven) {
+      // Variants share loops, so a fast one may be in use already.
+      if (!kernel.loop(variant).fast) {
         kernel.discard(kernel.loop(variant));
       }
     }
@@ -86,7 +93,7 @@ final class WarmupLoop {
   }
 
   /** Does one round of calls, and tells whether the loop is fast. */
-  private boolean exercise(CompiledLoop loop, int step, Pace pace) {
+  boolean exercise(CompiledLoop loop, int step, Pace pace) {
     long nanos = 0;
     for (int calls = 0; calls < CALLS_PER_ROUND; calls += pace.emptyCalls) {
       time(loop, 0, pace.emptyCalls);

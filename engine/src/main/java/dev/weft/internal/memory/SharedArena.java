@@ -21,15 +21,13 @@ public final class SharedArena implements Arena {
   private static final long LARGEST_SLAB = 64 << 20;
   private static final int REGIONS_PER_STEP = 4;
 
-  private static final long LARGE_BYTES = 8 << 20;
-
   /** Beyond any machine, and low enough that rounding up cannot overflow. */
   private static final long LARGEST_REQUEST = 1L << 60;
 
   /** The rank that an arena was opened for. */
   public interface Owner {
-    /** Runs at the end of each allocation of megabytes. */
-    void allocatedLarge();
+    /** Runs at the end of each allocation, without the arena's lock. */
+    void allocated(long bytes);
 
     /** The error for the caller when the system has no memory or descriptor to give. */
     WeftException lacks(WeftException shortage);
@@ -63,8 +61,8 @@ public final class SharedArena implements Arena {
     } catch (WeftException shortage) {
       throw owner == null ? shortage : owner.lacks(shortage);
     }
-    if (byteSize >= LARGE_BYTES && owner != null) {
-      owner.allocatedLarge();
+    if (owner != null) {
+      owner.allocated(byteSize);
     }
     return taken;
   }

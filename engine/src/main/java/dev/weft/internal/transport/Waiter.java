@@ -1,5 +1,6 @@
 package dev.weft.internal.transport;
 
+import dev.weft.internal.jit.Warmup;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 
@@ -12,18 +13,11 @@ public final class Waiter {
   private static final int SPINS = 1024;
   private static final long YIELD_NANOS = 2_000_000;
   private static final long BUSY_NANOS = 250_000;
-  private static final int TIMEOUT_PER_PATIENCE = 16;
   private static final int NAP_SHARE = 16;
   private static final long LONGEST_NAP_NANOS = 5_000_000;
   private static final int NAPPING_PER_COST = 8;
   private static final long LONGEST_NAPPING_NANOS = 500_000_000;
   private static final long PAUSE_NANOS = 250_000_000;
-
-  /**
-   * How many waits of this JVM are still to be napped through. Spinning would have the JIT take the
-   * core to compile the polling, in calls that are too cold to gain from it. Updates may be lost.
-   */
-  private static int coldWaits = 64;
 
   /** Tells a waiter that its group has failed or closed. */
   public interface Alarm {
@@ -72,15 +66,10 @@ public final class Waiter {
     this.timeoutNanos = timeout.toNanos();
   }
 
-  /** How long this rank may wait for something of its own without looking late to its peers. */
-  public long patienceNanos() {
-    return timeoutNanos / TIMEOUT_PER_PATIENCE;
-  }
-
   /** Spinning only delays the awaited thread when it needs this core. */
   public void shareCore(boolean shared) {
     sharesCore = shared;
-    spins = shared || coldWaits > 0 ? 0 : SPINS;
+    spins = shared || !Warmup.allowsSpinning() ? 0 : SPINS;
   }
 
   /** Restarts the back-off and the deadline. */
@@ -116,7 +105,7 @@ public final class Waiter {
     long waited = now - idleSince;
     if (waited > timeoutNanos) {
       throw new GaveUp(Reason.TIMEOUT);
-    } else if (waited >= YIELD_NANOS || coldWaits > 0) {
+    } else if (waited >= YIELD_NANOS || !Warmup.allowsSpinning()) {
       nap(waited);
     } else if (now - yieldAgainAt >= 0) {
       yieldOnce(now);
@@ -128,10 +117,7 @@ public final class Waiter {
   }
 
   private void beginWait(long now) {
-    int cold = coldWaits;
-    if (cold > 0) {
-      coldWaits = cold - 1;
-    }
+    Warmup.beforeWait();
     shareCore(sharesCore);
     idleRounds = spins + 1;
     idleSince = now;

@@ -3,6 +3,7 @@ package dev.weft.internal.algorithm;
 import dev.weft.internal.algorithm.SimulatedLink.Tally;
 import dev.weft.internal.algorithm.SimulatedLink.Wire;
 import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.kernel.TestKernels;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.Waiter;
 import java.time.Duration;
@@ -53,7 +54,10 @@ final class Simulation {
             long[] sequence = {0};
             try (CollectiveExecutor collectives =
                 new CollectiveExecutor(
-                    topology, peer -> link(wires, rank, peer, tallies.get(rank)), waiter)) {
+                    topology,
+                    peer -> link(wires, rank, peer, tallies.get(rank)),
+                    waiter,
+                    TestKernels.newReducer())) {
               program.accept(rank, call -> collectives.run(call, ++sequence[0]));
             } catch (RuntimeException | Error e) {
               failure.compareAndSet(null, e);

@@ -30,7 +30,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class CpuReducerTest {
-  private final CpuReducer fold = new CpuReducer();
+  private final Reducer fold = TestKernels.newReducer();
 
   @ParameterizedTest
   @CsvSource({
@@ -215,7 +215,7 @@ class CpuReducerTest {
   @Tag("slow")
   @Test
   void closingAnArenaUnderARunningFoldThrows() throws InterruptedException {
-    Kernels.awaitWarm(DType.F32, ReduceOp.SUM);
+    TestKernels.awaitWarm(DType.F32, ReduceOp.SUM);
     fold.select(DType.F32, ReduceOp.SUM, 1);
     Arena arena = Arena.ofShared();
     // Large enough that freeing it unmaps it, so that a stray access would end the JVM.

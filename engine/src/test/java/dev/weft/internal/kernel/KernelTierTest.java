@@ -11,17 +11,9 @@ class KernelTierTest {
       new KernelDispatcher(Reduction.of(DType.I32, ReduceOp.SUM)).twoInputs;
 
   @Test
-  void aShortCallAsksForNothing() throws InterruptedException {
-    tier.expect(64 << 10, Long.MAX_VALUE);
-    tier.earn(64 << 10);
-    assertThat(KernelWarmer.await(tier, 0)).as("the warmer has no such work").isTrue();
-    assertThat(tier.isGranted()).isFalse();
-  }
-
-  @Test
-  void anInterruptedCallerKeepsItsFlag() {
-    Thread.currentThread().interrupt();
-    tier.expect(1 << 20, Long.MAX_VALUE);
-    assertThat(Thread.interrupted()).isTrue();
+  void aLittleWorkAsksForNothing() throws InterruptedException {
+    tier.countWork(64 << 10);
+    assertThat(tier.await(0)).as("no warm-up is queued").isTrue();
+    assertThat(tier.isPromoted()).isFalse();
   }
 }

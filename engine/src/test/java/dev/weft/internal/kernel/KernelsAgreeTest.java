@@ -6,11 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import com.sun.management.ThreadMXBean;
 import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.internal.kernel.Samples.Pair;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -21,27 +23,28 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Each family of loops, chosen by hand and not by the warmer, against the serial fold. */
+/** Each family of loops, chosen here and not by the warm-up, against the serial fold. */
 class KernelsAgreeTest {
   private static final String PAIRS = "dev.weft.internal.kernel.Samples#everyPair";
+  private static final int MOST_ROUNDS = 4000;
   private static final byte GUARD = 0x5a;
   private static final int[][] SHAPES = {{2, 1}, {2, 2}, {3, 1}, {4, 4}, {5, 2}};
 
   static KernelDispatcher scalar(Pair pair) {
     KernelDispatcher dispatcher = KernelDispatcher.of(pair.type(), pair.op());
-    return dispatcher.keptTo(dispatcher.scalar);
+    return TestKernels.fixedTo(dispatcher.reduction, dispatcher.scalar);
   }
 
   static KernelDispatcher plain(Pair pair) {
     KernelDispatcher dispatcher = new KernelDispatcher(Reduction.of(pair.type(), pair.op()));
-    return dispatcher.keptTo(dispatcher.twoInputs.kernel());
+    return TestKernels.fixedTo(dispatcher.reduction, dispatcher.twoInputs.kernel());
   }
 
   static KernelDispatcher vector(Pair pair) {
     assumeTrue(Kernels.vectorBits() > 0, "this JVM has no vectors");
     KernelDispatcher dispatcher = KernelDispatcher.of(pair.type(), pair.op());
     Kernel vectors = Kernel.vectors(dispatcher.reduction);
-    return vectors == null ? plain(pair) : dispatcher.keptTo(vectors);
+    return vectors == null ? plain(pair) : TestKernels.fixedTo(dispatcher.reduction, vectors);
   }
 
   @ParameterizedTest
@@ -70,7 +73,7 @@ class KernelsAgreeTest {
 
   @Test
   void severalBlocks() throws InterruptedException {
-    Kernels.awaitWarm(DType.F32, ReduceOp.SUM);
+    TestKernels.awaitWarm(DType.F32, ReduceOp.SUM);
     check(
         KernelDispatcher.of(DType.F32, ReduceOp.SUM),
         new Pair(DType.F32, ReduceOp.SUM),
@@ -113,9 +116,37 @@ class KernelsAgreeTest {
     }
   }
 
+  /**
+   * A vector is an object on the heap until the optimizing compiler keeps it in a register. So
+   * garbage tells whether a loop was compiled well, and no clock is needed.
+   */
   @Test
-  void theCompiledF32Sum() throws InterruptedException {
-    checkCompiled(new Pair(DType.F32, ReduceOp.SUM));
+  void theCompiledF32SumMakesNoGarbageAndAgrees() throws InterruptedException {
+    Reduction sum = Reduction.of(DType.F32, ReduceOp.SUM);
+    Kernel vectors = Kernel.vectors(sum);
+    assertThat(vectors).as("the vector kernel; this JVM has: %s", Kernels.describe()).isNotNull();
+    assertThat(garbage(vectors.loop(LoopVariant.PAIR))).as("garbage when cold").isPositive();
+
+    WarmupLoop warmup = new WarmupLoop(sum);
+    for (LoopVariant variant : LoopVariant.values()) {
+      CompiledLoop loop = vectors.loop(variant);
+      for (int round = 0; round < MOST_ROUNDS && garbage(loop) > 0; round++) {
+        var unusedVerdict = warmup.exercise(loop, vectors.step, WarmupLoop.Pace.DENSE);
+        Thread.sleep(10);
+      }
+      assertThat(garbage(loop)).as("garbage of the compiled %s loop", variant).isZero();
+    }
+    checkShapes(TestKernels.fixedTo(sum, vectors), new Pair(DType.F32, ReduceOp.SUM));
+  }
+
+  /** The bytes of heap that one call of a loop takes. */
+  private static long garbage(CompiledLoop loop) {
+    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    KernelScratch scratch = new KernelScratch();
+    MemorySegment data = scratch.totals();
+    long before = threads.getCurrentThreadAllocatedBytes();
+    loop.run(data, 0, data, 0, data, 0, data, 0, 512, 1, scratch);
+    return threads.getCurrentThreadAllocatedBytes() - before;
   }
 
   /** The F16 loop works on scaled floats, so it is held to the array loop on all 2^32 pairs. */
@@ -123,7 +154,7 @@ class KernelsAgreeTest {
   @ParameterizedTest
   @EnumSource(names = {"SUM", "MIN", "MAX"})
   void everyTwoF16Values(ReduceOp op) throws InterruptedException {
-    assumeTrue(Kernels.awaitWarm(DType.F16, op), "this JVM has no vectors");
+    assumeTrue(TestKernels.awaitWarm(DType.F16, op), "this JVM has no vectors");
     KernelDispatcher vectors = KernelDispatcher.of(DType.F16, op);
     KernelDispatcher arrays = plain(new Pair(DType.F16, op));
     KernelScratch scratch = new KernelScratch();
@@ -147,16 +178,17 @@ class KernelsAgreeTest {
   @ParameterizedTest
   @MethodSource(PAIRS)
   void everyKernelCompilesAndAgrees(Pair pair) throws InterruptedException {
-    boolean hasVectors = Kernels.hasVectorLoops(pair.type(), pair.op());
-    assertThat(checkCompiled(pair)).as("vector loops got fast").isEqualTo(hasVectors);
+    boolean hasVectors = Kernel.vectors(Reduction.of(pair.type(), pair.op())) != null;
+    assertThat(TestKernels.awaitWarm(pair.type(), pair.op()))
+        .as("vector loops got fast")
+        .isEqualTo(hasVectors);
+    checkShapes(KernelDispatcher.of(pair.type(), pair.op()), pair);
   }
 
-  private static boolean checkCompiled(Pair pair) throws InterruptedException {
-    boolean fast = Kernels.awaitWarm(pair.type(), pair.op());
+  private static void checkShapes(KernelDispatcher dispatcher, Pair pair) {
     for (int[] shape : SHAPES) {
-      check(KernelDispatcher.of(pair.type(), pair.op()), pair, shape[0], shape[1], 20_011, 8);
+      check(dispatcher, pair, shape[0], shape[1], 20_011, 8);
     }
-    return fast;
   }
 
   static void checkShortLengths(KernelDispatcher dispatcher, Pair pair) {

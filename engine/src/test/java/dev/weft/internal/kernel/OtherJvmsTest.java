@@ -9,6 +9,7 @@ import dev.weft.ReduceOp;
 import dev.weft.internal.kernel.Samples.Pair;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -50,12 +51,12 @@ class OtherJvmsTest {
     private Child() {}
 
     public static void main(String[] args) throws InterruptedException {
-      Kernels.warmUp();
+      Kernels.newWarmup(Duration.ofMinutes(2)).afterJoin(2, false);
       for (DType type : List.of(DType.F32, DType.BF16, DType.F16, DType.U16, DType.F64)) {
         boolean averages = type.supports(ReduceOp.AVG) && type != DType.F16;
         Pair pair = new Pair(type, averages ? ReduceOp.AVG : ReduceOp.MIN);
         if (Kernels.vectorBits() == 0) {
-          assertThat(Kernels.awaitWarm(type, pair.op())).isFalse();
+          assertThat(TestKernels.awaitWarm(type, pair.op())).isFalse();
           KernelsAgreeTest.checkShortLengths(KernelDispatcher.of(type, pair.op()), pair);
         } else {
           KernelsAgreeTest.checkShortLengths(KernelsAgreeTest.vector(pair), pair);

@@ -1,0 +1,73 @@
+package dev.weft.internal.jit;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+class WarmupTest {
+  private final CompletableFuture<Boolean> outcome = new CompletableFuture<>();
+  private final AtomicInteger attempts = new AtomicInteger();
+  private final WarmupTask task =
+      new WarmupTask() {
+        @Override
+        protected boolean warmUp() {
+          attempts.incrementAndGet();
+          return outcome.join();
+        }
+
+        @Override
+        protected void postpone() {}
+      };
+  private final Warmup warmup = new Warmup(Duration.ofMillis(160), task);
+
+  @AfterEach
+  void endTheTask() {
+    outcome.complete(true);
+  }
+
+  @Test
+  void smallEventsStartNothing() throws InterruptedException {
+    warmup.afterJoin(1, false);
+    warmup.afterJoin(2, true);
+    warmup.afterAllocation(1 << 30);
+    warmup.beforeCall(task, (1 << 20) - 1);
+    assertThat(task.await(0)).as("no task is queued").isTrue();
+  }
+
+  @Test
+  void aLargeCallStartsTheTaskAndWaitsInVainOnlyOnce() throws InterruptedException {
+    warmup.beforeCall(task, 1 << 20);
+    assertThat(task.await(0)).as("the task has ended").isFalse();
+    assertThat(task.worthWaiting).isFalse();
+  }
+
+  @Test
+  void anInterruptedCallerKeepsItsFlag() {
+    Thread.currentThread().interrupt();
+    warmup.beforeCall(task, 1 << 20);
+    assertThat(Thread.interrupted()).isTrue();
+  }
+
+  @Test
+  void aTaskThatSucceededIsNotRepeated() throws InterruptedException {
+    assertThat(attemptsOfTwoRequests(true)).isEqualTo(1);
+  }
+
+  @Test
+  void aTaskThatFailedCanBeRequestedAgain() throws InterruptedException {
+    assertThat(attemptsOfTwoRequests(false)).isEqualTo(2);
+  }
+
+  private int attemptsOfTwoRequests(boolean succeeds) throws InterruptedException {
+    outcome.complete(succeeds);
+    for (int request = 0; request < 2; request++) {
+      task.request();
+      task.await(Long.MAX_VALUE);
+    }
+    return attempts.get();
+  }
+}
