@@ -1,7 +1,7 @@
 package dev.weft.cli;
 
 import dev.weft.internal.config.KnownVariables;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.Map;
@@ -12,7 +12,7 @@ public final class Warnings {
 
   /** Warns of each misspelt variable in this process's environment. */
   public static void ofVariables(PrintWriter err) {
-    for (String warning : new Variables(System.getenv()).warnings()) {
+    for (String warning : new Settings(System.getenv()).warnings()) {
       Errors.say(err, "weft: warning", warning);
     }
   }

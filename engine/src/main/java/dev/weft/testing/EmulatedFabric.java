@@ -2,13 +2,13 @@ package dev.weft.testing;
 
 import dev.weft.Config;
 import dev.weft.Group;
+import dev.weft.internal.config.DeviceMatrix;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.group.DefaultGroupFactory;
 import dev.weft.internal.transport.Transport;
 import dev.weft.internal.transport.emulated.EmulatedNetwork;
 import dev.weft.internal.transport.verbs.ByteCounts;
 import dev.weft.internal.transport.verbs.ByteCounts.Way;
-import dev.weft.internal.transport.verbs.DeviceMatrix;
 import dev.weft.internal.transport.verbs.VerbsTransport;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;

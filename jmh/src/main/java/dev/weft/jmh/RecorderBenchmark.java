@@ -3,7 +3,7 @@ package dev.weft.jmh;
 import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.internal.call.Operation;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.recorder.GroupLog;
 import dev.weft.internal.recorder.Recorder;
 import java.time.Duration;
@@ -28,7 +28,8 @@ import org.openjdk.jmh.annotations.Warmup;
 @Warmup(iterations = 3, time = 1)
 @Measurement(iterations = 5, time = 1)
 public class RecorderBenchmark {
-  private final Recorder recorder = Recorder.start(new Variables(Map.of()), 0, 2, "host", 1);
+  private final Recorder recorder =
+      Recorder.start(new Settings(Map.of()).recorder(), 0, 2, "host", 1);
   private final GroupLog log = recorder.register("0", "", new int[] {0, 1}, Duration.ofMinutes(10));
   private long sequence;
 

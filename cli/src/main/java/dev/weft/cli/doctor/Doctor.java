@@ -4,7 +4,7 @@ import dev.weft.Config;
 import dev.weft.WeftException;
 import dev.weft.cli.doctor.CheckResult.Status;
 import dev.weft.cli.doctor.DoctorReport.Difference;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.probe.HostFacts;
 import dev.weft.internal.probe.JobProbe;
 import dev.weft.internal.probe.LinkReading;
@@ -28,7 +28,7 @@ final class Doctor {
    * @return whether no check failed on any rank
    */
   static boolean examine(Config config, Consumer<DoctorReport> report) {
-    Machine machine = new Machine(Path.of("/"), new Variables(config.variables()));
+    Machine machine = new Machine(Path.of("/"), new Settings(config.variables()));
     List<CheckResult> findings = checkMachine(machine, config);
     try (JobProbe job = new JobProbe(config)) {
       DoctorReport diagnosis = checkJob(job, findings);
@@ -58,7 +58,7 @@ final class Doctor {
             MemoryChecks.memlock(machine),
             InterfaceCheck.run(machine),
             TokenCheck.run(config),
-            VerbsCheck.run(machine, () -> HostFacts.rdmaDevices(machine.variables())),
+            VerbsCheck.run(machine, () -> HostFacts.rdmaDevices(machine.settings())),
             CudaCheck.run(),
             PjrtCheck.run(machine)));
   }

@@ -2,7 +2,7 @@ package dev.weft.cli.doctor;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,7 +11,7 @@ import java.util.Locale;
 import java.util.stream.Stream;
 
 /** The kernel's files under a root, and the environment. What cannot be read is empty. */
-record Machine(Path root, Variables variables) {
+record Machine(Path root, Settings settings) {
   String read(String file) {
     try {
       return Files.readString(root.resolve(file), ISO_8859_1).strip();
@@ -40,7 +40,7 @@ record Machine(Path root, Variables variables) {
 
   /** Whether {@code WEFT_TRANSPORT} leaves a job no other transport than this. */
   boolean insistsOn(String transport) {
-    return transport.equalsIgnoreCase(variables.text("WEFT_TRANSPORT"));
+    return settings.insistsOn(transport);
   }
 
   static String size(long bytes) {

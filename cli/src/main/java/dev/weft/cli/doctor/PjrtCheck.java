@@ -14,7 +14,7 @@ final class PjrtCheck {
   private PjrtCheck() {}
 
   static CheckResult run(Machine machine) {
-    String plugin = machine.variables().text(VARIABLE);
+    String plugin = machine.settings().tpuLibrary();
     if (plugin == null) {
       return CheckResult.lacking(NAME, Status.ABSENT, "no plugin is named", REMEDY);
     }

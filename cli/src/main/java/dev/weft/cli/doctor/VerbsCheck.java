@@ -1,7 +1,7 @@
 package dev.weft.cli.doctor;
 
 import dev.weft.cli.doctor.CheckResult.Status;
-import dev.weft.internal.probe.HostFacts;
+
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,7 +20,7 @@ final class VerbsCheck {
   }
 
   static CheckResult run(Machine machine, UsableDevices usable) {
-    boolean needed = machine.insistsOn(NAME) || HostFacts.isRdmaRequested(machine.variables());
+    boolean needed = machine.insistsOn(NAME) || machine.settings().namesRdmaDevices();
     List<String> devices = machine.list(DEVICES);
     if (devices.isEmpty()) {
       return CheckResult.lacking(

@@ -3,7 +3,7 @@ package dev.weft.cli.doctor;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weft.cli.doctor.CheckResult.Status;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,7 +21,7 @@ class ChecksTest {
     assertThat(VerbsCheck.run(machine(), List::of).status()).isEqualTo(Status.ABSENT);
     for (Map<String, String> asking :
         List.of(Map.of("WEFT_TRANSPORT", " Verbs "), Map.of("JACCL_IBV_DEVICES", "m.json"))) {
-      CheckResult finding = VerbsCheck.run(new Machine(root, new Variables(asking)), List::of);
+      CheckResult finding = VerbsCheck.run(new Machine(root, new Settings(asking)), List::of);
       assertThat(finding.status()).isEqualTo(Status.FAILED);
       assertThat(finding.remedy()).contains("rdma link add");
     }
@@ -81,7 +81,7 @@ class ChecksTest {
   @Test
   void aPluginThatIsNamedButMissingIsAWarning() {
     assertThat(PjrtCheck.run(machine()).status()).isEqualTo(Status.ABSENT);
-    Variables named = new Variables(Map.of("TPU_LIBRARY_PATH", root + "/libtpu.so"));
+    Settings named = new Settings(Map.of("TPU_LIBRARY_PATH", root + "/libtpu.so"));
     CheckResult finding = PjrtCheck.run(new Machine(root, named));
     assertThat(finding.status()).isEqualTo(Status.WARNING);
     assertThat(finding.summary()).endsWith("libtpu.so is not a file");
@@ -95,7 +95,7 @@ class ChecksTest {
   }
 
   private Machine machine() {
-    return new Machine(root, new Variables(Map.of()));
+    return new Machine(root, new Settings(Map.of()));
   }
 
   private void port(String device, int number, String state) throws IOException {

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.internal.call.Operation;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.recorder.GroupLog;
 import dev.weft.internal.recorder.Recorder;
 import dev.weft.internal.recorder.dump.Dump;
@@ -27,9 +27,8 @@ class RoundTripTest {
 
   @Test
   void bothEncodingsHoldEverythingAboutACall() throws IOException {
-    Variables variables =
-        new Variables(Map.of("WEFT_TRACE_DIR", folder.toString(), "WEFT_TRACE_STACKS", "1"));
-    try (Recorder recorder = Recorder.start(variables, 0, 1, "node", 0xabc)) {
+    Settings settings = new Settings(Map.of("WEFT_TRACE_DIR", folder.toString(), "WEFT_TRACE_STACKS", "1"));
+    try (Recorder recorder = Recorder.start(settings.recorder(), 0, 1, "node", 0xabc)) {
       GroupLog log = recorder.register("0", "about 0", new int[] {0}, Duration.ofSeconds(30));
       long id = log.issue(Operation.REDUCE, 5, DType.F32, ReduceOp.MAX, 0, -1, 20, 20, 5, false);
       log.started(id, 105);

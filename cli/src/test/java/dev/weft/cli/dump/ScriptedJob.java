@@ -4,7 +4,7 @@ import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.cli.analysis.Analyzer;
 import dev.weft.internal.call.Operation;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.recorder.GroupLog;
 import dev.weft.internal.recorder.Recorder;
 import dev.weft.internal.recorder.dump.DumpRequest;
@@ -101,11 +101,11 @@ public final class ScriptedJob implements AutoCloseable {
 
   public ScriptedJob(Path folder, int size, int entries, long jobId, IntFunction<String> hosts) {
     this.folder = folder;
-    Variables variables =
-        new Variables(
+    Settings settings =
+        new Settings(
             Map.of("WEFT_TRACE_DIR", folder.toString(), "WEFT_TRACE_ENTRIES", "" + entries));
     for (int rank = 0; rank < size; rank++) {
-      recorders.add(Recorder.start(variables, rank, size, hosts.apply(rank), jobId));
+      recorders.add(Recorder.start(settings.recorder(), rank, size, hosts.apply(rank), jobId));
     }
     world = new Team("0", IntStream.range(0, size).toArray());
   }

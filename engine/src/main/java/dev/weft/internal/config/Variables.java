@@ -1,6 +1,5 @@
 package dev.weft.internal.config;
 
-import dev.weft.internal.text.Printable;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -11,7 +10,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Typed reading of settings. A bad value is an error that names its variable. */
+/** Reads single variables as numbers, flags or times. A bad value is an error that names it. */
 public final class Variables {
   private static final Pattern DURATION =
       Pattern.compile("(\\d{1,12}(?:\\.\\d{1,9})?) *(ms|s|m|h)");
@@ -107,12 +106,12 @@ public final class Variables {
   }
 
   public IllegalArgumentException invalid(String name, String expected) {
-    return new IllegalArgumentException(
-        name
-            + " is \""
-            + Printable.of(String.valueOf(values.get(name)))
-            + "\"; set it to "
-            + expected);
+    return new SettingText(name, String.valueOf(values.get(name))).invalid(expected);
+  }
+
+  /** The value for its user to check, or null if it is unset or blank. */
+  @Nullable SettingText unchecked(String name) {
+    return text(name) == null ? null : new SettingText(name, String.valueOf(values.get(name)));
   }
 
   private static long millis(BigDecimal amount, String unit) {

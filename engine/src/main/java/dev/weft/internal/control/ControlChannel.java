@@ -1,6 +1,6 @@
 package dev.weft.internal.control;
 
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.Topic;
 import java.time.Duration;
@@ -23,7 +23,7 @@ public interface ControlChannel {
 
   int size();
 
-  Variables variables();
+  Settings settings();
 
   /** The same random number on every rank, and another one in every job. */
   long jobId();

@@ -2,7 +2,8 @@ package dev.weft.internal.control;
 
 import dev.weft.Config;
 import dev.weft.WeftException;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.JobSettings;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.Mailbox.Slot;
 import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.EventLoop;
@@ -29,8 +30,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One rank's membership of a job, and its side channel to the others. Safe for several threads. */
 public final class ControlPlane implements ControlChannel, AutoCloseable {
-  private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
-  private static final Duration DEFAULT_LIVENESS = Duration.ofMinutes(1);
   private static final long FLUSH_MILLIS = 3_000;
   private static final long PARTING_MILLIS = 250;
   private static final long LOOK_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
@@ -65,7 +64,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     }
   }
 
-  private final Variables variables;
+  private final Settings settings;
   private final Duration timeout;
   private final Duration joinTimeout;
   private final Duration liveness;
@@ -77,11 +76,12 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   private final @Nullable StartupExchange startup;
 
   private ControlPlane(Config config) {
-    variables = new Variables(config.variables());
-    timeout = variables.duration("WEFT_TIMEOUT", DEFAULT_TIMEOUT);
-    liveness = variables.duration("WEFT_LIVENESS", DEFAULT_LIVENESS);
-    joinTimeout = variables.duration("WEFT_JOIN_TIMEOUT", timeout);
-    network = ControlState.meet(config, variables, mailbox, joinTimeout, liveness);
+    settings = new Settings(config.variables());
+    JobSettings limits = settings.job();
+    timeout = limits.timeout();
+    liveness = limits.liveness();
+    joinTimeout = limits.joinTimeout();
+    network = ControlState.meet(config, settings, mailbox, joinTimeout, liveness);
     jobId = network == null ? ThreadLocalRandom.current().nextLong() : network.roster().jobId();
     startup =
         network == null
@@ -138,8 +138,8 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   }
 
   @Override
-  public Variables variables() {
-    return variables;
+  public Settings settings() {
+    return settings;
   }
 
   @Override

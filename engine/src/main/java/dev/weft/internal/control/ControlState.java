@@ -2,6 +2,7 @@ package dev.weft.internal.control;
 
 import dev.weft.Config;
 import dev.weft.SideChannel;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.config.Variables;
 import dev.weft.internal.net.AuthHandshake;
 import dev.weft.internal.net.EventLoop;
@@ -30,8 +31,9 @@ import org.jspecify.annotations.Nullable;
 record ControlState(EventLoop loop, Membership roster, ConnectionManager board) {
   /** Blocks until the ranks have met. Null for a job of one. */
   static @Nullable ControlState meet(
-      Config config, Variables variables, Mailbox mailbox, Duration limit, Duration liveness) {
+      Config config, Settings settings, Mailbox mailbox, Duration limit, Duration liveness) {
     SideChannel channel = config.sideChannel().orElse(null);
+    Variables variables = settings.launcherVariables();
     LauncherEnvironment launch = LauncherEnvironment.detect(variables);
     if (channel == null) {
       if (launch == null && variables.text("WEFT_COORDINATOR") != null) {
@@ -47,7 +49,7 @@ record ControlState(EventLoop loop, Membership roster, ConnectionManager board) 
       AllGatherRendezvous.alone(channel);
       return null;
     }
-    InetAddress chosen = LocalAddresses.chosen(variables);
+    InetAddress chosen = LocalAddresses.chosen(settings.address());
     int rank = launch == null ? 0 : launch.rank();
     String given;
     AuthHandshake.Secret secret;

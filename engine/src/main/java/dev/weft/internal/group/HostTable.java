@@ -25,7 +25,7 @@ final class HostTable {
 
   /** Fails on every rank if their {@code sharedSettings} differ. */
   HostTable(ControlChannel control, String sharedSettings) {
-    String host = control.hostName(control.rank()) + " " + control.variables().text("WEFT_HOST_ID");
+    String host = control.hostName(control.rank()) + " " + control.settings().hostId();
     String card = String.join("\0", host, kernel(host), allowedCores(), sharedSettings);
     List<byte[]> all = control.allGather(card.getBytes(UTF_8));
     cards = new String[all.size()][];

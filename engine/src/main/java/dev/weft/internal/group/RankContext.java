@@ -1,7 +1,8 @@
 package dev.weft.internal.group;
 
 import dev.weft.Config;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
+import dev.weft.internal.config.TransportChoice;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.failure.FailureCoordinator;
@@ -27,19 +28,18 @@ final class RankContext {
 
   /** Joins the job. The caller is the first user. */
   RankContext(Config config, @Nullable Function<ControlChannel, Transport> fabric) {
-    Variables variables = new Variables(config.variables());
-    for (String warning : variables.warnings()) {
+    Settings settings = new Settings(config.variables());
+    for (String warning : settings.warnings()) {
       System.getLogger("dev.weft").log(System.Logger.Level.WARNING, warning);
     }
-    reproducible = variables.flag("WEFT_REPRODUCIBLE", false);
-    TransportSelector.Choice choice =
-        fabric == null ? TransportSelector.Choice.read(variables) : TransportSelector.Choice.VERBS;
+    reproducible = settings.reproducible();
+    TransportChoice choice = fabric == null ? settings.transport() : TransportChoice.VERBS;
     control = ControlPlane.join(config);
     closers.add(control::close);
     try {
       recorder =
           Recorder.start(
-              variables,
+              settings.recorder(),
               control.rank(),
               control.size(),
               control.hostName(control.rank()),

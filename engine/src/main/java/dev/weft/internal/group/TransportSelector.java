@@ -1,12 +1,11 @@
 package dev.weft.internal.group;
 
 import dev.weft.internal.algorithm.GroupTopology;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.TransportChoice;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.transport.Transport;
 import dev.weft.internal.transport.shm.ShmTransport;
 import dev.weft.internal.transport.tcp.TcpTransport;
-import dev.weft.internal.transport.verbs.VerbsSettings;
 import dev.weft.internal.transport.verbs.VerbsTransport;
 import java.util.List;
 import java.util.function.Function;
@@ -14,60 +13,25 @@ import org.jspecify.annotations.Nullable;
 
 /** Picks each pair's transport: shared memory, then RDMA, then TCP, among those in use. */
 final class TransportSelector implements AutoCloseable {
-  /** Which transports a job uses. TCP is always there for pairs that nothing else connects. */
-  enum Choice {
-    SHM,
-    TCP,
-    VERBS,
-    SHM_THEN_TCP,
-    SHM_THEN_VERBS;
-
-    static Choice read(Variables variables) {
-      return switch (variables.choice("WEFT_TRANSPORT", List.of("auto", "shm", "tcp", "verbs"))) {
-        case "shm" -> SHM;
-        case "tcp" -> TCP;
-        case "verbs" -> VERBS;
-        default -> automatic(variables);
-      };
-    }
-
-    /** A device matrix says how every pair is wired, also on one host. */
-    private static Choice automatic(Variables variables) {
-      for (String name : VerbsSettings.MATRIX) {
-        if (variables.text(name) != null) {
-          return VERBS;
-        }
-      }
-      return VerbsSettings.isRequested(variables) ? SHM_THEN_VERBS : SHM_THEN_TCP;
-    }
-
-    String describe() {
-      return switch (this) {
-        case SHM -> "shm";
-        case TCP -> "tcp";
-        case VERBS -> "verbs";
-        case SHM_THEN_TCP -> "auto";
-        case SHM_THEN_VERBS -> "auto with an RDMA device";
-      };
-    }
-  }
-
   private final Transport tcp;
   private @Nullable Transport shm;
   private @Nullable Transport verbs;
 
   /** A {@code fabric} stands in for libibverbs. */
   TransportSelector(
-      ControlChannel control, Choice choice, @Nullable Function<ControlChannel, Transport> fabric) {
+      ControlChannel control,
+      TransportChoice choice,
+      @Nullable Function<ControlChannel, Transport> fabric) {
     tcp = TcpTransport.start(control);
     try {
-      if (control.size() > 1 && choice != Choice.TCP && choice != Choice.VERBS) {
+      if (control.size() > 1 && choice != TransportChoice.TCP && choice != TransportChoice.VERBS) {
         shm = ShmTransport.start(control);
       }
-      if (choice == Choice.SHM) {
+      if (choice == TransportChoice.SHM) {
         requireOneIsland(control);
       }
-      if (control.size() > 1 && (choice == Choice.VERBS || choice == Choice.SHM_THEN_VERBS)) {
+      if (control.size() > 1
+          && (choice == TransportChoice.VERBS || choice == TransportChoice.SHM_THEN_VERBS)) {
         verbs = fabric == null ? VerbsTransport.start(control) : fabric.apply(control);
       }
     } catch (RuntimeException | Error e) {

@@ -1,6 +1,7 @@
 package dev.weft.internal.net;
 
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.AddressSettings;
+import dev.weft.internal.config.SettingText;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
@@ -24,35 +25,33 @@ public final class LocalAddresses {
   private LocalAddresses() {}
 
   /** What {@code WEFT_ADDRESS} or {@code WEFT_INTERFACE} asks for, or null. */
-  public static @Nullable InetAddress chosen(Variables variables) {
-    String address = variables.text("WEFT_ADDRESS");
+  public static @Nullable InetAddress chosen(AddressSettings settings) {
+    SettingText address = settings.address();
     if (address != null) {
       try {
-        InetAddress resolved = InetAddress.getByName(address);
+        InetAddress resolved = InetAddress.getByName(address.text());
         if (!resolved.isAnyLocalAddress() && !resolved.isMulticastAddress()) {
           return resolved;
         }
       } catch (UnknownHostException e) {
-        throw variables.invalid("WEFT_ADDRESS", "an address, without a port, or a known name");
+        throw address.invalid("an address, without a port, or a known name");
       }
-      throw variables.invalid("WEFT_ADDRESS", "an address at which peers can reach this host");
+      throw address.invalid("an address at which peers can reach this host");
     }
-    String name = variables.text("WEFT_INTERFACE");
+    SettingText name = settings.networkInterface();
     if (name == null) {
       return null;
     }
     List<String> usable = new ArrayList<>();
     for (NetworkInterface candidate : interfaces()) {
       InetAddress best = addressOf(candidate);
-      if (best != null && candidate.getName().equals(name)) {
+      if (best != null && candidate.getName().equals(name.text())) {
         return best;
       } else if (best != null) {
         usable.add(candidate.getName());
       }
     }
-    throw variables.invalid(
-        "WEFT_INTERFACE",
-        "an interface that is up and has an address: " + String.join(", ", usable));
+    throw name.invalid("an interface that is up and has an address: " + String.join(", ", usable));
   }
 
   /** The likeliest address for peers to reach, where no coordinator shows the way. */

@@ -2,14 +2,13 @@ package dev.weft.internal.probe;
 
 import dev.weft.Config;
 import dev.weft.bindings.NativeLibrary;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.kernel.Kernels;
 import dev.weft.internal.memory.Region;
 import dev.weft.internal.memory.SharedArena;
 import dev.weft.internal.os.Proc;
 import dev.weft.internal.rendezvous.TokenSource;
 import dev.weft.internal.transport.verbs.FabricException;
-import dev.weft.internal.transport.verbs.VerbsSettings;
 import dev.weft.internal.transport.verbs.VerbsTransport;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -60,19 +59,14 @@ public final class HostFacts {
     return TokenSource.describe(config);
   }
 
-  /** Whether the settings name RDMA devices to use. */
-  public static boolean isRdmaRequested(Variables variables) {
-    return VerbsSettings.isRequested(variables);
-  }
-
   /**
    * The names of the RDMA devices that libibverbs can use.
    *
    * @throws IOException if libibverbs cannot be asked
    */
-  public static List<String> rdmaDevices(Variables variables) throws IOException {
+  public static List<String> rdmaDevices(Settings settings) throws IOException {
     try {
-      return VerbsTransport.deviceNames(variables);
+      return VerbsTransport.deviceNames(settings);
     } catch (FabricException e) {
       throw new IOException(e.getMessage(), e);
     }

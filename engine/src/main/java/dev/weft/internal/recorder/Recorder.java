@@ -1,6 +1,6 @@
 package dev.weft.internal.recorder;
 
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.RecorderSettings;
 import dev.weft.internal.io.AtomicFiles;
 import dev.weft.internal.recorder.dump.Dump;
 import dev.weft.internal.recorder.dump.DumpFiles;
@@ -24,9 +24,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The flight recorder of one rank, shared by its groups and threads. */
 public final class Recorder implements AutoCloseable {
-  private static final int DEFAULT_ENTRIES = 2_000;
-  private static final int MOST_ENTRIES = 100_000;
-
   final CallRingBuffer ring;
   final boolean stacks;
   final int rank;
@@ -45,12 +42,10 @@ public final class Recorder implements AutoCloseable {
   /** The latest failure, which later dumps repeat because they replace its files. */
   private record Failure(String reason, long nanos) {}
 
-  private Recorder(Variables variables, int rank, int worldSize, String host, long jobId) {
-    this.ring =
-        new CallRingBuffer(
-            variables.integer("WEFT_TRACE_ENTRIES", DEFAULT_ENTRIES, 1, MOST_ENTRIES));
-    this.stacks = variables.flag("WEFT_TRACE_STACKS", false);
-    this.folder = TraceFolder.of(variables);
+  private Recorder(RecorderSettings settings, int rank, int worldSize, String host, long jobId) {
+    this.ring = new CallRingBuffer(settings.entries());
+    this.stacks = settings.stacks();
+    this.folder = TraceFolder.of(settings.folder());
     this.rank = rank;
     this.worldSize = worldSize;
     this.host = host;
@@ -61,15 +56,15 @@ public final class Recorder implements AutoCloseable {
   /**
    * Starts recording, and watching for requests from outside. Nothing is written before a dump.
    *
-   * @param variables the {@code WEFT_TRACE_*} settings
+   * @param settings what to record, and where dumps go
    * @param rank this rank in the world
    * @param worldSize the number of ranks
    * @param host this rank's host name
    * @param jobId equal on all ranks of a job, and different between jobs
    */
   public static Recorder start(
-      Variables variables, int rank, int worldSize, String host, long jobId) {
-    Recorder recorder = new Recorder(variables, rank, worldSize, host, jobId);
+      RecorderSettings settings, int rank, int worldSize, String host, long jobId) {
+    Recorder recorder = new Recorder(settings, rank, worldSize, host, jobId);
     recorder.watcher.start();
     return recorder;
   }

@@ -1,7 +1,7 @@
 package dev.weft.internal.rendezvous;
 
+import dev.weft.internal.config.DeviceMatrix;
 import dev.weft.internal.config.Variables;
-import dev.weft.internal.transport.verbs.DeviceMatrix;
 import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

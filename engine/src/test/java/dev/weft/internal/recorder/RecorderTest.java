@@ -8,7 +8,7 @@ import com.sun.management.ThreadMXBean;
 import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.internal.call.Operation;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.json.Json;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -57,7 +57,7 @@ class RecorderTest {
             "" + entries,
             "WEFT_TRACE_STACKS",
             stacks);
-    recorder = Recorder.start(new Variables(variables), 0, 1, "node", 0xabc);
+    recorder = Recorder.start(new Settings(variables).recorder(), 0, 1, "node", 0xabc);
     log = register("0");
   }
 

@@ -1,6 +1,6 @@
 package dev.weft.internal.transport;
 
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.control.PeerState;
 import dev.weft.internal.net.ByteStream;
@@ -13,6 +13,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -46,13 +47,15 @@ public final class StubPeers implements ControlChannel {
 
   private final Job job;
   private final int rank;
-  private final Variables variables;
+  private final Settings settings;
   private int rounds;
 
   private StubPeers(Job job, int rank, Map<String, String> variables) {
     this.job = job;
     this.rank = rank;
-    this.variables = new Variables(variables);
+    Map<String, String> all = new HashMap<>(variables);
+    all.putIfAbsent("WEFT_LIVENESS", "5s");
+    this.settings = new Settings(all);
   }
 
   public static List<StubPeers> job(int size, IntFunction<Map<String, String>> variables) {
@@ -96,8 +99,8 @@ public final class StubPeers implements ControlChannel {
   }
 
   @Override
-  public Variables variables() {
-    return variables;
+  public Settings settings() {
+    return settings;
   }
 
   @Override
@@ -157,7 +160,7 @@ public final class StubPeers implements ControlChannel {
 
   @Override
   public Duration liveness() {
-    return variables.duration("WEFT_LIVENESS", Duration.ofSeconds(5));
+    return settings.job().liveness();
   }
 
   @Override

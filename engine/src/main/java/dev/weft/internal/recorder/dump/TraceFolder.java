@@ -1,12 +1,12 @@
 package dev.weft.internal.recorder.dump;
 
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.InvalidPathException;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The folder for dumps.
@@ -15,28 +15,21 @@ import java.nio.file.attribute.PosixFilePermissions;
  * @param isDefault whether it is the user's folder among the temporary files
  */
 public record TraceFolder(Path path, boolean isDefault) {
-  private static final String VARIABLE = "WEFT_TRACE_DIR";
-
   /** The folder of a rank that was started in this process's environment. */
   public static TraceFolder ofEnvironment() {
-    return of(new Variables(System.getenv()));
+    return of(new Settings(System.getenv()).traceFolder());
   }
 
-  /** The folder that {@code WEFT_TRACE_DIR} names, or else the default. */
-  public static TraceFolder of(Variables variables) {
-    String text = variables.text(VARIABLE);
-    if (text == null) {
+  /** The folder that the user chose, or else the default. */
+  public static TraceFolder of(@Nullable Path chosen) {
+    if (chosen == null) {
       StringBuilder name = new StringBuilder("weft-trace-");
       for (char c : System.getProperty("user.name", "").toCharArray()) {
         name.append(c < 128 && Character.isLetterOrDigit(c) ? c : '_');
       }
       return new TraceFolder(Path.of(System.getProperty("java.io.tmpdir"), name.toString()), true);
     }
-    try {
-      return new TraceFolder(Path.of(text).toAbsolutePath(), false);
-    } catch (InvalidPathException e) {
-      throw variables.invalid(VARIABLE, "the path of a folder");
-    }
+    return new TraceFolder(chosen, false);
   }
 
   /** Creates the folder if need be. The default one must be this user's own. */

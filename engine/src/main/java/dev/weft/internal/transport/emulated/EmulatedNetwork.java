@@ -1,6 +1,6 @@
 package dev.weft.internal.transport.emulated;
 
-import dev.weft.internal.transport.verbs.DeviceMatrix;
+import dev.weft.internal.config.DeviceMatrix;
 import dev.weft.internal.transport.verbs.Fabric;
 import dev.weft.internal.transport.verbs.FabricException;
 import java.time.Duration;

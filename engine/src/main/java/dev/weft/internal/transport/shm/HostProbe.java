@@ -82,10 +82,8 @@ final class HostProbe {
     if (page == null) {
       return new byte[FIXED_BYTES];
     }
-    String hostId = control.variables().text(ShmTransport.HOST_ID);
-    byte[] domain =
-        String.join("|", Proc.accessDomain(), hostId == null ? "" : hostId)
-            .getBytes(StandardCharsets.UTF_8);
+    String hostId = control.settings().hostId();
+    byte[] domain = String.join("|", Proc.accessDomain(), hostId).getBytes(StandardCharsets.UTF_8);
     return ByteBuffer.allocate(FIXED_BYTES + domain.length)
         .putLong(ProcessId.SELF.pid())
         .putLong(ProcessId.SELF.nonce())

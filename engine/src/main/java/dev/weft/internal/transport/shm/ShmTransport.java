@@ -7,9 +7,6 @@ import dev.weft.internal.transport.Transport;
 
 /** Links between processes of one host, through memory that both have mapped. */
 public final class ShmTransport implements Transport {
-  /** Ranks with different values of this variable never share memory. */
-  public static final String HOST_ID = "WEFT_HOST_ID";
-
   private final ControlChannel control;
   private final HostProbe hosts;
 

@@ -1,5 +1,6 @@
 package dev.weft.internal.transport.tcp;
 
+import dev.weft.internal.config.TcpSettings;
 import dev.weft.internal.memory.SegmentCopy;
 import dev.weft.internal.transport.LinkException;
 import java.lang.foreign.MemorySegment;
@@ -147,7 +148,7 @@ final class FrameReader {
     if (theirs != stripes && mark == FrameHeader.mark(theirs, 0) && number == 0) {
       return new LinkException(
           peer,
-          TcpTransport.STRIPES
+          TcpSettings.STRIPES
               + (" is " + theirs + " on rank " + peer + " but " + stripes + " here;")
               + " set it to the same value on every rank");
     }

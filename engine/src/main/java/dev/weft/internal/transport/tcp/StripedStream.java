@@ -1,5 +1,6 @@
 package dev.weft.internal.transport.tcp;
 
+import dev.weft.internal.config.TcpSettings;
 import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.transport.LinkException;
 import java.io.IOException;
@@ -144,7 +145,7 @@ final class StripedStream {
 
   /** One direction's place in the stream. */
   private final class Cursor {
-    private final @Nullable ByteStream[] ready = new ByteStream[TcpTransport.MOST_STRIPES];
+    private final @Nullable ByteStream[] ready = new ByteStream[TcpSettings.MOST_STRIPES];
     private long position;
 
     /** Shortens the buffer to the present stripe. Returns its connection, or null before that. */

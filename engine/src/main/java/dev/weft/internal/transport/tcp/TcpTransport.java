@@ -12,11 +12,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Links between any two ranks, over connections that the side channel makes and authenticates. */
 public final class TcpTransport implements Transport {
-  /** How many connections each link spreads its bytes over. */
-  public static final String STRIPES = "WEFT_TCP_STRIPES";
-
-  static final int MOST_STRIPES = 16;
-
   private static final int SMALLEST_STAGING = 16 << 10;
   private static final int LARGEST_STAGING = 128 << 10;
 
@@ -34,7 +29,7 @@ public final class TcpTransport implements Transport {
 
   private TcpTransport(ControlChannel control) {
     this.control = control;
-    this.stripes = control.variables().integer(STRIPES, 1, 1, MOST_STRIPES);
+    this.stripes = control.settings().tcp().stripes();
     this.receipts = Receipts.start(control);
   }
 

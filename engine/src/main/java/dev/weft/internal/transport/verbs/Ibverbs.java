@@ -2,7 +2,7 @@ package dev.weft.internal.transport.verbs;
 
 import dev.weft.bindings.NativeLibrary;
 import dev.weft.bindings.generated.verbs.Verbs;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -15,11 +15,11 @@ import java.util.function.Function;
 
 /** The fabric that libibverbs gives. The library is loaded by the first call. */
 final class Ibverbs implements Fabric {
-  private final Variables variables;
+  private final Settings settings;
   private final Duration liveness;
 
-  Ibverbs(Variables variables, Duration liveness) {
-    this.variables = variables;
+  Ibverbs(Settings settings, Duration liveness) {
+    this.settings = settings;
     this.liveness = liveness;
   }
 
@@ -30,7 +30,7 @@ final class Ibverbs implements Fabric {
 
   @Override
   public Device open(String name) {
-    int gidIndex = VerbsSettings.gidIndex(variables);
+    int gidIndex = settings.ibverbs().gidIndex();
     int colon = name.lastIndexOf(':');
     String device = colon < 0 ? name : name.substring(0, colon);
     int port = colon < 0 ? IbverbsPort.FIRST_ACTIVE : Integer.parseInt(name.substring(colon + 1));

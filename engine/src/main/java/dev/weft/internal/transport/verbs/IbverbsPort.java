@@ -4,6 +4,7 @@ import dev.weft.bindings.generated.verbs.Verbs;
 import dev.weft.bindings.generated.verbs.ibv_device_attr;
 import dev.weft.bindings.generated.verbs.ibv_gid;
 import dev.weft.bindings.generated.verbs.ibv_port_attr;
+import dev.weft.internal.config.IbverbsSettings;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -97,7 +98,7 @@ record IbverbsPort(
                   + " has no GID at index "
                   + wantedGid
                   + "; unset "
-                  + VerbsSettings.GID_INDEX);
+                  + IbverbsSettings.GID_INDEX);
     }
     return best;
   }

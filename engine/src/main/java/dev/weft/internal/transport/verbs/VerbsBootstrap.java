@@ -1,11 +1,13 @@
 package dev.weft.internal.transport.verbs;
 
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.DeviceMatrix;
+import dev.weft.internal.config.VerbsSettings;
 import dev.weft.internal.control.ControlChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +17,7 @@ final class VerbsBootstrap {
   private static final int QUEUE_PAIRS_PER_CABLE = 2;
 
   private final ControlChannel control;
-  private final Variables variables;
+
   private final Fabric fabric;
   private final Ports ports;
   private @Nullable DeviceMatrix matrix;
@@ -25,7 +27,7 @@ final class VerbsBootstrap {
     this.matrix = matrix;
     this.control = control;
     this.fabric = fabric;
-    variables = control.variables();
+
     ports = new Ports(fabric);
   }
 
@@ -48,10 +50,11 @@ final class VerbsBootstrap {
   }
 
   private Capabilities propose() {
-    String profile = VerbsSettings.profile(variables);
-    boolean smallFramesOnly = VerbsSettings.smallFramesOnly(variables);
-    boolean prefersRing = VerbsSettings.prefersRing(variables);
-    Path file = VerbsSettings.matrixFile(variables);
+    VerbsSettings settings = control.settings().verbs();
+    String profile = settings.profile().name().toLowerCase(Locale.ROOT);
+    boolean smallFramesOnly = settings.smallFramesOnly();
+    boolean prefersRing = settings.prefersRing();
+    Path file = settings.matrixFile();
     if (matrix == null && file != null) {
       matrix = DeviceMatrix.read(file);
     }
@@ -64,8 +67,8 @@ final class VerbsBootstrap {
     for (Port port : ports.all()) {
       if (!profile.equals("uc") && !port.device().isReliable()) {
         if (profile.equals("rc")) {
-          throw variables.invalid(
-              VerbsSettings.PROFILE, "auto or uc, as " + port.name() + " has no RC queue pairs");
+          throw Objects.requireNonNull(settings.profileText())
+              .invalid("auto or uc, as " + port.name() + " has no RC queue pairs");
         }
         profile = "uc";
       }
@@ -92,7 +95,7 @@ final class VerbsBootstrap {
   }
 
   private List<String> openSwitchedDevices() {
-    List<String> names = VerbsSettings.devices(variables, DeviceMatrix.MOST_CABLES);
+    List<String> names = control.settings().switchedDevices();
     for (String name : names) {
       open(name, VerbsSettings.DEVICE);
     }

@@ -1,6 +1,7 @@
 package dev.weft.internal.transport.verbs;
 
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.DeviceMatrix;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.Link;
@@ -44,12 +45,12 @@ public final class VerbsTransport implements Transport {
 
   /** Starts on libibverbs. Collective: if one rank cannot start, every rank throws its reason. */
   public static VerbsTransport start(ControlChannel control) {
-    return start(control, new Ibverbs(control.variables(), control.liveness()));
+    return start(control, new Ibverbs(control.settings(), control.liveness()));
   }
 
   /** The devices that libibverbs can use; a {@link FabricException} if it cannot be loaded. */
-  public static List<String> deviceNames(Variables variables) {
-    return new Ibverbs(variables, Duration.ZERO).deviceNames();
+  public static List<String> deviceNames(Settings settings) {
+    return new Ibverbs(settings, Duration.ZERO).deviceNames();
   }
 
   /** Starts on the given fabric. Collective, like {@link #start(Peers)}. */

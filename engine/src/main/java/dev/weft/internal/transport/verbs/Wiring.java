@@ -1,5 +1,7 @@
 package dev.weft.internal.transport.verbs;
 
+import dev.weft.internal.config.DeviceMatrix;
+import dev.weft.internal.config.VerbsSettings;
 import java.util.List;
 
 /** Which devices lead from each rank to each other. The same on every rank. */

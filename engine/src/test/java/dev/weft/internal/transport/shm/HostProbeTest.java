@@ -26,7 +26,7 @@ class HostProbeTest {
   void hostIdsSeparateRanks() {
     String hosts = "ab ab c";
     List<StubPeers> job =
-        StubPeers.job(7, rank -> Map.of(ShmTransport.HOST_ID, hosts.substring(rank, rank + 1)));
+        StubPeers.job(7, rank -> Map.of("WEFT_HOST_ID", hosts.substring(rank, rank + 1)));
     List<Transport> transports = StubPeers.onEach(job, ShmTransport::start);
     assertHosts(transports, hosts);
     assertThatIllegalArgumentException()
@@ -35,7 +35,7 @@ class HostProbeTest {
 
   @Test
   void oneRoundIsEnoughWhenEveryRankHasItsOwnHost() {
-    List<StubPeers> job = StubPeers.job(3, rank -> Map.of(ShmTransport.HOST_ID, "host" + rank));
+    List<StubPeers> job = StubPeers.job(3, rank -> Map.of("WEFT_HOST_ID", "host" + rank));
     assertHosts(StubPeers.onEach(job, ShmTransport::start), "abc");
     assertThat(job).allMatch(peers -> peers.rounds() == 1);
   }

@@ -1,5 +1,6 @@
 package dev.weft.internal.transport.tcp;
 
+import dev.weft.internal.config.TcpSettings;
 import dev.weft.internal.transport.StubPeers;
 import java.util.List;
 import java.util.Map;
@@ -7,6 +8,6 @@ import java.util.Map;
 class StripedTcpLinkTest extends TcpLinkTest {
   @Override
   protected List<StubPeers> job() {
-    return StubPeers.job(2, rank -> Map.of(TcpTransport.STRIPES, "3"));
+    return StubPeers.job(2, rank -> Map.of(TcpSettings.STRIPES, "3"));
   }
 }

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.abort;
 
+import dev.weft.internal.config.TcpSettings;
 import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.LinkException;
@@ -42,7 +43,7 @@ class TcpTransportTest {
   @CsvSource({"1, 4", "4, 1", "2, 3"})
   void ranksThatDisagreeOnStripesAreToldSo(String sender, String receiver) {
     List<StubPeers> job =
-        StubPeers.job(2, rank -> Map.of(TcpTransport.STRIPES, rank == 0 ? sender : receiver));
+        StubPeers.job(2, rank -> Map.of(TcpSettings.STRIPES, rank == 0 ? sender : receiver));
     assertThatThrownBy(() -> sendOneMessage(job))
         .isInstanceOf(LinkException.class)
         .hasMessageContaining("WEFT_TCP_STRIPES is " + sender + " on rank 0 but " + receiver);
@@ -51,7 +52,7 @@ class TcpTransportTest {
   @ParameterizedTest
   @ValueSource(strings = {"0", "17", "many"})
   void aBadNumberOfStripesNamesTheVariable(String stripes) {
-    StubPeers peers = StubPeers.job(1, rank -> Map.of(TcpTransport.STRIPES, stripes)).getFirst();
+    StubPeers peers = StubPeers.job(1, rank -> Map.of(TcpSettings.STRIPES, stripes)).getFirst();
     assertThatIllegalArgumentException()
         .isThrownBy(() -> TcpTransport.start(peers))
         .withMessageContaining("WEFT_TCP_STRIPES");

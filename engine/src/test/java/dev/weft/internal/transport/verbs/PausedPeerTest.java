@@ -5,6 +5,7 @@ import static dev.weft.internal.transport.Traffic.heap;
 import static dev.weft.internal.transport.Traffic.until;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.internal.config.DeviceMatrix;
 import dev.weft.internal.control.TestJobs;
 import dev.weft.internal.memory.SharedArena;
 import dev.weft.internal.transport.Lane;

@@ -10,6 +10,7 @@ import dev.weft.Group;
 import dev.weft.GroupAbortedException;
 import dev.weft.ReduceOp;
 import dev.weft.WeftException;
+import dev.weft.internal.config.DeviceMatrix;
 import dev.weft.internal.control.TestJobs;
 import dev.weft.internal.group.DefaultGroupFactory;
 import dev.weft.internal.transport.emulated.EmulatedNetwork;

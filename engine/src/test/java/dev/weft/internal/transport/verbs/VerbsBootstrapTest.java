@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.weft.WeftException;
-import dev.weft.internal.config.Variables;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.memory.SharedArena;
 import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.Link;
@@ -51,7 +51,7 @@ final class VerbsBootstrapTest {
   @ValueSource(strings = {"WEFT_VERBS_MATRIX", "JACCL_IBV_DEVICES", "MLX_IBV_DEVICES"})
   void takesTheMatrixFromAnyOfItsVariables(String name) throws IOException {
     Map<String, String> variables = Map.of(name, file(PAIR));
-    assertThat(VerbsSettings.isRequested(new Variables(variables))).isTrue();
+    assertThat(new Settings(variables).namesRdmaDevices()).isTrue();
     start(2, rank -> variables);
     assertThat(transports).noneMatch(t -> t.prefersRing() || t.isReliable());
     transfer(0, 1);
@@ -63,8 +63,8 @@ final class VerbsBootstrapTest {
     network = new EmulatedNetwork(true).addSwitch(2, "mlx5_0");
     start(2, rank -> rank == 1 ? Map.of(name, "0") : Map.of());
     assertThat(transports).allMatch(VerbsTransport::prefersRing);
-    Variables overruled = new Variables(Map.of(name, "1", "WEFT_VERBS_RING", "0"));
-    assertThat(VerbsSettings.prefersRing(overruled)).isFalse();
+    Settings overruled = new Settings(Map.of(name, "1", "WEFT_VERBS_RING", "0"));
+    assertThat(overruled.verbs().prefersRing()).isFalse();
   }
 
   @ParameterizedTest

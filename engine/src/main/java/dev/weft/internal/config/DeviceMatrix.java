@@ -1,4 +1,4 @@
-package dev.weft.internal.transport.verbs;
+package dev.weft.internal.config;
 
 import dev.weft.internal.text.Printable;
 import java.nio.charset.StandardCharsets;
