@@ -28,9 +28,4 @@ module dev.weft {
       dev.weft.cli;
   exports dev.weft.internal.rendezvous to
       dev.weft.cli;
-
-  uses dev.weft.spi.GroupFactory;
-
-  provides dev.weft.spi.GroupFactory with
-      dev.weft.internal.group.DefaultGroupFactory;
 }

@@ -5,19 +5,18 @@ import dev.weft.Group;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.failure.GroupId;
 import dev.weft.internal.transport.Transport;
-import dev.weft.spi.GroupFactory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Joins a job and builds its world group. */
-public final class DefaultGroupFactory implements GroupFactory {
-  /** For the service loader. */
+public final class DefaultGroupFactory implements Function<Config, Group> {
+  /** For {@code Weft.init}, which finds this class by its name. */
   public DefaultGroupFactory() {}
 
   @Override
-  public Group join(Config config) {
+  public Group apply(Config config) {
     return join(config, null);
   }
 
