@@ -19,6 +19,8 @@ import java.lang.foreign.MemorySegment;
  * it found it. An error of the driver is a {@link CudaException}.
  */
 public final class CudaDevice implements AutoCloseable {
+  private static final DriverCalls DRIVER = new DriverCalls(CudaException::new);
+
   private final Gpu gpu;
 
   private CudaDevice(Gpu gpu) {
@@ -28,7 +30,7 @@ public final class CudaDevice implements AutoCloseable {
   /** {@return the number of usable GPUs; 0 also without a driver, and {@link #open} tells why} */
   public static int count() {
     try {
-      return DriverCalls.deviceCount();
+      return DRIVER.deviceCount();
     } catch (CudaException e) {
       return 0;
     }
@@ -43,7 +45,7 @@ public final class CudaDevice implements AutoCloseable {
    * @throws IllegalArgumentException if there is no such GPU
    */
   public static CudaDevice open(int ordinal) {
-    return new CudaDevice(new Gpu(ordinal));
+    return new CudaDevice(new Gpu(DRIVER, ordinal));
   }
 
   /** {@return the GPU's number among those that this process sees} */

@@ -1,12 +1,13 @@
 package dev.weft.cuda;
 
 import dev.weft.WeftException;
+import dev.weft.internal.device.DriverErrorFactory;
 import java.util.List;
 
 /** The CUDA driver is missing or reported an error. The message names the function and result. */
 public final class CudaException extends WeftException {
   /** The {@link #result()} when the driver's library could not be loaded. */
-  public static final int NO_DRIVER = -1;
+  public static final int NO_DRIVER = DriverErrorFactory.NO_DRIVER;
 
   private static final long serialVersionUID = 1L;
 

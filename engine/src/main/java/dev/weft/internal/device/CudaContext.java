@@ -14,24 +14,29 @@ import java.util.function.ToIntFunction;
  * streams and events are passed as their native values.
  */
 final class CudaContext {
+  /** The type of memory that the driver does not know. Its own types count from 1. */
+  static final long UNKNOWN_MEMORY = 0;
+
   /** Where the driver reports a popped context, which nobody reads. */
   private static final MemorySegment POPPED = Arena.global().allocate(ADDRESS);
 
+  private final DriverCalls driver;
   private final int device;
   private final MemorySegment handle;
 
-  CudaContext(int ordinal) {
-    int device = DriverCalls.device(ordinal);
+  CudaContext(DriverCalls driver, int ordinal) {
+    this.driver = driver;
+    int device = driver.device(ordinal);
     this.device = device;
     this.handle =
         ofAddress(
-            DriverCalls.longFrom(
+            driver.longFrom(
                 "cuDevicePrimaryCtxRetain",
                 out -> CudaDriver.cuDevicePrimaryCtxRetain(out, device)));
   }
 
   void release() {
-    DriverCalls.check("cuDevicePrimaryCtxRelease", CudaDriver.cuDevicePrimaryCtxRelease_v2(device));
+    driver.check("cuDevicePrimaryCtxRelease", CudaDriver.cuDevicePrimaryCtxRelease_v2(device));
   }
 
   long allocateDevice(long bytes) {
@@ -62,10 +67,19 @@ final class CudaContext {
   }
 
   void register(long address, long bytes) {
-    int flags =
-        CudaDriver.CU_MEMHOSTREGISTER_PORTABLE() | CudaDriver.CU_MEMHOSTREGISTER_DEVICEMAP();
     push();
-    pop("cuMemHostRegister", CudaDriver.cuMemHostRegister_v2(ofAddress(address), bytes, flags));
+    pop("cuMemHostRegister", hostRegister(address, bytes));
+  }
+
+  /** Returns false on a platform that cannot pin memory which the driver did not allocate. */
+  boolean tryRegister(long address, long bytes) {
+    push();
+    int result = hostRegister(address, bytes);
+    boolean unsupported =
+        result == CudaDriver.CUDA_ERROR_NOT_SUPPORTED()
+            || result == CudaDriver.CUDA_ERROR_INVALID_VALUE();
+    pop("cuMemHostRegister", unsupported ? CudaDriver.CUDA_SUCCESS() : result);
+    return !unsupported;
   }
 
   void unregister(long address) {
@@ -82,6 +96,19 @@ final class CudaContext {
   long attribute(long pointer, int attribute) {
     return make(
         "cuPointerGetAttribute", out -> CudaDriver.cuPointerGetAttribute(out, attribute, pointer));
+  }
+
+  /** The {@code CUmemorytype} of a pointer, or {@link #UNKNOWN_MEMORY}. */
+  long memoryType(long pointer) {
+    int attribute = CudaDriver.CU_POINTER_ATTRIBUTE_MEMORY_TYPE();
+    return make(
+        "cuPointerGetAttribute",
+        out -> {
+          int result = CudaDriver.cuPointerGetAttribute(out, attribute, pointer);
+          return result == CudaDriver.CUDA_ERROR_INVALID_VALUE()
+              ? CudaDriver.CUDA_SUCCESS()
+              : result;
+        });
   }
 
   void download(long pointer, long pinned, long bytes, long stream) {
@@ -154,7 +181,7 @@ final class CudaContext {
 
   /** Returns a call's one output; one of under 8 bytes fills the low end of a zeroed word. */
   private long make(String function, ToIntFunction<MemorySegment> call) {
-    return DriverCalls.longFrom(
+    return driver.longFrom(
         function,
         out -> {
           push();
@@ -163,13 +190,19 @@ final class CudaContext {
         });
   }
 
-  private void push() {
-    DriverCalls.check("cuCtxPushCurrent", CudaDriver.cuCtxPushCurrent_v2(handle));
+  private static int hostRegister(long address, long bytes) {
+    int flags =
+        CudaDriver.CU_MEMHOSTREGISTER_PORTABLE() | CudaDriver.CU_MEMHOSTREGISTER_DEVICEMAP();
+    return CudaDriver.cuMemHostRegister_v2(ofAddress(address), bytes, flags);
   }
 
-  private static void pop(String function, int result) {
+  private void push() {
+    driver.check("cuCtxPushCurrent", CudaDriver.cuCtxPushCurrent_v2(handle));
+  }
+
+  private void pop(String function, int result) {
     int popped = CudaDriver.cuCtxPopCurrent_v2(POPPED);
-    DriverCalls.check(function, result);
-    DriverCalls.check("cuCtxPopCurrent", popped);
+    driver.check(function, result);
+    driver.check("cuCtxPopCurrent", popped);
   }
 }

@@ -6,39 +6,42 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weft.bindings.NativeLibrary;
 import dev.weft.bindings.generated.cuda.CudaDriver;
-import dev.weft.cuda.CudaException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import java.util.function.ToIntBiFunction;
 import java.util.function.ToIntFunction;
 
-/** The driver calls that need no context, and the naming of every driver result. */
+/** The driver calls that need no context. It also turns every driver result into an exception. */
 public final class DriverCalls {
   /** The newest of the symbols that Weft calls, from CUDA 11.0. */
   private static final String NEWEST_SYMBOL = "cuDevicePrimaryCtxRelease_v2";
 
   private static final int LONGEST_TEXT = 1024;
 
-  private DriverCalls() {}
+  private final DriverErrorFactory errors;
+
+  public DriverCalls(DriverErrorFactory errors) {
+    this.errors = errors;
+  }
 
   /** Loads and starts the driver if need be, and counts its devices. */
-  public static int deviceCount() {
+  public int deviceCount() {
     Optional<String> problem = NativeLibrary.CUDA.problem(NEWEST_SYMBOL);
     if (problem.isPresent()) {
-      throw new CudaException(problem.get(), CudaException.NO_DRIVER);
+      throw errors.create(problem.get(), DriverErrorFactory.NO_DRIVER);
     }
     check("cuInit", CudaDriver.cuInit(0));
     return intFrom("cuDeviceGetCount", CudaDriver::cuDeviceGetCount);
   }
 
   /** The newest CUDA version that the started driver supports, such as {@code 12.2}. */
-  public static String version() {
+  public String version() {
     int version = intFrom("cuDriverGetVersion", CudaDriver::cuDriverGetVersion);
     return (version / 1000) + "." + (version % 1000 / 10);
   }
 
-  public static String name(int ordinal) {
+  public String name(int ordinal) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment name = arena.allocate(LONGEST_TEXT + 1);
       check("cuDeviceGetName", CudaDriver.cuDeviceGetName(name, LONGEST_TEXT, device(ordinal)));
@@ -46,13 +49,13 @@ public final class DriverCalls {
     }
   }
 
-  public static long memoryBytes(int ordinal) {
+  public long memoryBytes(int ordinal) {
     int device = device(ordinal);
     return longFrom("cuDeviceTotalMem", out -> CudaDriver.cuDeviceTotalMem_v2(out, device));
   }
 
   /** Whether the CPU may touch managed memory while a kernel runs. */
-  public static boolean sharesManagedMemory(int ordinal) {
+  public boolean sharesManagedMemory(int ordinal) {
     int device = device(ordinal);
     int attribute = CudaDriver.CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS();
     return intFrom(
@@ -74,11 +77,11 @@ public final class DriverCalls {
     return "";
   }
 
-  static int device(int ordinal) {
+  int device(int ordinal) {
     return intFrom("cuDeviceGet", out -> CudaDriver.cuDeviceGet(out, ordinal));
   }
 
-  static int intFrom(String function, ToIntFunction<MemorySegment> call) {
+  private int intFrom(String function, ToIntFunction<MemorySegment> call) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment out = arena.allocate(JAVA_INT);
       check(function, call.applyAsInt(out));
@@ -86,7 +89,7 @@ public final class DriverCalls {
     }
   }
 
-  static long longFrom(String function, ToIntFunction<MemorySegment> call) {
+  long longFrom(String function, ToIntFunction<MemorySegment> call) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment out = arena.allocate(JAVA_LONG);
       check(function, call.applyAsInt(out));
@@ -94,10 +97,10 @@ public final class DriverCalls {
     }
   }
 
-  static void check(String function, int result) {
+  void check(String function, int result) {
     if (result != CudaDriver.CUDA_SUCCESS()) {
       String remedy = remedy(result);
-      throw new CudaException(
+      throw errors.create(
           function + " failed with " + describe(result) + (remedy.isEmpty() ? "" : ": " + remedy),
           result);
     }

@@ -1,16 +1,16 @@
 package dev.weft.internal.device;
 
-import dev.weft.cuda.CudaException;
+import dev.weft.WeftException;
 import org.jspecify.annotations.Nullable;
 
 /** Frees several things, going on after a driver error and throwing the first at the end. */
 final class DriverCleanup implements AutoCloseable {
-  private @Nullable CudaException first;
+  private @Nullable WeftException first;
 
   void run(Runnable step) {
     try {
       step.run();
-    } catch (CudaException e) {
+    } catch (WeftException e) {
       if (first == null) {
         first = e;
       } else {

@@ -1,7 +1,6 @@
 package dev.weft.internal.device;
 
 import dev.weft.bindings.generated.cuda.CudaDriver;
-import dev.weft.cuda.CudaException;
 import dev.weft.internal.device.DriverArena.Kind;
 import java.lang.foreign.MemorySegment;
 import java.util.EnumMap;
@@ -42,15 +41,10 @@ final class ForeignPointers {
 
   private Kind kindOf(long pointer) {
     CudaContext context = gpu.context();
-    long type;
-    try {
-      type = context.attribute(pointer, CudaDriver.CU_POINTER_ATTRIBUTE_MEMORY_TYPE());
-    } catch (CudaException e) {
-      if (e.result() != CudaDriver.CUDA_ERROR_INVALID_VALUE()) {
-        throw e;
-      }
+    long type = context.memoryType(pointer);
+    if (type == CudaContext.UNKNOWN_MEMORY) {
       throw new IllegalArgumentException(
-          hex(pointer) + " is not CUDA memory; pass ordinary memory as a plain segment", e);
+          hex(pointer) + " is not CUDA memory; pass ordinary memory as a plain segment");
     }
     if (context.attribute(pointer, CudaDriver.CU_POINTER_ATTRIBUTE_IS_MANAGED()) != 0) {
       return gpu.sharesManagedMemory() ? Kind.MANAGED : Kind.DEVICE;

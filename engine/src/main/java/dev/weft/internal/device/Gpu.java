@@ -23,15 +23,15 @@ public final class Gpu {
   private int users;
   private boolean closed;
 
-  public Gpu(int ordinal) {
-    int count = DriverCalls.deviceCount();
+  public Gpu(DriverCalls driver, int ordinal) {
+    int count = driver.deviceCount();
     if (ordinal < 0 || ordinal >= count) {
       throw new IllegalArgumentException(
           "There is no GPU " + ordinal + ": this process sees " + count + ", numbered from 0");
     }
     this.ordinal = ordinal;
-    sharesManagedMemory = DriverCalls.sharesManagedMemory(ordinal);
-    context = new CudaContext(ordinal);
+    sharesManagedMemory = driver.sharesManagedMemory(ordinal);
+    context = new CudaContext(driver, ordinal);
     transfers = new BlockingCopier(context);
     foreign = new ForeignPointers(this);
     Accelerators.markInUse();

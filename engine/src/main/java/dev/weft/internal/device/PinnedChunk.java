@@ -1,7 +1,5 @@
 package dev.weft.internal.device;
 
-import dev.weft.bindings.generated.cuda.CudaDriver;
-import dev.weft.cuda.CudaException;
 import dev.weft.internal.memory.Region;
 import dev.weft.internal.memory.SharedArena;
 import java.lang.foreign.Arena;
@@ -112,31 +110,13 @@ public final class PinnedChunk {
     arena = SharedArena.open();
     MemorySegment shared = arena.allocate(size);
     Region region = Region.of(shared);
-    if (region != null && pin(region)) {
+    if (region != null && context.tryRegister(region.address(), region.byteSize())) {
+      region.attach(this, pages -> () -> context.unregister(pages.address()));
       return shared;
     }
     free();
     driverAllocation = context.allocatePinned(size);
     return MemorySegment.ofAddress(driverAllocation).reinterpret(size);
-  }
-
-  /** Some platforms cannot pin memory that the driver did not allocate. */
-  private boolean pin(Region region) {
-    try {
-      region.attach(
-          this,
-          pages -> {
-            context.register(pages.address(), pages.byteSize());
-            return () -> context.unregister(pages.address());
-          });
-      return true;
-    } catch (CudaException e) {
-      if (e.result() == CudaDriver.CUDA_ERROR_NOT_SUPPORTED()
-          || e.result() == CudaDriver.CUDA_ERROR_INVALID_VALUE()) {
-        return false;
-      }
-      throw e;
-    }
   }
 
   private void free() {

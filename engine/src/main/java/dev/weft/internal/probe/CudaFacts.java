@@ -14,6 +14,8 @@ import java.util.stream.IntStream;
  * @param gpus the devices, by ordinal
  */
 public record CudaFacts(String version, List<GpuFacts> gpus) {
+  private static final DriverCalls DRIVER = new DriverCalls(CudaException::new);
+
   /** One device. */
   public record GpuFacts(String name, long memoryBytes, boolean sharesManagedMemory) {}
 
@@ -24,8 +26,8 @@ public record CudaFacts(String version, List<GpuFacts> gpus) {
    */
   public static CudaFacts query() {
     List<GpuFacts> gpus =
-        IntStream.range(0, DriverCalls.deviceCount()).mapToObj(CudaFacts::gpu).toList();
-    return new CudaFacts(DriverCalls.version(), gpus);
+        IntStream.range(0, DRIVER.deviceCount()).mapToObj(CudaFacts::gpu).toList();
+    return new CudaFacts(DRIVER.version(), gpus);
   }
 
   /** Whether an error means that the host has no driver or no GPU, and not that one is broken. */
@@ -45,8 +47,8 @@ public record CudaFacts(String version, List<GpuFacts> gpus) {
 
   private static GpuFacts gpu(int ordinal) {
     return new GpuFacts(
-        DriverCalls.name(ordinal),
-        DriverCalls.memoryBytes(ordinal),
-        DriverCalls.sharesManagedMemory(ordinal));
+        DRIVER.name(ordinal),
+        DRIVER.memoryBytes(ordinal),
+        DRIVER.sharesManagedMemory(ordinal));
   }
 }
