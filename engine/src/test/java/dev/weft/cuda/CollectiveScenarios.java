@@ -11,12 +11,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.weft.Group;
 import dev.weft.Work;
 import dev.weft.cuda.Ranks.Rank;
+import dev.weft.internal.algorithm.TwoRankFastPath;
+import dev.weft.internal.control.TestJobs;
+import dev.weft.internal.transport.Waiter;
 import dev.weft.testing.LocalRanks;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
 /** What the conformance suite does not cover, on the double or a real GPU. */
 final class CollectiveScenarios {
@@ -155,6 +159,51 @@ final class CollectiveScenarios {
           world.allReduce(data, U8, SUM);
           assertSame(rank.read(data), filled(16, 2));
         });
+  }
+
+  @Scenario
+  void aCallOnHostMemoryTakesTheSamePathWhileAGpuIsOpen() {
+    MemorySegment host = Arena.ofAuto().allocate(8);
+    List<String> withoutGpu = pathOfAllReduce(host);
+    if (Runtime.getRuntime().availableProcessors() >= 2) {
+      assertThat(withoutGpu).contains(TwoRankFastPath.class.getName());
+    }
+    try (CudaDevice gpu = CudaDevice.open(0)) {
+      MemorySegment device = gpu.newDeviceArena().allocate(8);
+      assertThat(pathOfAllReduce(device)).doesNotContain(TwoRankFastPath.class.getName());
+      assertThat(pathOfAllReduce(host)).isEqualTo(withoutGpu);
+    }
+  }
+
+  /** The classes on the stack of rank 0 of two, while it waits in an all-reduce of the data. */
+  private static List<String> pathOfAllReduce(MemorySegment data) {
+    CompletableFuture<Thread> caller = new CompletableFuture<>();
+    List<String> path = new ArrayList<>();
+    LocalRanks.of(2)
+        .run(
+            world -> {
+              // With the links open, the all-reduce can only wait for the peer's message.
+              world.barrier();
+              if (world.rank() == 0) {
+                caller.complete(Thread.currentThread());
+                world.allReduce(data, I64, SUM);
+              } else {
+                Thread thread = caller.get();
+                TestJobs.await("rank 0 waits", () -> path.addAll(classesBelowWaiter(thread)));
+                world.allReduce(MemorySegment.ofArray(new long[1]), I64, SUM);
+              }
+            });
+    return path;
+  }
+
+  /** Empty unless the thread is waiting. */
+  private static List<String> classesBelowWaiter(Thread thread) {
+    return Arrays.stream(thread.getStackTrace())
+        .dropWhile(frame -> !frame.toString().contains(Waiter.class.getName() + ".idle("))
+        .map(StackTraceElement::getClassName)
+        .filter(name -> name.startsWith("dev.weft.internal."))
+        .distinct()
+        .toList();
   }
 
   static void assertSame(byte[] found, byte[] expected) {

@@ -41,7 +41,7 @@ class WithoutAGpuTest {
     assertThat(NativeTools.runJava(dir, verbose, HostOnly.class).succeeded().lines())
         .filteredOn(line -> line.contains("] dev.weft.") && !line.contains("WithoutAGpuTest"))
         .anyMatch(line -> line.contains("dev.weft.internal.group.CallQueue "))
-        .noneMatch(line -> line.matches(".*] dev\\.weft\\.\\S*cuda\\..*"));
+        .noneMatch(line -> line.matches(".*] dev\\.weft\\.\\S*(cuda|device)\\..*"));
   }
 
   static final class Open {

@@ -72,7 +72,14 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
   }
 
   @Override
-  public void runSlice(CallArguments call, long slice, Blocks in, Blocks out) {
+  public void runSlices(CallArguments call, long slices, SliceBuffers buffers) {
+    for (long slice = 0; slice < slices; slice++) {
+      runSlice(call, slice, buffers.input(slice), buffers.output(slice));
+      buffers.outputWritten(slice);
+    }
+  }
+
+  private void runSlice(CallArguments call, long slice, Blocks in, Blocks out) {
     if (context.all.size() == 1) {
       for (int block = 0; block < out.count(); block++) {
         in.copyTo(block, out, block);

@@ -48,9 +48,16 @@ public final class PointToPointExecutor implements SliceExecutor {
   }
 
   @Override
-  public void runSlice(CallArguments call, long slice, Blocks in, Blocks out) {
-    post(call, in, out);
-    exchange.awaitAll();
+  public void runSlices(CallArguments call, long slices, SliceBuffers buffers) {
+    if (isTwoWay(call)) {
+      runBothWays(call, slices, buffers);
+      return;
+    }
+    for (long slice = 0; slice < slices; slice++) {
+      post(call, buffers.input(slice), buffers.output(slice));
+      exchange.awaitAll();
+      buffers.outputWritten(slice);
+    }
   }
 
   @Override
@@ -64,32 +71,36 @@ public final class PointToPointExecutor implements SliceExecutor {
   }
 
   /** Whether a call both sends to and receives from other ranks. */
-  public boolean isTwoWay(CallArguments call) {
+  private boolean isTwoWay(CallArguments call) {
     return call.root() != CallArguments.NO_RANK
         && call.source() != CallArguments.NO_RANK
         && call.root() != rank;
   }
 
-  /** Whether a piece that was posted for sending is still in use. */
-  public boolean isSending(CallArguments call) {
-    return exchange.pipe(call.root()).isSending();
-  }
-
-  public boolean isReceiving(CallArguments call) {
-    return exchange.pipe(call.source()).queuedReceives() > 0;
-  }
-
-  /** Moves what was posted, or passes a little time. */
-  public void step() {
-    exchange.step();
-  }
-
-  public void awaitAll() {
+  /** Neither direction may wait for the other: the peer may send everything before it receives. */
+  private void runBothWays(CallArguments call, long slices, SliceBuffers buffers) {
+    long sent = 0;
+    long received = 0;
+    post(call, buffers.input(0), buffers.output(0));
+    while (sent < slices || received < slices) {
+      if (sent < slices && !exchange.pipe(call.root()).isSending()) {
+        if (++sent < slices) {
+          post(call, buffers.input(sent), output.clear());
+        }
+      } else if (received < slices && exchange.pipe(call.source()).queuedReceives() == 0) {
+        buffers.outputWritten(received);
+        if (++received < slices) {
+          post(call, input.clear(), buffers.output(received));
+        }
+      } else {
+        exchange.step();
+      }
+    }
     exchange.awaitAll();
   }
 
   /** Starts to send and receive the pieces of a slice; either list may be empty. */
-  public void post(CallArguments call, Blocks in, Blocks out) {
+  private void post(CallArguments call, Blocks in, Blocks out) {
     if (call.root() == rank) {
       in.copyTo(0, out, 0);
       return;

@@ -20,11 +20,8 @@ public interface SliceExecutor {
    */
   void describe(CallArguments call, long slice, Blocks in, Blocks out);
 
-  /**
-   * Runs the slices in order, on the described pieces or on copies of them with the same lengths.
-   * When it returns, the pieces are this rank's again.
-   */
-  void runSlice(CallArguments call, long slice, Blocks in, Blocks out);
+  /** Runs all slices of the call that {@link #slices} began, on other memory than its buffers. */
+  void runSlices(CallArguments call, long slices, SliceBuffers buffers);
 
   /** After a failure: makes sure that no peer can write to the call's output through a window. */
   void cutOffPeers();

@@ -1,21 +1,19 @@
 package dev.weft.internal.call;
 
 import dev.weft.DType;
-import dev.weft.internal.group.DeviceCall;
-import dev.weft.internal.memory.Accelerators;
 import dev.weft.internal.memory.ThreadConfinement;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** Checks of single buffers and of how two of them overlap. None allocates unless it fails. */
-public final class BufferChecks {
+final class BufferChecks {
   private BufferChecks() {}
 
   static void readable(@Nullable MemorySegment buffer, String name) {
     if (buffer == null) {
       throw new IllegalArgumentException(name + " is null; pass a MemorySegment");
     }
-    if (!buffer.scope().isAlive() && !(Accelerators.inUse() && DeviceCall.isDeviceOnly(buffer))) {
+    if (isClosed(buffer)) {
       throw new IllegalArgumentException(
           name + " belongs to a closed arena; keep the arena open until the call has ended");
     }
@@ -25,6 +23,11 @@ public final class BufferChecks {
     }
   }
 
+  /** Memory on a device always looks closed, which keeps the CPU off it. */
+  static boolean isClosed(MemorySegment buffer) {
+    return !buffer.scope().isAlive() && !DeviceMemory.isDeviceOnly(buffer);
+  }
+
   static void writable(MemorySegment buffer, String name) {
     readable(buffer, name);
     if (buffer.isReadOnly()) {
@@ -32,7 +35,7 @@ public final class BufferChecks {
     }
   }
 
-  public static void unconfined(MemorySegment buffer) {
+  static void unconfined(MemorySegment buffer) {
     if (ThreadConfinement.isConfined(buffer)) {
       throw new IllegalArgumentException(
           "an asynchronous call cannot use a confined segment; allocate it from newArena() or"
@@ -76,7 +79,7 @@ public final class BufferChecks {
     }
   }
 
-  public static boolean overlap(MemorySegment one, MemorySegment other) {
+  static boolean overlap(MemorySegment one, MemorySegment other) {
     long start = Math.max(one.address(), other.address());
     long end = Math.min(one.address() + one.byteSize(), other.address() + other.byteSize());
     return start < end && one.asOverlappingSlice(other).isPresent();

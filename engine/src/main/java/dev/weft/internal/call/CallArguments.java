@@ -43,11 +43,9 @@ public final class CallArguments {
     return this;
   }
 
-  public CallArguments to(int destination) {
-    return rootedAt(destination);
-  }
-
-  public CallArguments from(int source) {
+  /** A side of the message that is absent has the peer {@link #NO_RANK}. */
+  public CallArguments between(int destination, int source) {
+    this.root = destination;
     this.source = source;
     return this;
   }
@@ -67,6 +65,14 @@ public final class CallArguments {
   public CallArguments ofBucket(List<MemorySegment> buffers) {
     operation = Operation.ALL_REDUCE_BUCKET;
     bucket = buffers;
+    return this;
+  }
+
+  /** Replaces the caller's list and arrays with copies, so that the caller may reuse them. */
+  public CallArguments copyLists() {
+    inCounts = inCounts.length == 0 ? EVEN : inCounts.clone();
+    outCounts = outCounts.length == 0 ? EVEN : outCounts.clone();
+    bucket = List.copyOf(bucket);
     return this;
   }
 

@@ -1,7 +1,5 @@
 package dev.weft.internal.call;
 
-import dev.weft.internal.group.DeviceCall;
-import dev.weft.internal.memory.Accelerators;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
@@ -24,19 +22,14 @@ public final class CallBuffers {
   public static boolean anyClosed(CallArguments call) {
     List<MemorySegment> bucket = call.bucket();
     try {
-      boolean closed = isClosed(call.in()) || isClosed(call.out());
+      boolean closed = BufferChecks.isClosed(call.in()) || BufferChecks.isClosed(call.out());
       for (int i = 0; !closed && i < bucket.size(); i++) {
-        closed = isClosed(bucket.get(i));
+        closed = BufferChecks.isClosed(bucket.get(i));
       }
       return closed;
     } catch (RuntimeException reused) {
       // The call has ended, and the caller is changing its list.
       return false;
     }
-  }
-
-  /** Device memory always looks closed, which keeps the CPU off it. */
-  private static boolean isClosed(MemorySegment buffer) {
-    return !buffer.scope().isAlive() && !(Accelerators.inUse() && DeviceCall.isDeviceOnly(buffer));
   }
 }

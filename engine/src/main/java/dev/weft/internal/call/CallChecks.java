@@ -9,7 +9,6 @@ import static dev.weft.internal.call.BufferChecks.writable;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
-import dev.weft.internal.algorithm.GroupTopology;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -21,10 +20,11 @@ public final class CallChecks {
   private final boolean ring;
   private final BucketCheck bucketCheck = new BucketCheck();
 
-  public CallChecks(GroupTopology topology) {
-    rank = topology.rank();
-    size = topology.size();
-    ring = topology.isRing();
+  /** On a ring, a rank can exchange messages only with its two neighbours. */
+  public CallChecks(int rank, int size, boolean ring) {
+    this.rank = rank;
+    this.size = size;
+    this.ring = ring;
   }
 
   public void allReduce(MemorySegment data, DType type, ReduceOp op) {
@@ -163,6 +163,15 @@ public final class CallChecks {
     }
   }
 
+  /** The further check of an asynchronous call, which runs on another thread than its caller's. */
+  public static void unconfined(CallArguments call) {
+    BufferChecks.unconfined(call.in());
+    BufferChecks.unconfined(call.out());
+    for (int i = 0; i < call.bucket().size(); i++) {
+      BufferChecks.unconfined(call.bucket().get(i));
+    }
+  }
+
   public void member(int other, String name) {
     if (other < 0 || other >= size) {
       throw new IllegalArgumentException(
@@ -170,7 +179,7 @@ public final class CallChecks {
     }
   }
 
-  void peer(int other, String name) {
+  private void peer(int other, String name) {
     member(other, name);
     if (other == rank) {
       throw new IllegalArgumentException(

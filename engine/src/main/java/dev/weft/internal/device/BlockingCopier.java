@@ -1,5 +1,6 @@
 package dev.weft.internal.device;
 
+import dev.weft.internal.call.DeviceMemory;
 import java.lang.foreign.MemorySegment;
 
 /** Blocking fills and copies of device memory, on a stream of their own, one at a time. */
@@ -21,8 +22,8 @@ final class BlockingCopier {
 
   /** Copies through pinned memory, so that the host side may be any segment, even on the heap. */
   synchronized void copy(MemorySegment source, MemorySegment target) {
-    boolean fromDevice = GpuMemory.isDeviceOnly(source);
-    boolean toDevice = GpuMemory.isDeviceOnly(target);
+    boolean fromDevice = DeviceMemory.isDeviceOnly(source);
+    boolean toDevice = DeviceMemory.isDeviceOnly(target);
     if (!fromDevice && !toDevice) {
       target.copyFrom(source);
       return;

@@ -2,39 +2,39 @@ package dev.weft.internal.device;
 
 /**
  * A reusable CUDA event. The driver calls an event complete if it was never recorded, or was in an
- * earlier use, so this remembers whether it has been placed in the present one.
+ * earlier use, so this remembers whether it has been recorded in the present one.
  */
-public final class CudaEvent {
+final class CudaEvent {
   private final CudaContext context;
   private final boolean timed;
   private long event;
-  private volatile boolean placed;
+  private volatile boolean recorded;
 
   CudaEvent(CudaContext context, boolean timed) {
     this.context = context;
     this.timed = timed;
   }
 
-  /** Whether the stream has passed the mark. Any thread may ask. */
-  public boolean isReached() {
-    return placed && context.isReached(event);
+  /** Whether the stream has passed the event. Any thread may ask. */
+  boolean isReached() {
+    return recorded && context.isReached(event);
   }
 
-  /** The time from this mark to a later one, both timed and reached. */
-  public long nanosUntil(CudaEvent later) {
+  /** The time from this event to a later one, both timed and reached. */
+  long nanosUntil(CudaEvent later) {
     return context.nanosBetween(event, later.event);
   }
 
-  void place(long stream) {
+  void record(long stream) {
     if (event == 0) {
       event = context.newEvent(timed);
     }
     context.record(event, stream);
-    placed = true;
+    recorded = true;
   }
 
   void clear() {
-    placed = false;
+    recorded = false;
   }
 
   void destroy() {

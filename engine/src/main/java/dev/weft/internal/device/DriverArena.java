@@ -45,7 +45,7 @@ final class DriverArena extends GpuMemory implements Arena {
   }
 
   @Override
-  boolean isDeviceOnly() {
+  public boolean isDeviceOnly() {
     return kind == Kind.DEVICE;
   }
 
@@ -67,7 +67,7 @@ final class DriverArena extends GpuMemory implements Arena {
       return segment.fill((byte) 0);
     }
     if (byteSize > 0) {
-      gpu().transfers().zero(segment);
+      gpu().copier().zero(segment);
     }
     return segment;
   }

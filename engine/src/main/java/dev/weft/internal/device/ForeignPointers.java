@@ -6,7 +6,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.EnumMap;
 import java.util.Map;
 
-/** Turns other frameworks' pointers into segments, once the driver has vouched for them. */
+/** Turns other frameworks' pointers into segments, after asking the driver what they point to. */
 final class ForeignPointers {
   private final Gpu gpu;
   private final Map<Kind, DriverArena> arenas = new EnumMap<>(Kind.class);

@@ -1,7 +1,7 @@
 package dev.weft.internal.device;
 
+import dev.weft.internal.call.DeviceMemory;
 import dev.weft.internal.device.DriverArena.Kind;
-import dev.weft.internal.memory.Accelerators;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
@@ -14,12 +14,12 @@ public final class Gpu {
   private final int ordinal;
   private final boolean sharesManagedMemory;
   private final CudaContext context;
-  private final BlockingCopier transfers;
+  private final BlockingCopier copier;
   private final ForeignPointers foreign;
   private final Deque<GpuCall> idleCalls = new ArrayDeque<>();
-  private final Deque<StagingBuffers> idleStages = new ArrayDeque<>();
+  private final Deque<StagingBuffers> idleStaging = new ArrayDeque<>();
   private volatile long stream;
-  private long markStream;
+  private long eventStream;
   private int users;
   private boolean closed;
 
@@ -32,9 +32,8 @@ public final class Gpu {
     this.ordinal = ordinal;
     sharesManagedMemory = driver.sharesManagedMemory(ordinal);
     context = new CudaContext(driver, ordinal);
-    transfers = new BlockingCopier(context);
+    copier = new BlockingCopier(context);
     foreign = new ForeignPointers(this);
-    Accelerators.markInUse();
   }
 
   public int ordinal() {
@@ -77,7 +76,7 @@ public final class Gpu {
 
   public synchronized long devicePointer(MemorySegment segment) {
     requireOpen();
-    GpuMemory memory = GpuMemory.of(segment);
+    GpuMemory memory = GpuMemory.find(segment);
     if (memory == null || memory.gpu() != this) {
       throw new IllegalArgumentException(
           "The segment is not open memory of this CudaDevice: allocate, wrap or pin it here");
@@ -91,7 +90,7 @@ public final class Gpu {
     enter();
     try {
       for (MemorySegment segment : List.of(source, target)) {
-        GpuMemory memory = GpuMemory.of(segment);
+        GpuMemory memory = GpuMemory.find(segment);
         if (memory != null) {
           if (memory.gpu() != this) {
             throw new IllegalArgumentException(
@@ -102,7 +101,7 @@ public final class Gpu {
         }
       }
       context.synchronize(stream);
-      transfers.copy(source, target);
+      copier.copy(source, target);
     } finally {
       held.forEach(GpuMemory::release);
       leave();
@@ -110,7 +109,7 @@ public final class Gpu {
   }
 
   /** Keeps the device open until the returned call is closed. */
-  public synchronized GpuCall newCall() {
+  synchronized GpuCall newCall() {
     enter();
     GpuCall call = idleCalls.pollLast();
     return call == null ? new GpuCall(this) : call;
@@ -127,11 +126,11 @@ public final class Gpu {
     closed = true;
     try (DriverCleanup cleanup = new DriverCleanup()) {
       idleCalls.forEach(call -> cleanup.run(call::destroy));
-      idleStages.forEach(stage -> cleanup.run(stage::destroy));
+      idleStaging.forEach(staging -> cleanup.run(staging::destroy));
       GpuMemory.ownedBy(this).forEach(memory -> cleanup.run(memory::dispose));
-      cleanup.run(transfers::close);
-      if (markStream != 0) {
-        cleanup.run(() -> context.destroyStream(markStream));
+      cleanup.run(copier::close);
+      if (eventStream != 0) {
+        cleanup.run(() -> context.destroyStream(eventStream));
       }
       cleanup.run(context::release);
     }
@@ -141,20 +140,20 @@ public final class Gpu {
     return context;
   }
 
-  BlockingCopier transfers() {
-    return transfers;
+  BlockingCopier copier() {
+    return copier;
   }
 
   long stream() {
     return stream;
   }
 
-  /** A stream that holds nothing but marks, and so reaches each at once. */
-  synchronized long markStream() {
-    if (markStream == 0) {
-      markStream = context.newStream();
+  /** A stream that holds nothing but events, and so reaches each at once. */
+  synchronized long eventStream() {
+    if (eventStream == 0) {
+      eventStream = context.newStream();
     }
-    return markStream;
+    return eventStream;
   }
 
   boolean sharesManagedMemory() {
@@ -166,13 +165,13 @@ public final class Gpu {
     leave();
   }
 
-  synchronized StagingBuffers takeStage() {
-    StagingBuffers stage = idleStages.pollLast();
-    return stage == null ? new StagingBuffers(context) : stage;
+  synchronized StagingBuffers takeStaging() {
+    StagingBuffers staging = idleStaging.pollLast();
+    return staging == null ? new StagingBuffers(context) : staging;
   }
 
-  synchronized void recycle(StagingBuffers stage) {
-    idleStages.addLast(stage);
+  synchronized void recycle(StagingBuffers staging) {
+    idleStaging.addLast(staging);
   }
 
   private synchronized Arena newArena(Kind kind) {
@@ -207,7 +206,7 @@ public final class Gpu {
     if (target.isReadOnly()) {
       throw new IllegalArgumentException("The target is read-only");
     }
-    if (GpuMemory.isDeviceOnly(target) && target.asOverlappingSlice(source).isPresent()) {
+    if (DeviceMemory.isDeviceOnly(target) && target.asOverlappingSlice(source).isPresent()) {
       throw new IllegalArgumentException("The source and the target overlap on the GPU");
     }
   }

@@ -5,15 +5,18 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One GPU's part in one call: the memory that it holds, its events and its stage. Reused. */
-public final class GpuCall {
+/**
+ * One GPU's part in one call: the memory that the call holds there, its events and its staging
+ * buffers. The GPU keeps closed instances for later calls.
+ */
+final class GpuCall {
   private final Gpu gpu;
   private final CudaEvent ready;
   private final CudaEvent start;
   private final CudaEvent end;
   private final List<GpuMemory> held = new ArrayList<>();
-  private boolean staged;
-  private @Nullable StagingBuffers stage;
+  private boolean needsStaging;
+  private @Nullable StagingBuffers staging;
 
   GpuCall(Gpu gpu) {
     this.gpu = gpu;
@@ -22,26 +25,26 @@ public final class GpuCall {
     end = new CudaEvent(gpu.context(), true);
   }
 
-  public Gpu gpu() {
+  Gpu gpu() {
     return gpu;
   }
 
   /** Keeps memory of this GPU from being freed until the call is closed. */
-  public void hold(GpuMemory memory) {
+  void hold(GpuMemory memory) {
     if (!held.contains(memory)) {
       memory.acquire();
       held.add(memory);
-      staged |= memory.isDeviceOnly();
+      needsStaging |= memory.isDeviceOnly();
     }
   }
 
   /** Whether any of the held memory is out of the CPU's reach. */
-  public boolean needsStage() {
-    return staged;
+  boolean needsStaging() {
+    return needsStaging;
   }
 
   /** Whether a segment is held memory that the CPU cannot reach. */
-  public boolean stages(MemorySegment segment) {
+  boolean stages(MemorySegment segment) {
     for (int i = 0; i < held.size(); i++) {
       if (held.get(i).scope().equals(segment.scope())) {
         return held.get(i).isDeviceOnly();
@@ -50,35 +53,35 @@ public final class GpuCall {
     return false;
   }
 
-  public StagingBuffers stage() {
-    if (stage == null) {
-      stage = gpu.takeStage();
+  StagingBuffers staging() {
+    if (staging == null) {
+      staging = gpu.takeStaging();
     }
-    return stage;
+    return staging;
   }
 
-  /** Marks the work now on the caller's stream. Only the caller's thread can name that stream. */
-  public void markReady() {
-    ready.place(gpu.stream());
+  /** Records an event behind the work on the caller's stream, which only its thread can name. */
+  void recordReady() {
+    ready.record(gpu.stream());
   }
 
-  public void markStart() {
-    start.place(gpu.markStream());
+  void recordStart() {
+    start.record(gpu.eventStream());
   }
 
-  public void markEnd() {
-    end.place(gpu.markStream());
+  void recordEnd() {
+    end.record(gpu.eventStream());
   }
 
-  public CudaEvent ready() {
+  CudaEvent ready() {
     return ready;
   }
 
-  public CudaEvent start() {
+  CudaEvent start() {
     return start;
   }
 
-  public CudaEvent end() {
+  CudaEvent end() {
     return end;
   }
 
@@ -87,20 +90,20 @@ public final class GpuCall {
    *
    * @param failed whether copies may be under way and pages may have been replaced
    */
-  public void close(boolean failed) {
+  void close(boolean failed) {
     try {
       if (failed) {
         repair();
-      } else if (stage != null) {
-        gpu.recycle(stage);
+      } else if (staging != null) {
+        gpu.recycle(staging);
       }
     } finally {
       for (int i = 0; i < held.size(); i++) {
         held.get(i).release();
       }
       held.clear();
-      staged = false;
-      stage = null;
+      needsStaging = false;
+      staging = null;
       ready.clear();
       start.clear();
       end.clear();
@@ -118,8 +121,8 @@ public final class GpuCall {
 
   private void repair() {
     try (DriverCleanup cleanup = new DriverCleanup()) {
-      if (stage != null) {
-        cleanup.run(stage::destroy);
+      if (staging != null) {
+        cleanup.run(staging::destroy);
       }
       held.forEach(memory -> cleanup.run(memory::recover));
     }

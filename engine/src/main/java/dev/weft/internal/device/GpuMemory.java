@@ -1,55 +1,45 @@
 package dev.weft.internal.device;
 
+import dev.weft.internal.call.DeviceMemory;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Memory that a GPU may be working on. Its segments are recognised by their scope, which slices and
- * read-only views keep.
- */
-public abstract sealed class GpuMemory permits DriverArena, PinnedRegions {
-  private static final Map<MemorySegment.Scope, GpuMemory> BY_SCOPE = new ConcurrentHashMap<>();
-
+/** Memory of one scope that a CUDA device knows. It cannot be freed while a call is using it. */
+abstract sealed class GpuMemory extends DeviceMemory permits DriverArena, PinnedRegions {
   private final Gpu gpu;
-  private final MemorySegment.Scope scope;
   private int calls;
   private boolean retired;
 
   GpuMemory(Gpu gpu, MemorySegment.Scope scope) {
+    super(scope);
     this.gpu = gpu;
-    this.scope = scope;
   }
 
   /** The open memory that a segment belongs to, or null if no GPU knows of it. */
-  public static @Nullable GpuMemory of(MemorySegment segment) {
-    return BY_SCOPE.get(segment.scope());
-  }
-
-  /** Whether a segment is open memory on a GPU, which the CPU cannot reach. */
-  public static boolean isDeviceOnly(MemorySegment segment) {
-    GpuMemory memory = of(segment);
-    return memory != null && memory.isDeviceOnly();
+  static @Nullable GpuMemory find(MemorySegment segment) {
+    return DeviceMemory.of(segment) instanceof GpuMemory memory ? memory : null;
   }
 
   static List<GpuMemory> ownedBy(Gpu gpu) {
-    return BY_SCOPE.values().stream().filter(memory -> memory.gpu == gpu).toList();
+    return allOpen().stream()
+        .filter(open -> open instanceof GpuMemory memory && memory.gpu == gpu)
+        .map(GpuMemory.class::cast)
+        .toList();
   }
 
-  public final Gpu gpu() {
+  static IllegalArgumentException closedError() {
+    return new IllegalArgumentException("A buffer's CUDA arena has been closed");
+  }
+
+  final Gpu gpu() {
     return gpu;
-  }
-
-  public final MemorySegment.Scope scope() {
-    return scope;
   }
 
   /** Keeps the memory from being freed until {@link #release}, unless it already has been. */
   final synchronized void acquire() {
     if (retired) {
-      throw new IllegalArgumentException("A buffer's CUDA arena has been closed");
+      throw closedError();
     }
     calls++;
   }
@@ -58,10 +48,9 @@ public abstract sealed class GpuMemory permits DriverArena, PinnedRegions {
     calls--;
   }
 
-  /** Makes the memory known, and returns whichever holds its scope from now on. */
+  /** Makes the memory known, and returns whichever memory holds its scope from now on. */
   final GpuMemory publish() {
-    GpuMemory earlier = BY_SCOPE.putIfAbsent(scope, this);
-    return earlier == null ? this : earlier;
+    return (GpuMemory) register();
   }
 
   final synchronized void requireIdle() {
@@ -77,10 +66,8 @@ public abstract sealed class GpuMemory permits DriverArena, PinnedRegions {
 
   final synchronized void retire() {
     retired = true;
-    BY_SCOPE.remove(scope, this);
+    unregister();
   }
-
-  abstract boolean isDeviceOnly();
 
   abstract long devicePointer(MemorySegment segment);
 

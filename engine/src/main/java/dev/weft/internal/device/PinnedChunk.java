@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * Pinned host memory that stands in for ranges of device memory, back to back, and copies them in
  * one direction. It is arena memory, so peers and network cards reach it without another copy.
  */
-public final class PinnedChunk {
+final class PinnedChunk {
   private static final long SMALLEST = 32 << 10;
 
   private final CudaContext context;
@@ -28,7 +28,10 @@ public final class PinnedChunk {
   private boolean copying;
   private MemorySegment memory = MemorySegment.NULL;
 
-  /** One of its own, so that cutting off its pages cannot unpin a chunk that is being copied. */
+  /**
+   * Each chunk has its own arena, so that when a failure replaces its pages, no other chunk is
+   * unpinned during a copy.
+   */
   private @Nullable Arena arena;
 
   private long driverAllocation;
@@ -41,14 +44,14 @@ public final class PinnedChunk {
   }
 
   /** Forgets the ranges. The chunk must be {@linkplain #isIdle idle}. */
-  public void clear() {
+  void clear() {
     used = 0;
     bytes = 0;
   }
 
   /** Appends a range of a device segment. */
   @SuppressWarnings("ReferenceEquality") // One copy must not span two of the driver's allocations.
-  public void add(MemorySegment segment, long offset, long length) {
+  void add(MemorySegment segment, long offset, long length) {
     if (length == 0) {
       return;
     }
@@ -67,7 +70,7 @@ public final class PinnedChunk {
   }
 
   /** The host memory, with room for the ranges added so far. */
-  public MemorySegment memory() {
+  MemorySegment memory() {
     if (bytes > memory.byteSize()) {
       free();
       memory = allocate(Math.max(SMALLEST, Long.highestOneBit(bytes - 1) << 1));
@@ -76,7 +79,7 @@ public final class PinnedChunk {
   }
 
   /** Starts to copy the ranges. */
-  public void startCopy() {
+  void startCopy() {
     long host = memory().address();
     for (int i = 0; i < used; host += ranges[i + 1], i += 2) {
       if (toDevice) {
@@ -86,13 +89,13 @@ public final class PinnedChunk {
       }
     }
     if (used > 0) {
-      copied.place(stream);
+      copied.record(stream);
       copying = true;
     }
   }
 
   /** Whether the last copy has ended. */
-  public boolean isIdle() {
+  boolean isIdle() {
     copying = copying && !copied.isReached();
     return !copying;
   }

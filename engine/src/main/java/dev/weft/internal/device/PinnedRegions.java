@@ -37,7 +37,7 @@ final class PinnedRegions extends GpuMemory {
   }
 
   @Override
-  boolean isDeviceOnly() {
+  public boolean isDeviceOnly() {
     return false;
   }
 
@@ -66,10 +66,10 @@ final class PinnedRegions extends GpuMemory {
   }
 
   private void attach(Region region) {
-    region.attach(this, this::register);
+    region.attach(this, this::registerPages);
   }
 
-  private Region.Attachment register(Region region) {
+  private Region.Attachment registerPages(Region region) {
     CudaContext context = gpu().context();
     context.register(region.address(), region.byteSize());
     return () -> {

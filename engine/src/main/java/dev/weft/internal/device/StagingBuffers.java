@@ -3,10 +3,10 @@ package dev.weft.internal.device;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one running call needs to move device memory: in each direction a stream and two chunks,
- * which alternate between being copied and being used.
+ * What one running call needs to stage device memory. Each direction has a stream and two chunks,
+ * which take turns at being copied and being used.
  */
-public final class StagingBuffers {
+final class StagingBuffers {
   private static final int DOWN = 0;
   private static final int UP = 1;
 
@@ -19,12 +19,12 @@ public final class StagingBuffers {
   }
 
   /** The chunk that brings a slice's input from the device. */
-  public PinnedChunk input(long slice) {
+  PinnedChunk input(long slice) {
     return chunk(DOWN, slice);
   }
 
   /** The chunk that takes a slice's output to the device. */
-  public PinnedChunk output(long slice) {
+  PinnedChunk output(long slice) {
     return chunk(UP, slice);
   }
 

@@ -17,12 +17,12 @@ final class AsyncWork implements Work {
   private final GroupContext context;
   private final CallQueue queue;
 
-  /** Those asked for before the call was done. */
+  /** The futures that were asked for before the call was done. */
   private final List<Completion> futures = new ArrayList<>();
 
   private @Nullable RuntimeException failure;
 
-  /** The call's ticket on its line, set before the caller gets this object. */
+  /** The call's ticket in its queue, set before the caller gets this object. */
   long ticket;
 
   AsyncWork(GroupContext context, CallQueue queue) {

@@ -7,31 +7,38 @@ import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.WeftException;
 import dev.weft.internal.algorithm.LinkProgress;
-import dev.weft.internal.algorithm.SliceExecutor;
 import dev.weft.internal.algorithm.TwoRankFastPath;
-import dev.weft.internal.call.BufferChecks;
+import dev.weft.internal.backend.BackendCall;
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.call.CallBuffers;
 import dev.weft.internal.call.CallSignature;
 import dev.weft.internal.failure.GroupHealth;
 import dev.weft.internal.failure.QueueStatus;
-import dev.weft.internal.memory.Accelerators;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.recorder.GroupLog;
 import dev.weft.internal.transport.Waiter;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Calls that run one after another: a group's collectives, or its messages to or from one peer. A
- * blocking call runs on its caller's thread, and an asynchronous one on the line's worker.
+ * Calls that run one after another: a group's collectives, or its messages to or from one peer. The
+ * queue orders the calls, records them and reports their failures, and a back end carries them out.
+ *
+ * <p>Each call takes a ticket, which is its place in the order, and has the queue to itself during
+ * its turn. A blocking call runs on its caller's thread, and an asynchronous one on the queue's
+ * worker. The fields that are not volatile are written only during a turn.
  */
 final class CallQueue implements QueueStatus {
+  /** Stands for the recorder's entry of a call that has none yet. */
+  static final long NO_ENTRY = -1;
+
+  /** How many calls' signatures are kept. */
   private static final int HISTORY = 64;
 
-  /** Keeps others off a call's links while it runs, and breaks them after it failed. */
+  /** Keeps a call's links from being severed while it runs, and severs them after it failed. */
   interface Guard {
     default void acquire(CallArguments call) {}
 
@@ -46,7 +53,7 @@ final class CallQueue implements QueueStatus {
   private final GroupContext context;
   private final QueueWorker worker;
   private final boolean pointToPoint;
-  private final SliceExecutor algorithms;
+  private final BackendSelector backends;
   private final Guard guard;
   private final Waiter waiter;
   private final GroupHealth health;
@@ -61,7 +68,6 @@ final class CallQueue implements QueueStatus {
 
   private volatile long lastQueued;
   private volatile long lastAwaited;
-  private @Nullable HostStagingPipeline staged;
   private long ticket;
   private long begun;
   private long completed;
@@ -71,12 +77,12 @@ final class CallQueue implements QueueStatus {
       GroupContext context,
       String name,
       boolean pointToPoint,
-      SliceExecutor algorithms,
+      BackendSelector backends,
       Waiter waiter,
       Guard guard) {
     this.context = context;
     this.pointToPoint = pointToPoint;
-    this.algorithms = algorithms;
+    this.backends = backends;
     this.guard = guard;
     this.waiter = waiter;
     this.health = context.health;
@@ -87,9 +93,7 @@ final class CallQueue implements QueueStatus {
     waiter.shareCore(crowded);
   }
 
-  /**
-   * The caller must pass through with it, whatever goes wrong, or all later calls wait for ever.
-   */
+  /** The caller must enter and leave with it, come what may, or later calls wait for ever. */
   @SuppressWarnings("ReferenceEquality") // Skips the barrier of a store that changes nothing.
   long takeTicket() {
     Thread thread = Thread.currentThread();
@@ -137,39 +141,53 @@ final class CallQueue implements QueueStatus {
       throw health.refusal(CallBuffers.areInPlace(call));
     }
     try {
-      if (!Accelerators.inUse() || !performOnDevice(call, sequence)) {
-        execute(call, record(call, sequence, true), null);
+      BackendCall accepted = backends.select(call).accept(call);
+      try {
+        boolean ready = accepted.isReadyAtOnce();
+        long entry = record(call, sequence, ready);
+        accepted.attachTo(log, entry);
+        if (!ready) {
+          awaitReady(call, entry, accepted);
+        }
+        execute(call, entry, accepted);
+      } finally {
+        accepted.close();
       }
     } catch (Error notRecorded) {
-      throw fail(call, -1, notRecorded);
+      throw fail(call, NO_ENTRY, notRecorded);
     }
   }
 
-  /** Runs a blocking all-reduce of host memory as the group's next collective. */
-  void runTiny(TwoRankFastPath pair, MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
+  /**
+   * Runs a blocking all-reduce of host memory as the group's next collective. It takes the same
+   * steps as {@link #perform}, but records the call while the message is in flight, and fills in
+   * the arguments only for a refusal or a failure.
+   */
+  void runOnFastPath(
+      TwoRankFastPath path, MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
     long bytes = in.byteSize();
     CallArguments call = enter();
+    if (health.raised()) {
+      run(call.of(ALL_REDUCE, in, out).reducing(type, op));
+      return;
+    }
+    long entry = NO_ENTRY;
     try {
-      if (health.raised()) {
-        throw health.refusal(BufferChecks.overlap(in, out));
-      }
-      long entry = -1;
+      long stamp = CallSignature.stamp(ticket, ALL_REDUCE, type, op, 0);
+      begin(stamp, bytes);
+      long now;
       try {
-        long stamp = CallSignature.stamp(ticket, ALL_REDUCE, type, op, 0);
-        begin(stamp, bytes);
-        long now;
-        try {
-          pair.send(stamp, in, bytes);
-        } finally {
-          now = System.nanoTime();
-          entry =
-              log.issue(ALL_REDUCE, ticket, type, op, NO_RANK, NO_RANK, bytes, bytes, now, true);
-        }
-        now = pair.finish(in, out, bytes, type, op, now);
-        completed = ticket;
-        log.completed(entry, now);
-      } catch (RuntimeException | Error symptom) {
-        throw failTiny(call.of(ALL_REDUCE, in, out).reducing(type, op), entry, symptom);
+        path.send(stamp, in, bytes);
+      } finally {
+        now = System.nanoTime();
+        entry = log.issue(ALL_REDUCE, ticket, type, op, NO_RANK, NO_RANK, bytes, bytes, now, true);
+      }
+      complete(entry, path.finish(in, out, bytes, type, op, now));
+    } catch (RuntimeException | Error symptom) {
+      try {
+        throw fail(call.of(ALL_REDUCE, in, out).reducing(type, op), entry, symptom);
+      } finally {
+        call.clear();
       }
     } finally {
       ticketLock.leave(ticket);
@@ -182,7 +200,7 @@ final class CallQueue implements QueueStatus {
   }
 
   /**
-   * Queues a call, which for a sendRecv also takes a turn of the receiving line. It is recorded
+   * Queues a call, which for a sendRecv also takes a turn of the receiving queue. It is recorded
    * under the given number, or under its ticket if that is 0. If this throws, the call has no
    * ticket.
    */
@@ -195,10 +213,9 @@ final class CallQueue implements QueueStatus {
     lastQueued = queued.ticket;
     try {
       queued.entry = record(call, sequence == 0 ? queued.ticket : sequence, false);
-      queued.device = Accelerators.inUse() ? DeviceCall.of(call) : null;
-      if (queued.device != null) {
-        queued.device.attachTo(log, queued.entry);
-      }
+      BackendCall accepted = backends.select(call).accept(call);
+      queued.accepted = accepted;
+      accepted.attachTo(log, queued.entry);
     } catch (RuntimeException | Error e) {
       queued.earlyFailure = e;
     }
@@ -212,7 +229,7 @@ final class CallQueue implements QueueStatus {
     }
   }
 
-  /** Waits for the calls made so far. They end promptly once the alarm is raised. */
+  /** Waits for the calls made so far. They end promptly once the group has failed or closed. */
   void drain() {
     long ticket = ticketLock.takeTicket();
     ticketLock.awaitTurn(ticket, null);
@@ -252,7 +269,7 @@ final class CallQueue implements QueueStatus {
 
   @Override
   public List<Integer> awaitedPeers() {
-    return algorithms.awaitedPeers();
+    return backends.awaitedPeers();
   }
 
   @Override
@@ -267,7 +284,7 @@ final class CallQueue implements QueueStatus {
 
   @Override
   public List<LinkProgress> flows() {
-    return algorithms.flows();
+    return backends.flows();
   }
 
   @Override
@@ -306,22 +323,6 @@ final class CallQueue implements QueueStatus {
         started);
   }
 
-  /** Returns false, having done nothing, if no buffer is CUDA memory. */
-  private boolean performOnDevice(CallArguments call, long sequence) {
-    DeviceCall device = DeviceCall.of(call);
-    if (device == null) {
-      return false;
-    }
-    try {
-      long entry = record(call, sequence, false);
-      device.attachTo(log, entry);
-      execute(call, entry, device);
-    } finally {
-      device.close();
-    }
-    return true;
-  }
-
   /** Runs a call on the worker, and returns its error, if any. */
   @Nullable RuntimeException runQueued(QueuedCall queued) {
     CallQueue second = queued.second;
@@ -350,7 +351,7 @@ final class CallQueue implements QueueStatus {
   }
 
   private void executeQueued(QueuedCall queued) {
-    DeviceCall device = queued.device;
+    BackendCall accepted = queued.accepted;
     try {
       if (queued.earlyFailure != null) {
         throw fail(queued.call, queued.entry, queued.earlyFailure);
@@ -359,19 +360,45 @@ final class CallQueue implements QueueStatus {
         log.failed(queued.entry, System.nanoTime());
         throw health.refusal(CallBuffers.areInPlace(queued.call));
       }
-      if (device == null) {
-        log.started(queued.entry, System.nanoTime());
-      }
       // The caller is computing meanwhile, probably on this core.
       waiter.shareCore(true);
-      execute(queued.call, queued.entry, device);
+      awaitReady(queued.call, queued.entry, Objects.requireNonNull(accepted));
+      execute(queued.call, queued.entry, accepted);
     } finally {
-      if (device != null) {
-        device.close();
+      if (accepted != null) {
+        accepted.close();
       }
     }
   }
 
+  /** The call has not begun meanwhile, so a peer that times out finds this rank missing from it. */
+  private void awaitReady(CallArguments call, long entry, BackendCall accepted) {
+    try {
+      accepted.awaitReady();
+    } catch (RuntimeException | Error symptom) {
+      throw fail(call, entry, symptom);
+    }
+    log.started(entry, System.nanoTime());
+  }
+
+  private void execute(CallArguments call, long entry, BackendCall accepted) {
+    begin(call.stamp(ticket), call.extent());
+    try {
+      health.checkReceivers(this, call.root());
+      guard.acquire(call);
+      try {
+        accepted.enqueue(call, ticket);
+        accepted.awaitCompletion();
+      } finally {
+        guard.release(call);
+      }
+    } catch (RuntimeException | Error symptom) {
+      throw fail(call, entry, symptom);
+    }
+    complete(entry, System.nanoTime());
+  }
+
+  /** Publishes the signature of the call that has the turn, for peers that look for a culprit. */
   private void begin(long stamp, long extent) {
     history[slot(ticket)] = stamp;
     history[slot(ticket) + 1] = extent;
@@ -379,45 +406,9 @@ final class CallQueue implements QueueStatus {
     begun = ticket;
   }
 
-  private void execute(CallArguments call, long entry, @Nullable DeviceCall device) {
-    if (device != null) {
-      awaitStreams(call, entry, device);
-    }
-    begin(call.stamp(ticket), call.extent());
-    try {
-      health.checkReceivers(this, call.root());
-      guard.acquire(call);
-      try {
-        if (device == null) {
-          algorithms.run(call, ticket);
-        } else {
-          device.run(call, ticket, algorithms, staged(), waiter);
-        }
-      } finally {
-        guard.release(call);
-      }
-    } catch (RuntimeException | Error symptom) {
-      throw fail(call, entry, symptom);
-    }
+  private void complete(long entry, long nowNanos) {
     completed = ticket;
-    log.completed(entry, System.nanoTime());
-  }
-
-  /** The call has not begun meanwhile, so a peer that times out finds this rank missing from it. */
-  private void awaitStreams(CallArguments call, long entry, DeviceCall device) {
-    try {
-      device.awaitStreams(waiter);
-    } catch (RuntimeException | Error symptom) {
-      throw fail(call, entry, symptom);
-    }
-    log.started(entry, System.nanoTime());
-  }
-
-  private HostStagingPipeline staged() {
-    if (staged == null) {
-      staged = new HostStagingPipeline(algorithms, waiter);
-    }
-    return staged;
+    log.completed(entry, nowNanos);
   }
 
   /** Finds the culprit first, since a severed link would make this rank look like one. */
@@ -430,17 +421,9 @@ final class CallQueue implements QueueStatus {
     }
   }
 
-  private WeftException failTiny(CallArguments call, long entry, Throwable symptom) {
-    try {
-      return fail(call, entry, symptom);
-    } finally {
-      call.clear();
-    }
-  }
-
   private void cutOff() {
     guard.sever(current);
-    algorithms.cutOffPeers();
+    backends.cutOffPeers();
     log.failed(failedEntry, System.nanoTime());
   }
 

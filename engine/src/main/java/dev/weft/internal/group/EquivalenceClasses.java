@@ -10,15 +10,16 @@ final class EquivalenceClasses {
 
   /** Each member's class, numbered from 0 as the classes first occur. */
   static int[] of(List<Integer> members, BiPredicate<Integer, Integer> equivalent) {
-    List<Integer> founders = new ArrayList<>();
+    List<Integer> firstMembers = new ArrayList<>();
     int[] classes = new int[members.size()];
     for (int i = 0; i < classes.length; i++) {
       int found = 0;
-      while (found < founders.size() && !equivalent.test(founders.get(found), members.get(i))) {
+      while (found < firstMembers.size()
+          && !equivalent.test(firstMembers.get(found), members.get(i))) {
         found++;
       }
-      if (found == founders.size()) {
-        founders.add(members.get(i));
+      if (found == firstMembers.size()) {
+        firstMembers.add(members.get(i));
       }
       classes[i] = found;
     }

@@ -7,14 +7,17 @@ import dev.weft.internal.recorder.GroupLog;
 import dev.weft.internal.transport.Waiter;
 import org.jspecify.annotations.Nullable;
 
-/** What all the lines of one group share: its identity, wiring, recorder and failure state. */
+/** What all the call queues of one group share: its identity, topology, recorder and health. */
 final class GroupContext {
   final RankContext rank;
   final GroupId id;
   final GroupTopology topology;
   final GroupHealth health;
   final GroupLog log;
+
+  /** Whether this machine runs more ranks than it has cores for them. */
   final boolean crowded;
+
   final Runnable abortOnInterrupt;
 
   GroupContext(RankContext rank, GroupId id, String description, @Nullable GroupHealth parent) {
@@ -38,7 +41,7 @@ final class GroupContext {
     return new Waiter(health, rank.control.timeout());
   }
 
-  String threadName(String line) {
-    return "weft-rank" + rank.control.rank() + "-group" + id.name() + "-" + line;
+  String threadName(String queue) {
+    return "weft-rank" + rank.control.rank() + "-group" + id.name() + "-" + queue;
   }
 }

@@ -8,7 +8,11 @@ import java.util.List;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
-/** One lane's links by group rank. They open on first use, so memory grows with the peers used. */
+/**
+ * The links of one lane, by group rank. A lane is an independent set of links, and a group has one
+ * for its collectives and one for its messages. A link opens on first use, so memory grows only
+ * with the peers that are used.
+ */
 final class LaneLinks implements IntFunction<Link> {
   private final RankContext rank;
   private final GroupHealth health;

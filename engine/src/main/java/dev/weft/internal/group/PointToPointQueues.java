@@ -11,7 +11,7 @@ import java.util.concurrent.locks.StampedLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A group's point-to-point calls. Each peer has a line in each direction, so that a pending send
+ * A group's point-to-point calls. Each peer has a queue in each direction, so that a pending send
  * holds up neither a receive nor another peer.
  */
 final class PointToPointQueues implements CallQueue.Guard {
@@ -43,13 +43,13 @@ final class PointToPointQueues implements CallQueue.Guard {
     long secondTicket;
     long number;
     synchronized (this) {
-      first = firstLine(destination, source);
-      second = secondLine(destination, source);
+      first = firstQueue(destination, source);
+      second = secondQueue(destination, source);
       ticket = first.takeTicket();
       secondTicket = second == null ? 0 : second.takeTicket();
       number = ++sequence;
     }
-    CallArguments call = first.enter(ticket).of(operation, in, out).to(destination).from(source);
+    CallArguments call = first.enter(ticket).of(operation, in, out).between(destination, source);
     if (second != null) {
       second.enter(secondTicket);
     }
@@ -64,13 +64,13 @@ final class PointToPointQueues implements CallQueue.Guard {
   }
 
   synchronized AsyncWork submit(CallArguments call) {
-    CallQueue first = firstLine(call.root(), call.source());
-    CallQueue second = secondLine(call.root(), call.source());
+    CallQueue first = firstQueue(call.root(), call.source());
+    CallQueue second = secondQueue(call.root(), call.source());
     return first.submit(call, second, ++sequence);
   }
 
-  /** The lines that have been used, in that order, and then null. */
-  synchronized @Nullable CallQueue line(int index) {
+  /** The queues in the order of their first use, and null after the last. */
+  synchronized @Nullable CallQueue queue(int index) {
     return index < all.size() ? all.get(index) : null;
   }
 
@@ -119,31 +119,26 @@ final class PointToPointQueues implements CallQueue.Guard {
     }
   }
 
-  private CallQueue firstLine(int destination, int source) {
+  private CallQueue firstQueue(int destination, int source) {
     return destination == CallArguments.NO_RANK
-        ? line(incoming, source)
-        : line(outgoing, destination);
+        ? queueFor(incoming, source)
+        : queueFor(outgoing, destination);
   }
 
-  private @Nullable CallQueue secondLine(int destination, int source) {
+  private @Nullable CallQueue secondQueue(int destination, int source) {
     return destination == CallArguments.NO_RANK || source == CallArguments.NO_RANK
         ? null
-        : line(incoming, source);
+        : queueFor(incoming, source);
   }
 
-  private CallQueue line(@Nullable CallQueue[] direction, int peer) {
+  private CallQueue queueFor(@Nullable CallQueue[] direction, int peer) {
     CallQueue queue = direction[peer];
     if (queue == null) {
       Waiter waiter = context.newWaiter();
       String name = context.threadName((direction == outgoing ? "to" : "from") + peer);
+      PointToPointExecutor executor = new PointToPointExecutor(context.topology, links, waiter);
       queue =
-          new CallQueue(
-              context,
-              name,
-              true,
-              new PointToPointExecutor(context.topology, links, waiter),
-              waiter,
-              this);
+          new CallQueue(context, name, true, new BackendSelector(executor, waiter), waiter, this);
       if (inUse[peer] == null) {
         StampedLock lock = new StampedLock();
         // The view is made on first use, which must not fail between a call's two locks.

@@ -12,6 +12,8 @@ final class Preloader {
           "algorithm.Algorithm",
           "call.CallArguments",
           "call.CallSignature",
+          "call.DeviceMemory",
+          "group.BlockingForm$Result",
           "kernel.KernelDispatcher",
           "kernel.NativeSegments",
           "memory.SegmentCopy",

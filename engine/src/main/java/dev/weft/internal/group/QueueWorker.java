@@ -5,8 +5,8 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The thread that runs a line's asynchronous calls, and ends when it is idle. Unlike an executor it
- * starts before a call is queued, and allocates nothing afterwards.
+ * The thread that runs a queue's asynchronous calls, and ends when it is idle. Unlike an executor
+ * it starts before a call is queued, and allocates nothing afterwards.
  */
 final class QueueWorker implements Runnable {
   private static final long IDLE_NANOS = TimeUnit.SECONDS.toNanos(5);
@@ -57,17 +57,18 @@ final class QueueWorker implements Runnable {
 
   @Override
   public void run() {
-    QueuedCall unannounced = null;
-    for (QueuedCall call = take(true); call != null; call = take(unannounced == null)) {
+    // Calls that have ended, but for whose futures no thread could be started.
+    QueuedCall withFutures = null;
+    for (QueuedCall call = take(true); call != null; call = take(withFutures == null)) {
       call.work.finish(queue.runQueued(call));
       if (!call.work.startFutures()) {
-        call.next = unannounced;
-        unannounced = call;
+        call.next = withFutures;
+        withFutures = call;
       }
     }
     // The group has failed and no call needs this thread any more, so dependents may block it.
-    for (; unannounced != null; unannounced = unannounced.next) {
-      unannounced.work.completeFutures();
+    for (; withFutures != null; withFutures = withFutures.next) {
+      withFutures.work.completeFutures();
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.weft.internal.group;
 
+import dev.weft.internal.backend.BackendCall;
 import dev.weft.internal.call.CallArguments;
 import org.jspecify.annotations.Nullable;
 
@@ -8,13 +9,15 @@ final class QueuedCall {
   final CallArguments call;
   final AsyncWork work;
 
-  /** For a sendRecv, the receiving line. */
+  /** For a sendRecv, the receiving queue. */
   final @Nullable CallQueue second;
 
   long ticket;
   long secondTicket;
-  long entry = -1;
-  @Nullable DeviceCall device;
+  long entry = CallQueue.NO_ENTRY;
+
+  /** Null only after an early failure. */
+  @Nullable BackendCall accepted;
 
   /** What went wrong once the call had its place in the order. It fails the call in its turn. */
   @Nullable Throwable earlyFailure;

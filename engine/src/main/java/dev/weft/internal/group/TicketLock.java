@@ -8,7 +8,7 @@ final class TicketLock {
   private final AtomicLong issued = new AtomicLong();
   private final AtomicLong served = new AtomicLong();
 
-  /** Tickets count from 1. Whoever takes one must pass through, or all later ones wait for ever. */
+  /** Tickets count from 1. Whoever takes one must also leave, or later ones wait for ever. */
   long takeTicket() {
     return issued.incrementAndGet();
   }
@@ -22,9 +22,9 @@ final class TicketLock {
     boolean interrupted = false;
     while (!isTurnOf(ticket)) {
       try {
-        napUnlessTurnOf(ticket);
+        sleepUnlessTurnOf(ticket);
       } catch (InterruptedException | OutOfMemoryError e) {
-        // The nap allocates nothing but the exception for an interrupt.
+        // The sleep allocates nothing but the exception for an interrupt.
         interrupted = true;
         if (onInterrupt != null) {
           onInterrupt.run();
@@ -36,7 +36,7 @@ final class TicketLock {
     }
   }
 
-  /** Ends a turn with no fence; a waiter notices within its nap. */
+  /** Ends a turn with no fence; a waiter notices when its short sleep ends. */
   void leave(long ticket) {
     served.setRelease(ticket);
   }
@@ -46,7 +46,7 @@ final class TicketLock {
   }
 
   @SuppressWarnings("WaitNotInLoop") // The caller loops.
-  private synchronized void napUnlessTurnOf(long ticket) throws InterruptedException {
+  private synchronized void sleepUnlessTurnOf(long ticket) throws InterruptedException {
     if (!isTurnOf(ticket)) {
       wait(2);
     }

@@ -47,8 +47,6 @@ public record CudaFacts(String version, List<GpuFacts> gpus) {
 
   private static GpuFacts gpu(int ordinal) {
     return new GpuFacts(
-        DRIVER.name(ordinal),
-        DRIVER.memoryBytes(ordinal),
-        DRIVER.sharesManagedMemory(ordinal));
+        DRIVER.name(ordinal), DRIVER.memoryBytes(ordinal), DRIVER.sharesManagedMemory(ordinal));
   }
 }

@@ -7,6 +7,7 @@ import dev.weft.ReduceOp;
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.call.CallChecks;
 import dev.weft.internal.call.Operation;
+import dev.weft.internal.failure.GroupHealth;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -15,112 +16,117 @@ import java.util.List;
 import java.util.concurrent.locks.Lock;
 import org.jspecify.annotations.Nullable;
 
-/** A group's calls on numbers and arrays, in terms of its calls on segments. */
-abstract class Conveniences extends AsyncCalls {
+/**
+ * A group's calls on numbers and arrays, in terms of its blocking calls on segments. They allocate
+ * before they get that far, so each has the same guard as those of {@link CallAssembler}.
+ */
+final class ArrayCalls {
   private static final long LONGEST_ARRAY = Integer.MAX_VALUE - 8;
 
-  /** Used only during a turn of the collective line. */
+  /** Used only during a turn of the queue of collectives. */
   private final MemorySegment number = Arena.ofAuto().allocate(JAVA_LONG);
 
   private final MemorySegment result = Arena.ofAuto().allocate(JAVA_LONG);
 
+  private final GroupHealth health;
+  private final CallQueue collectives;
+  private final CallAssembler<?> calls;
   private final BytesLocks bytesLocks;
+  private final int rank;
+  private final int size;
 
-  Conveniences(GroupContext context) {
-    super(context);
-    bytesLocks = new BytesLocks(context.abortOnInterrupt);
+  ArrayCalls(
+      GroupContext context, CallQueue collectives, CallAssembler<BlockingForm.Result> calls) {
+    this.health = context.health;
+    this.collectives = collectives;
+    this.calls = calls;
+    this.bytesLocks = new BytesLocks(context.abortOnInterrupt);
+    this.rank = context.topology.rank();
+    this.size = context.topology.size();
   }
 
-  @Override
-  public long allReduce(long value, ReduceOp op) {
+  long allReduce(long value, ReduceOp op) {
     try {
       return allReduceBits(value, DType.I64, op);
     } catch (Error e) {
-      throw context.health.giveUp(e);
+      throw health.giveUp(e);
     }
   }
 
-  @Override
-  public double allReduce(double value, ReduceOp op) {
+  double allReduce(double value, ReduceOp op) {
     try {
       return Double.longBitsToDouble(
           allReduceBits(Double.doubleToRawLongBits(value), DType.F64, op));
     } catch (Error e) {
-      throw context.health.giveUp(e);
+      throw health.giveUp(e);
     }
   }
 
-  @Override
-  public void allReduce(int[] data, ReduceOp op) {
+  void allReduce(int[] data, ReduceOp op) {
     try {
-      allReduce(MemorySegment.ofArray(present(data)), DType.I32, op);
+      calls.allReduce(MemorySegment.ofArray(present(data)), DType.I32, op);
     } catch (Error e) {
-      throw context.health.giveUp(e);
+      throw health.giveUp(e);
     }
   }
 
-  @Override
-  public void allReduce(long[] data, ReduceOp op) {
+  void allReduce(long[] data, ReduceOp op) {
     try {
-      allReduce(MemorySegment.ofArray(present(data)), DType.I64, op);
+      calls.allReduce(MemorySegment.ofArray(present(data)), DType.I64, op);
     } catch (Error e) {
-      throw context.health.giveUp(e);
+      throw health.giveUp(e);
     }
   }
 
-  @Override
-  public void allReduce(float[] data, ReduceOp op) {
+  void allReduce(float[] data, ReduceOp op) {
     try {
-      allReduce(MemorySegment.ofArray(present(data)), DType.F32, op);
+      calls.allReduce(MemorySegment.ofArray(present(data)), DType.F32, op);
     } catch (Error e) {
-      throw context.health.giveUp(e);
+      throw health.giveUp(e);
     }
   }
 
-  @Override
-  public void allReduce(double[] data, ReduceOp op) {
+  void allReduce(double[] data, ReduceOp op) {
     try {
-      allReduce(MemorySegment.ofArray(present(data)), DType.F64, op);
+      calls.allReduce(MemorySegment.ofArray(present(data)), DType.F64, op);
     } catch (Error e) {
-      throw context.health.giveUp(e);
+      throw health.giveUp(e);
     }
   }
 
-  @Override
-  public byte[] broadcastBytes(byte @Nullable [] data, int root) {
+  byte[] broadcastBytes(byte @Nullable [] data, int root) {
     Lock held = null;
     try {
       held = bytesLocks.forCollective();
-      byte[] bytes = root == rank() ? present(data).clone() : new byte[0];
+      byte[] bytes = root == rank ? present(data).clone() : new byte[0];
       long[] length = {bytes.length};
-      broadcast(MemorySegment.ofArray(length), root);
-      if (root != rank()) {
-        bytes = announced(length[0], root);
+      calls.broadcast(MemorySegment.ofArray(length), root);
+      if (root != rank) {
+        bytes = arrayOfSentLength(length[0], root);
       }
-      broadcast(MemorySegment.ofArray(bytes), root);
+      calls.broadcast(MemorySegment.ofArray(bytes), root);
       return bytes;
     } catch (Error e) {
-      throw context.health.giveUp(e);
+      throw health.giveUp(e);
     } finally {
       release(held);
     }
   }
 
-  @Override
-  public List<byte[]> allGatherBytes(byte[] data) {
+  List<byte[]> allGatherBytes(byte[] data) {
     Lock held = null;
     try {
       held = bytesLocks.forCollective();
-      long[] lengths = new long[size()];
-      allGather(
+      long[] lengths = new long[size];
+      calls.allGather(
           MemorySegment.ofArray(new long[] {present(data).length}), MemorySegment.ofArray(lengths));
       try (Arena arena = Arena.ofConfined()) {
         MemorySegment all = arena.allocate(Arrays.stream(lengths).sum());
-        allGather(MemorySegment.ofArray(data), all, lengths);
+        calls.allGather(MemorySegment.ofArray(data), all, lengths);
         List<byte[]> parts = new ArrayList<>();
         long offset = 0;
         for (long length : lengths) {
-          byte[] part = announced(length, parts.size());
+          byte[] part = arrayOfSentLength(length, parts.size());
           MemorySegment.copy(all, offset, MemorySegment.ofArray(part), 0, length);
           parts.add(part);
           offset += length;
@@ -128,38 +134,36 @@ abstract class Conveniences extends AsyncCalls {
         return List.copyOf(parts);
       }
     } catch (Error e) {
-      throw context.health.giveUp(e);
+      throw health.giveUp(e);
     } finally {
       release(held);
     }
   }
 
-  @Override
-  public void sendBytes(byte[] data, int peer) {
+  void sendBytes(byte[] data, int peer) {
     Lock held = null;
     try {
       held = bytesLocks.forSend(peer);
-      send(MemorySegment.ofArray(new long[] {present(data).length}), peer);
-      send(MemorySegment.ofArray(data), peer);
+      calls.send(MemorySegment.ofArray(new long[] {present(data).length}), peer);
+      calls.send(MemorySegment.ofArray(data), peer);
     } catch (Error e) {
-      throw context.health.giveUp(e);
+      throw health.giveUp(e);
     } finally {
       release(held);
     }
   }
 
-  @Override
-  public byte[] recvBytes(int peer) {
+  byte[] recvBytes(int peer) {
     Lock held = null;
     try {
       held = bytesLocks.forReceive(peer);
       long[] length = new long[1];
-      recv(MemorySegment.ofArray(length), peer);
-      byte[] bytes = announced(length[0], peer);
-      recv(MemorySegment.ofArray(bytes), peer);
+      calls.recv(MemorySegment.ofArray(length), peer);
+      byte[] bytes = arrayOfSentLength(length[0], peer);
+      calls.recv(MemorySegment.ofArray(bytes), peer);
       return bytes;
     } catch (Error e) {
-      throw context.health.giveUp(e);
+      throw health.giveUp(e);
     } finally {
       release(held);
     }
@@ -184,12 +188,12 @@ abstract class Conveniences extends AsyncCalls {
   }
 
   /** An impossible length means that the peer sent eight bytes of data through another call. */
-  private byte[] announced(long length, int peer) {
+  private byte[] arrayOfSentLength(long length, int peer) {
     if (length < 0 || length > LONGEST_ARRAY) {
-      context.health.abort(
+      health.abort(
           "got %d as a length from its peer %d, which must make the matching ...Bytes call"
               .formatted(length, peer));
-      throw context.health.refusal(false);
+      throw health.refusal(false);
     }
     return new byte[(int) length];
   }

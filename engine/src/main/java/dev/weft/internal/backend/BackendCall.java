@@ -1,0 +1,35 @@
+package dev.weft.internal.backend;
+
+import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.recorder.GroupLog;
+
+/**
+ * A back end's work on one call, which goes from accepted through ready and enqueued to complete.
+ * The queue uses the methods in the order of their declaration. A method that throws fails the
+ * group, and only {@link #close} follows. The defaults suit a back end that works on the queue's
+ * thread.
+ */
+public interface BackendCall {
+  /** Whether the call is ready as soon as it is accepted, so that it needs no wait to start. */
+  default boolean isReadyAtOnce() {
+    return true;
+  }
+
+  /** Gives the call's entry in the flight recorder a better source of times than the host. */
+  default void attachTo(GroupLog log, long entry) {}
+
+  /** Waits until the call may use its buffers. Peers do not see the call before that. */
+  default void awaitReady() {}
+
+  /** Does the call's work, or hands it to a device that will do it. */
+  void enqueue(CallArguments call, long sequence);
+
+  /** Waits until the result is in place. */
+  default void awaitCompletion() {}
+
+  /**
+   * Gives the buffers back, so that nothing touches them afterwards. By now the recorder's entry
+   * has ended and, if the call failed, its links have been severed.
+   */
+  default void close() {}
+}

@@ -1,0 +1,7 @@
+/**
+ * The interface between a call queue and whatever carries out a whole call, and its implementation
+ * for host memory. The one for GPU memory is in {@code device}.
+ *
+ * <p>It may use {@code call}, {@code algorithm} and {@code recorder}.
+ */
+package dev.weft.internal.backend;

@@ -1,0 +1,55 @@
+package dev.weft.internal.group;
+
+import dev.weft.internal.algorithm.LinkProgress;
+import dev.weft.internal.algorithm.SliceExecutor;
+import dev.weft.internal.backend.Backend;
+import dev.weft.internal.backend.HostBackend;
+import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.call.DeviceMemory;
+import dev.weft.internal.device.StagingBackend;
+import dev.weft.internal.transport.Waiter;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The back ends of one call queue. It chooses among them by a call's own buffers, and answers for
+ * the links that they share.
+ */
+final class BackendSelector {
+  private final SliceExecutor executor;
+  private final Waiter waiter;
+  private final Backend host;
+
+  /** Made on first use, so that a JVM without a GPU loads no class for one. */
+  private @Nullable Backend staging;
+
+  BackendSelector(SliceExecutor executor, Waiter waiter) {
+    this.executor = executor;
+    this.waiter = waiter;
+    host = new HostBackend(executor);
+  }
+
+  Backend select(CallArguments call) {
+    return DeviceMemory.isUsedBy(call) ? staging() : host;
+  }
+
+  /** After a failure, makes sure that no peer can write to the call's output any more. */
+  void cutOffPeers() {
+    executor.cutOffPeers();
+  }
+
+  List<Integer> awaitedPeers() {
+    return executor.awaitedPeers();
+  }
+
+  List<LinkProgress> flows() {
+    return executor.flows();
+  }
+
+  private synchronized Backend staging() {
+    if (staging == null) {
+      staging = new StagingBackend(executor, waiter);
+    }
+    return staging;
+  }
+}
