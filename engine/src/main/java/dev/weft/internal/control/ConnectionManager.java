@@ -2,16 +2,19 @@ package dev.weft.internal.control;
 
 import dev.weft.internal.control.Mailbox.Slot;
 import dev.weft.internal.net.Acceptor;
-import dev.weft.internal.net.AuthHandshake;
 import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
 import dev.weft.internal.net.EventLoop;
+import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.MessageDecoder;
+import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.net.Topic;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.rendezvous.Member;
 import dev.weft.internal.rendezvous.Membership;
+import dev.weft.internal.rendezvous.RendezvousResult;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,11 +27,15 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** A rank's control connections. Methods run on the event loop unless they say otherwise. */
+/**
+ * Owns a member's control connections: it keeps one {@link PeerSession} for each peer that it has
+ * talked to, admits incoming connections, passes messages on, and runs the timer that checks the
+ * sessions. Methods run on the event loop unless they say otherwise.
+ */
 final class ConnectionManager {
-  static final int POST = PeerSession.FIRST_MESSAGE;
-  static final int NOTICE = POST + 1;
-  private static final Topic NO_TOPIC = new Topic("", 0);
+  private static final int POST = PeerSession.FIRST_MESSAGE;
+  private static final int NOTICE = POST + 1;
+
   private static final long LONGEST_TICK = TimeUnit.MILLISECONDS.toNanos(100);
   private static final long SHORTEST_TICK = TimeUnit.MILLISECONDS.toNanos(5);
 
@@ -43,18 +50,22 @@ final class ConnectionManager {
   /** Ranks that stopped together are at least this far along when the first reaches the limit. */
   final long quietNanos;
 
-  private final EventLoop loop;
-  private final AuthHandshake.Secret secret;
-  private final Membership membership;
+  final EventLoop loop;
+  final Membership membership;
+
+  private final Acceptor acceptor;
+  private final JobToken token;
+
   private final Mailbox mailbox;
   private final DataConnector dataConnector;
 
   private final long tick;
-  private final Map<Integer, PeerSession> contacts = new ConcurrentHashMap<>();
-  private final List<Runnable> unheard = new ArrayList<>();
-  private final Semaphore news = new Semaphore(0);
+  private final Map<Member, PeerSession> sessions = new ConcurrentHashMap<>();
+  private final Map<Member, LocalProcessProbe> probes = new ConcurrentHashMap<>();
+  private final List<Runnable> undelivered = new ArrayList<>();
+  private final Semaphore wakeUps = new Semaphore(0);
   private ControlPlane.@Nullable Listener listener;
-  private volatile @Nullable LocalProcessProbe[] probes;
+
   private EventLoop.@Nullable Timer nextTick;
   private boolean leaving;
   private long clock;
@@ -65,27 +76,35 @@ final class ConnectionManager {
   private volatile ControlPlane.Pause pause = new ControlPlane.Pause(lastTick, 0);
 
   ConnectionManager(
-      EventLoop loop,
-      AuthHandshake.Secret secret,
-      Membership membership,
-      Mailbox mailbox,
-      Duration liveness) {
+      EventLoop loop, JobToken token, RendezvousResult joined, Mailbox mailbox, Duration liveness) {
     this.loop = loop;
-    this.secret = secret;
-    this.membership = membership;
+    this.token = token;
+    this.membership = joined.membership();
+    this.acceptor = joined.acceptor();
     this.mailbox = mailbox;
     long limit = liveness.toNanos();
     tick = Math.clamp(limit / 8, SHORTEST_TICK, LONGEST_TICK);
     pingNanos = Math.min(limit / 8, LONGEST_PING);
     silenceNanos = limit + pingNanos;
     quietNanos = Math.max(limit / 2, limit - pingNanos - (2 * tick));
-    probes = new LocalProcessProbe[membership.size()];
-    dataConnector = new DataConnector(loop, secret, membership, mailbox);
+
+    dataConnector = new DataConnector(loop, token, membership, mailbox);
+  }
+
+  /** The frame that carries a message on a topic. */
+  static byte[] postFrame(Topic topic, byte[] message) {
+    MessageEncoder frame = ResendQueue.frame(POST);
+    return frame.putText(topic.service()).putLong(topic.id()).putBytes(message).toBytes();
+  }
+
+  /** The frame that carries a message to the peer's listener. */
+  static byte[] noticeFrame(byte[] notice) {
+    return ResendQueue.frame(NOTICE).putBytes(notice).toBytes();
   }
 
   void open() {
     loop.watchMemory(this::ranOutOfMemory, silenceNanos / 2);
-    membership.door().open(this::receive, this::cannotAccept);
+    acceptor.open(this::receive, this::cannotAccept);
     tick();
   }
 
@@ -97,56 +116,56 @@ final class ConnectionManager {
     return clock;
   }
 
-  /**
-   * For any thread. Finds the peers that this host's kernel can see, from every rank's identity.
-   */
-  void findLocalPeers(List<byte[]> identities) {
-    @Nullable LocalProcessProbe[] found = new LocalProcessProbe[membership.size()];
-    byte[] own = identities.get(membership.rank());
-    for (int peer = 0; peer < found.length; peer++) {
-      if (peer != membership.rank()) {
-        found[peer] = LocalProcessProbe.of(own, identities.get(peer), membership.cards().get(peer));
-      }
-    }
-    probes = found;
+  /** For any thread. Records that this host's kernel can see a peer. */
+  void addProbe(Member peer, LocalProcessProbe probe) {
+    probes.put(peer, probe);
   }
 
   /** For any thread. */
-  @Nullable LocalProcessProbe probe(int peer) {
-    return probes[peer];
+  @Nullable LocalProcessProbe probe(Member peer) {
+    return probes.get(peer);
+  }
+
+  /** For any thread. The latest incoming connection that was refused, and why. */
+  @Nullable String lastRefusal() {
+    return acceptor.lastRefusal();
   }
 
   /** Gives the listener everything that it has missed. */
   void listen(ControlPlane.Listener next) {
     listener = next;
-    unheard.forEach(Runnable::run);
-    unheard.clear();
+    undelivered.forEach(Runnable::run);
+    undelivered.clear();
   }
 
-  PeerSession contact(int peer) {
-    return contacts.computeIfAbsent(peer, unused -> new PeerSession(this, peer));
-  }
-
-  /** For any thread. */
-  @Nullable PeerSession known(int peer) {
-    return contacts.get(peer);
+  PeerSession session(Member peer) {
+    return sessions.computeIfAbsent(peer, unused -> new PeerSession(this, peer));
   }
 
   /** For any thread. */
+  @Nullable PeerSession existingSession(Member peer) {
+    return sessions.get(peer);
+  }
+
+  /** For any thread. The ranks of the peers that have a session. */
   List<Integer> knownPeers() {
-    return List.copyOf(contacts.keySet());
+    List<Integer> ranks = new ArrayList<>();
+    for (Member peer : sessions.keySet()) {
+      ranks.add(peer.rank());
+    }
+    return ranks;
   }
 
-  Connector dial(int peer, Connector.Outcome outcome) {
-    ConnectRequest hello = membership.hello(ConnectRequest.Purpose.CONTROL, peer, NO_TOPIC);
-    return new Connector(loop, secret, membership.cards().get(peer).address(), hello, outcome);
+  Connector connect(Member peer, Connector.Outcome outcome) {
+    ConnectRequest request = membership.requestTo(peer, null);
+    return new Connector(loop, token, peer.address().socket(), request, outcome);
   }
 
-  void connect(Slot slot, CompletableFuture<ByteStream> future) {
-    PeerSession session = contact(slot.peer());
-    session.reach();
+  void connectData(Slot slot, CompletableFuture<ByteStream> future) {
+    PeerSession session = session(slot.peer());
+    session.ensureConnected();
     dataConnector.request(slot, future);
-    if (session.presence().isLost()) {
+    if (session.state().isLost()) {
       dataConnector.peerLost(slot.peer());
     }
   }
@@ -155,28 +174,29 @@ final class ConnectionManager {
     dataConnector.forget(slot);
   }
 
-  private void receive(Acceptor.Visitor visitor) {
-    ConnectRequest hello = visitor.hello();
-    if (hello.purpose() == ConnectRequest.Purpose.JOIN) {
-      visitor.refuse("this port belongs to a rank of a running job, not to a coordinator");
-    } else if (hello.jobId() != membership.jobId()
-        || hello.worldSize() != membership.size()
-        || hello.to() != membership.rank()) {
-      visitor.refuse("rank " + hello.from() + " belongs to another job or an earlier attempt");
-    } else if (hello.purpose() == ConnectRequest.Purpose.CONTROL) {
-      PeerSession session = contact(hello.from());
-      session.adopt(visitor.admit());
+  private void receive(Acceptor.Incoming incoming) {
+    if (!(incoming.request() instanceof ConnectRequest.ToMember request)) {
+      incoming.refuse("this port belongs to a rank of a running job, not to a coordinator");
+      return;
+    }
+    Member peer = membership.senderOf(request);
+    Topic topic = request.topic();
+    if (peer == null) {
+      incoming.refuse("rank " + request.rank() + " belongs to another job or an earlier attempt");
+    } else if (topic == null) {
+      PeerSession session = session(peer);
+      session.adopt(incoming.admit());
       if (leaving) {
         session.leave();
       }
     } else if (leaving) {
-      visitor.decline("rank " + membership.rank() + " has left the job");
+      incoming.decline("rank " + membership.self().rank() + " has left the job");
     } else {
-      dataConnector.arrived(visitor);
+      dataConnector.arrived(new Slot(peer, topic), incoming);
     }
   }
 
-  void received(int peer, int type, MessageDecoder frame) {
+  void received(Member peer, int type, MessageDecoder frame) {
     if (type == POST) {
       mailbox.put(new Slot(peer, new Topic(frame.getText(), frame.getLong())), frame.getBytes());
       wake();
@@ -187,21 +207,21 @@ final class ConnectionManager {
     }
   }
 
-  private void notice(int peer, byte[] notice) {
+  private void notice(Member peer, byte[] notice) {
     if (listener == null) {
-      unheard.add(() -> notice(peer, notice));
+      undelivered.add(() -> notice(peer, notice));
     } else {
-      listener.received(peer, new MessageDecoder(notice));
+      listener.received(peer.rank(), new MessageDecoder(notice));
     }
   }
 
-  void changed(int peer, PeerState state) {
+  void changed(Member peer, PeerState state) {
     if (state.isLost()) {
       dataConnector.peerLost(peer);
     }
     wake();
     if (listener != null) {
-      listener.changed(peer, state);
+      listener.changed(peer.rank(), state);
     }
   }
 
@@ -210,7 +230,7 @@ final class ConnectionManager {
     unacceptedSince = now - lastUnaccepted > LONGEST_PING ? now : unacceptedSince;
     lastUnaccepted = now;
     dataConnector.cannotAccept(shortage);
-    // The caller may be a peer, which would soon take this rank for silent.
+    // The connection may be from a peer, which would soon take this rank for silent.
     if (listener != null && now - unacceptedSince > silenceNanos / 2) {
       listener.exhausted(shortage, true);
     }
@@ -237,10 +257,10 @@ final class ConnectionManager {
     }
     lastTick = now;
     long time = now();
-    for (PeerSession session : contacts.values()) {
-      session.age(time);
+    for (PeerSession session : sessions.values()) {
+      session.measureSilence(time);
     }
-    for (PeerSession session : contacts.values()) {
+    for (PeerSession session : sessions.values()) {
       session.check(time);
     }
     if (listener != null) {
@@ -257,12 +277,12 @@ final class ConnectionManager {
   }
 
   void wake() {
-    if (news.availablePermits() == 0) {
-      news.release();
+    if (wakeUps.availablePermits() == 0) {
+      wakeUps.release();
     }
   }
 
-  /** For one other thread at a time. Returns whether the condition came true in time. */
+  /** For any other thread. Returns whether the condition came true in time. */
   boolean await(BooleanSupplier condition, long nanos) throws InterruptedException {
     long deadline = System.nanoTime() + nanos;
     while (!condition.getAsBoolean()) {
@@ -270,8 +290,9 @@ final class ConnectionManager {
       if (left <= 0) {
         return false;
       }
-      if (news.tryAcquire(left, TimeUnit.NANOSECONDS)) {
-        news.drainPermits();
+      // Another waiting thread may take the wake-up, so the wait is short.
+      if (wakeUps.tryAcquire(Math.min(left, LONGEST_TICK), TimeUnit.NANOSECONDS)) {
+        wakeUps.drainPermits();
       }
     }
     return true;
@@ -281,12 +302,12 @@ final class ConnectionManager {
   void leave() {
     leaving = true;
     dataConnector.close();
-    contacts.values().forEach(PeerSession::leave);
+    sessions.values().forEach(PeerSession::leave);
   }
 
-  /** Completes the future once the condition holds for every contact. */
+  /** Completes the future once the condition holds for every session. */
   void whenAll(Predicate<PeerSession> condition, CompletableFuture<Boolean> done) {
-    if (contacts.values().stream().allMatch(condition)) {
+    if (sessions.values().stream().allMatch(condition)) {
       done.complete(true);
     } else if (!done.isDone()) {
       loop.after(TimeUnit.MILLISECONDS.toNanos(1), () -> whenAll(condition, done));

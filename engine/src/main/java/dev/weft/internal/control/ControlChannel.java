@@ -9,11 +9,11 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a transport needs of the side channel to set up its links. Ranks are world ranks. Safe for
- * use by several threads, and it keeps working between any two ranks when others are lost.
+ * What a transport needs of the control plane to set up its links. Ranks are world ranks. It is
+ * safe for several threads, and keeps working between any two members when others are lost.
  */
 public interface ControlChannel {
-  /** Takes a topic's messages on the side channel's thread, which it must never block. */
+  /** Takes a topic's messages on the control plane's thread, which it must never block. */
   interface Service {
     /** If it runs out of memory, it may be called again with the same message. */
     void received(int peer, byte[] message);

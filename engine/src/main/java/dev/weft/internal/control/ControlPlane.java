@@ -8,13 +8,14 @@ import dev.weft.internal.control.Mailbox.Slot;
 import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
-import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.net.MessageDecoder;
-import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.net.Topic;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.os.UninterruptibleWait;
+import dev.weft.internal.rendezvous.Member;
+import dev.weft.internal.rendezvous.Membership;
+import dev.weft.internal.rendezvous.StartupErrors;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,26 +23,29 @@ import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's membership of a job, and its side channel to the others. Safe for several threads. */
+/**
+ * One member's place in a job, and its control connections to the other members. Callers name a
+ * peer by its world rank, and this class finds the {@link Member} that has that rank. Safe for
+ * several threads.
+ */
 public final class ControlPlane implements ControlChannel, AutoCloseable {
   private static final long FLUSH_MILLIS = 3_000;
-  private static final long PARTING_MILLIS = 250;
-  private static final long LOOK_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
+  private static final long DISCONNECT_MILLIS = 250;
+  private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
-  /** Hears from the other ranks, on the side channel's thread, which it must never block. */
+  /** Is told about the other ranks, on the control plane's thread, which it must never block. */
   public interface Listener {
     void received(int peer, MessageDecoder notice);
 
     void changed(int peer, PeerState state);
 
     /**
-     * The side channel ran out of memory or descriptors. If that is lasting, peers will soon take
+     * The control plane ran out of memory or descriptors. If that is lasting, peers will soon take
      * this rank for silent. If not, only calls that are running now are affected.
      */
     void exhausted(Throwable shortage, boolean lasting);
@@ -57,7 +61,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
    * @param nanos how long it was
    */
   public record Pause(long end, long nanos) {
-    /** A hiccup does not hide a long pause that has only just ended. */
+    /** A short pause does not hide a long pause that has only just ended. */
     Pause orLater(Pause next) {
       boolean recent = next.end - end < nanos + TimeUnit.SECONDS.toNanos(10);
       return recent && nanos > next.nanos ? this : next;
@@ -71,8 +75,10 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   private final Mailbox mailbox = new Mailbox();
   private final DescriptionTable descriptions = new DescriptionTable(this);
   private final AtomicBoolean closed = new AtomicBoolean();
-  private final long jobId;
-  private final @Nullable ControlState network;
+  private final Membership membership;
+
+  // Both are null in a job of one.
+  private final @Nullable ConnectionManager connections;
   private final @Nullable StartupExchange startup;
 
   private ControlPlane(Config config) {
@@ -81,12 +87,9 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     timeout = limits.timeout();
     liveness = limits.liveness();
     joinTimeout = limits.joinTimeout();
-    network = ControlState.meet(config, settings, mailbox, joinTimeout, liveness);
-    jobId = network == null ? ThreadLocalRandom.current().nextLong() : network.roster().jobId();
-    startup =
-        network == null
-            ? null
-            : new StartupExchange(this, network.board(), network.roster(), joinTimeout);
+    connections = ControlBootstrap.join(config, settings, mailbox, joinTimeout, liveness);
+    membership = connections == null ? Membership.alone() : connections.membership;
+    startup = connections == null ? null : new StartupExchange(this, connections, joinTimeout);
   }
 
   /**
@@ -98,14 +101,11 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   public static ControlPlane join(Config config) {
     ControlPlane control = new ControlPlane(config);
     try {
-      if (control.startup != null && control.network != null) {
-        // Peers can ask only after the all-gather below, which needs this rank.
+      if (control.startup != null && control.connections != null) {
+        // No peer asks before it has finished joining, which needs this rank's next steps.
         control.descriptions.serve();
         control.startup.connect();
-        control
-            .network
-            .board()
-            .findLocalPeers(control.startup.allGather(LocalProcessProbe.identity()));
+        control.findLocalPeers(control.connections);
       }
       return control;
     } catch (RuntimeException | Error e) {
@@ -118,23 +118,43 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     }
   }
 
+  private void findLocalPeers(ConnectionManager manager) {
+    byte[] own = LocalProcessProbe.describeSelf();
+    publish(LocalProcessProbe.SERVICE, own);
+    shareDescriptions();
+    for (int rank = 0; rank < size(); rank++) {
+      if (rank != rank()) {
+        Member peer = member(rank);
+        byte[] theirs = description(rank, LocalProcessProbe.SERVICE);
+        LocalProcessProbe probe = LocalProcessProbe.of(own, theirs, peer.address());
+        if (probe != null) {
+          manager.addProbe(peer, probe);
+        }
+      }
+    }
+  }
+
   /** If start-up failed because this process ran out of something, tells the peers, and throws. */
   public void failIfExhausted(Throwable cause) {
     HeapReserve.makeRoom();
     if (!(cause instanceof WeftException) && ShortageException.describe(cause) != null) {
-      WeftException failure = StartupExchange.exhausted(name(rank()), rank(), cause);
+      WeftException failure = StartupErrors.exhausted(name(rank()), rank(), cause);
       throw startup == null ? failure : startup.announce(failure);
     }
   }
 
   @Override
   public int rank() {
-    return network == null ? 0 : network.roster().rank();
+    return membership.self().rank();
   }
 
   @Override
   public int size() {
-    return network == null ? 1 : network.roster().size();
+    return membership.size();
+  }
+
+  Member member(int rank) {
+    return membership.member(rank);
   }
 
   @Override
@@ -144,7 +164,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
 
   @Override
   public long jobId() {
-    return jobId;
+    return membership.jobId();
   }
 
   /** How long a call may wait for a peer. */
@@ -164,7 +184,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
 
   @Override
   public String hostName(int rank) {
-    return network == null ? LocalAddresses.hostName() : network.roster().cards().get(rank).host();
+    return member(rank).address().host();
   }
 
   /** Such as "rank 2 on node7". */
@@ -206,16 +226,15 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   @Override
   public void post(int peer, Topic topic, byte[] message) {
     if (peer == rank()) {
-      mailbox.put(new Slot(peer, topic), message.clone());
+      mailbox.put(new Slot(member(peer), topic), message.clone());
       return;
     }
-    MessageEncoder frame = ResendQueue.frame(ConnectionManager.POST);
-    send(peer, frame.putText(topic.service()).putLong(topic.id()).putBytes(message).toBytes());
+    send(peer, ConnectionManager.postFrame(topic, message));
   }
 
   @Override
   public byte @Nullable [] take(int peer, Topic topic) {
-    return mailbox.take(new Slot(peer, topic));
+    return mailbox.take(new Slot(member(peer), topic));
   }
 
   @Override
@@ -225,8 +244,8 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
 
   @Override
   public CompletableFuture<ByteStream> connect(int peer, Topic topic) {
-    ControlState net = networkTo(peer);
-    Slot slot = new Slot(peer, topic);
+    ConnectionManager manager = connectionsTo(peer);
+    Slot slot = new Slot(member(peer), topic);
     CompletableFuture<ByteStream> future = new CompletableFuture<>();
     var unused =
         future.whenComplete(
@@ -235,7 +254,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
                 forget(peer, topic);
               }
             });
-    net.loop().execute(() -> net.board().connect(slot, future));
+    manager.loop.execute(() -> manager.connectData(slot, future));
     if (closed.get()) {
       future.completeExceptionally(new IOException("this rank has left the job"));
     }
@@ -244,67 +263,68 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
 
   @Override
   public void forget(int peer, Topic topic) {
-    Slot slot = new Slot(peer, topic);
+    Slot slot = new Slot(member(peer), topic);
     mailbox.forget(slot);
-    ControlState net = network;
-    if (net != null) {
-      execute(() -> net.board().forget(slot));
+    ConnectionManager manager = connections;
+    if (manager != null) {
+      execute(() -> manager.forget(slot));
     }
   }
 
   /** Sets the one listener, which first gets the notices that came before it. */
   public void listen(Listener listener) {
-    ControlState net = network;
-    if (net != null) {
-      execute(() -> net.board().listen(listener));
+    ConnectionManager manager = connections;
+    if (manager != null) {
+      execute(() -> manager.listen(listener));
     }
   }
 
   /** Sends to a peer's listener without blocking, in order with {@link #post}. */
   public void tell(int peer, byte[] notice) {
-    send(peer, ResendQueue.frame(ConnectionManager.NOTICE).putBytes(notice).toBytes());
+    send(peer, ConnectionManager.noticeFrame(notice));
   }
 
   /** Keeps a connection to the peer from now on, so that its {@link #presence} is known. */
   public void watch(int peer) {
-    ControlState net = networkTo(peer);
-    execute(() -> net.board().contact(peer).reach());
+    ConnectionManager manager = connectionsTo(peer);
+    Member member = member(peer);
+    execute(() -> manager.session(member).ensureConnected());
   }
 
   @Override
   public PeerState presence(int peer) {
-    PeerSession session = contact(peer);
-    return session == null ? PeerState.PRESENT : session.presence();
+    PeerSession session = session(peer);
+    return session == null ? PeerState.PRESENT : session.state();
   }
 
   /** Whether a peer is silent, or about to be. */
   public boolean isQuiet(int peer) {
-    PeerSession session = contact(peer);
+    PeerSession session = session(peer);
     return session != null && session.isQuiet();
   }
 
   /** Whether this host's kernel can see the peer. */
   public boolean isLocal(int peer) {
-    return network != null && network.board().probe(peer) != null;
+    return connections != null && connections.probe(member(peer)) != null;
   }
 
-  /** Whether words of a peer may still be under way to this rank. */
+  /** Whether messages of a peer may still be under way to this rank. */
   public boolean isConnected(int peer) {
-    PeerSession session = contact(peer);
+    PeerSession session = session(peer);
     return session != null && session.isConnected();
   }
 
   /** What keeps this process from connecting to a peer, if anything does. */
   public @Nullable ShortageException shortageTowards(int peer) {
-    PeerSession session = contact(peer);
+    PeerSession session = session(peer);
     return session == null ? null : session.shortage();
   }
 
   /** The peers that are proven to be gone, with those of this host that were never watched. */
   public List<Integer> gonePeers() {
     List<Integer> gone = new ArrayList<>();
-    for (int peer = 0; network != null && peer < size(); peer++) {
-      LocalProcessProbe probe = contact(peer) == null ? network.board().probe(peer) : null;
+    for (int peer = 0; connections != null && peer < size(); peer++) {
+      LocalProcessProbe probe = session(peer) == null ? connections.probe(member(peer)) : null;
       if (probe == null ? presence(peer).isGone() : probe.hasEnded()) {
         gone.add(peer);
       }
@@ -312,23 +332,25 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     return gone;
   }
 
-  private @Nullable PeerSession contact(int peer) {
-    return network == null ? null : network.board().known(peer);
+  private @Nullable PeerSession session(int peer) {
+    return connections == null || peer < 0 || peer >= size()
+        ? null
+        : connections.existingSession(member(peer));
   }
 
   /** The peers that this rank watches, and those that watch it. */
   public List<Integer> contacts() {
-    return network == null ? List.of() : network.board().knownPeers();
+    return connections == null ? List.of() : connections.knownPeers();
   }
 
-  boolean hasMet(int peer) {
-    PeerSession session = contact(peer);
-    return session != null && session.hasMet();
+  boolean wasConnected(int peer) {
+    PeerSession session = session(peer);
+    return session != null && session.wasConnected();
   }
 
   /** The latest notable pause of this process, of no length if there was none. */
   public Pause lastPause() {
-    return network == null ? new Pause(System.nanoTime(), 0) : network.board().lastPause();
+    return connections == null ? new Pause(System.nanoTime(), 0) : connections.lastPause();
   }
 
   /** Waits, for a bounded time, until what has been sent is with the operating system. */
@@ -339,29 +361,28 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   /** Leaves the job in bounded time. What was sent before still reaches peers that are well. */
   @Override
   public void close() {
-    ControlState net = network;
-    if (closed.compareAndSet(false, true) && net != null) {
+    ConnectionManager manager = connections;
+    if (closed.compareAndSet(false, true) && manager != null) {
       try {
-        net.loop().execute(net.board()::leave);
+        manager.loop.execute(manager::leave);
         flush();
-        awaitAll(PeerSession::isParted, PARTING_MILLIS);
+        awaitAll(PeerSession::isDisconnected, DISCONNECT_MILLIS);
       } finally {
-        net.loop().stop();
+        manager.loop.stop();
       }
     }
   }
 
   private void awaitAll(Predicate<PeerSession> condition, long millis) {
-    ControlState net = network;
-    if (net != null && net.loop().isRunning()) {
+    ConnectionManager manager = connections;
+    if (manager != null && manager.loop.isRunning()) {
       CompletableFuture<Boolean> done = new CompletableFuture<>();
-      FutureTask<Boolean> begun =
-          new FutureTask<>(() -> net.board().whenAll(condition, done), true);
-      net.loop().execute(begun);
+      FutureTask<Boolean> begun = new FutureTask<>(() -> manager.whenAll(condition, done), true);
+      manager.loop.execute(begun);
       // The limit is for peers. This rank's own thread gets longer to be scheduled.
       long start = System.nanoTime();
-      while (!UninterruptibleWait.await(begun, LOOK_NANOS)) {
-        if (net.loop().isStarved() || System.nanoTime() - start > EventLoop.STALL_NANOS) {
+      while (!UninterruptibleWait.await(begun, POLL_NANOS)) {
+        if (manager.loop.isStarved() || System.nanoTime() - start > EventLoop.STALL_NANOS) {
           break;
         }
       }
@@ -373,23 +394,24 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   }
 
   private void send(int peer, byte[] frame) {
-    ControlState net = networkTo(peer);
+    ConnectionManager manager = connectionsTo(peer);
     if (frame.length > FramedSocket.MEMBER_LIMIT) {
       throw new IllegalArgumentException(frame.length + " bytes are too many for the side channel");
     }
-    execute(() -> net.board().contact(peer).send(frame));
+    Member member = member(peer);
+    execute(() -> manager.session(member).send(frame));
   }
 
   private void execute(Runnable task) {
-    if (network != null && !closed.get()) {
-      network.loop().execute(task);
+    if (connections != null && !closed.get()) {
+      connections.loop.execute(task);
     }
   }
 
-  private ControlState networkTo(int peer) {
-    if (network == null || peer < 0 || peer >= size() || peer == rank()) {
+  private ConnectionManager connectionsTo(int peer) {
+    if (connections == null || peer < 0 || peer >= size() || peer == rank()) {
       throw new IllegalArgumentException("rank " + rank() + " has no peer " + peer);
     }
-    return network;
+    return connections;
   }
 }

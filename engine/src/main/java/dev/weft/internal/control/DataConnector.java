@@ -2,17 +2,18 @@ package dev.weft.internal.control;
 
 import dev.weft.internal.control.Mailbox.Slot;
 import dev.weft.internal.net.Acceptor;
-import dev.weft.internal.net.AuthHandshake;
 import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
+import dev.weft.internal.net.JobToken;
 import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.rendezvous.Member;
 import dev.weft.internal.rendezvous.Membership;
-import dev.weft.internal.rendezvous.PeerAddress;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,24 +21,23 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 
 /**
- * Makes the connections that transports ask for. The higher rank dials, and the lower one admits it
- * once it has asked too. It runs on the event loop.
+ * Makes the data connections that transports ask for. The higher rank connects, and the lower one
+ * admits the connection once its own transport has asked too. It runs on the event loop.
  */
 final class DataConnector {
   private static final String GIVEN_UP = "the link was closed before it was connected";
 
   private final EventLoop loop;
-  private final AuthHandshake.Secret secret;
+  private final JobToken token;
   private final Membership membership;
   private final Mailbox mailbox;
   private final Map<Slot, CompletableFuture<ByteStream>> wanted = new HashMap<>();
-  private final Map<Slot, Acceptor.Visitor> early = new HashMap<>();
-  private final Map<Slot, Connector> dials = new HashMap<>();
+  private final Map<Slot, Acceptor.Incoming> early = new HashMap<>();
+  private final Map<Slot, Connector> connectors = new HashMap<>();
 
-  DataConnector(
-      EventLoop loop, AuthHandshake.Secret secret, Membership membership, Mailbox mailbox) {
+  DataConnector(EventLoop loop, JobToken token, Membership membership, Mailbox mailbox) {
     this.loop = loop;
-    this.secret = secret;
+    this.token = token;
     this.membership = membership;
     this.mailbox = mailbox;
   }
@@ -50,23 +50,21 @@ final class DataConnector {
       future.completeExceptionally(new IOException(slot + " is already being connected"));
       return;
     }
-    Acceptor.Visitor visitor = early.get(slot);
-    if (visitor != null) {
-      deliver(slot, visitor.admit());
-    } else if (slot.peer() < membership.rank()) {
-      ConnectRequest hello =
-          membership.hello(ConnectRequest.Purpose.STREAM, slot.peer(), slot.topic());
-      PeerAddress peerAddress = membership.cards().get(slot.peer());
-      dials.put(slot, new Connector(loop, secret, peerAddress.address(), hello, new Call(slot)));
+    Acceptor.Incoming incoming = early.get(slot);
+    if (incoming != null) {
+      deliver(slot, incoming.admit());
+    } else if (slot.peer().rank() < membership.self().rank()) {
+      ConnectRequest request = membership.requestTo(slot.peer(), slot.topic());
+      InetSocketAddress address = slot.peer().address().socket();
+      connectors.put(slot, new Connector(loop, token, address, request, new Outgoing(slot)));
     }
   }
 
-  void arrived(Acceptor.Visitor visitor) {
-    Slot slot = new Slot(visitor.hello().from(), visitor.hello().topic());
+  void arrived(Slot slot, Acceptor.Incoming incoming) {
     if (wanted.containsKey(slot)) {
-      deliver(slot, visitor.admit());
-    } else if (mailbox.isForgotten(slot) || early.putIfAbsent(slot, visitor) != null) {
-      visitor.decline(GIVEN_UP);
+      deliver(slot, incoming.admit());
+    } else if (mailbox.isForgotten(slot) || early.putIfAbsent(slot, incoming) != null) {
+      incoming.decline(GIVEN_UP);
     }
   }
 
@@ -74,14 +72,16 @@ final class DataConnector {
     fail(slot, new IOException(GIVEN_UP));
   }
 
-  /** A dial is left to its own outcome: the peer may have admitted it just before it went. */
-  void peerLost(int peer) {
-    failAll(slot -> slot.peer() == peer && !dials.containsKey(slot), unreachable(peer));
+  /** A connector is left to finish: the peer may have admitted it just before it was lost. */
+  void peerLost(Member peer) {
+    failAll(slot -> slot.peer().equals(peer) && !connectors.containsKey(slot), unreachable(peer));
   }
 
   /** Fails the connections that this rank would have to accept. */
   void cannotAccept(ShortageException shortage) {
-    failAll(slot -> slot.peer() > membership.rank() && wanted.containsKey(slot), shortage);
+    failAll(
+        slot -> slot.peer().rank() > membership.self().rank() && wanted.containsKey(slot),
+        shortage);
   }
 
   boolean isConnecting() {
@@ -99,8 +99,9 @@ final class DataConnector {
     failAll(slot -> true, new IOException("this rank has left the job"));
   }
 
-  private static IOException unreachable(int peer) {
-    return new IOException("rank " + peer + " is gone, or a firewall refuses connections to it");
+  private static IOException unreachable(Member peer) {
+    return new IOException(
+        "rank " + peer.rank() + " is gone, or a firewall refuses connections to it");
   }
 
   private void failAll(Predicate<Slot> which, Throwable reason) {
@@ -114,13 +115,13 @@ final class DataConnector {
   }
 
   private void fail(Slot slot, Throwable reason) {
-    Connector connector = dials.remove(slot);
+    Connector connector = connectors.remove(slot);
     if (connector != null) {
       connector.cancel();
     }
-    Acceptor.Visitor visitor = early.get(slot);
-    if (visitor != null) {
-      visitor.decline(MessageFormats.reason(reason));
+    Acceptor.Incoming incoming = early.get(slot);
+    if (incoming != null) {
+      incoming.decline(MessageFormats.reason(reason));
       early.remove(slot);
     }
     CompletableFuture<ByteStream> future = wanted.get(slot);
@@ -135,15 +136,15 @@ final class DataConnector {
     if (future == null || !future.complete(connection.detach())) {
       connection.close();
     }
-    dials.remove(slot);
+    connectors.remove(slot);
     early.remove(slot);
     wanted.remove(slot);
   }
 
-  private final class Call implements Connector.Outcome {
+  private final class Outgoing implements Connector.Outcome {
     private final Slot slot;
 
-    Call(Slot slot) {
+    Outgoing(Slot slot) {
       this.slot = slot;
     }
 
@@ -158,13 +159,13 @@ final class DataConnector {
     }
 
     @Override
-    public boolean vacant() {
+    public boolean nothingListens() {
       fail(slot, unreachable(slot.peer()));
       return false;
     }
 
     @Override
-    public boolean lacks(ShortageException shortage) {
+    public boolean cannotOpenSocket(ShortageException shortage) {
       fail(slot, shortage);
       return false;
     }

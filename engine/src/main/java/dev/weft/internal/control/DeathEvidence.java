@@ -1,5 +1,6 @@
 package dev.weft.internal.control;
 
+import dev.weft.internal.rendezvous.Member;
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -14,13 +15,13 @@ final class DeathEvidence {
   private static final long TEARDOWN_NANOS = TimeUnit.SECONDS.toNanos(3);
 
   private final ConnectionManager manager;
-  private final int peer;
+  private final Member peer;
   private boolean ended;
   private long endedAt;
   private boolean reset;
   private boolean cutOff;
 
-  DeathEvidence(ConnectionManager manager, int peer) {
+  DeathEvidence(ConnectionManager manager, Member peer) {
     this.manager = manager;
     this.peer = peer;
   }

@@ -20,7 +20,7 @@ final class DescriptionTable {
   private static final Topic REQUEST = new Topic("description", 0);
   private static final Topic REPLY = new Topic("description", 1);
 
-  private final ControlChannel control;
+  private final ControlPlane control;
   private final Map<Slot, byte[]> known = new HashMap<>();
 
   /** The services whose descriptions this member has published, but not yet sent to everyone. */
@@ -29,7 +29,7 @@ final class DescriptionTable {
   /** By service, the peers that asked for a description before it was published. */
   private final Map<String, Set<Integer>> waiting = new HashMap<>();
 
-  DescriptionTable(ControlChannel control) {
+  DescriptionTable(ControlPlane control) {
     this.control = control;
   }
 
@@ -90,6 +90,6 @@ final class DescriptionTable {
   }
 
   private Slot slot(int rank, String service) {
-    return new Slot(rank, new Topic(service, 0));
+    return new Slot(control.member(rank), new Topic(service, 0));
   }
 }

@@ -14,11 +14,14 @@ import org.jspecify.annotations.Nullable;
  * the answer. Any thread may ask.
  */
 sealed interface LocalProcessProbe {
+  /** The service under which each member publishes {@link #describeSelf}. */
+  String SERVICE = "process";
+
   /** False when in doubt. */
   boolean hasEnded();
 
   /** What other ranks need to probe this one. */
-  static byte[] identity() {
+  static byte[] describeSelf() {
     String bootId = Proc.bootId();
     String kernel = bootId.isEmpty() ? LocalAddresses.hostName() : bootId;
     long pid = Proc.pid();
@@ -32,16 +35,16 @@ sealed interface LocalProcessProbe {
 
   /**
    * A probe for a peer that is running now, or null if this kernel cannot see it. Seeing it once
-   * rules out clones of a virtual machine, whose identities are equal, and hidden processes.
+   * rules out clones of a virtual machine, whose descriptions are equal, and hidden processes.
    */
   static @Nullable LocalProcessProbe of(
-      byte[] ownIdentity, byte[] peerIdentity, PeerAddress peerAddress) {
-    MessageDecoder own = new MessageDecoder(ownIdentity);
-    MessageDecoder peer = new MessageDecoder(peerIdentity);
+      byte[] ownDescription, byte[] peerDescription, PeerAddress peerAddress) {
+    MessageDecoder own = new MessageDecoder(ownDescription);
+    MessageDecoder peer = new MessageDecoder(peerDescription);
     boolean sameNetwork = own.getText().equals(peer.getText());
     boolean sameProcesses = own.getText().equals(peer.getText());
     if (sameNetwork) {
-      InetSocketAddress address = peerAddress.address();
+      InetSocketAddress address = peerAddress.socket();
       LocalProcessProbe port =
           new ByPort(
               new InetSocketAddress(

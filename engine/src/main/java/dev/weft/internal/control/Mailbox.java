@@ -1,6 +1,7 @@
 package dev.weft.internal.control;
 
 import dev.weft.internal.net.Topic;
+import dev.weft.internal.rendezvous.Member;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
@@ -10,45 +11,42 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
-/** Posted messages that nobody has taken yet. Safe for several threads. */
+/**
+ * Hands posted messages to their topic's service, or keeps them until they are taken. Safe for
+ * several threads.
+ */
 final class Mailbox {
-  /** Stragglers follow soon after a topic is forgotten, so old ones need not be remembered. */
+  /** Late messages follow soon after a topic is forgotten, so old ones need not be remembered. */
   private static final int MOST_FORGOTTEN = 4096;
 
-  private static final int EVERYONE = -1;
-
-  /** One conversation. The methods are written out because a record's own are slow to link. */
-  record Slot(int peer, Topic topic) {
+  /** One topic with one member. The methods are written out as a record's own are slow to link. */
+  record Slot(Member peer, Topic topic) {
     @Override
     public boolean equals(@Nullable Object other) {
-      return other instanceof Slot slot
-          && peer == slot.peer
-          && topic.id() == slot.topic.id()
-          && topic.service().equals(slot.topic.service());
+      return other instanceof Slot slot && peer.equals(slot.peer) && topic.equals(slot.topic);
     }
 
     @Override
     public int hashCode() {
-      return (31 * ((31 * topic.service().hashCode()) + Long.hashCode(topic.id()))) + peer;
+      return (31 * topic.hashCode()) + peer.hashCode();
     }
   }
 
   private final Map<Slot, Queue<byte[]>> messages = new HashMap<>();
   private final SequencedSet<Slot> forgotten = new LinkedHashSet<>();
 
-  /** Under {@link #EVERYONE}. */
-  private final Map<Slot, ControlChannel.Service> services = new ConcurrentHashMap<>();
+  private final Map<Topic, ControlChannel.Service> services = new ConcurrentHashMap<>();
 
   void serve(Topic topic, ControlChannel.Service service) {
-    services.put(new Slot(EVERYONE, topic), service);
+    services.put(topic, service);
   }
 
   void put(Slot slot, byte[] message) {
-    ControlChannel.Service service = services.get(new Slot(EVERYONE, slot.topic()));
+    ControlChannel.Service service = services.get(slot.topic());
     if (service == null) {
       keep(slot, message);
     } else {
-      service.received(slot.peer(), message);
+      service.received(slot.peer().rank(), message);
     }
   }
 

@@ -6,6 +6,7 @@ import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.rendezvous.Member;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,19 +14,21 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The control connection to one peer, and what it shows about the peer's life. A connection that
- * ends is dialled again, and no frame is lost or repeated. If both ranks dial at once there are two
- * connections, and each rank sends on its newest.
+ * The control connection to one member, and the {@link PeerState} that follows from it. A
+ * connection that ends is made again, and no frame is lost or repeated. If both members connect at
+ * once there are two connections, and each sends on its newest. A session belongs to the member's
+ * identity, so another process with the same rank would get a session of its own.
  *
- * <p>A frame is a type and a number. In a ping or pong that is the last frame received, and in any
- * other frame its own place in the order. Times are by {@link ConnectionManager#now}.
+ * <p>A frame begins with a type and a number. In a ping or pong, that is the number of the last
+ * frame received. In any other frame it is the frame's own number. Times are by {@link
+ * ConnectionManager#now}. Methods run on the event loop, but any thread may read a volatile field.
  */
 final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
   private static final int PING = 0;
   private static final int PONG = 1;
   private static final int GOODBYE = 2;
 
-  /** Frames from this type up are the switchboard's. */
+  /** Frames from this type up are messages, which the {@link ConnectionManager} reads. */
   static final int FIRST_MESSAGE = 3;
 
   private static final long NEVER = -1;
@@ -35,7 +38,7 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
   private static final long RECENT_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
 
   private final ConnectionManager manager;
-  private final int peer;
+  private final Member peer;
   private final List<FramedSocket> connections = new ArrayList<>();
   private final ResendQueue outgoing = new ResendQueue();
   private final DeathEvidence evidence;
@@ -46,17 +49,17 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
   private long lastPinged;
   private long unansweredSince = NEVER;
   private long disconnectedSince = NEVER;
-  private long lastRedial = NEVER;
+  private long lastReconnect = NEVER;
   private boolean leaving;
-  private PeerState announced = PeerState.PRESENT;
-  private volatile boolean met;
+  private PeerState reported = PeerState.PRESENT;
+  private volatile boolean wasConnected;
   private volatile boolean connected;
   private volatile boolean quiet;
   private volatile PeerState state = PeerState.PRESENT;
-  private volatile String obstacle = "";
+  private volatile String lastProblem = "";
   private volatile @Nullable ShortageException shortage;
 
-  PeerSession(ConnectionManager manager, int peer) {
+  PeerSession(ConnectionManager manager, Member peer) {
     this.manager = manager;
     this.peer = peer;
     evidence = new DeathEvidence(manager, peer);
@@ -64,7 +67,7 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     lastPinged = lastHeard;
   }
 
-  PeerState presence() {
+  PeerState state() {
     return state;
   }
 
@@ -73,29 +76,29 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     return quiet && !state.isLost();
   }
 
-  /** Whether both sides have known of a connection. */
-  boolean hasMet() {
-    return met;
+  /** Whether a frame has ever arrived from the peer, so that both know of a connection. */
+  boolean wasConnected() {
+    return wasConnected;
   }
 
-  /** Whether words of the peer may still be under way. */
+  /** Whether there is a connection, on which frames of the peer may still arrive. */
   boolean isConnected() {
     return connected;
   }
 
   /** Why the two have no connection, if that is known. */
-  String obstacle() {
-    return obstacle;
+  String lastProblem() {
+    return lastProblem;
   }
 
-  /** What keeps this process from dialling the peer, if anything does. */
+  /** What keeps this process from connecting to the peer, if anything does. */
   @Nullable ShortageException shortage() {
     return connected || state.isLost() ? null : shortage;
   }
 
-  void reach() {
+  void ensureConnected() {
     if (connections.isEmpty() && connector == null && !state.isGone() && !leaving) {
-      connector = manager.dial(peer, this);
+      connector = manager.connect(peer, this);
     }
   }
 
@@ -104,7 +107,7 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     if (!state.isGone()) {
       outgoing.add(frame);
       write();
-      reach();
+      ensureConnected();
     }
   }
 
@@ -114,16 +117,16 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
       return;
     }
     connections.add(connection);
-    connection.trust(this);
+    connection.handOver(this);
     connected = true;
     disconnectedSince = NEVER;
     outgoing.rewind();
     // The first frame tells the other side that this one knows of the connection.
-    signal(connection, PONG);
+    sendCount(connection, PONG);
     outgoing.writeTo(connection);
   }
 
-  /** Says goodbye, to which the peer answers by hanging up. */
+  /** Says goodbye, to which the peer answers by closing the connection. */
   void leave() {
     if (!leaving) {
       outgoing.add(ResendQueue.frame(GOODBYE).toBytes());
@@ -140,12 +143,12 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
             : outgoing.isWritten() && connections.getLast().isFlushed());
   }
 
-  boolean isParted() {
+  boolean isDisconnected() {
     return (connections.isEmpty() && connector == null) || state != PeerState.PRESENT;
   }
 
   /** Silence counts from the first ping without an answer, as a pause may begin just before it. */
-  void age(long now) {
+  void measureSilence(long now) {
     if (shortage() != null) {
       unansweredSince = NEVER;
     } else if (unansweredSince == NEVER && now - lastHeard > manager.pingNanos) {
@@ -156,29 +159,29 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
 
   /** Asks a quiet peer for a sign of life, and gives up on it at the limit. */
   void check(long now) {
-    announce();
+    reportState();
     if (state.isGone() || leaving) {
       return;
     }
     if (connector != null) {
-      obstacle = connector.obstacle();
+      lastProblem = connector.lastProblem();
     }
     write();
     if (unansweredSince != NEVER && now - lastPinged > manager.pingNanos) {
       lastPinged = now;
-      signalAll(PING);
+      sendCountToAll(PING);
       if (now - lastHeard < manager.silenceNanos) {
-        reach();
+        ensureConnected();
       }
     } else if (received > acknowledged) {
-      signalAll(PONG);
+      sendCountToAll(PONG);
     }
     if (state.isLost()) {
       return;
     }
-    reach();
+    ensureConnected();
     if (disconnectedSince != NEVER && now - disconnectedSince > RECONNECT_NANOS) {
-      lose();
+      giveUp();
     } else if (unansweredSince != NEVER && now - unansweredSince > manager.silenceNanos) {
       become(PeerState.SILENT);
     }
@@ -190,8 +193,8 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     unansweredSince = NEVER;
     quiet = false;
     evidence.heard();
-    if (!met) {
-      met = true;
+    if (!wasConnected) {
+      wasConnected = true;
       manager.wake();
     }
     become(PeerState.PRESENT);
@@ -200,7 +203,7 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     if (type == PING || type == PONG) {
       outgoing.acknowledge(number);
       if (type == PING) {
-        signal(connection, PONG);
+        sendCount(connection, PONG);
       }
     } else if (number > received + 1) {
       throw new MessageDecoder.MalformedException("a frame is missing");
@@ -231,19 +234,19 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     connected = !connections.isEmpty();
     outgoing.rewind();
     if (connected) {
-      // The peer's last words may still be on the other connection.
+      // The peer's last frames may still be on the other connection.
       write();
-      signalAll(PING);
+      sendCountToAll(PING);
     } else if (!leaving) {
       long now = manager.now();
       evidence.disconnected(cause, unansweredSince != NEVER);
-      disconnectedSince = met && disconnectedSince == NEVER ? now : disconnectedSince;
-      if (met && evidence.isProven()) {
+      disconnectedSince = wasConnected && disconnectedSince == NEVER ? now : disconnectedSince;
+      if (wasConnected && evidence.isProven()) {
         become(PeerState.DEAD);
-      } else if (lastRedial == NEVER || now - lastRedial > RECONNECT_NANOS) {
-        // Connections that keep ending are dialled by the next check, which bounds the rate.
-        reach();
-        lastRedial = now;
+      } else if (lastReconnect == NEVER || now - lastReconnect > RECONNECT_NANOS) {
+        // Connections that keep ending are made again by the next check, which bounds the rate.
+        ensureConnected();
+        lastReconnect = now;
       }
     }
     manager.wake();
@@ -258,16 +261,16 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
 
   @Override
   public void refused(String reason) {
-    obstacle = reason;
+    lastProblem = reason;
     connector = null;
     shortage = null;
     if (connections.isEmpty()) {
-      lose();
+      giveUp();
     }
   }
 
   @Override
-  public boolean vacant() {
+  public boolean nothingListens() {
     refused("nothing listens there, or a firewall refuses the connection");
     return false;
   }
@@ -275,14 +278,14 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
   @Override
   public boolean unanswered(String reason) {
     shortage = null;
-    if (met) {
+    if (wasConnected) {
       refused(reason);
     }
-    return !met;
+    return !wasConnected;
   }
 
   @Override
-  public boolean lacks(ShortageException cause) {
+  public boolean cannotOpenSocket(ShortageException cause) {
     shortage = cause;
     disconnectedSince = NEVER;
     manager.wake();
@@ -295,15 +298,15 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     }
   }
 
-  private void signalAll(int type) {
+  private void sendCountToAll(int type) {
     if (connected && mayWrite()) {
       for (FramedSocket connection : connections) {
-        signal(connection, type);
+        sendCount(connection, type);
       }
     }
   }
 
-  private void signal(FramedSocket connection, int type) {
+  private void sendCount(FramedSocket connection, int type) {
     connection.send(new MessageEncoder().putByte(type).putLong(received).toBytes());
     acknowledged = received;
   }
@@ -312,12 +315,12 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     return manager.now() - lastHeard < RECENT_NANOS || !evidence.hasEnded();
   }
 
-  private void lose() {
+  private void giveUp() {
     evidence.unreachable();
     if (evidence.isProven()) {
-      become(met ? PeerState.DEAD : PeerState.ABSENT);
+      become(wasConnected ? PeerState.DEAD : PeerState.ABSENT);
     } else {
-      become(met ? PeerState.BROKEN : PeerState.UNREACHABLE);
+      become(wasConnected ? PeerState.BROKEN : PeerState.UNREACHABLE);
     }
   }
 
@@ -325,12 +328,12 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     if (!state.isGone()) {
       state = next;
     }
-    announce();
+    reportState();
   }
 
-  private void announce() {
+  private void reportState() {
     PeerState now = state;
-    if (announced == now) {
+    if (reported == now) {
       return;
     }
     if (now.isGone()) {
@@ -345,6 +348,6 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
       outgoing.clear();
     }
     manager.changed(peer, now);
-    announced = now;
+    reported = now;
   }
 }

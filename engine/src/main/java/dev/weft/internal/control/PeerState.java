@@ -1,8 +1,8 @@
 package dev.weft.internal.control;
 
-/** What a rank knows at first hand about another. */
+/** What a member has itself seen of a peer. What other members report is no part of it. */
 public enum PeerState {
-  /** Nothing speaks against it. */
+  /** Nothing suggests that it has failed. */
   PRESENT,
   /** It has not answered within the liveness limit. It may come back. */
   SILENT,
@@ -14,7 +14,7 @@ public enum PeerState {
   DEAD,
   /** It said goodbye. */
   LEFT,
-  /** This host's kernel shows that it had ended before it was first dialled. */
+  /** This host's kernel shows that it had ended before the first connection to it. */
   ABSENT;
 
   /** Whether it is proven never to act in this job again. */

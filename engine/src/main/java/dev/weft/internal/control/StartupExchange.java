@@ -1,6 +1,5 @@
 package dev.weft.internal.control;
 
-import dev.weft.GroupAbortedException;
 import dev.weft.PeerLostException;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
@@ -9,8 +8,7 @@ import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.net.Topic;
 import dev.weft.internal.os.ShortageException;
-import dev.weft.internal.rendezvous.Membership;
-import dev.weft.internal.rendezvous.Rendezvous;
+import dev.weft.internal.rendezvous.StartupErrors;
 import dev.weft.internal.text.MessageFormats;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,41 +19,41 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
 /**
- * The steps of start-up that follow the meeting: connecting to the neighbours, and all-gathers. A
- * rank that fails in them tells its neighbours why, and they pass it on.
+ * The blocking steps of start-up that follow the rendezvous: connecting to the neighbours,
+ * all-gathers, and waiting for a peer's answer. A rank that fails in one of them tells its
+ * neighbours why, and they pass it on, so that every rank names the same culprit.
  */
-public final class StartupExchange {
+final class StartupExchange {
   private static final Topic GATHER = new Topic("startup", 0);
   private static final Topic FAILURE = new Topic("startup", 1);
   private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
 
   private final ControlPlane control;
   private final ConnectionManager manager;
-  private final Membership membership;
+
   private final Duration limit;
   private final Set<Integer> neighbours;
 
-  StartupExchange(
-      ControlPlane control, ConnectionManager manager, Membership membership, Duration limit) {
+  StartupExchange(ControlPlane control, ConnectionManager manager, Duration limit) {
     this.control = control;
     this.manager = manager;
-    this.membership = membership;
+
     this.limit = limit;
-    neighbours = NeighbourGraph.neighbours(membership.rank(), membership.size());
+    neighbours = NeighbourGraph.neighbours(control.rank(), control.size());
   }
 
   void connect() {
     for (int peer : neighbours) {
-      if (peer < membership.rank()) {
+      if (peer < control.rank()) {
         control.watch(peer);
       }
     }
     for (int peer : neighbours) {
-      BooleanSupplier met = () -> control.hasMet(peer);
-      // Dialling a peer that should have dialled shows whether it is gone, or why it cannot.
-      if (!await(met, peer, SECOND)) {
+      BooleanSupplier connected = () -> control.wasConnected(peer);
+      // Connecting to a peer that should have connected shows whether it is gone, or why it cannot.
+      if (!await(connected, peer, SECOND)) {
         control.watch(peer);
-        if (!await(met, peer, limit.toNanos())) {
+        if (!await(connected, peer, limit.toNanos())) {
           throw timeout(peer, "cannot be reached" + whereAndWhy(peer));
         }
       }
@@ -63,7 +61,7 @@ public final class StartupExchange {
   }
 
   /** Waits until something that was asked of one peer has arrived. */
-  synchronized void awaitAnswer(int peer, BooleanSupplier arrived) {
+  void awaitAnswer(int peer, BooleanSupplier arrived) {
     if (!await(arrived, peer, limit.toNanos())) {
       throw timeout(peer, "joined, but did not finish starting");
     }
@@ -71,10 +69,10 @@ public final class StartupExchange {
 
   /** Bruck's algorithm, whose partners are all neighbours. */
   List<byte[]> allGather(byte[] mine) {
-    int rank = membership.rank();
-    int size = membership.size();
+    int rank = control.rank();
+    int size = control.size();
     List<byte[]> parts = new ArrayList<>(List.of(mine.clone()));
-    long patience = limit.toNanos();
+    long limitNanos = limit.toNanos();
     for (int step = 1; step < size; step *= 2) {
       int count = Math.min(step, size - step);
       for (byte[] part : batches(parts.subList(0, count))) {
@@ -82,11 +80,11 @@ public final class StartupExchange {
       }
       int source = (rank + step) % size;
       int wanted = step + count;
-      if (!await(() -> receive(source, parts, wanted), source, patience)) {
+      if (!await(() -> receive(source, parts, wanted), source, limitNanos)) {
         throw timeout(source, "joined, but did not finish starting");
       }
       // Whoever is stuck in the earliest round waits for the real culprit, and should speak first.
-      patience += SECOND;
+      limitNanos += SECOND;
     }
     Collections.rotate(parts, rank);
     return List.copyOf(parts);
@@ -132,7 +130,7 @@ public final class StartupExchange {
           },
           nanos);
     } catch (InterruptedException e) {
-      throw announce(Rendezvous.interrupted(membership.rank()));
+      throw announce(StartupErrors.interrupted(control.rank()));
     }
   }
 
@@ -143,13 +141,14 @@ public final class StartupExchange {
         MessageDecoder in = new MessageDecoder(report);
         throw announce(
             in.getFlag()
-                ? new WeftTimeoutException(in.getText(), in.getRanks(membership.size()))
-                : new PeerLostException(in.getText(), in.getRanks(membership.size())));
+                ? new WeftTimeoutException(in.getText(), in.getRanks(control.size()))
+                : new PeerLostException(in.getText(), in.getRanks(control.size())));
       }
     }
     ShortageException shortage = control.shortageTowards(peer);
     if (shortage != null) {
-      throw announce(exhausted(control.name(membership.rank()), membership.rank(), shortage));
+      throw announce(
+          StartupErrors.exhausted(control.name(control.rank()), control.rank(), shortage));
     }
     // Start-up has its own limit: a JVM that is still warming up can be silent for long.
     if (state.isLost()) {
@@ -165,12 +164,12 @@ public final class StartupExchange {
   }
 
   private String whereAndWhy(int peer) {
-    PeerSession session = manager.known(peer);
-    String obstacle = session == null ? "" : session.obstacle();
-    String refusal = membership.door().lastRefusal();
+    PeerSession session = manager.existingSession(control.member(peer));
+    String lastProblem = session == null ? "" : session.lastProblem();
+    String refusal = manager.lastRefusal();
     return " at "
-        + LocalAddresses.show(membership.cards().get(peer).address())
-        + (obstacle.isEmpty() ? "" : ": " + obstacle)
+        + LocalAddresses.show(control.member(peer).address().socket())
+        + (lastProblem.isEmpty() ? "" : ": " + lastProblem)
         + (refusal == null ? "" : " (this rank " + refusal + ")")
         + ". If that address is wrong, set WEFT_INTERFACE or WEFT_ADDRESS there";
   }
@@ -187,14 +186,6 @@ public final class StartupExchange {
             List.of(peer)));
   }
 
-  public static WeftException exhausted(String name, int rank, Throwable shortage) {
-    WeftException failure =
-        new GroupAbortedException(
-            "during start-up, " + name + " " + ShortageException.describe(shortage), List.of(rank));
-    failure.initCause(shortage);
-    return failure;
-  }
-
   WeftException announce(WeftException failure) {
     byte[] report =
         new MessageEncoder()
@@ -203,7 +194,7 @@ public final class StartupExchange {
             .putRanks(failure.culprits())
             .toBytes();
     for (int neighbour : neighbours) {
-      if (control.hasMet(neighbour)) {
+      if (control.wasConnected(neighbour)) {
         control.post(neighbour, FAILURE, report);
       }
     }

@@ -20,32 +20,34 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A listening socket that lets through only those who complete the handshake. */
+/**
+ * Listens on a port, and passes on only the connections that prove the job's token. Once it is
+ * made, it is used on the event loop.
+ */
 public final class Acceptor {
-  /** A member that is dropped for being slow, or in a crowd, simply dials again. */
+  /** A member that is dropped for being slow, or as one of too many, connects again. */
   private static final long HANDSHAKE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   private static final long ACCEPT_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
-  private static final int MOST_STRANGERS = 512;
+  private static final int MOST_UNAUTHENTICATED = 512;
   private static final int ACCEPTS_PER_TURN = 64;
   private static final int MOST_WARNINGS = 8;
   private static final int BACKLOG = 4096;
 
   private final EventLoop loop;
-  private final AuthHandshake.Secret secret;
+  private final JobToken token;
   private final ServerSocketChannel server;
   private final SelectionKey key;
-  private final SequencedSet<Visitor> strangers = new LinkedHashSet<>();
-  private @Nullable Consumer<Visitor> host;
+  private final SequencedSet<Incoming> unauthenticated = new LinkedHashSet<>();
+  private @Nullable Consumer<Incoming> onAuthenticated;
   private @Nullable Consumer<ShortageException> onShortage;
   private volatile @Nullable String lastRefusal;
   private int refusals;
 
-  /** Listens at once, but leaves callers in the backlog until {@link #open}. */
-  public Acceptor(EventLoop loop, AuthHandshake.Secret secret, InetSocketAddress address)
-      throws IOException {
+  /** Listens at once, but leaves connections in the backlog until {@link #open}. */
+  public Acceptor(EventLoop loop, JobToken token, InetSocketAddress address) throws IOException {
     this.loop = loop;
-    this.secret = secret;
+    this.token = token;
     boolean onlyIpv4 =
         address.getAddress() instanceof Inet4Address && !address.getAddress().isAnyLocalAddress();
     try {
@@ -81,11 +83,11 @@ public final class Acceptor {
   }
 
   /**
-   * Passes each authenticated visitor to the host, which admits or refuses it, now or later. A
-   * shortage is reported ten times a second, for as long as it keeps a caller waiting.
+   * Passes each authenticated connection to the handler, which admits or refuses it, now or later.
+   * A shortage is reported ten times a second, for as long as it keeps a connection waiting.
    */
-  public void open(Consumer<Visitor> visitorHost, Consumer<ShortageException> shortageListener) {
-    host = visitorHost;
+  public void open(Consumer<Incoming> handler, Consumer<ShortageException> shortageListener) {
+    onAuthenticated = handler;
     onShortage = shortageListener;
     listen();
   }
@@ -97,8 +99,8 @@ public final class Acceptor {
 
   public void close() {
     EventLoop.closeQuietly(server);
-    for (Visitor stranger : List.copyOf(strangers)) {
-      stranger.dismiss();
+    for (Incoming incoming : List.copyOf(unauthenticated)) {
+      incoming.close();
     }
   }
 
@@ -117,7 +119,7 @@ public final class Acceptor {
         if (channel == null) {
           return;
         }
-        greet(channel);
+        startHandshake(channel);
       }
     } catch (IOException e) {
       // Out of descriptors. Without a pause the loop would spin.
@@ -129,12 +131,12 @@ public final class Acceptor {
     }
   }
 
-  private void greet(SocketChannel channel) {
-    if (strangers.size() >= MOST_STRANGERS) {
-      strangers.getFirst().drop("too many connections have not said who they are");
+  private void startHandshake(SocketChannel channel) {
+    if (unauthenticated.size() >= MOST_UNAUTHENTICATED) {
+      unauthenticated.getFirst().drop("too many connections have not said who they are");
     }
     try {
-      strangers.add(new Visitor(new SocketStream(channel)));
+      unauthenticated.add(new Incoming(new SocketStream(channel)));
     } catch (IOException e) {
       EventLoop.closeQuietly(channel);
     } catch (OutOfMemoryError e) {
@@ -143,30 +145,30 @@ public final class Acceptor {
     }
   }
 
-  private void note(String refusal) {
+  private void logRefusal(String refusal) {
     lastRefusal = refusal;
     refusals++;
     EventLoop.log(refusals <= MOST_WARNINGS ? Level.WARNING : Level.DEBUG, "Weft " + refusal);
   }
 
   /** An incoming connection that has not been admitted yet. */
-  public final class Visitor implements FramedSocket.Handler {
-    private final AuthHandshake handshake = new AuthHandshake(secret);
+  public final class Incoming implements FramedSocket.Handler {
+    private final AuthHandshake handshake = new AuthHandshake(token);
     private final FramedSocket connection;
     private final EventLoop.Timer deadline;
-    private @Nullable ConnectRequest hello;
+    private @Nullable ConnectRequest request;
 
-    private Visitor(ByteStream stream) throws IOException {
+    private Incoming(ByteStream stream) throws IOException {
       connection = new FramedSocket(loop, stream, this);
       deadline = loop.after(HANDSHAKE_NANOS, () -> drop("it did not finish the handshake"));
       connection.send(handshake.greet());
     }
 
-    public ConnectRequest hello() {
-      if (hello == null) {
-        throw new IllegalStateException("the visitor has not said hello");
+    public ConnectRequest request() {
+      if (request == null) {
+        throw new IllegalStateException("the connection has sent no request");
       }
-      return hello;
+      return request;
     }
 
     public FramedSocket admit() {
@@ -176,42 +178,44 @@ public final class Acceptor {
 
     public void refuse(String reason) {
       decline(reason);
-      note("refused a connection from " + LocalAddresses.show(connection.remote()) + ": " + reason);
+      logRefusal(
+          "refused a connection from " + LocalAddresses.show(connection.remote()) + ": " + reason);
     }
 
     /** Refuses a member for an everyday reason, which is not worth a line in the log. */
     public void decline(String reason) {
       connection.send(AuthHandshake.refuse(reason));
-      dismiss();
+      close();
     }
 
     private void drop(String reason) {
-      dismiss();
-      note("dropped a connection from " + LocalAddresses.show(connection.remote()) + ": " + reason);
+      close();
+      logRefusal(
+          "dropped a connection from " + LocalAddresses.show(connection.remote()) + ": " + reason);
     }
 
-    private void dismiss() {
+    private void close() {
       deadline.cancel();
-      strangers.remove(this);
+      unauthenticated.remove(this);
       connection.close();
     }
 
     @Override
     public void received(FramedSocket from, MessageDecoder frame) {
-      if (hello != null) {
+      if (request != null) {
         drop("it spoke out of turn");
         return;
       }
       try {
-        hello = handshake.verify(frame);
+        request = handshake.verify(frame);
       } catch (AuthHandshake.RefusedException e) {
         refuse(MessageFormats.reason(e));
         return;
       }
       deadline.cancel();
-      strangers.remove(this);
-      if (host != null) {
-        host.accept(this);
+      unauthenticated.remove(this);
+      if (onAuthenticated != null) {
+        onAuthenticated.accept(this);
       }
     }
 
@@ -220,7 +224,7 @@ public final class Acceptor {
       if (cause instanceof ProtocolException) {
         drop(MessageFormats.reason(cause));
       } else {
-        dismiss();
+        close();
       }
     }
   }

@@ -1,46 +1,69 @@
 package dev.weft.internal.net;
 
-/**
- * Who dials, and what for.
- *
- * @param purpose what the connection is for
- * @param from the dialling rank
- * @param to the rank that it wants
- * @param worldSize the size of its job
- * @param jobId its job; zero while joining
- * @param topic for a stream, which one; while joining, the service is the attempt's name
- */
-public record ConnectRequest(
-    Purpose purpose, int from, int to, int worldSize, long jobId, Topic topic) {
-  /** The uses of a connection. The order is part of the protocol. */
-  public enum Purpose {
-    JOIN,
-    CONTROL,
-    STREAM
-  }
+import org.jspecify.annotations.Nullable;
 
-  byte[] encode() {
-    return new MessageEncoder()
-        .putByte(purpose.ordinal())
-        .putInt(from)
-        .putInt(to)
-        .putInt(worldSize)
-        .putLong(jobId)
-        .putText(topic.service())
-        .putLong(topic.id())
-        .toBytes();
-  }
+/** What the connecting side says in the handshake: who it is, and what the connection is for. */
+public sealed interface ConnectRequest {
+  /** The world rank that the connecting process has, or asks for. */
+  int rank();
+
+  byte[] encode();
 
   static ConnectRequest decode(MessageDecoder in) {
-    Purpose purpose = in.getChoice(Purpose.values());
-    int from = in.getInt();
-    int to = in.getInt();
-    int worldSize = in.getInt();
-    if (from < 0 || from >= worldSize || to < 0 || to >= worldSize || from == to) {
-      throw new MessageDecoder.MalformedException("its hello names impossible ranks");
+    return in.getFlag() ? ToMember.decode(in) : ToJoin.decode(in);
+  }
+
+  /**
+   * A process asks the coordinator for a place in the job that is forming.
+   *
+   * @param rank the rank that its launcher gave it
+   * @param worldSize the number of ranks that it expects
+   * @param attempt the name of this try at the job
+   */
+  record ToJoin(int rank, int worldSize, String attempt) implements ConnectRequest {
+    @Override
+    public byte[] encode() {
+      MessageEncoder out = new MessageEncoder().putFlag(false);
+      return out.putInt(worldSize).putInt(rank).putText(attempt).toBytes();
     }
-    long jobId = in.getLong();
-    return new ConnectRequest(
-        purpose, from, to, worldSize, jobId, new Topic(in.getText(), in.getLong()));
+
+    private static ToJoin decode(MessageDecoder in) {
+      int worldSize = in.getInt();
+      return new ToJoin(in.getBelow(worldSize), worldSize, in.getText());
+    }
+  }
+
+  /**
+   * One member of a job connects to another.
+   *
+   * @param jobId the job
+   * @param epoch the epoch of the membership that the connecting member knows
+   * @param rank its world rank
+   * @param from its id
+   * @param to the id of the member that it wants to reach
+   * @param topic which data connection this is, or null for a control connection
+   */
+  record ToMember(long jobId, long epoch, int rank, long from, long to, @Nullable Topic topic)
+      implements ConnectRequest {
+    @Override
+    public byte[] encode() {
+      MessageEncoder out = new MessageEncoder().putFlag(true);
+      out.putLong(jobId).putLong(epoch).putInt(rank).putLong(from).putLong(to);
+      out.putFlag(topic != null);
+      if (topic != null) {
+        out.putText(topic.service()).putLong(topic.id());
+      }
+      return out.toBytes();
+    }
+
+    private static ToMember decode(MessageDecoder in) {
+      return new ToMember(
+          in.getLong(),
+          in.getLong(),
+          in.getBelow(Integer.MAX_VALUE),
+          in.getLong(),
+          in.getLong(),
+          in.getFlag() ? new Topic(in.getText(), in.getLong()) : null);
+    }
   }
 }

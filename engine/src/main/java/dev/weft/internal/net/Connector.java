@@ -12,25 +12,28 @@ import java.nio.channels.UnsupportedAddressTypeException;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Connects and shakes hands, and tries again until there is a definite outcome. */
+/**
+ * Connects to an {@link Acceptor} and runs the handshake, again and again until its {@link Outcome}
+ * is definite. It is used on the event loop.
+ */
 public final class Connector implements FramedSocket.Handler {
   private static final long CONNECT_NANOS = TimeUnit.SECONDS.toNanos(4);
 
-  /** A listener that ran out of memory may have lost the connection that it accepted. */
+  /** An acceptor that ran out of memory may have lost the connection that it accepted. */
   private static final long GREETING_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   private static final long SHORTEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(4);
   private static final long LONGEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(500);
 
-  /** Hears how a dial ends. */
+  /** Is told how each try ends. */
   public interface Outcome {
     void connected(FramedSocket connection);
 
-    /** Something answered, but not as a fellow member. */
+    /** Something answered, but the handshake failed. */
     void refused(String reason);
 
     /** Nothing listens there. Returns whether to try again. */
-    boolean vacant();
+    boolean nothingListens();
 
     /** A try ended with no answer. Returns whether to try again. */
     default boolean unanswered(String reason) {
@@ -38,37 +41,37 @@ public final class Connector implements FramedSocket.Handler {
     }
 
     /** This process could not open a socket. Returns whether to try again. */
-    boolean lacks(ShortageException shortage);
+    boolean cannotOpenSocket(ShortageException shortage);
   }
 
   private final EventLoop loop;
-  private final AuthHandshake.Secret secret;
-  private final ConnectRequest hello;
+  private final JobToken token;
+  private final ConnectRequest request;
   private final Outcome outcome;
   private final long started = System.nanoTime();
   private final InetSocketAddress address;
   private @Nullable SocketChannel channel;
   private EventLoop.@Nullable Timer timer;
   private @Nullable AuthHandshake handshake;
-  private String obstacle = "no answer";
+  private String lastProblem = "no answer";
 
   public Connector(
       EventLoop loop,
-      AuthHandshake.Secret secret,
+      JobToken token,
       InetSocketAddress address,
-      ConnectRequest hello,
+      ConnectRequest request,
       Outcome outcome) {
     this.loop = loop;
-    this.secret = secret;
+    this.token = token;
     this.address = address;
-    this.hello = hello;
+    this.request = request;
     this.outcome = outcome;
     timer = loop.after(0, this::attempt);
   }
 
   /** Why there is no outcome yet. */
-  public String obstacle() {
-    return obstacle;
+  public String lastProblem() {
+    return lastProblem;
   }
 
   public void cancel() {
@@ -92,7 +95,7 @@ public final class Connector implements FramedSocket.Handler {
     try {
       socket = SocketChannel.open();
     } catch (IOException e) {
-      if (outcome.lacks(new ShortageException(e))) {
+      if (outcome.cannotOpenSocket(new ShortageException(e))) {
         retry(MessageFormats.reason(e));
       }
       return;
@@ -116,8 +119,8 @@ public final class Connector implements FramedSocket.Handler {
     try {
       if (socket.finishConnect()) {
         cancelTimer();
-        obstacle = "the port is open, but nothing there answers as Weft";
-        timer = loop.after(GREETING_NANOS, () -> unanswered(obstacle));
+        lastProblem = "the port is open, but nothing there answers as Weft";
+        timer = loop.after(GREETING_NANOS, () -> unanswered(lastProblem));
         FramedSocket connection = new FramedSocket(loop, new SocketStream(socket), this);
         if (connection.local().equals(connection.remote())) {
           throw new ConnectException("TCP connected the socket to itself, so the port is vacant");
@@ -130,11 +133,11 @@ public final class Connector implements FramedSocket.Handler {
 
   private void failed(IOException cause) {
     cancel();
-    boolean vacant =
+    boolean noListener =
         cause instanceof ConnectException && !MessageFormats.reason(cause).contains("timed out");
-    if (!vacant) {
+    if (!noListener) {
       unanswered(MessageFormats.reason(cause));
-    } else if (outcome.vacant()) {
+    } else if (outcome.nothingListens()) {
       retry(MessageFormats.reason(cause));
     }
   }
@@ -146,10 +149,12 @@ public final class Connector implements FramedSocket.Handler {
     }
   }
 
-  /** Pauses grow with the time spent, so a prompt peer is met at once and a late one is cheap. */
+  /**
+   * Pauses grow with the time spent, so a prompt peer is reached at once and a late one is cheap.
+   */
   private void retry(String why) {
     cancel();
-    obstacle = why;
+    lastProblem = why;
     long pause = Math.clamp((System.nanoTime() - started) / 32, SHORTEST_PAUSE, LONGEST_PAUSE);
     timer = loop.after(pause, this::attempt);
   }
@@ -164,8 +169,8 @@ public final class Connector implements FramedSocket.Handler {
     try {
       if (handshake == null) {
         cancelTimer();
-        handshake = new AuthHandshake(secret);
-        connection.send(handshake.answer(frame, hello));
+        handshake = new AuthHandshake(token);
+        connection.send(handshake.answer(frame, request));
       } else {
         handshake.confirm(frame);
         channel = null;

@@ -14,9 +14,9 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A rank's one side-channel thread. It alone touches the sockets, so an interrupt of a caller can
- * never close one. Only {@link #execute}, {@link #isRunning} and {@link #stop} are for other
- * threads.
+ * The one thread of a rank's control plane. It alone touches the control connections, so an
+ * interrupt of a caller can never close one. Only {@link #execute}, {@link #isRunning} and {@link
+ * #stop} are for other threads.
  *
  * <p>A full heap is a pause: the loop waits for room, and runs the task that was cut short again.
  * So every task must be safe to repeat after any of its allocations.
@@ -27,9 +27,9 @@ public final class EventLoop {
 
   private static final int TASK_BYTES = 48 << 10;
   private static final long STARVED_NANOS = TimeUnit.SECONDS.toNanos(2);
-  private static final long LOOK_MILLIS = 50;
+  private static final long POLL_MILLIS = 50;
 
-  /** Hears that memory ran out, once there is some again and before the task is repeated. */
+  /** Is told that memory ran out, once there is some again and before the task is repeated. */
   public interface MemoryListener {
     void ranOut(Throwable cause, boolean lasting);
   }
@@ -125,7 +125,7 @@ public final class EventLoop {
     try {
       long start = System.nanoTime();
       do {
-        thread.join(LOOK_MILLIS);
+        thread.join(POLL_MILLIS);
       } while (thread.isAlive() && !isStarved() && System.nanoTime() - start < STALL_NANOS);
     } catch (InterruptedException e) {
       interrupted = true;

@@ -11,18 +11,18 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Length-prefixed frames on a socket, driven by the event loop. It never reads past a frame, so the
- * socket can be handed to a transport after the handshake.
+ * Sends and receives frames, each a four-byte length and that many bytes, on the event loop. It
+ * never reads past a frame, so its stream can be handed to a transport after the handshake.
  */
 public final class FramedSocket {
   /** The longest frame from someone who has not yet proved the token. */
-  public static final int STRANGER_LIMIT = 1024;
+  public static final int HANDSHAKE_LIMIT = 1024;
 
   public static final int MEMBER_LIMIT = 64 << 20;
   private static final int CHUNK = 64 << 10;
   private static final int FRAMES_PER_TURN = 256;
 
-  /** Hears what happens on a connection. */
+  /** Is told what happens on a connection. */
   public interface Handler {
     void received(FramedSocket connection, MessageDecoder frame);
 
@@ -41,18 +41,18 @@ public final class FramedSocket {
   private final Queue<ByteBuffer> unsent = new ConcurrentLinkedQueue<>();
 
   private Handler handler;
-  private int limit = STRANGER_LIMIT;
+  private int limit = HANDSHAKE_LIMIT;
   private @Nullable ByteBuffer body;
   private @Nullable IOException failure;
 
   /** Whether the stream still holds bytes that it has taken. */
   private boolean heldBack;
 
-  /** Set from the connection's end until its handler has heard of it. */
+  /** Set from the connection's end until its handler has been told. */
   private boolean ending;
 
   /** Whether memory ran out in a step of the handshake, which cannot be repeated. */
-  private boolean spoiled;
+  private boolean handshakeCutShort;
 
   FramedSocket(EventLoop loop, ByteStream stream, Handler handler) throws IOException {
     this.loop = loop;
@@ -70,7 +70,7 @@ public final class FramedSocket {
   }
 
   /** Hands the connection, now authenticated, to the part that uses it. */
-  public void trust(Handler next) {
+  public void handOver(Handler next) {
     handler = next;
     limit = MEMBER_LIMIT;
   }
@@ -88,7 +88,7 @@ public final class FramedSocket {
     return unsent.isEmpty() && !heldBack;
   }
 
-  /** Takes the socket out of the loop. */
+  /** Takes the stream out of the event loop. It then belongs to the caller. */
   public ByteStream detach() {
     key.cancel();
     return stream;
@@ -102,7 +102,7 @@ public final class FramedSocket {
   }
 
   private void ready() {
-    if (ending || spoiled) {
+    if (ending || handshakeCutShort) {
       end(ending ? failure : new IOException("memory ran out in the handshake"));
       return;
     }
@@ -142,7 +142,7 @@ public final class FramedSocket {
       }
       heldBack = !stream.flush();
     } catch (IOException e) {
-      // Reading ends the connection, once the other side's last words have been heard.
+      // Reading ends the connection, once the other side's last frames have been read.
       failure = e;
       unsent.clear();
       heldBack = false;
@@ -177,13 +177,13 @@ public final class FramedSocket {
 
   /** A frame whose handler ran out of memory stays, to be delivered again. */
   private void deliver(byte[] frame) {
-    boolean handshake = limit == STRANGER_LIMIT;
+    boolean handshake = limit == HANDSHAKE_LIMIT;
     boolean again = false;
     try {
       handler.received(this, new MessageDecoder(frame));
     } catch (RuntimeException | Error e) {
       again = HeapReserve.isOutOfMemory(e);
-      spoiled = again && handshake;
+      handshakeCutShort = again && handshake;
       throw e;
     } finally {
       if (!again) {
@@ -202,7 +202,7 @@ public final class FramedSocket {
 
   private void end(@Nullable IOException cause) {
     failure = cause;
-    spoiled = false;
+    handshakeCutShort = false;
     ending = true;
     close();
     handler.ended(this, cause);

@@ -6,8 +6,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Reads a side-channel message. Any bytes give either values in range or a {@link
- * MalformedException}, and no length is believed beyond the bytes that are really there.
+ * Reads a control message. Any bytes give either values in range or a {@link MalformedException},
+ * and no length is believed beyond the bytes that are really there.
  */
 public final class MessageDecoder {
   /** A message breaks the protocol. */

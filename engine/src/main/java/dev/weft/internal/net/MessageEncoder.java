@@ -5,7 +5,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Collection;
 
-/** Builds a side-channel message, which {@link MessageDecoder} reads. */
+/** Builds a control message, which {@link MessageDecoder} reads. */
 public final class MessageEncoder {
   private ByteBuffer buffer = ByteBuffer.allocate(96);
 

@@ -5,6 +5,7 @@ import dev.weft.WeftException;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.AuthHandshake;
 import dev.weft.internal.net.EventLoop;
+import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
@@ -13,43 +14,48 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
-/** Lets a job meet through one round of the caller's all-gather, with no coordinator. */
+/**
+ * Forms a job with no coordinator, through one round of the user's {@link SideChannel}. Every
+ * rank's message holds its id, its address, and its part in agreeing on the token.
+ */
 public final class AllGatherRendezvous {
   private static final int MESSAGE_BYTES = 320;
 
   private AllGatherRendezvous() {}
 
   /**
-   * Without a launch, a rank is wherever the all-gather puts its message.
+   * Blocks until the job has formed. Without a launcher's word, a rank is the position of its
+   * message.
    *
-   * @param secret is set to the given token, or else to one that rank 0 makes up
+   * @param token is set to the given token, or else to one that rank 0 makes up
    */
-  public static Membership exchange(
+  public static RendezvousResult exchange(
       SideChannel channel,
       EventLoop loop,
-      AuthHandshake.Secret secret,
+      JobToken token,
       @Nullable String given,
       @Nullable LauncherEnvironment launch,
       @Nullable InetAddress chosen) {
     InetAddress address = chosen == null ? LocalAddresses.guess() : chosen;
     int claimed = launch == null ? -1 : launch.rank();
-    Acceptor acceptor = listen(loop, secret, address, Math.max(claimed, 0));
-    long lot = ThreadLocalRandom.current().nextLong();
+    Acceptor acceptor = listen(loop, token, address, Math.max(claimed, 0));
+    long ownId = Member.newId();
     MessageEncoder message =
         new MessageEncoder()
             .putInt(AuthHandshake.MAGIC)
             .putInt(AuthHandshake.VERSION)
-            .putLong(lot)
+            .putLong(ownId)
             .putInt(claimed);
-    TokenAgreement tokens = new TokenAgreement(secret, given);
-    tokens.offer(message, lot);
+    TokenAgreement agreement = new TokenAgreement(token, given);
+    agreement.offer(message, ownId);
     byte[] mine =
         Arrays.copyOf(
             PeerAddress.mine(address, acceptor.port()).encode(message).toBytes(), MESSAGE_BYTES);
@@ -59,9 +65,10 @@ public final class AllGatherRendezvous {
     }
     int rank = -1;
     long jobId = 0;
-    List<PeerAddress> cards = new ArrayList<>();
+    List<Member> members = new ArrayList<>();
+    Set<Long> ids = new HashSet<>();
     for (byte[] theirs : all) {
-      int position = cards.size();
+      int position = members.size();
       if (theirs == null || theirs.length != MESSAGE_BYTES) {
         throw broken("changed the length of message " + position);
       }
@@ -70,14 +77,17 @@ public final class AllGatherRendezvous {
         if (in.getInt() != AuthHandshake.MAGIC || in.getInt() != AuthHandshake.VERSION) {
           throw broken("returned a message " + position + " that is not from this release of Weft");
         }
-        long theirLot = in.getLong();
-        jobId = (31 * jobId) + theirLot;
+        long id = in.getLong();
+        jobId = (31 * jobId) + id;
         int said = in.getInt();
         if (said >= 0 && said != position) {
           throw broken("returned rank " + said + "'s message at position " + position);
         }
-        tokens.read(in, position, theirLot);
-        cards.add(PeerAddress.decode(in));
+        if (!ids.add(id)) {
+          throw broken("returned an earlier message again at position " + position);
+        }
+        agreement.read(in, position, id);
+        members.add(Member.founding(id, position, PeerAddress.decode(in)));
       } catch (MessageDecoder.MalformedException e) {
         throw broken("damaged message " + position + " (" + e.getMessage() + ")");
       }
@@ -86,8 +96,9 @@ public final class AllGatherRendezvous {
     if (rank < 0) {
       throw broken("did not return this rank's own message");
     }
-    tokens.conclude(rank);
-    return new Membership(rank, jobId, List.copyOf(cards), acceptor);
+    agreement.conclude(rank);
+    return new RendezvousResult(
+        new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor);
   }
 
   /** A job of one needs no exchange, but the caller is promised exactly one. */
@@ -98,19 +109,18 @@ public final class AllGatherRendezvous {
     }
   }
 
-  private static Acceptor listen(
-      EventLoop loop, AuthHandshake.Secret secret, InetAddress at, int rank) {
+  private static Acceptor listen(EventLoop loop, JobToken token, InetAddress at, int rank) {
     Callable<Acceptor> open =
-        () -> new Acceptor(loop, secret, new InetSocketAddress(LocalAddresses.bindable(at), 0));
-    FutureTask<Acceptor> door = new FutureTask<>(open);
-    loop.execute(door);
-    AuthHandshake.Secret.newMac();
+        () -> new Acceptor(loop, token, new InetSocketAddress(LocalAddresses.bindable(at), 0));
+    FutureTask<Acceptor> opened = new FutureTask<>(open);
+    loop.execute(opened);
+    JobToken.newMac();
     try {
-      return door.get();
+      return opened.get();
     } catch (InterruptedException e) {
-      throw Rendezvous.interrupted(rank);
+      throw StartupErrors.interrupted(rank);
     } catch (ExecutionException e) {
-      throw Rendezvous.cannotStart(
+      throw StartupErrors.cannotStart(
           rank,
           new IOException("it cannot listen on " + at + " (" + e.getCause() + ")", e.getCause()));
     }

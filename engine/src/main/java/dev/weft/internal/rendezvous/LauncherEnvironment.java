@@ -11,12 +11,12 @@ import org.jspecify.annotations.Nullable;
  *
  * @param rank this rank
  * @param size the number of ranks
- * @param venue where they meet
+ * @param rendezvous where they find the coordinator
  * @param attempt the name of this try at the job, which every rank must share
  * @param ownHost the address that the launcher gave this rank, if any
  */
 public record LauncherEnvironment(
-    int rank, int size, RendezvousAddress venue, String attempt, @Nullable String ownHost) {
+    int rank, int size, RendezvousAddress rendezvous, String attempt, @Nullable String ownHost) {
   static final int MOST_RANKS = 1 << 20;
   private static final int ATTEMPT_CHARS = 64;
   private static final String SET_COORDINATOR =
@@ -40,7 +40,7 @@ public record LauncherEnvironment(
         found.rank,
         found.size,
         coordinator == null
-            ? found.venue
+            ? found.rendezvous
             : RendezvousAddress.At.parse(coordinator, "WEFT_COORDINATOR"),
         attempt == null ? found.attempt : attempt,
         found.ownHost);
@@ -63,10 +63,11 @@ public record LauncherEnvironment(
     try {
       LauncherEnvironment launcher = fromLauncher(variables);
       if (launcher != null && launcher.size == place.size) {
-        // Only a venue on this host is still right if the ranks have been renumbered.
+        // Only a port file is still right if the ranks have been renumbered.
         boolean fits =
-            launcher.rank == place.rank || launcher.venue instanceof RendezvousAddress.OnThisHost;
-        return fits ? place.at(launcher.venue, launcher.attempt) : place;
+            launcher.rank == place.rank
+                || launcher.rendezvous instanceof RendezvousAddress.OnThisHost;
+        return fits ? place.at(launcher.rendezvous, launcher.attempt) : place;
       }
       return place;
     } catch (IllegalArgumentException e) {

@@ -45,11 +45,11 @@ public final class OuterJob {
       LauncherEnvironment launch = LauncherEnvironment.detect(variables);
       return launch != null && launch.size() > 1 ? mlx : null;
     }
-    String meeting =
+    String coordinator =
         LauncherEnvironment.firstSet(
             variables, "JACCL_COORDINATOR", "MLX_JACCL_COORDINATOR", "MLX_HOSTFILE");
-    if (meeting != null) {
-      return meeting;
+    if (coordinator != null) {
+      return coordinator;
     }
     for (List<String> place : PLACES) {
       String size = variables.text(place.getLast());

@@ -14,7 +14,7 @@ final class OwnerOnlyFiles {
   private OwnerOnlyFiles() {}
 
   /** What is wrong with the file and how to mend it, to follow its name. Null if nothing is. */
-  static @Nullable String objection(Path file) throws IOException {
+  static @Nullable String problemWith(Path file) throws IOException {
     UserPrincipal user = currentUser();
     UserPrincipal owner = Files.getOwner(file, LinkOption.NOFOLLOW_LINKS);
     if (!owner.equals(user)) {

@@ -9,12 +9,13 @@ import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 
 /**
- * Where a rank listens.
+ * Where a member accepts connections.
  *
- * @param address its door; the wildcard stands for the coordinator's host
- * @param host the name of its host
+ * @param socket its address and port. During the rendezvous, the wildcard address means that the
+ *     member runs on the coordinator's host, however the reader reaches that host
+ * @param host the name of its host, for messages
  */
-public record PeerAddress(InetSocketAddress address, String host) {
+public record PeerAddress(InetSocketAddress socket, String host) {
   /** Enough for any Linux host name. */
   private static final int HOST_CHARS = 64;
 
@@ -26,7 +27,7 @@ public record PeerAddress(InetSocketAddress address, String host) {
   }
 
   public MessageEncoder encode(MessageEncoder out) {
-    return out.putBytes(address.getAddress().getAddress()).putInt(address.getPort()).putText(host);
+    return out.putBytes(socket.getAddress().getAddress()).putInt(socket.getPort()).putText(host);
   }
 
   public static PeerAddress decode(MessageDecoder in) {
@@ -43,10 +44,10 @@ public record PeerAddress(InetSocketAddress address, String host) {
     }
   }
 
-  /** This card as seen by a rank that reached the coordinator at the given address. */
+  /** This address as seen by a rank that reached the coordinator at the given address. */
   PeerAddress seenVia(InetAddress coordinator) {
-    return address.getAddress().isAnyLocalAddress()
-        ? new PeerAddress(new InetSocketAddress(coordinator, address.getPort()), host)
+    return socket.getAddress().isAnyLocalAddress()
+        ? new PeerAddress(new InetSocketAddress(coordinator, socket.getPort()), host)
         : this;
   }
 }

@@ -86,7 +86,7 @@ final class PortFile {
 
   private static boolean isOwn(Path file) throws IOException {
     try {
-      return OwnerOnlyFiles.objection(file) == null;
+      return OwnerOnlyFiles.problemWith(file) == null;
     } catch (NoSuchFileException e) {
       return false;
     }

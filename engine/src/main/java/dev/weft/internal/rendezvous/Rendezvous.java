@@ -1,12 +1,10 @@
 package dev.weft.internal.rendezvous;
 
-import dev.weft.GroupAbortedException;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
-import dev.weft.internal.control.StartupExchange;
 import dev.weft.internal.net.Acceptor;
-import dev.weft.internal.net.AuthHandshake;
 import dev.weft.internal.net.EventLoop;
+import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
@@ -19,30 +17,34 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's part in the meeting at the coordinator. It runs on the event loop. */
+/**
+ * What both sides of a rendezvous at a coordinator share: the time limit, the result, and the types
+ * of their frames. In a rendezvous, every rank tells rank 0 its id and address, and gets those of
+ * all the others. Apart from {@link #join}, it runs on the event loop.
+ */
 public abstract class Rendezvous {
   /** Frames to the coordinator. */
-  static final int CARD = 1;
+  static final int REGISTER = 1;
 
   static final int WHO_IS_MISSING = 2;
 
   /** Frames from the coordinator. */
-  static final int ROSTER = 3;
+  static final int MEMBERS = 3;
 
   static final int MISSING = 4;
 
   /**
-   * What both sides of the meeting need.
+   * What both sides of the rendezvous need.
    *
    * @param loop the rank's event loop
-   * @param secret its token
+   * @param token the job's secret
    * @param launch its place in the job
    * @param chosen the address that the settings tell it to advertise, if any
    * @param limit how long it waits for the others
    */
   public record Setup(
       EventLoop loop,
-      AuthHandshake.Secret secret,
+      JobToken token,
       LauncherEnvironment launch,
       @Nullable InetAddress chosen,
       Duration limit) {}
@@ -50,7 +52,7 @@ public abstract class Rendezvous {
   final Setup setup;
   final EventLoop loop;
   final LauncherEnvironment launch;
-  private final CompletableFuture<Membership> result = new CompletableFuture<>();
+  private final CompletableFuture<RendezvousResult> result = new CompletableFuture<>();
 
   Rendezvous(Setup setup) {
     this.setup = setup;
@@ -62,26 +64,27 @@ public abstract class Rendezvous {
 
   abstract void timedOut();
 
-  /** Frees what only the meeting needed. */
-  abstract void adjourn();
+  /** Frees what only the rendezvous needed. */
+  abstract void release();
 
-  public final Membership attend() {
+  /** Blocks until the job has formed. */
+  public final RendezvousResult join() {
     loop.execute(
         () -> {
-          loop.watchMemory((cause, lasting) -> runOut(cause), 0);
+          loop.watchMemory((cause, lasting) -> failForShortage(cause), 0);
           loop.after(setup.limit().toNanos(), () -> step(this::timedOut));
           step(this::begin);
         });
     try {
       // This thread would only wait, while the loop opens the sockets.
-      AuthHandshake.Secret.newMac();
+      JobToken.newMac();
     } catch (RuntimeException | Error e) {
-      loop.execute(() -> fail(cannotStart(launch.rank(), e)));
+      loop.execute(() -> fail(StartupErrors.cannotStart(launch.rank(), e)));
     }
     try {
       return result.get();
     } catch (InterruptedException e) {
-      WeftException failure = interrupted(launch.rank());
+      WeftException failure = StartupErrors.interrupted(launch.rank());
       loop.execute(() -> fail(failure));
       throw failure;
     } catch (ExecutionException e) {
@@ -91,13 +94,7 @@ public abstract class Rendezvous {
     }
   }
 
-  public static WeftException interrupted(int rank) {
-    Thread.currentThread().interrupt();
-    return new GroupAbortedException(
-        "rank " + rank + " was interrupted during start-up", List.of(rank));
-  }
-
-  /** A part of the meeting that may fail it. */
+  /** A part of the rendezvous that may fail it. */
   interface Step {
     void run() throws IOException;
   }
@@ -108,33 +105,25 @@ public abstract class Rendezvous {
         step.run();
       }
     } catch (IOException | OutOfMemoryError e) {
-      fail(cannotStart(launch.rank(), e));
+      fail(StartupErrors.cannotStart(launch.rank(), e));
     } catch (RuntimeException e) {
       fail(e);
     }
   }
 
-  public static WeftException cannotStart(int rank, Throwable cause) {
-    WeftException failure =
-        new WeftException(
-            "rank " + rank + " cannot start: " + MessageFormats.reason(cause), List.of(rank));
-    failure.initCause(cause);
-    return failure;
+  /** Fails the rendezvous because this process ran out of something. */
+  final void failForShortage(Throwable shortage) {
+    fail(StartupErrors.exhausted("rank " + launch.rank(), launch.rank(), shortage));
   }
 
-  /** Fails the meeting because this process ran out of something. */
-  final void runOut(Throwable shortage) {
-    fail(StartupExchange.exhausted("rank " + launch.rank(), launch.rank(), shortage));
-  }
-
-  final void succeed(Membership membership) {
-    adjourn();
-    result.complete(membership);
+  final void succeed(Membership membership, Acceptor acceptor) {
+    release();
+    result.complete(new RendezvousResult(membership, acceptor));
   }
 
   final void fail(RuntimeException failure) {
     if (!result.isDone()) {
-      adjourn();
+      release();
       result.completeExceptionally(failure);
     }
   }
@@ -150,9 +139,9 @@ public abstract class Rendezvous {
         culprits);
   }
 
-  /** Opens the door at which the other ranks will reach this one. */
-  final Acceptor doorAt(InetAddress advertised) throws IOException {
+  /** Opens the port at which the other ranks will reach this one. */
+  final Acceptor listenAt(InetAddress advertised) throws IOException {
     return new Acceptor(
-        loop, setup.secret(), new InetSocketAddress(LocalAddresses.bindable(advertised), 0));
+        loop, setup.token(), new InetSocketAddress(LocalAddresses.bindable(advertised), 0));
   }
 }

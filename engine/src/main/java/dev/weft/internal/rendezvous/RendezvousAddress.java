@@ -6,7 +6,7 @@ import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.util.Locale;
 
-/** Where the ranks of a job meet. */
+/** Where the ranks of a job find their coordinator, rank 0. */
 public sealed interface RendezvousAddress {
   /**
    * Rank 0 listens at a known address.
@@ -78,7 +78,7 @@ public sealed interface RendezvousAddress {
   /**
    * The launcher does not say.
    *
-   * @param problem the error to give if a venue is needed
+   * @param problem the error to give if the job needs a coordinator
    */
   record Unknown(String problem) implements RendezvousAddress {}
 }

@@ -9,7 +9,6 @@ import dev.weft.internal.net.FramedSocket;
 import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
-import dev.weft.internal.net.Topic;
 import dev.weft.internal.os.ShortageException;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -19,15 +18,19 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** The side of the meeting of every rank but 0: it brings its card and waits for the roster. */
+/**
+ * The rendezvous as every rank but 0 sees it: it registers its id and address with the coordinator,
+ * and waits for the list of members.
+ */
 public final class RendezvousClient extends Rendezvous
     implements Connector.Outcome, FramedSocket.Handler {
-  private static final long LAST_WORD_NANOS = TimeUnit.SECONDS.toNanos(5);
-  private static final long SHORTEST_LOOK = TimeUnit.MILLISECONDS.toNanos(5);
-  private static final long LONGEST_LOOK = TimeUnit.MILLISECONDS.toNanos(250);
+  private static final long LAST_ANSWER_NANOS = TimeUnit.SECONDS.toNanos(5);
+  private static final long SHORTEST_POLL = TimeUnit.MILLISECONDS.toNanos(5);
+  private static final long LONGEST_POLL = TimeUnit.MILLISECONDS.toNanos(250);
 
   private final long started = System.nanoTime();
   private String where = "";
+  private long ownId;
   private @Nullable Connector connector;
   private @Nullable FramedSocket coordinator;
   private @Nullable Acceptor acceptor;
@@ -39,46 +42,44 @@ public final class RendezvousClient extends Rendezvous
   @Override
   void begin() throws IOException {
     connector = null;
-    if (launch.venue() instanceof RendezvousAddress.At at) {
-      call(at.resolve(), at.origin());
-    } else if (launch.venue() instanceof RendezvousAddress.OnThisHost local) {
+    if (launch.rendezvous() instanceof RendezvousAddress.At at) {
+      connect(at.resolve(), at.origin());
+    } else if (launch.rendezvous() instanceof RendezvousAddress.OnThisHost local) {
       PortFile file = new PortFile(local.key());
       int port = file.read();
       if (port == 0) {
         where = file.pattern();
-        lookAgain();
+        pollAgain();
       } else {
-        call(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), file.pattern());
+        connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), file.pattern());
       }
     }
   }
 
-  private void lookAgain() {
-    long pause = Math.clamp((System.nanoTime() - started) / 32, SHORTEST_LOOK, LONGEST_LOOK);
+  private void pollAgain() {
+    long pause = Math.clamp((System.nanoTime() - started) / 32, SHORTEST_POLL, LONGEST_POLL);
     loop.after(pause, () -> step(this::begin));
   }
 
-  private void call(InetSocketAddress address, String origin) {
+  private void connect(InetSocketAddress address, String origin) {
     where = LocalAddresses.show(address) + " (from " + origin + ")";
-    Topic attempt = new Topic(launch.attempt(), 0);
-    ConnectRequest hello =
-        new ConnectRequest(
-            ConnectRequest.Purpose.JOIN, launch.rank(), 0, launch.size(), 0, attempt);
-    connector = new Connector(loop, setup.secret(), address, hello, this);
+    ConnectRequest request =
+        new ConnectRequest.ToJoin(launch.rank(), launch.size(), launch.attempt());
+    connector = new Connector(loop, setup.token(), address, request, this);
   }
 
   @Override
-  public boolean vacant() {
-    if (launch.venue() instanceof RendezvousAddress.At) {
+  public boolean nothingListens() {
+    if (launch.rendezvous() instanceof RendezvousAddress.At) {
       return true;
     }
-    lookAgain();
+    pollAgain();
     return false;
   }
 
   @Override
-  public boolean lacks(ShortageException shortage) {
-    runOut(shortage);
+  public boolean cannotOpenSocket(ShortageException shortage) {
+    failForShortage(shortage);
     return false;
   }
 
@@ -93,13 +94,15 @@ public final class RendezvousClient extends Rendezvous
   @Override
   public void connected(FramedSocket connection) {
     coordinator = connection;
-    connection.trust(this);
+    connection.handOver(this);
     step(
         () -> {
           InetAddress advertised = advertised(connection.local().getAddress());
-          acceptor = doorAt(advertised);
+          acceptor = listenAt(advertised);
           PeerAddress peerAddress = PeerAddress.mine(advertised, acceptor.port());
-          connection.send(peerAddress.encode(new MessageEncoder().putByte(CARD)).toBytes());
+          ownId = Member.newId();
+          MessageEncoder frame = new MessageEncoder().putByte(REGISTER).putLong(ownId);
+          connection.send(peerAddress.encode(frame).toBytes());
         });
   }
 
@@ -111,7 +114,7 @@ public final class RendezvousClient extends Rendezvous
       return InetAddress.getByName(launch.ownHost());
     }
     boolean othersMayBeRemote =
-        launch.venue() instanceof RendezvousAddress.At at
+        launch.rendezvous() instanceof RendezvousAddress.At at
             && (!at.isLiteral() || at.resolve().getAddress().isAnyLocalAddress());
     return reachedFrom.isLoopbackAddress() && othersMayBeRemote
         ? LocalAddresses.wildcard()
@@ -120,17 +123,19 @@ public final class RendezvousClient extends Rendezvous
 
   @Override
   public void received(FramedSocket connection, MessageDecoder frame) {
-    if (frame.getByte() != ROSTER) {
+    if (frame.getByte() != MEMBERS) {
       fail(timeout(frame.getText(), frame.getRanks(launch.size())));
       return;
     }
     long jobId = frame.getLong();
-    List<PeerAddress> cards = new ArrayList<>();
+    List<Member> members = new ArrayList<>();
     for (int rank = 0; rank < launch.size(); rank++) {
-      cards.add(PeerAddress.decode(frame).seenVia(connection.remote().getAddress()));
+      long id = frame.getLong();
+      PeerAddress address = PeerAddress.decode(frame).seenVia(connection.remote().getAddress());
+      members.add(Member.founding(id, rank, address));
     }
     if (acceptor != null) {
-      succeed(new Membership(launch.rank(), jobId, List.copyOf(cards), acceptor));
+      succeed(new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor);
     }
   }
 
@@ -147,11 +152,11 @@ public final class RendezvousClient extends Rendezvous
     if (coordinator != null) {
       coordinator.send(new byte[] {WHO_IS_MISSING});
       String silence = "rank 0, the coordinator at " + where + ", has stopped answering";
-      loop.after(LAST_WORD_NANOS, () -> fail(timeout(silence, List.of(0))));
+      loop.after(LAST_ANSWER_NANOS, () -> fail(timeout(silence, List.of(0))));
     } else if (connector != null) {
       String what =
           "rank 0 never joined, has already formed its job, or cannot be reached at " + where;
-      fail(timeout(what + ": " + connector.obstacle(), List.of(0)));
+      fail(timeout(what + ": " + connector.lastProblem(), List.of(0)));
     } else {
       String what = "rank 0 never joined: it left no port in " + where;
       fail(
@@ -161,7 +166,7 @@ public final class RendezvousClient extends Rendezvous
   }
 
   @Override
-  void adjourn() {
+  void release() {
     if (connector != null) {
       connector.cancel();
     }

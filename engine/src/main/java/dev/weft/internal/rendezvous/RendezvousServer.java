@@ -24,8 +24,8 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Rank 0's side of the meeting: it collects every rank's card and hands out the roster. The port is
- * given up as soon as the job has met, so the next job can use it.
+ * The rendezvous as rank 0, the coordinator, sees it: it collects every rank's id and address, and
+ * sends the list to all. It frees its port as soon as the job has formed, for the next job to use.
  */
 public final class RendezvousServer extends Rendezvous {
   /** A job that has just ended may hold the port a moment longer. */
@@ -33,10 +33,10 @@ public final class RendezvousServer extends Rendezvous {
 
   private static final long BIND_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
-  private final Map<Integer, Guest> guests = new HashMap<>();
-  private final Map<Integer, PeerAddress> cards = new HashMap<>();
+  private final Map<Integer, Client> clients = new HashMap<>();
+  private final Map<Integer, Member> registered = new HashMap<>();
   private final BitSet everJoined = new BitSet();
-  private @Nullable Acceptor entrance;
+  private @Nullable Acceptor coordinatorPort;
   private @Nullable Acceptor acceptor;
   private @Nullable PortFile portFile;
   private int binds;
@@ -48,12 +48,12 @@ public final class RendezvousServer extends Rendezvous {
   @Override
   void begin() throws IOException {
     InetSocketAddress address = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-    if (launch.venue() instanceof RendezvousAddress.At at) {
+    if (launch.rendezvous() instanceof RendezvousAddress.At at) {
       address = new InetSocketAddress(listeningAddress(at), at.port());
     }
     Acceptor opened;
     try {
-      opened = new Acceptor(loop, setup.secret(), address);
+      opened = new Acceptor(loop, setup.token(), address);
     } catch (BindException e) {
       if (++binds < BIND_TRIES) {
         loop.after(BIND_PAUSE_NANOS, () -> step(this::begin));
@@ -66,16 +66,17 @@ public final class RendezvousServer extends Rendezvous {
               + MessageFormats.reason(e)
               + "); set WEFT_COORDINATOR to a free port, and check that only one process is rank 0");
     }
-    entrance = opened;
+    coordinatorPort = opened;
     InetAddress advertised = setup.chosen() == null ? address.getAddress() : setup.chosen();
-    acceptor = doorAt(advertised);
-    cards.put(0, PeerAddress.mine(advertised, acceptor.port()));
+    acceptor = listenAt(advertised);
+    registered.put(
+        0, Member.founding(Member.newId(), 0, PeerAddress.mine(advertised, acceptor.port())));
     everJoined.set(0);
-    if (launch.venue() instanceof RendezvousAddress.OnThisHost local) {
+    if (launch.rendezvous() instanceof RendezvousAddress.OnThisHost local) {
       portFile = new PortFile(local.key());
       portFile.write(opened.port());
     }
-    opened.open(this::receive, this::runOut);
+    opened.open(this::receive, this::failForShortage);
   }
 
   private InetAddress listeningAddress(RendezvousAddress.At at) {
@@ -94,62 +95,67 @@ public final class RendezvousServer extends Rendezvous {
     return bindable;
   }
 
-  private void receive(Acceptor.Visitor visitor) {
-    ConnectRequest hello = visitor.hello();
-    String who = "rank " + hello.from();
-    String attempt = hello.topic().service();
-    if (hello.purpose() != ConnectRequest.Purpose.JOIN) {
-      visitor.refuse(who + " belongs to an earlier job, and a new one is forming here");
-    } else if (!attempt.equals(launch.attempt())) {
-      visitor.refuse(
+  private void receive(Acceptor.Incoming incoming) {
+    String who = "rank " + incoming.request().rank();
+    if (!(incoming.request() instanceof ConnectRequest.ToJoin request)) {
+      incoming.refuse(who + " belongs to an earlier job, and a new one is forming here");
+      return;
+    }
+    String attempt = request.attempt();
+    if (!attempt.equals(launch.attempt())) {
+      incoming.refuse(
           who
               + " belongs to attempt \""
               + MessageFormats.printable(attempt.substring(0, Math.min(attempt.length(), 64)))
               + "\", but this is attempt \""
               + launch.attempt()
               + "\" (WEFT_ATTEMPT)");
-    } else if (hello.worldSize() != launch.size()) {
-      visitor.refuse(
+    } else if (request.worldSize() != launch.size()) {
+      incoming.refuse(
           who
               + " has a world size of "
-              + hello.worldSize()
+              + request.worldSize()
               + ", but rank 0 has "
               + launch.size()
               + "; give every rank the same WEFT_WORLD_SIZE");
-    } else if (hello.from() == 0 || guests.containsKey(hello.from())) {
-      visitor.refuse(who + " has already joined; give every process its own WEFT_RANK");
+    } else if (request.rank() == 0 || clients.containsKey(request.rank())) {
+      incoming.refuse(who + " has already joined; give every process its own WEFT_RANK");
     } else {
-      guests.put(hello.from(), new Guest(hello.from(), visitor.admit()));
+      clients.put(request.rank(), new Client(request.rank(), incoming.admit()));
     }
   }
 
   private void concludeIfComplete() {
-    if (cards.size() < launch.size() || acceptor == null) {
+    if (registered.size() < launch.size() || acceptor == null) {
       return;
     }
     long jobId = ThreadLocalRandom.current().nextLong();
-    MessageEncoder frame = new MessageEncoder().putByte(ROSTER).putLong(jobId);
-    List<PeerAddress> seen = new ArrayList<>();
+    MessageEncoder frame = new MessageEncoder().putByte(MEMBERS).putLong(jobId);
+    List<Member> members = new ArrayList<>();
     for (int rank = 0; rank < launch.size(); rank++) {
-      PeerAddress peerAddress = Objects.requireNonNull(cards.get(rank));
-      peerAddress.encode(frame);
-      Guest guest = guests.get(rank);
-      seen.add(
-          guest == null ? peerAddress : peerAddress.seenVia(guest.connection.local().getAddress()));
+      Member member = Objects.requireNonNull(registered.get(rank));
+      PeerAddress address = member.address();
+      address.encode(frame.putLong(member.id()));
+      Client client = clients.get(rank);
+      if (client != null) {
+        address = address.seenVia(client.connection.local().getAddress());
+      }
+      members.add(Member.founding(member.id(), rank, address));
     }
-    succeed(new Membership(0, jobId, List.copyOf(seen), acceptor));
-    tellAll(frame.toBytes());
+    long ownId = members.getFirst().id();
+    succeed(new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor);
+    sendToAll(frame.toBytes());
   }
 
   @Override
   void timedOut() {
-    tellAll(missing());
+    sendToAll(missing());
     fail(timeout(absence(), culprits()));
   }
 
-  private void tellAll(byte[] frame) {
-    for (Guest guest : guests.values()) {
-      guest.connection.send(frame);
+  private void sendToAll(byte[] frame) {
+    for (Client client : clients.values()) {
+      client.connection.send(frame);
     }
   }
 
@@ -166,7 +172,7 @@ public final class RendezvousServer extends Rendezvous {
   private List<Integer> absent(boolean cameOnce) {
     List<Integer> ranks = new ArrayList<>();
     for (int rank = 0; rank < launch.size(); rank++) {
-      if (!cards.containsKey(rank) && everJoined.get(rank) == cameOnce) {
+      if (!registered.containsKey(rank) && everJoined.get(rank) == cameOnce) {
         ranks.add(rank);
       }
     }
@@ -174,37 +180,37 @@ public final class RendezvousServer extends Rendezvous {
   }
 
   private String absence() {
-    String refusal = entrance == null ? null : entrance.lastRefusal();
+    String refusal = coordinatorPort == null ? null : coordinatorPort.lastRefusal();
     return MessageFormats.ranks(culprits())
         + (absent(false).isEmpty() ? " left before the others had joined" : " never joined")
         + (refusal == null ? "" : " (the coordinator " + refusal + ")");
   }
 
   @Override
-  void adjourn() {
+  void release() {
     if (portFile != null) {
       portFile.delete();
     }
-    if (entrance != null) {
-      entrance.close();
+    if (coordinatorPort != null) {
+      coordinatorPort.close();
     }
   }
 
-  /** A rank that waits for the roster. It hangs up once it has it. */
-  private final class Guest implements FramedSocket.Handler {
+  /** A rank that waits for the list of members. It closes the connection once it has that. */
+  private final class Client implements FramedSocket.Handler {
     private final int rank;
     private final FramedSocket connection;
 
-    Guest(int rank, FramedSocket connection) {
+    Client(int rank, FramedSocket connection) {
       this.rank = rank;
       this.connection = connection;
-      connection.trust(this);
+      connection.handOver(this);
     }
 
     @Override
     public void received(FramedSocket from, MessageDecoder frame) {
-      if (frame.getByte() == CARD) {
-        cards.put(rank, PeerAddress.decode(frame));
+      if (frame.getByte() == REGISTER) {
+        registered.put(rank, Member.founding(frame.getLong(), rank, PeerAddress.decode(frame)));
         everJoined.set(rank);
         step(RendezvousServer.this::concludeIfComplete);
       } else {
@@ -214,8 +220,8 @@ public final class RendezvousServer extends Rendezvous {
 
     @Override
     public void ended(FramedSocket from, @Nullable IOException cause) {
-      guests.remove(rank);
-      cards.remove(rank);
+      clients.remove(rank);
+      registered.remove(rank);
     }
   }
 }

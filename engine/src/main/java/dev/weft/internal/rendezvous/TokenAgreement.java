@@ -2,6 +2,7 @@ package dev.weft.internal.rendezvous;
 
 import dev.weft.WeftException;
 import dev.weft.internal.net.AuthHandshake;
+import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.text.MessageFormats;
@@ -11,36 +12,37 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Settles a job's token in the one round of the caller's all-gather. A rank that was given a token
- * sends a proof of it, and any other a random token, of which rank 0's becomes the job's.
+ * Settles a job's token in the one round of the user's all-gather. A rank that was given a token
+ * sends a proof of it, and any other rank sends a random token. If none was given, rank 0's random
+ * token becomes the job's.
  */
 final class TokenAgreement {
-  private final AuthHandshake.Secret secret;
+  private final JobToken token;
   private final @Nullable String given;
   private final List<Integer> without = new ArrayList<>();
   private final List<Integer> differing = new ArrayList<>();
   private int ranks;
 
-  TokenAgreement(AuthHandshake.Secret secret, @Nullable String given) {
-    this.secret = secret;
+  TokenAgreement(JobToken token, @Nullable String given) {
+    this.token = token;
     this.given = given;
   }
 
-  void offer(MessageEncoder message, long lot) {
+  void offer(MessageEncoder message, long memberId) {
     message.putFlag(given != null);
     if (given == null) {
       message.putText(TokenSource.random());
     } else {
-      secret.set(given, "the setting " + TokenSource.VARIABLE);
-      message.putBytes(proof(lot));
+      token.set(given, "the setting " + JobToken.VARIABLE);
+      message.putBytes(proof(memberId));
     }
   }
 
-  void read(MessageDecoder message, int rank, long lot) {
+  void read(MessageDecoder message, int rank, long memberId) {
     ranks++;
     if (message.getFlag()) {
       byte[] theirs = message.getBytes();
-      if (given != null && !MessageDigest.isEqual(proof(lot), theirs)) {
+      if (given != null && !MessageDigest.isEqual(proof(memberId), theirs)) {
         differing.add(rank);
       }
       return;
@@ -51,7 +53,7 @@ final class TokenAgreement {
     }
     without.add(rank);
     if (rank == 0 && given == null) {
-      secret.set(offered, "the side channel");
+      token.set(offered, "the side channel");
     }
   }
 
@@ -75,7 +77,7 @@ final class TokenAgreement {
     }
   }
 
-  private byte[] proof(long lot) {
-    return secret.sign(new MessageEncoder().putText("side channel").putLong(lot).toBytes());
+  private byte[] proof(long memberId) {
+    return token.sign(new MessageEncoder().putText("side channel").putLong(memberId).toBytes());
   }
 }

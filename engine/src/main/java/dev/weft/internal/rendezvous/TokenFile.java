@@ -1,6 +1,7 @@
 package dev.weft.internal.rendezvous;
 
 import dev.weft.internal.config.Variables;
+import dev.weft.internal.net.JobToken;
 import dev.weft.internal.text.MessageFormats;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
@@ -21,8 +22,8 @@ import java.util.UUID;
  * The file in the user's home that holds the token of jobs that are given none. Every {@link
  * IOException} from here names the cause and the remedy.
  */
-public final class TokenFile {
-  public static final String NAME = ".weft-token";
+final class TokenFile {
+  private static final String NAME = JobToken.FILE_NAME;
   private static final int MOST_BYTES = 4096;
   private static final String OR_SET = ", or give every rank the same WEFT_TOKEN";
 
@@ -37,13 +38,13 @@ public final class TokenFile {
     try {
       home = Path.of(name);
     } catch (InvalidPathException e) {
-      throw homeless(name, "has a name that this locale cannot spell");
+      throw noHome(name, "has a name that this locale cannot spell");
     }
     if (!home.isAbsolute() || !Files.isDirectory(home)) {
-      throw homeless(name, home.isAbsolute() ? "is missing" : "is not an absolute path");
+      throw noHome(name, home.isAbsolute() ? "is missing" : "is not an absolute path");
     }
     if (!home.getFileSystem().supportedFileAttributeViews().contains("posix")) {
-      throw homeless(name, "has no POSIX permissions");
+      throw noHome(name, "has no POSIX permissions");
     }
     path = home.resolve(NAME);
   }
@@ -100,20 +101,20 @@ public final class TokenFile {
   }
 
   private String read(Path file) throws IOException {
-    String objection;
+    String problem;
     byte[] bytes = {};
     try {
-      objection = OwnerOnlyFiles.objection(file);
-      if (objection == null) {
+      problem = OwnerOnlyFiles.problemWith(file);
+      if (problem == null) {
         try (InputStream in = new FileInputStream(file.toFile())) {
           bytes = in.readNBytes(MOST_BYTES + 1);
         }
       }
     } catch (IOException e) {
-      objection = "cannot be read (" + explain(e) + "); mend that";
+      problem = "cannot be read (" + explain(e) + "); mend that";
     }
-    if (objection != null) {
-      throw unusable(objection);
+    if (problem != null) {
+      throw unusable(problem);
     }
     String token = TokenSource.trim(new String(bytes, StandardCharsets.UTF_8));
     if (token.isEmpty() || bytes.length > MOST_BYTES || !TokenSource.isText(token)) {
@@ -128,7 +129,7 @@ public final class TokenFile {
     return new IOException("the token file " + path + " " + problem + OR_SET);
   }
 
-  private static IOException homeless(String home, String problem) {
+  private static IOException noHome(String home, String problem) {
     return new IOException(
         ("there is no place for the token file, because the home \"" + home + "\" " + problem)
             + ("; set HOME to a folder of this user's" + OR_SET));

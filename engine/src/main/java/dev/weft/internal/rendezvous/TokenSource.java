@@ -2,16 +2,16 @@ package dev.weft.internal.rendezvous;
 
 import dev.weft.Config;
 import dev.weft.internal.config.Variables;
-import dev.weft.internal.net.AuthHandshake;
+import dev.weft.internal.net.JobToken;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
-/** Where a rank's token comes from: its settings, else the side channel, else the token file. */
+/** Finds a rank's token: in its settings, else through the side channel, else in the token file. */
 public final class TokenSource {
-  public static final String VARIABLE = "WEFT_TOKEN";
+
   private static final int RANDOM_BYTES = 24;
 
   private TokenSource() {}
@@ -23,7 +23,7 @@ public final class TokenSource {
    */
   public static String describe(Config config) throws IOException {
     if (given(config) != null) {
-      return "from " + VARIABLE;
+      return "from " + JobToken.VARIABLE;
     }
     if (config.sideChannel().isPresent()) {
       return "made for each job, and carried by the side channel";
@@ -33,16 +33,16 @@ public final class TokenSource {
     return "from " + file.path() + (file.exists() ? "" : ", which the first job will make");
   }
 
-  /** For ranks that meet at a coordinator. */
-  public static AuthHandshake.Secret secret(Config config) throws IOException {
+  /** The token of a rank that joins at a coordinator. It makes the token file if it needs one. */
+  public static JobToken load(Config config) throws IOException {
     String token = given(config);
     if (token != null) {
-      return new AuthHandshake.Secret(token);
+      return new JobToken(token);
     }
     TokenFile file = new TokenFile(new Variables(config.variables()));
-    AuthHandshake.Secret secret = new AuthHandshake.Secret();
-    secret.set(file.readOrCreate(), "the file " + file.path());
-    return secret;
+    JobToken found = new JobToken();
+    found.set(file.readOrCreate(), "the file " + file.path());
+    return found;
   }
 
   /** The token in the settings, or null if it is unset or blank. */
@@ -58,7 +58,8 @@ public final class TokenSource {
     }
     if (!isText(token)) {
       throw new IOException(
-          VARIABLE + " holds bytes that are not text in this locale; use ASCII letters and digits");
+          JobToken.VARIABLE
+              + " holds bytes that are not text in this locale; use ASCII letters and digits");
     }
     return token.isEmpty() ? null : token;
   }

@@ -37,16 +37,16 @@ class ControlPlaneTest {
   @ParameterizedTest
   @ValueSource(ints = {1, 2, 3, 7, 13, 64})
   void allGatherGivesEveryRanksBytesInOrder(int size) {
-    gatherAndCountContacts(size);
+    gatherAndCountPeers(size);
   }
 
   @Test
   @Tag("slow")
   void hundredsOfRanksKeepFewConnections() {
-    gatherAndCountContacts(Integer.getInteger("weft.ranks", 256));
+    gatherAndCountPeers(Integer.getInteger("weft.ranks", 256));
   }
 
-  private static void gatherAndCountContacts(int size) {
+  private static void gatherAndCountPeers(int size) {
     try (TestJobs jobs = TestJobs.join(size, Map.of("WEFT_TOKEN", "s3cret"))) {
       for (List<byte[]> all : jobs.onEach(control -> control.allGather(bytesOf(control.rank())))) {
         assertThat(all).hasSize(size);
@@ -112,7 +112,7 @@ class ControlPlaneTest {
   }
 
   @Test
-  void postsArriveInOrderWhenStrangersDialEachOtherAtOnce() {
+  void postsArriveInOrderWhenTwoRanksFirstConnectToEachOtherAtOnce() {
     try (TestJobs jobs = TestJobs.join(12)) {
       List<List<Integer>> received =
           jobs.onEach(

@@ -22,57 +22,57 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class AuthHandshakeTest {
   private static final String TOKEN = "correct horse battery staple";
-  private static final ConnectRequest HELLO =
-      new ConnectRequest(ConnectRequest.Purpose.STREAM, 3, 1, 4, 99, new Topic("tcp", 12));
+  private static final ConnectRequest REQUEST =
+      new ConnectRequest.ToMember(99, 1, 3, 33, 11, new Topic("tcp", 12));
 
-  private final AuthHandshake.Secret secret = new AuthHandshake.Secret(TOKEN);
-  private final AuthHandshake listener = new AuthHandshake(secret);
-  private final AuthHandshake dialler = new AuthHandshake(secret);
+  private final JobToken token = new JobToken(TOKEN);
+  private final AuthHandshake acceptor = new AuthHandshake(token);
+  private final AuthHandshake connector = new AuthHandshake(token);
 
   private byte[] answer() throws RefusedException {
-    return dialler.answer(new MessageDecoder(listener.greet()), HELLO);
+    return connector.answer(new MessageDecoder(acceptor.greet()), REQUEST);
   }
 
   @ParameterizedTest
   @ValueSource(ints = {1, 63, 64, 65, 300})
   void aProofIsTheStandardHmac(int tokenLength) throws GeneralSecurityException {
-    String token = "k".repeat(tokenLength);
+    String value = "k".repeat(tokenLength);
     Mac mac = Mac.getInstance("HmacSHA256");
-    mac.init(new SecretKeySpec(token.getBytes(StandardCharsets.UTF_8), "HmacSHA256"));
-    byte[] message = HELLO.encode();
-    assertThat(new AuthHandshake.Secret(token).sign(message)).isEqualTo(mac.doFinal(message));
+    mac.init(new SecretKeySpec(value.getBytes(StandardCharsets.UTF_8), "HmacSHA256"));
+    byte[] message = REQUEST.encode();
+    assertThat(new JobToken(value).sign(message)).isEqualTo(mac.doFinal(message));
   }
 
   @Test
   void bothSidesProveTheTokenWithoutSendingIt() throws RefusedException {
     byte[] answer = answer();
-    assertThat(listener.verify(new MessageDecoder(answer))).isEqualTo(HELLO);
-    dialler.confirm(new MessageDecoder(listener.accept()));
+    assertThat(acceptor.verify(new MessageDecoder(answer))).isEqualTo(REQUEST);
+    connector.confirm(new MessageDecoder(acceptor.accept()));
     assertThat(new String(answer, StandardCharsets.ISO_8859_1)).doesNotContain(TOKEN);
-    assertThat(new String(listener.accept(), StandardCharsets.ISO_8859_1)).doesNotContain(TOKEN);
+    assertThat(new String(acceptor.accept(), StandardCharsets.ISO_8859_1)).doesNotContain(TOKEN);
   }
 
   @Test
   void anAnswerIsGoodForOneConnectionOnly() throws RefusedException {
     byte[] answer = answer();
-    listener.greet();
-    assertThatThrownBy(() -> listener.verify(new MessageDecoder(answer)))
+    acceptor.greet();
+    assertThatThrownBy(() -> acceptor.verify(new MessageDecoder(answer)))
         .isInstanceOf(RefusedException.class);
   }
 
   @Test
-  void aListenerCannotPassOffTheDiallersProofAsItsOwn() throws RefusedException {
+  void anAcceptorCannotPassOffTheConnectorsProofAsItsOwn() throws RefusedException {
     byte[] answer = answer();
     byte[] proof = Arrays.copyOfRange(answer, answer.length - 32, answer.length);
-    byte[] verdict = new MessageEncoder().putFlag(true).putBytes(proof).toBytes();
-    assertThatThrownBy(() -> dialler.confirm(new MessageDecoder(verdict)))
+    byte[] reply = new MessageEncoder().putFlag(true).putBytes(proof).toBytes();
+    assertThatThrownBy(() -> connector.confirm(new MessageDecoder(reply)))
         .isInstanceOf(RefusedException.class);
   }
 
   @Test
   void anotherVersionIsRefusedByName() throws RefusedException {
     byte[] answer = ByteBuffer.wrap(answer()).putInt(4, AuthHandshake.VERSION + 1).array();
-    assertThatThrownBy(() -> listener.verify(new MessageDecoder(answer)))
+    assertThatThrownBy(() -> acceptor.verify(new MessageDecoder(answer)))
         .hasMessageContaining("same release");
   }
 
@@ -82,31 +82,39 @@ class AuthHandshakeTest {
     Random random = new Random(1);
     for (int i = 0; i < 5_000; i++) {
       byte[] damaged = Fuzz.damage(answer, random);
-      assertThatThrownBy(() -> listener.verify(new MessageDecoder(damaged)))
+      assertThatThrownBy(() -> acceptor.verify(new MessageDecoder(damaged)))
           .isInstanceOfAny(RefusedException.class, MalformedException.class);
     }
   }
 
   @Test
   void damagedMessagesGiveValuesInRangeOrACleanError() {
-    byte[] card =
+    byte[] address =
         PeerAddress.mine(InetAddress.getLoopbackAddress(), 80)
             .encode(new MessageEncoder())
             .toBytes();
-    byte[] greeting = listener.greet();
+    byte[] greeting = acceptor.greet();
     Random random = new Random(2);
     for (int i = 0; i < 5_000; i++) {
       assertClean(
-          catchThrowable(() -> PeerAddress.decode(new MessageDecoder(Fuzz.damage(card, random)))));
+          catchThrowable(
+              () -> PeerAddress.decode(new MessageDecoder(Fuzz.damage(address, random)))));
       assertClean(
           catchThrowable(
-              () -> dialler.answer(new MessageDecoder(Fuzz.damage(greeting, random)), HELLO)));
+              () -> connector.answer(new MessageDecoder(Fuzz.damage(greeting, random)), REQUEST)));
       assertClean(
           catchThrowable(
               () -> {
-                ConnectRequest hello =
-                    ConnectRequest.decode(new MessageDecoder(Fuzz.damage(HELLO.encode(), random)));
-                assertThat(hello.from()).isBetween(0, hello.worldSize() - 1);
+                byte[] join = new ConnectRequest.ToJoin(3, 4, "a").encode();
+                if (ConnectRequest.decode(new MessageDecoder(Fuzz.damage(join, random)))
+                    instanceof ConnectRequest.ToJoin request) {
+                  assertThat(request.rank()).isBetween(0, request.worldSize() - 1);
+                }
+                assertThat(
+                        ConnectRequest.decode(
+                                new MessageDecoder(Fuzz.damage(REQUEST.encode(), random)))
+                            .rank())
+                    .isNotNegative();
               }));
     }
   }

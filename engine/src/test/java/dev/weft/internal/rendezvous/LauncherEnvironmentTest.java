@@ -102,7 +102,8 @@ class LauncherEnvironmentTest {
     LauncherEnvironment launch =
         detect("WEFT_RANK=1 WEFT_WORLD_SIZE=2 WEFT_COORDINATOR=[::1]:99 RANK=7");
     assertThat(launch.rank()).isOne();
-    assertThat(launch.venue()).isEqualTo(new RendezvousAddress.At("::1", 99, "WEFT_COORDINATOR"));
+    assertThat(launch.rendezvous())
+        .isEqualTo(new RendezvousAddress.At("::1", 99, "WEFT_COORDINATOR"));
   }
 
   @Test
@@ -123,7 +124,7 @@ class LauncherEnvironmentTest {
   @Test
   void torchrunAcrossHostsMeetsBesideItsStore() {
     assertThat(detect("RANK=2 WORLD_SIZE=4 LOCAL_WORLD_SIZE=2 MASTER_ADDR=a MASTER_PORT=29500"))
-        .extracting(LauncherEnvironment::venue)
+        .extracting(LauncherEnvironment::rendezvous)
         .isEqualTo(new RendezvousAddress.At("a", 29_501, "MASTER_ADDR"));
   }
 
@@ -138,7 +139,7 @@ class LauncherEnvironmentTest {
       })
   void srunAcrossHostsMeetsOnTheFirstNode(String nodes, String first) {
     String step = "SLURM_PROCID=1 SLURM_NTASKS=4 SLURM_STEP_ID=0 SLURM_STEP_NUM_NODES=2";
-    assertThat(detect(step + " SLURM_STEP_NODELIST=" + nodes).venue())
+    assertThat(detect(step + " SLURM_STEP_NODELIST=" + nodes).rendezvous())
         .isInstanceOfSatisfying(
             RendezvousAddress.At.class, at -> assertThat(at.host()).isEqualTo(first));
   }
@@ -154,9 +155,9 @@ class LauncherEnvironmentTest {
   void ranksOfOneHostMeetWithNoFurtherSettings(String template) throws IOException {
     String unique = template.replace("@", UUID.randomUUID().toString());
     assertForms(unique, 3);
-    RendezvousAddress.OnThisHost venue =
-        (RendezvousAddress.OnThisHost) detect(unique.replace("#", "0")).venue();
-    assertThat(new PortFile(venue.key()).find()).isEmpty();
+    RendezvousAddress.OnThisHost rendezvous =
+        (RendezvousAddress.OnThisHost) detect(unique.replace("#", "0")).rendezvous();
+    assertThat(new PortFile(rendezvous.key()).find()).isEmpty();
   }
 
   @Test

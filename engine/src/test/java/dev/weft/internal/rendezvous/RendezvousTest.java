@@ -172,7 +172,7 @@ class RendezvousTest {
     stray.setSoTimeout((int) (TestJobs.PATIENCE_SECONDS * 1000));
     try {
       assertThat(stray.getInputStream().readAllBytes())
-          .hasSizeLessThan(FramedSocket.STRANGER_LIMIT);
+          .hasSizeLessThan(FramedSocket.HANDSHAKE_LIMIT);
     } catch (SocketException reset) {
       assertThat(reset).hasMessageContaining("reset");
     }
@@ -249,6 +249,9 @@ class RendezvousTest {
         .hasMessageContaining("1 messages for a world size of 2");
     assertThat(failure(joining(settings.sideChannel(mine -> List.of(mine, mine)))))
         .hasMessageContaining("rank 0's message at position 1");
+    Config.Builder unranked = Config.builder().environment(Map.of("WEFT_ADDRESS", "127.0.0.1"));
+    assertThat(failure(joining(unranked.sideChannel(mine -> List.of(mine, mine)))))
+        .hasMessageContaining("an earlier message again at position 1");
     SideChannel throwing =
         mine -> {
           throw new IOException("stage cancelled");

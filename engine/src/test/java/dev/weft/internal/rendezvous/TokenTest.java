@@ -15,9 +15,9 @@ import dev.weft.internal.control.ReservedPort;
 import dev.weft.internal.control.TestJobs;
 import dev.weft.internal.net.AuthHandshake;
 import dev.weft.internal.net.ConnectRequest;
+import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
-import dev.weft.internal.net.Topic;
 import dev.weft.testing.LocalRanks;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -163,11 +163,9 @@ class TokenTest {
       assertThat(in.getText()).matches("[0-9a-f]{48}");
       PeerAddress peerAddress = PeerAddress.decode(in);
       try (Socket socket =
-          new Socket(peerAddress.address().getAddress(), peerAddress.address().getPort())) {
-        ConnectRequest hello =
-            new ConnectRequest(ConnectRequest.Purpose.JOIN, 1, 0, 2, 0, new Topic("", 0));
-        byte[] answer =
-            new AuthHandshake(new AuthHandshake.Secret(TOKEN)).answer(frame(socket), hello);
+          new Socket(peerAddress.socket().getAddress(), peerAddress.socket().getPort())) {
+        ConnectRequest request = new ConnectRequest.ToJoin(1, 2, "");
+        byte[] answer = new AuthHandshake(new JobToken(TOKEN)).answer(frame(socket), request);
         socket.getOutputStream().write(new MessageEncoder().putBytes(answer).toBytes());
         MessageDecoder verdict = frame(socket);
         assertThat(verdict.getFlag()).isFalse();

@@ -7,8 +7,8 @@ import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
 /**
- * Reads messages from a wire. Its methods are those of the link. Nothing on the wire decides how
- * much memory is used.
+ * Reads a link's messages from its stream. The methods are the receiving half of {@link
+ * dev.weft.internal.transport.Link}. No received length decides how much memory is used.
  */
 final class FrameReader {
   /** Up to this size, copying a message from staging costs less than a second system call. */

@@ -5,7 +5,9 @@ import dev.weft.internal.transport.Link;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
-/** Writes messages to a wire. A byte counts as taken only once the kernel has it. */
+/**
+ * Writes a link's messages to its stream. A message counts as taken once the kernel has all of it.
+ */
 final class FrameWriter {
   /** With a header, just under the largest packet that the kernel builds. */
   private static final int PACKET_BYTES = 65_408;

@@ -21,22 +21,22 @@ final class GracefulCloser implements Runnable {
   private static final int READS_PER_TURN = 16;
 
   /** The connections of one link that are still open. */
-  private static final class Stay {
+  private static final class ClosingLink {
     final TcpDelivery delivery;
     final List<ByteStream> streams;
     @Nullable IOException error;
 
-    Stay(TcpDelivery delivery, List<ByteStream> streams) {
+    ClosingLink(TcpDelivery delivery, List<ByteStream> streams) {
       this.delivery = delivery;
       this.streams = streams;
     }
   }
 
   /** Made with the first link, so that closing needs no direct memory. */
-  private final ByteBuffer sink = ByteBuffer.allocateDirect(16 << 10);
+  private final ByteBuffer discarded = ByteBuffer.allocateDirect(16 << 10);
 
   // Guarded by this.
-  private final List<Stay> stays = new ArrayList<>();
+  private final List<ClosingLink> closing = new ArrayList<>();
   private @Nullable Thread thread;
 
   static void closeNow(ByteStream stream) {
@@ -48,12 +48,12 @@ final class GracefulCloser implements Runnable {
   }
 
   /** Takes the list over. If this throws, it has taken nothing. */
-  synchronized void closeGently(TcpDelivery delivery, List<ByteStream> streams) {
-    Stay stay = new Stay(delivery, streams);
-    stays.add(stay);
+  synchronized void closeGracefully(TcpDelivery delivery, List<ByteStream> streams) {
+    ClosingLink link = new ClosingLink(delivery, streams);
+    closing.add(link);
     try {
       for (int i = 0; i < streams.size(); i++) {
-        shutDown(stay, streams.get(i));
+        shutDown(link, streams.get(i));
       }
       if (sweep() && thread == null) {
         Thread started = new Thread(null, this, "weft-tcp-linger", 0, false);
@@ -67,7 +67,7 @@ final class GracefulCloser implements Runnable {
   }
 
   /** Looks at the connections now, or very soon. */
-  synchronized void hurry() {
+  synchronized void sweepSoon() {
     if (thread == null) {
       sweep();
     } else {
@@ -78,9 +78,9 @@ final class GracefulCloser implements Runnable {
   /** For a rank that has waited for its deliveries. */
   synchronized void closeAll() {
     sweep();
-    while (!stays.isEmpty()) {
-      stays.getLast().streams.forEach(GracefulCloser::closeNow);
-      stays.removeLast();
+    while (!closing.isEmpty()) {
+      closing.getLast().streams.forEach(GracefulCloser::closeNow);
+      closing.removeLast();
     }
     LockSupport.unpark(thread);
   }
@@ -103,42 +103,42 @@ final class GracefulCloser implements Runnable {
     }
   }
 
-  private static void shutDown(Stay stay, ByteStream stream) {
+  private static void shutDown(ClosingLink link, ByteStream stream) {
     try {
       stream.shutdownOutput();
     } catch (IOException e) {
-      stay.error = e;
+      link.error = e;
     }
   }
 
   /** Returns whether any connection is left. */
   private boolean sweep() {
-    for (int i = stays.size() - 1; i >= 0; i--) {
-      Stay stay = stays.get(i);
-      for (int j = stay.streams.size() - 1; j >= 0; j--) {
-        if (hasEnded(stay, stay.streams.get(j))) {
-          closeNow(stay.streams.get(j));
-          stay.streams.remove(j);
+    for (int i = closing.size() - 1; i >= 0; i--) {
+      ClosingLink link = closing.get(i);
+      for (int j = link.streams.size() - 1; j >= 0; j--) {
+        if (hasEnded(link, link.streams.get(j))) {
+          closeNow(link.streams.get(j));
+          link.streams.remove(j);
         }
       }
-      if (stay.streams.isEmpty()) {
-        stay.delivery.onSocketsClosed(stay.error);
-        stays.remove(i);
+      if (link.streams.isEmpty()) {
+        link.delivery.onSocketsClosed(link.error);
+        closing.remove(i);
       }
     }
-    return !stays.isEmpty();
+    return !closing.isEmpty();
   }
 
-  private boolean hasEnded(Stay stay, ByteStream stream) {
+  private boolean hasEnded(ClosingLink link, ByteStream stream) {
     try {
       boolean flushed = stream.flush();
       int count = 1;
       for (int i = 0; i < READS_PER_TURN && count > 0; i++) {
-        count = stream.read(sink.clear());
+        count = stream.read(discarded.clear());
       }
       return flushed && count < 0;
     } catch (IOException e) {
-      stay.error = e;
+      link.error = e;
       return true;
     }
   }

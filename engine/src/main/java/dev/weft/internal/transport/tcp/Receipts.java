@@ -8,8 +8,8 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * The side-channel talk by which a sender learns how many bytes of a link have reached its peer's
- * host, which a socket does not tell. The side channel's thread answers, whatever the peer's own
+ * The control messages by which a sender learns how many bytes of a link have reached its peer's
+ * host, which a socket does not tell. The control plane's thread answers, whatever the peer's own
  * threads are doing.
  */
 final class Receipts implements ControlChannel.Service {

@@ -3,7 +3,10 @@ package dev.weft.internal.transport.tcp;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 
-/** A link's own native buffer, seen both as a socket needs it and as a kernel does. */
+/**
+ * A link's own native memory, as a buffer for socket calls and as a segment for copies and
+ * reductions.
+ */
 final class SocketBuffer {
   private static final int CACHE_LINE = 64;
 

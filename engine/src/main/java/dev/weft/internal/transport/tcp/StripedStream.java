@@ -120,7 +120,7 @@ final class StripedStream {
   }
 
   /** Gives up the connections that are still to come, and hands over the others. */
-  List<ByteStream> surrender() {
+  List<ByteStream> takeConnections() {
     for (CompletableFuture<ByteStream> connection : connections) {
       connection.cancel(false);
     }

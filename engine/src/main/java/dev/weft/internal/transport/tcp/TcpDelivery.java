@@ -5,9 +5,10 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Counts a link's bytes at both ends. A peer that closes with input unread sends a last receipt
+ * Tells whether the bytes sent on one link have reached the peer's host, from the counts that both
+ * ends exchange as {@link Receipts}. A peer that closes with input unread sends a last receipt
  * unasked, and a kernel resets such a connection when its process ends. So a connection that ends
- * in good order, with no receipt against it, has delivered everything.
+ * in good order has delivered everything, unless a receipt says otherwise.
  */
 final class TcpDelivery implements Delivery {
   private static final long NO_RECEIPT = -1;
@@ -71,7 +72,7 @@ final class TcpDelivery implements Delivery {
   @Override
   public void refresh() {
     if (!open) {
-      closer.hurry();
+      closer.sweepSoon();
     }
     if (!receipts.isLost(peer)) {
       receipts.ask(this);

@@ -7,7 +7,10 @@ import dev.weft.internal.transport.LinkException;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
-/** A link over one or more TCP connections. The kernel copies, so nothing is ever lent to it. */
+/**
+ * A link over one or more TCP connections. The kernel copies what is sent, so the caller may reuse
+ * a buffer as soon as its bytes have been taken.
+ */
 final class TcpLink implements Link {
   private final TcpTransport transport;
   private final int peer;
@@ -30,8 +33,8 @@ final class TcpLink implements Link {
     this.delivery = delivery;
     this.peer = delivery.peer;
     this.sockets = sockets;
-    this.inbound = transport.borrow(stagingBytes);
-    this.outbound = transport.borrow(stagingBytes / 2);
+    this.inbound = transport.takeBuffer(stagingBytes);
+    this.outbound = transport.takeBuffer(stagingBytes / 2);
     this.reader = new FrameReader(sockets, inbound, stripes, peer);
     this.writer = new FrameWriter(sockets, outbound, stripes);
   }
@@ -126,15 +129,15 @@ final class TcpLink implements Link {
   }
 
   /** If it runs out of memory, it can be repeated. */
-  private synchronized void end(boolean gently) {
+  private synchronized void end(boolean gracefully) {
     ended = true;
     if (freed) {
       return;
     }
-    List<ByteStream> streams = sockets.surrender();
+    List<ByteStream> streams = sockets.takeConnections();
     delivery.onLinkEnded();
-    if (gently) {
-      transport.lingerer().closeGently(delivery, streams);
+    if (gracefully) {
+      transport.closer().closeGracefully(delivery, streams);
     } else {
       for (ByteStream stream : streams) {
         GracefulCloser.closeNow(stream);
@@ -142,7 +145,7 @@ final class TcpLink implements Link {
       delivery.onSocketsClosed(null);
     }
     freed = true;
-    transport.giveBack(inbound);
-    transport.giveBack(outbound);
+    transport.returnBuffer(inbound);
+    transport.returnBuffer(outbound);
   }
 }

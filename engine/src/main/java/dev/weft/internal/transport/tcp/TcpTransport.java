@@ -10,7 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Links between any two ranks, over connections that the side channel makes and authenticates. */
+/** Links between any two ranks, over connections that the control plane makes and authenticates. */
 public final class TcpTransport implements Transport {
   private static final int SMALLEST_STAGING = 16 << 10;
   private static final int LARGEST_STAGING = 128 << 10;
@@ -53,7 +53,7 @@ public final class TcpTransport implements Transport {
     int share = Integer.highestOneBit(LANE_BUDGET / Math.max(1, lane.members() - 1));
     int stagingBytes = Math.clamp(share, SMALLEST_STAGING, LARGEST_STAGING);
     StripedStream sockets = new StripedStream(peer);
-    TcpDelivery delivery = new TcpDelivery(peer, lane.id(), sockets, receipts, lingerer());
+    TcpDelivery delivery = new TcpDelivery(peer, lane.id(), sockets, receipts, closer());
     TcpLink link = new TcpLink(this, delivery, sockets, stripes, stagingBytes);
     // The peer may ask about the link as soon as it is connected.
     receipts.add(delivery);
@@ -81,14 +81,14 @@ public final class TcpTransport implements Transport {
     }
   }
 
-  synchronized GracefulCloser lingerer() {
+  synchronized GracefulCloser closer() {
     if (closer == null) {
       closer = new GracefulCloser();
     }
     return closer;
   }
 
-  synchronized SocketBuffer borrow(int capacity) {
+  synchronized SocketBuffer takeBuffer(int capacity) {
     for (int i = spare.size() - 1; i >= 0; i--) {
       if (spare.get(i).capacity == capacity) {
         return spare.remove(i);
@@ -97,7 +97,7 @@ public final class TcpTransport implements Transport {
     return new SocketBuffer(capacity);
   }
 
-  synchronized void giveBack(SocketBuffer staging) {
+  synchronized void returnBuffer(SocketBuffer staging) {
     spare.add(staging);
   }
 }

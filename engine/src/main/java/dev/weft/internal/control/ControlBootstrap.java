@@ -4,16 +4,17 @@ import dev.weft.Config;
 import dev.weft.SideChannel;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.config.Variables;
-import dev.weft.internal.net.AuthHandshake;
 import dev.weft.internal.net.EventLoop;
+import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.rendezvous.AllGatherRendezvous;
 import dev.weft.internal.rendezvous.LauncherEnvironment;
-import dev.weft.internal.rendezvous.Membership;
 import dev.weft.internal.rendezvous.Rendezvous;
 import dev.weft.internal.rendezvous.RendezvousAddress;
 import dev.weft.internal.rendezvous.RendezvousClient;
+import dev.weft.internal.rendezvous.RendezvousResult;
 import dev.weft.internal.rendezvous.RendezvousServer;
+import dev.weft.internal.rendezvous.StartupErrors;
 import dev.weft.internal.rendezvous.TokenSource;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -21,16 +22,12 @@ import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What only a job of several ranks has.
- *
- * @param loop the side channel's thread
- * @param roster where the ranks listen
- * @param board the connections to them
- */
-record ControlState(EventLoop loop, Membership roster, ConnectionManager board) {
-  /** Blocks until the ranks have met. Null for a job of one. */
-  static @Nullable ControlState meet(
+/** Joins the job that the settings describe, and starts this member's control connections. */
+final class ControlBootstrap {
+  private ControlBootstrap() {}
+
+  /** Blocks until the job has formed. Returns null for a job of one, which needs no connections. */
+  static @Nullable ConnectionManager join(
       Config config, Settings settings, Mailbox mailbox, Duration limit, Duration liveness) {
     SideChannel channel = config.sideChannel().orElse(null);
     Variables variables = settings.launcherVariables();
@@ -42,7 +39,7 @@ record ControlState(EventLoop loop, Membership roster, ConnectionManager board) 
       if (launch == null || launch.size() == 1) {
         return null;
       }
-      if (launch.venue() instanceof RendezvousAddress.Unknown unknown) {
+      if (launch.rendezvous() instanceof RendezvousAddress.Unknown unknown) {
         throw new IllegalArgumentException(unknown.problem());
       }
     } else if (launch != null && launch.size() == 1) {
@@ -52,30 +49,28 @@ record ControlState(EventLoop loop, Membership roster, ConnectionManager board) 
     InetAddress chosen = LocalAddresses.chosen(settings.address());
     int rank = launch == null ? 0 : launch.rank();
     String given;
-    AuthHandshake.Secret secret;
+    JobToken token;
     EventLoop loop;
     try {
       given = TokenSource.given(config);
-      secret = channel == null ? TokenSource.secret(config) : new AuthHandshake.Secret();
+      token = channel == null ? TokenSource.load(config) : new JobToken();
       loop = new EventLoop("weft-side-channel-" + rank);
     } catch (IOException e) {
-      throw Rendezvous.cannotStart(rank, e);
+      throw StartupErrors.cannotStart(rank, e);
     }
     try {
-      Membership membership;
+      RendezvousResult result;
       if (channel != null) {
-        membership = AllGatherRendezvous.exchange(channel, loop, secret, given, launch, chosen);
+        result = AllGatherRendezvous.exchange(channel, loop, token, given, launch, chosen);
       } else {
         var setup =
-            new Rendezvous.Setup(loop, secret, Objects.requireNonNull(launch), chosen, limit);
-        membership =
-            (launch.rank() == 0 ? new RendezvousServer(setup) : new RendezvousClient(setup))
-                .attend();
+            new Rendezvous.Setup(loop, token, Objects.requireNonNull(launch), chosen, limit);
+        result =
+            (launch.rank() == 0 ? new RendezvousServer(setup) : new RendezvousClient(setup)).join();
       }
-      ConnectionManager manager =
-          new ConnectionManager(loop, secret, membership, mailbox, liveness);
+      ConnectionManager manager = new ConnectionManager(loop, token, result, mailbox, liveness);
       loop.execute(manager::open);
-      return new ControlState(loop, membership, manager);
+      return manager;
     } catch (RuntimeException | Error e) {
       loop.stop();
       throw e;
