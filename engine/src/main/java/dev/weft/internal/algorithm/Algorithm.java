@@ -20,7 +20,7 @@ enum Algorithm {
   TREE,
   /** Blocks travel both ways round a ring. */
   RING,
-  /** Chunks are pipelined along a line of ranks. */
+  /** Chunks are pipelined along a chain of ranks. */
   CHAIN,
   /** Every rank but the root folds one share, and sends the root its result. */
   SCATTER_GATHER,

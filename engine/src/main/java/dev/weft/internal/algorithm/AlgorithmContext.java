@@ -3,7 +3,9 @@ package dev.weft.internal.algorithm;
 import dev.weft.internal.kernel.Reducer;
 import org.jspecify.annotations.Nullable;
 
-/** One group's instance of each algorithm, with the teams and the scratch that they share. */
+/**
+ * Holds one group's instance of each algorithm, and the rank subsets and scratch that they share.
+ */
 final class AlgorithmContext implements AutoCloseable {
   final GroupTopology topology;
   final AlgorithmTable table;
@@ -25,8 +27,8 @@ final class AlgorithmContext implements AutoCloseable {
   final RingRelay relay;
 
   private final ScratchBuffer working = new ScratchBuffer(AlgorithmTable.MEDIUM_BYTES);
-  private @Nullable ZeroCopyAlgorithm windows;
-  private @Nullable StagedAllReduce stages;
+  private @Nullable ZeroCopyAlgorithm zeroCopy;
+  private @Nullable StagedAllReduce staged;
   private @Nullable WideReductions wide;
   private @Nullable RankSubset island;
   private @Nullable RankSubset counterparts;
@@ -54,22 +56,22 @@ final class AlgorithmContext implements AutoCloseable {
    * pick different peers and wait for ever, so every algorithm that does not begin this way by
    * itself is preceded by this.
    */
-  void greetNeighbours() {
+  void signalNeighbours() {
     exchange.signal(all.rank(all.me() + 1), all.rank(all.me() - 1));
   }
 
-  ZeroCopyAlgorithm windows() {
-    if (windows == null) {
-      windows = new ZeroCopyAlgorithm(exchange, reducer, direct, all, working);
+  ZeroCopyAlgorithm zeroCopy() {
+    if (zeroCopy == null) {
+      zeroCopy = new ZeroCopyAlgorithm(exchange, reducer, direct, all, working);
     }
-    return windows;
+    return zeroCopy;
   }
 
-  StagedAllReduce stages() {
-    if (stages == null) {
-      stages = new StagedAllReduce(exchange, reducer, direct, all);
+  StagedAllReduce staged() {
+    if (staged == null) {
+      staged = new StagedAllReduce(exchange, reducer, direct, all);
     }
-    return stages;
+    return staged;
   }
 
   WideReductions wide() {
@@ -80,8 +82,8 @@ final class AlgorithmContext implements AutoCloseable {
   }
 
   void cutOffPeers() {
-    if (windows != null) {
-      windows.cutOff();
+    if (zeroCopy != null) {
+      zeroCopy.cutOff();
     }
   }
 
@@ -108,8 +110,8 @@ final class AlgorithmContext implements AutoCloseable {
 
   @Override
   public void close() {
-    if (stages != null) {
-      stages.close();
+    if (staged != null) {
+      staged.close();
     }
     if (wide != null) {
       wide.close();

@@ -1,7 +1,7 @@
 package dev.weft.internal.algorithm;
 
 /**
- * The one place that picks algorithms. It reads only values that all ranks agree on: the layout,
+ * The one place that picks algorithms. It reads only values that all ranks agree on: the topology,
  * and lengths that are part of the signature.
  *
  * <p>A {@code scale} says how many times longer a partial result is than an element. Above 1, the

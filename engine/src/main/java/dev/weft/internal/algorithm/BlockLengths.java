@@ -7,9 +7,11 @@ import dev.weft.internal.call.Operation;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Who sends how much to whom in an all-to-all. In an uneven one each rank knows only its own
- * lengths, so the ranks first gather them all: then they agree on the slices, relays know what
- * passes through them, and a wrong length is found before any data moves.
+ * Knows how much each rank sends to each other rank in an all-to-all.
+ *
+ * <p>In an uneven all-to-all each rank is told only its own lengths, so the ranks first gather them
+ * all. Then they agree on the slices, each rank of a ring knows what it must pass on, and a wrong
+ * length is found before any data moves.
  */
 final class BlockLengths implements RingRelay.Lengths, AutoCloseable {
   private final RankSubset all;
@@ -28,7 +30,7 @@ final class BlockLengths implements RingRelay.Lengths, AutoCloseable {
   }
 
   /** Returns the length of the longest block on any rank. */
-  long learn(CallArguments call, long stamp, CopyCollectives moves, Exchange exchange) {
+  long learn(CallArguments call, long stamp, CopyCollectives copies, Exchange exchange) {
     even = call.operation() == Operation.ALL_TO_ALL;
     longestBlock = slicer.longestBlock(call);
     if (even || all.size() == 1) {
@@ -41,7 +43,7 @@ final class BlockLengths implements RingRelay.Lengths, AutoCloseable {
       rows.add(lengths, 8L * size * other, 8L * size);
       lengths.setAtIndex(JAVA_LONG, (long) size * all.me() + other, call.inBlockBytes(other, size));
     }
-    moves.allGather(ownRow.clear().add(lengths, rows.offset(all.me()), 8L * size), rows);
+    copies.allGather(ownRow.clear().add(lengths, rows.offset(all.me()), 8L * size), rows);
     exchange.awaitAll();
     for (int from = 0; from < size; from++) {
       long expected = call.outBlockBytes(from, size);

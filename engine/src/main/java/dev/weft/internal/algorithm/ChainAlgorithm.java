@@ -5,8 +5,9 @@ import static dev.weft.internal.algorithm.AlgorithmTable.CHUNK_BYTES;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Pipelines along a line of neighbours. A reduction folds in the line's order and rounds only at
- * its end, so a line that starts at rank 0 gives the canonical result.
+ * Pipelines chunks along a chain of ranks, each of which talks only to its two neighbours. A
+ * reduction folds in the chain's order and rounds only at its end, so a chain that starts at rank 0
+ * gives the canonical result.
  */
 final class ChainAlgorithm {
   private final Exchange exchange;
@@ -41,7 +42,7 @@ final class ChainAlgorithm {
     }
   }
 
-  /** Folds the inputs along the line that ends at {@code last}, the only rank that uses out. */
+  /** Folds the inputs along the chain that ends at {@code last}, the only rank that uses out. */
   void reduce(RankSubset ranks, Blocks in, Blocks out, int last, int divisor) {
     int place = ranks.wrap(ranks.me() - last - 1);
     int previous = ranks.rank(ranks.me() - 1);

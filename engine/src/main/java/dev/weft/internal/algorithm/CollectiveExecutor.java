@@ -15,7 +15,7 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
   private final Exchange exchange;
   private final AlgorithmContext context;
   private final ReducingCollectives reductions;
-  private final CopyCollectives moves;
+  private final CopyCollectives copies;
   private final Slicer slicer;
   private final BlockLengths blockLengths;
   private final Blocks input = new Blocks();
@@ -27,13 +27,16 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
     exchange = new Exchange(topology.size(), links, waiter);
     context = new AlgorithmContext(topology, exchange, reducer);
     reductions = new ReducingCollectives(context);
-    moves = new CopyCollectives(context);
+    copies = new CopyCollectives(context);
     slicer = new Slicer(topology.rank(), topology.size());
     blockLengths = new BlockLengths(context.all, slicer);
   }
 
-  /** The short path for a group of two. It shares this object's link, and its turns. */
-  public TwoRankFastPath tinyPair() {
+  /**
+   * The short path for a group of two. It shares this object's link, so the two must never run at
+   * once.
+   */
+  public TwoRankFastPath twoRankFastPath() {
     return new TwoRankFastPath(exchange, context.reducer, context.all.me());
   }
 
@@ -62,7 +65,7 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
     return slicer.plan(
         call,
         operation == Operation.ALL_TO_ALL || operation == Operation.ALL_TO_ALL_UNEVEN
-            ? blockLengths.learn(call, stamp, moves, exchange)
+            ? blockLengths.learn(call, stamp, copies, exchange)
             : slicer.longestBlock(call));
   }
 
@@ -87,7 +90,7 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
       return;
     }
     switch (call.operation()) {
-      case BARRIER -> moves.barrier();
+      case BARRIER -> copies.barrier();
       case ALL_REDUCE, ALL_REDUCE_BUCKET -> {
         if (in.count() == 1) {
           reductions.allReduce(in, out);
@@ -97,11 +100,11 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
       }
       case REDUCE_SCATTER, REDUCE_SCATTER_UNEVEN -> reductions.reduceScatter(in, out);
       case REDUCE -> reductions.reduce(in, out, call.root());
-      case ALL_GATHER, ALL_GATHER_UNEVEN, SPLIT -> moves.allGather(in, out);
-      case BROADCAST -> moves.broadcast(in.count() > 0 ? in : out, call.root());
-      case GATHER -> moves.gather(in, out, call.root());
-      case SCATTER -> moves.scatter(in, out, call.root());
-      case ALL_TO_ALL, ALL_TO_ALL_UNEVEN -> moves.allToAll(in, out, blockLengths.inSlice(slice));
+      case ALL_GATHER, ALL_GATHER_UNEVEN, SPLIT -> copies.allGather(in, out);
+      case BROADCAST -> copies.broadcast(in.count() > 0 ? in : out, call.root());
+      case GATHER -> copies.gather(in, out, call.root());
+      case SCATTER -> copies.scatter(in, out, call.root());
+      case ALL_TO_ALL, ALL_TO_ALL_UNEVEN -> copies.allToAll(in, out, blockLengths.inSlice(slice));
       case SEND, RECV, SEND_RECV -> throw new IllegalArgumentException("not a collective");
     }
     exchange.awaitAll();
@@ -118,8 +121,8 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
   }
 
   @Override
-  public List<LinkProgress> flows() {
-    return exchange.flows();
+  public List<LinkProgress> linkProgress() {
+    return exchange.linkProgress();
   }
 
   @Override

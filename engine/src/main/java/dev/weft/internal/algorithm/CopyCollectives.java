@@ -23,7 +23,7 @@ final class CopyCollectives {
   void allGather(Blocks in, Blocks out) {
     switch (context.table.allGather(out.totalLength())) {
       case RING -> {
-        context.greetNeighbours();
+        context.signalNeighbours();
         context.ring.allGather(context.byIsland(), in, out);
       }
       case BRUCK -> context.bruck.allGather(all, in, out);
@@ -34,8 +34,8 @@ final class CopyCollectives {
   void broadcast(Blocks data, int root) {
     Algorithm algorithm = context.table.broadcast(data.length(0));
     if (algorithm != Algorithm.WINDOW) {
-      context.greetNeighbours();
-    } else if (context.windows().broadcast(data, root)) {
+      context.signalNeighbours();
+    } else if (context.zeroCopy().broadcast(data, root)) {
       return;
     }
     switch (algorithm) {
@@ -48,7 +48,7 @@ final class CopyCollectives {
   }
 
   void gather(Blocks in, Blocks out, int root) {
-    context.greetNeighbours();
+    context.signalNeighbours();
     switch (context.table.gatherOrScatter(in.length(0))) {
       case RING -> context.relay.gather(all, in, out, root);
       case TREE -> context.tree.gather(all, in, out, root);
@@ -57,7 +57,7 @@ final class CopyCollectives {
   }
 
   void scatter(Blocks in, Blocks out, int root) {
-    context.greetNeighbours();
+    context.signalNeighbours();
     switch (context.table.gatherOrScatter(out.length(0))) {
       case RING -> context.relay.scatter(all, in, out, root);
       case TREE -> context.tree.scatter(all, in, out, root);
@@ -67,7 +67,7 @@ final class CopyCollectives {
 
   void allToAll(Blocks in, Blocks out, RingRelay.Lengths lengths) {
     if (context.table.allToAll() == Algorithm.RING) {
-      context.greetNeighbours();
+      context.signalNeighbours();
       context.relay.allToAll(all, in, out, lengths);
     } else {
       context.direct.allToAll(all, in, out);

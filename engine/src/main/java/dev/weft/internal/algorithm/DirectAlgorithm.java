@@ -4,7 +4,8 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * Collectives in which every block goes straight to the rank that needs it. Reductions fold in the
- * team's order and round once. Each rank starts with its successor, so that no peer is a hot spot.
+ * order of the {@link RankSubset}, and round once. Each rank starts with its successor, so that no
+ * peer is a hot spot.
  */
 final class DirectAlgorithm {
   private final Exchange exchange;
@@ -35,18 +36,19 @@ final class DirectAlgorithm {
     exchange.awaitAll();
   }
 
-  /** Every rank folds all of every input. */
+  /** Every rank sends its whole input to all others, and folds all inputs itself. */
   void wholeAllReduce(RankSubset ranks, Blocks in, Blocks out, int divisor) {
     for (int step = 1; step < ranks.size(); step++) {
       exchange.sendCopy(ranks.rank(ranks.me() + step), in.memory(0), in.offset(0), in.length(0));
     }
-    reducer.trailingSends();
+    reducer.overwritingSends();
     fold(ranks, in, 0, out, divisor);
   }
 
   /**
    * Each rank folds one share and sends the result back. Inputs run two chunks ahead of results, so
-   * a link carries I0 I1 R0 I2 R1 and so on, and a result is sent while it is still in cache.
+   * a link carries input 0, input 1, result 0, input 2 and so on. A result is sent while it is
+   * still in cache.
    */
   void allReduce(RankSubset ranks, Blocks in, Blocks out, int divisor) {
     inShares.divide(in.memory(0), in.offset(0), in.length(0), ranks.size());
@@ -131,7 +133,7 @@ final class DirectAlgorithm {
   }
 
   private void fold(RankSubset ranks, Blocks in, int block, Blocks out, int divisor) {
-    reducer.foldTeam(
+    reducer.foldAll(
         ranks,
         in.memory(block),
         in.offset(block),
@@ -177,7 +179,7 @@ final class DirectAlgorithm {
     MemorySegment result = outShares.memory(me);
     long offset = outShares.chunkOffset(me, start);
     long bytes = outShares.chunk(me, start, chunkBytes);
-    reducer.foldTeam(
+    reducer.foldAll(
         ranks,
         inShares.memory(me),
         inShares.chunkOffset(me, start),

@@ -10,13 +10,14 @@ import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends and receives that return at once, and waits that keep all of them moving. This lets an
- * algorithm be straight-line code that cannot deadlock on a full link. Peers are group ranks.
+ * The messaging on which all algorithms are written. Its sends and receives return at once, and
+ * each of its waits keeps all pending messages moving. So an algorithm can be straight-line code,
+ * and still cannot deadlock on a full link. Peers are named by their ranks in the group.
  */
 final class Exchange {
   private final IntFunction<Link> links;
   private final Waiter waiter;
-  private final @Nullable PeerQueue[] pipes;
+  private final @Nullable PeerQueue[] queues;
   private final List<PeerQueue> busy = new ArrayList<>();
   private long stamp;
   private long sendExtent;
@@ -25,7 +26,7 @@ final class Exchange {
   Exchange(int size, IntFunction<Link> links, Waiter waiter) {
     this.links = links;
     this.waiter = waiter;
-    this.pipes = new PeerQueue[size];
+    this.queues = new PeerQueue[size];
   }
 
   /** Sets the signature that messages carry, and must carry, from now on. */
@@ -38,12 +39,12 @@ final class Exchange {
 
   /** Sends bytes that stay unchanged until the peer is known to have read them. */
   void send(int peer, MemorySegment memory, long offset, long bytes) {
-    listed(peer).send(memory, offset, bytes, true, false);
+    polled(peer).send(memory, offset, bytes, true, false);
   }
 
   /** Like {@link #send}, for a chunk that the peer will fold and so may fetch early. */
   void sendOperand(int peer, MemorySegment memory, long offset, long bytes) {
-    listed(peer).send(memory, offset, bytes, true, true);
+    polled(peer).send(memory, offset, bytes, true, true);
   }
 
   void send(int peer, Blocks blocks, int block) {
@@ -52,11 +53,11 @@ final class Exchange {
 
   /** Sends bytes that may be overwritten as soon as the message has left the queue. */
   void sendCopy(int peer, MemorySegment memory, long offset, long bytes) {
-    listed(peer).send(memory, offset, bytes, false, false);
+    polled(peer).send(memory, offset, bytes, false, false);
   }
 
   void receive(int peer, MemorySegment memory, long offset, long bytes) {
-    listed(peer).receive(memory, offset, bytes);
+    polled(peer).receive(memory, offset, bytes);
   }
 
   void receive(int peer, Blocks blocks, int block) {
@@ -71,7 +72,7 @@ final class Exchange {
 
   /** Waits until at most {@code leaving} messages from the peer are still to come. */
   void awaitReceived(int peer, int leaving) {
-    PeerQueue queue = pipe(peer);
+    PeerQueue queue = queue(peer);
     while (queue.queuedReceives() > leaving) {
       step();
     }
@@ -79,20 +80,20 @@ final class Exchange {
 
   /** Waits until at most {@code leaving} messages to the peer are still queued. */
   void awaitSent(int peer, int leaving) {
-    PeerQueue queue = pipe(peer);
+    PeerQueue queue = queue(peer);
     while (queue.queuedSends() > leaving) {
       step();
     }
   }
 
-  /** Waits until everything has arrived, and nothing is lent or needs this rank any more. */
+  /** Waits until everything has arrived, and no link or peer still needs what was sent. */
   void awaitAll() {
     while (!busy.isEmpty()) {
       step();
     }
   }
 
-  /** Polls every busy pipe once, and backs off if none moved. */
+  /** Polls every busy queue once, and backs off if none moved. */
   void step() {
     if (poll()) {
       waiter.progressed();
@@ -112,11 +113,11 @@ final class Exchange {
     }
   }
 
-  PeerQueue pipe(int peer) {
-    PeerQueue queue = pipes[peer];
+  PeerQueue queue(int peer) {
+    PeerQueue queue = queues[peer];
     if (queue == null) {
       queue = new PeerQueue(peer, links.apply(peer));
-      pipes[peer] = queue;
+      queues[peer] = queue;
     }
     queue.sign(stamp, sendExtent, receiveExtent);
     return queue;
@@ -124,7 +125,7 @@ final class Exchange {
 
   /** The arena memory of a peer that shares memory with this rank. */
   Window window(int peer) {
-    Window window = pipe(peer).link.window();
+    Window window = queue(peer).link.window();
     if (window == null) {
       throw new IllegalStateException("a shared-memory link has no window");
     }
@@ -134,7 +135,7 @@ final class Exchange {
   /** The peers that the current call needs something from. Other threads get a recent answer. */
   List<Integer> awaitedPeers() {
     List<Integer> awaited = new ArrayList<>();
-    for (PeerQueue queue : pipes) {
+    for (PeerQueue queue : queues) {
       if (queue != null && queue.isAwaited()) {
         awaited.add(queue.peer);
       }
@@ -142,21 +143,21 @@ final class Exchange {
     return awaited;
   }
 
-  List<LinkProgress> flows() {
-    List<LinkProgress> flows = new ArrayList<>();
-    for (PeerQueue queue : pipes) {
+  List<LinkProgress> linkProgress() {
+    List<LinkProgress> progress = new ArrayList<>();
+    for (PeerQueue queue : queues) {
       if (queue != null) {
-        flows.add(queue.flow());
+        progress.add(queue.linkProgress());
       }
     }
-    return flows;
+    return progress;
   }
 
-  /** The pipe, which every wait now keeps moving until it is idle. */
-  PeerQueue listed(int peer) {
-    PeerQueue queue = pipe(peer);
-    if (!queue.listed) {
-      queue.listed = true;
+  /** The peer's queue, which from now on every wait polls until it is idle. */
+  PeerQueue polled(int peer) {
+    PeerQueue queue = queue(peer);
+    if (!queue.polled) {
+      queue.polled = true;
       busy.add(queue);
     }
     return queue;
@@ -168,7 +169,7 @@ final class Exchange {
       PeerQueue queue = busy.get(i);
       moved |= queue.progress();
       if (queue.isIdle()) {
-        queue.listed = false;
+        queue.polled = false;
         busy.remove(i);
         moved = true;
       }

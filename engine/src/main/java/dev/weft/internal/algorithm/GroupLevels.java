@@ -3,8 +3,9 @@ package dev.weft.internal.algorithm;
 import java.util.Arrays;
 
 /**
- * A group cut into sets of ranks, for {@link WideReductions}. The first few ranks of every set are
- * its owners: each folds one share of the set's values, and goes on with its counterparts.
+ * Divides a group into sets of ranks, for {@link WideReductions}. The first few ranks of every set
+ * are its <em>owners</em>. Each owner folds one share of its set's values, and then reduces that
+ * with the owners of the same share in the other sets.
  */
 final class GroupLevels {
   /** The group ranks in each set. */

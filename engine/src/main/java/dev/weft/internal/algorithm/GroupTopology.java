@@ -3,7 +3,10 @@ package dev.weft.internal.algorithm;
 import java.util.Comparator;
 import java.util.stream.IntStream;
 
-/** How a group is wired. Everything here but the rank is the same on all members. */
+/**
+ * Tells which ranks of a group share memory, and whether they are cabled as a ring. A set of ranks
+ * that share memory is an <em>island</em>. Everything here but the rank is the same on all members.
+ */
 public final class GroupTopology {
   private final int rank;
   private final int[] islands;
@@ -69,7 +72,7 @@ public final class GroupTopology {
     for (int other = 0; other < size(); other++) {
       positions[other] = seen[islands[other]]++;
     }
-    // Ordered by island, so that every position's team folds the hosts in the same order.
+    // Ordered by island, so that the ranks of every position fold the hosts in the same order.
     return new RankSubset(
         sorted(ranks().filter(other -> positions[other] == positions[rank])), rank);
   }

@@ -1,7 +1,8 @@
 package dev.weft.internal.algorithm;
 
 /**
- * The messages between this rank and one peer, by which an inquiry finds a link that is stuck.
+ * Counts the messages between this rank and one peer. After a timeout, comparing the counts of both
+ * ends shows whether the link between them is stuck.
  *
  * @param peer the peer
  * @param posted how many were handed over for sending to it

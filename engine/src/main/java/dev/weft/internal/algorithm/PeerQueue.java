@@ -9,8 +9,8 @@ final class PeerQueue {
   final int peer;
   final Link link;
 
-  /** Whether the exchange is polling this pipe. */
-  boolean listed;
+  /** Whether the exchange is polling this queue. */
+  boolean polled;
 
   private final PendingTransfers sends = new PendingTransfers();
   private final PendingTransfers receives = new PendingTransfers();
@@ -84,7 +84,7 @@ final class PeerQueue {
     return !undrained && receives.isEmpty();
   }
 
-  LinkProgress flow() {
+  LinkProgress linkProgress() {
     return new LinkProgress(peer, messagesPosted, messagesReceived, starved || !receives.isEmpty());
   }
 
@@ -100,7 +100,10 @@ final class PeerQueue {
     return sends.size() == 1 ? Math.max(taken, 0) & -8 : 0;
   }
 
-  /** The bytes lent of the message after all queued ones, or -1 until it has begun to arrive. */
+  /**
+   * How many bytes of the next message can be read in the link's memory. It is -1 until all queued
+   * receives are done and that message has begun to arrive.
+   */
   long peek(long messageBytes) {
     if (!receives.isEmpty() || !open(messageBytes)) {
       starved = true;

@@ -83,11 +83,11 @@ public final class PointToPointExecutor implements SliceExecutor {
     long received = 0;
     post(call, buffers.input(0), buffers.output(0));
     while (sent < slices || received < slices) {
-      if (sent < slices && !exchange.pipe(call.root()).isSending()) {
+      if (sent < slices && !exchange.queue(call.root()).isSending()) {
         if (++sent < slices) {
           post(call, buffers.input(sent), output.clear());
         }
-      } else if (received < slices && exchange.pipe(call.source()).queuedReceives() == 0) {
+      } else if (received < slices && exchange.queue(call.source()).queuedReceives() == 0) {
         buffers.outputWritten(received);
         if (++received < slices) {
           post(call, input.clear(), buffers.output(received));

@@ -20,7 +20,7 @@ final class RankSubset {
     return ranks.length;
   }
 
-  /** This rank's position in the team. */
+  /** This rank's position in the subset. */
   int me() {
     return me;
   }

@@ -8,10 +8,10 @@ import dev.weft.internal.type.TypeDescriptor;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Folds peers' messages where the links lend them, as they arrive.
+ * Folds peers' messages as they arrive, in the links' own memory, so that they need no copy first.
  *
- * <p>The partial results of a narrow type are F32, and so {@link #partialScale} times as long as
- * the elements that they stand for. Lengths here are always those of the elements.
+ * <p>The partial results of a narrow type are of a wider one, and so {@link #partialScale} times as
+ * long as the elements that they stand for. Lengths here are always those of the elements.
  */
 final class ReceiveReducer implements AutoCloseable {
   /** The divisor of a fold that is not the last one of an average. */
@@ -24,7 +24,7 @@ final class ReceiveReducer implements AutoCloseable {
   private DType type = DType.F32;
   private ReduceOp op = ReduceOp.SUM;
   private long callBytes;
-  private boolean trailing;
+  private boolean overwritesSends;
 
   /** Whether the next fold has operands of the three types below, and not all of {@link #type}. */
   private boolean mixed;
@@ -91,11 +91,11 @@ final class ReceiveReducer implements AutoCloseable {
   }
 
   /**
-   * Says that the next fold may write over the source of the last {@link Exchange#sendCopy} to its
-   * peers, so that it must stay behind what their links have taken.
+   * Says that the output of the next fold may be the source of the last {@link Exchange#sendCopy}
+   * to its peers. The fold then writes only over bytes that their links have already taken.
    */
-  ReceiveReducer trailingSends() {
-    trailing = true;
+  ReceiveReducer overwritingSends() {
+    overwritesSends = true;
     return this;
   }
 
@@ -122,7 +122,7 @@ final class ReceiveReducer implements AutoCloseable {
       long bytes,
       int divisor) {
     long due = prepare(2, bytes, divisor);
-    PeerQueue queue = exchange.pipe(peer);
+    PeerQueue queue = exchange.queue(peer);
     Link link = queue.link;
     long done = 0;
     while (done < due) {
@@ -150,12 +150,12 @@ final class ReceiveReducer implements AutoCloseable {
       exchange.step();
     }
     queue.finish();
-    trailing = false;
+    overwritesSends = false;
     mixed = false;
   }
 
-  /** Folds the next message of every other member with this rank's bytes, in the team's order. */
-  void foldTeam(
+  /** Folds the next message of every other member with this rank's bytes, in the subset's order. */
+  void foldAll(
       RankSubset ranks,
       MemorySegment own,
       long ownOffset,
@@ -174,20 +174,20 @@ final class ReceiveReducer implements AutoCloseable {
         if (position == ranks.me()) {
           ownInput(own, ownOffset, done);
         } else {
-          peerInput(exchange.pipe(ranks.rank(position)).link);
+          peerInput(exchange.queue(ranks.rank(position)).link);
         }
       }
       run(out, outOffset, done, ready, divisor);
       for (int step = 1; step < ranks.size(); step++) {
-        exchange.pipe(ranks.rank(ranks.me() + step)).link.consume(ready);
+        exchange.queue(ranks.rank(ranks.me() + step)).link.consume(ready);
       }
       done += ready;
       exchange.progressed();
     } while (done < due);
     for (int step = 1; step < ranks.size(); step++) {
-      exchange.pipe(ranks.rank(ranks.me() + step)).finish();
+      exchange.queue(ranks.rank(ranks.me() + step)).finish();
     }
-    trailing = false;
+    overwritesSends = false;
     mixed = false;
   }
 
@@ -229,7 +229,7 @@ final class ReceiveReducer implements AutoCloseable {
 
   private long ready(PeerQueue queue, long done, long bytes) {
     long lent = queue.peek(bytes);
-    return trailing ? Math.min(lent, queue.overwritable() - done) : lent;
+    return overwritesSends ? Math.min(lent, queue.overwritable() - done) : lent;
   }
 
   /**
@@ -239,7 +239,7 @@ final class ReceiveReducer implements AutoCloseable {
     while (true) {
       long ready = bytes - done;
       for (int step = 1; step < ranks.size(); step++) {
-        ready = Math.min(ready, ready(exchange.pipe(ranks.rank(ranks.me() + step)), done, bytes));
+        ready = Math.min(ready, ready(exchange.queue(ranks.rank(ranks.me() + step)), done, bytes));
       }
       if (ready > 0 || (ready == 0 && bytes == 0)) {
         return ready;

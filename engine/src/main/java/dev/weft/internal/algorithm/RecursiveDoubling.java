@@ -3,8 +3,11 @@ package dev.weft.internal.algorithm;
 import java.lang.foreign.MemorySegment;
 
 /**
- * All-reduce between partners at doubling distances. It needs a power of two of ranks, so the first
- * few even ranks hand their input to their odd neighbours and get the result back.
+ * All-reduce between partners at distances that double with each step.
+ *
+ * <p>It needs a power of two of ranks. So the first few even ranks hand their input to their odd
+ * neighbours and later get the result back. The others are numbered anew, with <em>virtual
+ * ranks</em>.
  */
 final class RecursiveDoubling {
   private final Exchange exchange;
@@ -51,8 +54,8 @@ final class RecursiveDoubling {
   private void run(
       RankSubset ranks, Blocks in, Blocks sums, Blocks out, int divisor, boolean halving) {
     int me = ranks.me();
-    int seats = Integer.highestOneBit(ranks.size());
-    int spare = ranks.size() - seats;
+    int virtualSize = Integer.highestOneBit(ranks.size());
+    int spare = ranks.size() - virtualSize;
     MemorySegment sum = sums.memory(0);
     long offset = sums.offset(0);
     long bytes = sums.length(0);
@@ -75,18 +78,18 @@ final class RecursiveDoubling {
     } else {
       in.copyTo(0, sums, 0);
     }
-    int seat = paired ? me / 2 : me - spare;
+    int virtualRank = paired ? me / 2 : me - spare;
     if (halving) {
-      halve(ranks, seat, seats / 2, sums, out, 0, out.length(0), divisor);
+      halve(ranks, virtualRank, virtualSize / 2, sums, out, 0, out.length(0), divisor);
     } else {
-      for (int distance = 1; distance < seats; distance *= 2) {
-        int partner = rankAt(ranks, seat ^ distance);
-        int by = 2 * distance == seats ? divisor : ReceiveReducer.PARTIAL;
+      for (int distance = 1; distance < virtualSize; distance *= 2) {
+        int partner = rankAt(ranks, virtualRank ^ distance);
+        int by = 2 * distance == virtualSize ? divisor : ReceiveReducer.PARTIAL;
         exchange.sendCopy(partner, sum, offset, bytes);
-        // Both partners put the lower seat first, and so get the same bits.
+        // Both partners put the lower virtual rank first, and so get the same bits.
         reducer
-            .trailingSends()
-            .foldPeer(partner, (seat & distance) != 0, sum, offset, sum, offset, bytes, by);
+            .overwritingSends()
+            .foldPeer(partner, (virtualRank & distance) != 0, sum, offset, sum, offset, bytes, by);
         exchange.awaitSent(partner, 0);
       }
       round(sums, out, 0, out.length(0));
@@ -99,15 +102,15 @@ final class RecursiveDoubling {
   /** Finishes the given range of the output. */
   private void halve(
       RankSubset ranks,
-      int seat,
+      int virtualRank,
       int distance,
       Blocks sums,
       Blocks out,
       long start,
       long bytes,
       int divisor) {
-    int partner = rankAt(ranks, seat ^ distance);
-    boolean upper = (seat & distance) != 0;
+    int partner = rankAt(ranks, virtualRank ^ distance);
+    boolean upper = (virtualRank & distance) != 0;
     long middle = Blocks.boundary(bytes, 1, 2);
     long kept = upper ? start + middle : start;
     long keptBytes = upper ? bytes - middle : middle;
@@ -119,7 +122,7 @@ final class RecursiveDoubling {
     int by = distance == 1 ? divisor : ReceiveReducer.PARTIAL;
     reducer.foldPeer(partner, upper, sum, offset, sum, offset, keptBytes * scale, by);
     if (distance > 1) {
-      halve(ranks, seat, distance / 2, sums, out, kept, keptBytes, divisor);
+      halve(ranks, virtualRank, distance / 2, sums, out, kept, keptBytes, divisor);
     } else {
       round(sums, out, kept, keptBytes);
     }
@@ -135,8 +138,8 @@ final class RecursiveDoubling {
     }
   }
 
-  private static int rankAt(RankSubset ranks, int seat) {
+  private static int rankAt(RankSubset ranks, int virtualRank) {
     int spare = ranks.size() - Integer.highestOneBit(ranks.size());
-    return ranks.rank(seat < spare ? 2 * seat + 1 : seat + spare);
+    return ranks.rank(virtualRank < spare ? 2 * virtualRank + 1 : virtualRank + spare);
   }
 }

@@ -26,12 +26,12 @@ final class ReducingCollectives {
     switch (algorithm) {
       case WINDOW -> allReduceOnOneHost(in, out);
       case CHAIN -> {
-        context.greetNeighbours();
+        context.signalNeighbours();
         context.chain.reduce(all, in, out, size - 1, size);
         context.chain.broadcast(all, out, size - 1);
       }
       case TWO_LEVEL -> {
-        context.greetNeighbours();
+        context.signalNeighbours();
         if (scale == 1) {
           twoLevelAllReduce(in, out);
         } else {
@@ -40,7 +40,7 @@ final class ReducingCollectives {
       }
       default -> {
         if (algorithm == Algorithm.DOUBLING || algorithm == Algorithm.HALVING) {
-          context.greetNeighbours();
+          context.signalNeighbours();
         }
         flatAllReduce(algorithm, all, in, out);
       }
@@ -56,12 +56,12 @@ final class ReducingCollectives {
     switch (context.table.reduceScatter(in.totalLength(), context.reducer.partialScale())) {
       case RING -> context.ring.reduceScatter(all, in, out, size);
       case TWO_LEVEL -> {
-        context.greetNeighbours();
+        context.signalNeighbours();
         context.wide().reduceScatter(in, out);
       }
       case DOUBLING -> reduceAllAndKeepOwn(in, out);
       case CHAIN -> {
-        context.greetNeighbours();
+        context.signalNeighbours();
         for (int owner = 0; owner < size; owner++) {
           reduceInRankOrder(in, owner, out, owner);
         }
@@ -71,7 +71,7 @@ final class ReducingCollectives {
   }
 
   void reduce(Blocks in, Blocks out, int root) {
-    context.greetNeighbours();
+    context.signalNeighbours();
     switch (context.table.reduce(in.length(0), context.reducer.partialScale())) {
       case SCATTER_GATHER -> context.scatterGather.reduce(all, in, out, root, size);
       case TREE -> context.tree.reduce(all, in, out, root, size);
@@ -79,8 +79,8 @@ final class ReducingCollectives {
         if (context.topology.isCanonical()) {
           reduceInRankOrder(in, 0, out, root);
         } else {
-          RankSubset line = context.byIsland();
-          context.chain.reduce(line, in, out, line.positionOf(root), size);
+          RankSubset order = context.byIsland();
+          context.chain.reduce(order, in, out, order.positionOf(root), size);
         }
       }
       default -> context.direct.reduce(all, in, out, root, size);
@@ -89,29 +89,29 @@ final class ReducingCollectives {
 
   /** Only the exchange that begins {@link Algorithm#WINDOW} tells whether it can run. */
   private void allReduceOnOneHost(Blocks in, Blocks out) {
-    ZeroCopyAlgorithm windows = context.windows();
-    StagedAllReduce stages = context.stages();
-    // A rank whose own buffers rule windows out begins at once. If all do, they need no barrier.
-    boolean wasOpen = stages.isOpen();
-    boolean begun = !windows.fillCard(in, out) && wasOpen;
+    ZeroCopyAlgorithm zeroCopy = context.zeroCopy();
+    StagedAllReduce staged = context.staged();
+    // A rank whose own buffers are outside arenas begins at once. If all do, they need no barrier.
+    boolean wasOpen = staged.isOpen();
+    boolean begun = !zeroCopy.describeBuffers(in, out) && wasOpen;
     if (begun) {
-      stages.begin(in, out);
+      staged.begin(in, out);
     }
-    int sharers = windows.allReduce(in, out);
+    int sharers = zeroCopy.allReduce(in, out);
     if (sharers == size) {
       return;
     }
-    if (context.table.allReduceWithoutWindows() != Algorithm.STAGED || !stages.open()) {
+    if (context.table.allReduceWithoutWindows() != Algorithm.STAGED || !staged.open()) {
       context.direct.allReduce(all, in, out, size);
       return;
     }
     if (!begun) {
-      stages.begin(in, out);
+      staged.begin(in, out);
     }
     if (!wasOpen || sharers > 0) {
       context.direct.barrier(all);
     }
-    stages.finish();
+    staged.finish();
   }
 
   private void flatAllReduce(Algorithm algorithm, RankSubset ranks, Blocks in, Blocks out) {

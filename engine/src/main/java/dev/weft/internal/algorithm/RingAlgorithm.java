@@ -45,7 +45,7 @@ final class RingAlgorithm {
     reduceBlocks(ranks, in, out, 0, null, divisor);
   }
 
-  /** The blocks are indexed by group rank, so the team may be in any order. */
+  /** The blocks are indexed by group rank, so the subset may be in any order. */
   void allGather(RankSubset ranks, Blocks in, Blocks out) {
     in.copyTo(0, out, ranks.rank(ranks.me()));
     outShares.clear();
@@ -148,7 +148,7 @@ final class RingAlgorithm {
     exchange.sendCopy(next, memory, offset, bytes * reducer.partialScale());
   }
 
-  /** Gives everyone every member's block. The blocks are indexed by position in the team. */
+  /** Gives everyone every member's block. The blocks are indexed by position in the subset. */
   void circulate(RankSubset ranks, Blocks blocks) {
     for (int step = 0; step < ranks.size() - 1; step++) {
       for (int direction = 1; direction >= -1; direction -= 2) {

@@ -57,7 +57,7 @@ final class ScatterGatherReduce {
     long bytes = shares.chunk(share, start, CHUNK_BYTES);
     long slot = start % (2 * CHUNK_BYTES);
     exchange.awaitSent(ranks.rank(root), 1);
-    reducer.foldTeam(ranks, shares.memory(share), offset, scratch.get(), slot, bytes, divisor);
+    reducer.foldAll(ranks, shares.memory(share), offset, scratch.get(), slot, bytes, divisor);
     exchange.sendCopy(ranks.rank(root), scratch.get(), slot, bytes);
   }
 

@@ -30,7 +30,7 @@ public interface SliceExecutor {
   List<Integer> awaitedPeers();
 
   /** The traffic with each peer so far. Other threads get a recent answer. */
-  default List<LinkProgress> flows() {
+  default List<LinkProgress> linkProgress() {
     return List.of();
   }
 }

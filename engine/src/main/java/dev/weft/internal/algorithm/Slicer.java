@@ -6,14 +6,17 @@ import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.call.Operation;
 import java.lang.foreign.MemorySegment;
 
-/** Cuts a collective into slices: slice k holds the kth stretch of each of the call's blocks. */
+/**
+ * Cuts a collective into slices. It divides each block of the call at the same offsets, and slice k
+ * holds the kth part of every block.
+ */
 final class Slicer {
   private static final long PAGE_BYTES = 4096;
 
   private final int rank;
   private final int size;
   private final BucketSlices buckets = new BucketSlices();
-  private long stretch;
+  private long partBytes;
 
   Slicer(int rank, int size) {
     this.rank = rank;
@@ -27,14 +30,14 @@ final class Slicer {
     }
     long limit = hasBlockPerRank(call.operation()) ? SLICE_BYTES / size : SLICE_BYTES;
     if (longestBlock <= limit) {
-      stretch = limit;
+      partBytes = limit;
       return 1;
     }
-    // Equal stretches, so that no short last slice falls to an algorithm meant for small calls.
+    // Equal parts, so that no short last slice falls to an algorithm meant for small calls.
     long unit = limit >= PAGE_BYTES ? PAGE_BYTES : 8;
     long slices = Math.ceilDiv(longestBlock, limit & -unit);
-    stretch = (Math.ceilDiv(longestBlock, slices) + unit - 1) & -unit;
-    return Math.ceilDiv(longestBlock, stretch);
+    partBytes = (Math.ceilDiv(longestBlock, slices) + unit - 1) & -unit;
+    return Math.ceilDiv(longestBlock, partBytes);
   }
 
   /**
@@ -61,7 +64,7 @@ final class Slicer {
 
   /** How much of a block of the given length falls into a slice. */
   long lengthIn(long slice, long blockBytes) {
-    return Math.clamp(blockBytes - slice * stretch, 0, stretch);
+    return Math.clamp(blockBytes - slice * partBytes, 0, partBytes);
   }
 
   void describe(CallArguments call, long slice, Blocks in, Blocks out) {
@@ -119,7 +122,7 @@ final class Slicer {
   }
 
   private long add(MemorySegment buffer, long offset, long bytes, long slice, Blocks blocks) {
-    blocks.add(buffer, offset + Math.min(bytes, slice * stretch), lengthIn(slice, bytes));
+    blocks.add(buffer, offset + Math.min(bytes, slice * partBytes), lengthIn(slice, bytes));
     return offset + bytes;
   }
 

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Each rank copies chunks of the others' shares to its stage, a small arena. The owner of a
  * share folds them there and writes the result over them, and the rank copies it back. So a cache
- * line changes cores twice, where a frame each way would move it four times. A stage has two slots
- * for each peer, so that one chunk is copied while the one before it is folded.
+ * line changes cores twice, where a message each way would move it four times. A stage has two
+ * slots for each peer, so that one chunk is copied while the one before it is folded.
  */
 final class StagedAllReduce implements AutoCloseable {
   private static final int SLOTS = 2;
@@ -131,12 +131,12 @@ final class StagedAllReduce implements AutoCloseable {
   }
 
   private boolean swapHandles() {
-    MemorySegment wire = Arena.ofAuto().allocate(JAVA_LONG, ranks.size());
-    wire.setAtIndex(JAVA_LONG, ranks.me(), openStage());
-    direct.swap(ranks, wire, Long.BYTES);
+    MemorySegment table = Arena.ofAuto().allocate(JAVA_LONG, ranks.size());
+    table.setAtIndex(JAVA_LONG, ranks.me(), openStage());
+    direct.swap(ranks, table, Long.BYTES);
     boolean everywhere = true;
     for (int position = 0; position < ranks.size(); position++) {
-      handles[position] = wire.getAtIndex(JAVA_LONG, position);
+      handles[position] = table.getAtIndex(JAVA_LONG, position);
       everywhere &= handles[position] != Window.NONE;
     }
     return everywhere;

@@ -26,7 +26,7 @@ public final class TwoRankFastPath {
 
   public void send(long stamp, MemorySegment in, long bytes) {
     exchange.begin(stamp, bytes, bytes);
-    exchange.pipe(peer).send(in, 0, bytes, false, false);
+    exchange.queue(peer).send(in, 0, bytes, false, false);
   }
 
   /**
@@ -39,7 +39,7 @@ public final class TwoRankFastPath {
       MemorySegment in, MemorySegment out, long bytes, DType type, ReduceOp op, long now) {
     reducer.begin(type, op, bytes);
     Reducer kernels = reducer.kernels(2);
-    PeerQueue queue = exchange.pipe(peer);
+    PeerQueue queue = exchange.queue(peer);
     if (queue.settle()) {
       for (int poll = 0; poll < POLLS; poll++) {
         if (queue.peek(bytes) == bytes) {
@@ -56,8 +56,8 @@ public final class TwoRankFastPath {
         now = System.nanoTime();
       }
     }
-    exchange.listed(peer);
-    reducer.trailingSends().foldPeer(peer, peer == 0, in, 0, out, 0, bytes, 2);
+    exchange.polled(peer);
+    reducer.overwritingSends().foldPeer(peer, peer == 0, in, 0, out, 0, bytes, 2);
     exchange.awaitAll();
     return System.nanoTime();
   }

@@ -5,11 +5,12 @@ import static dev.weft.internal.algorithm.AlgorithmTable.PARTIALS_BYTES;
 import java.lang.foreign.MemorySegment;
 
 /**
- * {@link Algorithm#TWO_LEVEL} for types whose partial results are wider than their elements.
+ * {@link Algorithm#TWO_LEVEL} for narrow types, whose partial results are wider than their
+ * elements.
  *
- * <p>Inside each set of {@link GroupLevels}, values travel as they are to an owner, which folds
- * them into F32. Only those partial results travel wide, between the sets. Each element is then
- * rounded by one rank, and travels narrow again.
+ * <p>Inside each set of {@link GroupLevels}, elements travel as they are to an owner, which folds
+ * them into the accumulator's type. Only those partial results travel wide, between the sets. Each
+ * element is then rounded by one rank, and travels narrow again.
  */
 final class WideReductions implements AutoCloseable {
   private final AlgorithmContext context;
@@ -177,7 +178,7 @@ final class WideReductions implements AutoCloseable {
         long bytes = in.chunk(block, start, step);
         reducer
             .withPartials(false, false, true)
-            .foldTeam(
+            .foldAll(
                 levels.inner,
                 in.memory(block),
                 in.chunkOffset(block, start),

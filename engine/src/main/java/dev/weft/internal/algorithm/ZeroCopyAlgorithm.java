@@ -10,20 +10,21 @@ import java.nio.LongBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Collectives in which each rank does its share of the work directly in everyone's arena memory,
- * between two rounds of flags: nothing is staged.
+ * {@link Algorithm#WINDOW}: all-reduce and broadcast in which each rank does its share of the work
+ * directly in everyone's arena memory. The ranks first swap <em>descriptors</em>, which say where
+ * their buffers lie, and end with a barrier.
  *
- * <p>Peers write only whole pages of an output, which its owner can cut off after a failure. Each
- * rank computes the edges of its own output itself, in scratch, because its input must stay
- * unchanged until everyone has read it.
+ * <p>Peers write only whole pages of an output, which its owner can take away from them after a
+ * failure. The partial pages at both ends are the <em>edges</em>. Each rank computes its own edges,
+ * in scratch, because its input must stay unchanged until everyone has read it.
  */
 final class ZeroCopyAlgorithm {
   private static final int IN_HANDLE = 0;
   private static final int IN_OFFSET = 1;
   private static final int OUT_HANDLE = 2;
   private static final int OUT_OFFSET = 3;
-  private static final int CARD_WORDS = 4;
-  private static final long CARD_BYTES = 8L * CARD_WORDS;
+  private static final int DESCRIPTOR_WORDS = 4;
+  private static final long DESCRIPTOR_BYTES = 8L * DESCRIPTOR_WORDS;
   private static final int EVERYONE = -1;
 
   private final Exchange exchange;
@@ -31,10 +32,10 @@ final class ZeroCopyAlgorithm {
   private final DirectAlgorithm direct;
   private final RankSubset ranks;
   private final ScratchBuffer edges;
-  private final MemorySegment wire;
+  private final MemorySegment table;
 
-  /** Everyone's card, in the wire. The JIT compiles a buffer's accesses more quickly. */
-  private final LongBuffer cards;
+  /** A view of the table of everyone's descriptors. It compiles more quickly than a segment. */
+  private final LongBuffer descriptors;
 
   private final Blocks ins = new Blocks();
   private final Blocks outs = new Blocks();
@@ -54,29 +55,29 @@ final class ZeroCopyAlgorithm {
     this.direct = direct;
     this.ranks = ranks;
     this.edges = edges;
-    this.wire = Arena.ofAuto().allocate(CARD_BYTES * ranks.size(), Long.BYTES);
-    this.cards = wire.asByteBuffer().order(ByteOrder.nativeOrder()).asLongBuffer();
+    this.table = Arena.ofAuto().allocate(DESCRIPTOR_BYTES * ranks.size(), Long.BYTES);
+    this.descriptors = table.asByteBuffer().order(ByteOrder.nativeOrder()).asLongBuffer();
   }
 
   /** Begins a call, and tells whether the peers can map both buffers. It sends nothing. */
-  boolean fillCard(Blocks in, Blocks out) {
+  boolean describeBuffers(Blocks in, Blocks out) {
     Window window = window(ranks.me() + 1);
-    int mine = ranks.me() * CARD_WORDS;
+    int mine = ranks.me() * DESCRIPTOR_WORDS;
     long inHandle = window.handleOf(in.memory(0));
     long outHandle = out.memory(0) == in.memory(0) ? inHandle : window.handleOf(out.memory(0));
     boolean shared = inHandle != Window.NONE && outHandle != Window.NONE;
-    cards.put(mine + IN_HANDLE, shared ? inHandle : Window.NONE);
+    descriptors.put(mine + IN_HANDLE, shared ? inHandle : Window.NONE);
     if (shared) {
-      cards.put(mine + IN_OFFSET, window.offsetOf(in.memory(0)) + in.offset(0));
-      cards.put(mine + OUT_HANDLE, outHandle);
-      cards.put(mine + OUT_OFFSET, window.offsetOf(out.memory(0)) + out.offset(0));
+      descriptors.put(mine + IN_OFFSET, window.offsetOf(in.memory(0)) + in.offset(0));
+      descriptors.put(mine + OUT_HANDLE, outHandle);
+      descriptors.put(mine + OUT_OFFSET, window.offsetOf(out.memory(0)) + out.offset(0));
     }
     return shared;
   }
 
   /**
-   * Follows {@link #fillCard}, and returns how many ranks have their buffers in an arena. It has
-   * run only if all do.
+   * Follows {@link #describeBuffers}, and returns how many ranks have their buffers in an arena. It
+   * has run only if all do.
    */
   int allReduce(Blocks in, Blocks out) {
     root = EVERYONE;
@@ -86,7 +87,7 @@ final class ZeroCopyAlgorithm {
   /** Returns false, on every rank, if some rank's buffer is not in an arena. */
   boolean broadcast(Blocks data, int root) {
     this.root = root;
-    fillCard(data, data);
+    describeBuffers(data, data);
     return run(data, data) == ranks.size();
   }
 
@@ -100,7 +101,7 @@ final class ZeroCopyAlgorithm {
   }
 
   private int run(Blocks in, Blocks out) {
-    int sharers = swapCards(out);
+    int sharers = swapDescriptors(out);
     if (sharers == ranks.size()) {
       openViews(in, out);
       work(out);
@@ -111,16 +112,16 @@ final class ZeroCopyAlgorithm {
     return sharers;
   }
 
-  private int swapCards(Blocks out) {
-    if (ranks.me() != root && card(ranks.me(), IN_HANDLE) != Window.NONE) {
+  private int swapDescriptors(Blocks out) {
+    if (ranks.me() != root && descriptor(ranks.me(), IN_HANDLE) != Window.NONE) {
       exposed = out.memory(0);
       exposedOffset = out.offset(0);
       exposedBytes = out.length(0);
     }
-    direct.swap(ranks, wire, CARD_BYTES);
+    direct.swap(ranks, table, DESCRIPTOR_BYTES);
     int sharers = 0;
     for (int position = 0; position < ranks.size(); position++) {
-      sharers += card(position, IN_HANDLE) == Window.NONE ? 0 : 1;
+      sharers += descriptor(position, IN_HANDLE) == Window.NONE ? 0 : 1;
     }
     return sharers;
   }
@@ -134,8 +135,10 @@ final class ZeroCopyAlgorithm {
         outs.add(out.memory(0), out.offset(0), bytes);
       } else {
         Window window = window(position);
-        ins.add(window.view(card(position, IN_HANDLE)), card(position, IN_OFFSET), bytes);
-        outs.add(window.view(card(position, OUT_HANDLE)), card(position, OUT_OFFSET), bytes);
+        ins.add(
+            window.view(descriptor(position, IN_HANDLE)), descriptor(position, IN_OFFSET), bytes);
+        outs.add(
+            window.view(descriptor(position, OUT_HANDLE)), descriptor(position, OUT_OFFSET), bytes);
       }
     }
   }
@@ -146,7 +149,7 @@ final class ZeroCopyAlgorithm {
     long head = 0;
     long tail = 0;
     for (int position = 0; position < ranks.size(); position++) {
-      long offset = card(position, OUT_OFFSET);
+      long offset = descriptor(position, OUT_OFFSET);
       head = Math.max(head, -offset & pageMask);
       tail = Math.max(tail, (offset + bytes) & pageMask);
     }
@@ -215,8 +218,8 @@ final class ZeroCopyAlgorithm {
     return fold;
   }
 
-  private long card(int position, int field) {
-    return cards.get(position * CARD_WORDS + field);
+  private long descriptor(int position, int field) {
+    return descriptors.get(position * DESCRIPTOR_WORDS + field);
   }
 
   private Window window(int position) {

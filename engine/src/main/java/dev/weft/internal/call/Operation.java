@@ -1,6 +1,6 @@
 package dev.weft.internal.call;
 
-/** The kinds of call that a group makes. */
+/** The kinds of call that a group makes. A new one takes the next unused code. */
 public enum Operation {
   BARRIER(1, "barrier"),
   ALL_REDUCE(2, "allReduce"),

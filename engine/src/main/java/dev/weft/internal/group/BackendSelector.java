@@ -43,7 +43,7 @@ final class BackendSelector {
   }
 
   List<LinkProgress> flows() {
-    return executor.flows();
+    return executor.linkProgress();
   }
 
   private synchronized Backend staging() {

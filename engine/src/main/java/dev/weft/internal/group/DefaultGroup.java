@@ -60,7 +60,7 @@ final class DefaultGroup implements Group {
     messages = new PointToPointQueues(context);
 
     TwoRankFastPath fastPath =
-        topology.size() == 2 && !context.crowded ? executor.tinyPair() : null;
+        topology.size() == 2 && !context.crowded ? executor.twoRankFastPath() : null;
     checks = new CallChecks(topology.rank(), topology.size(), topology.isRing());
     blocking =
         new CallAssembler<>(context, checks, new BlockingForm(collectives, messages, fastPath));

@@ -6,10 +6,11 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 
 /**
- * Template: F32, BF16 and F16 through {@link Tiles}, without the Vector API. It carries long inputs
- * until the vector loops are compiled, and for good where there are none.
+ * The template for the types that accumulate in F32, without the Vector API. It copies the elements
+ * to the arrays of {@link Tiles} and folds them there. It serves long inputs until the vector loops
+ * are compiled, and for good where there are none.
  *
- * <p>The totals of BF16 and F16 stay in {@link Tiles#total} from one call to the next.
+ * <p>The running totals of a narrow type stay in {@link Tiles#total} from one call to the next.
  */
 final class ArrayLoop {
   private static final KernelSpecializer.Argument ARGUMENT =

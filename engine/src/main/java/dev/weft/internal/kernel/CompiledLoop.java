@@ -5,8 +5,7 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodType;
 
 /**
- * The method {@code run} of one copy of a {@link KernelSpecializer}, called in a way that the JIT
- * cannot inline.
+ * Calls the method {@code run} of one copy of a template, in a way that the JIT cannot inline.
  *
  * <p>Inlined into a large caller, a loop may use up the compiler's budget half way through. Its
  * vectors then become objects, and it runs a hundred times slower. The caller would also take long
@@ -31,7 +30,7 @@ final class CompiledLoop {
   /** The JIT does not trust this field to be constant, as it would a static or a record's one. */
   private final MethodHandle handle;
 
-  /** Whether a {@link WarmupLoop} has seen it run fast. Only the warmer uses this. */
+  /** Whether a {@link WarmupLoop} has seen it run fast. Only the warm-up uses this. */
   boolean fast;
 
   CompiledLoop(MethodHandle handle) {
@@ -40,9 +39,9 @@ final class CompiledLoop {
 
   /**
    * Folds {@code a} with {@code b}. Operands are those that {@link NativeSegments#unowned} accepts,
-   * and both inputs are read at a position before an output is written there. A lone output is
-   * passed as its own twin. The loop runs in the default floating-point mode, whatever the
-   * thread's.
+   * and both inputs are read at a position before an output is written there. The result goes to
+   * both {@code out} and {@code twin}; a lone output is passed as both. The loop runs in the
+   * default floating-point mode, whatever the thread's.
    *
    * @param bytes of each input; a multiple of the kernel's step
    */

@@ -19,12 +19,12 @@ public final class CpuReducer implements Reducer {
   private final KernelScratch scratch = new KernelScratch();
   private final Warmup warmup;
   private @Nullable MixedWidthReducer mixed;
-  private @Nullable HeapOperandCopier staging;
+  private @Nullable HeapOperandCopier copier;
   private @Nullable DType type;
   private @Nullable ReduceOp op;
   private @Nullable KernelDispatcher dispatcher;
   private int divisor = 1;
-  private int partialElement;
+  private int elementMask;
 
   public CpuReducer(Warmup warmup) {
     this.warmup = warmup;
@@ -51,7 +51,7 @@ public final class CpuReducer implements Reducer {
     this.type = type;
     this.op = op;
     this.divisor = divisor;
-    this.partialElement = best.reduction.type().byteSize() - 1;
+    this.elementMask = best.reduction.type().byteSize() - 1;
   }
 
   @Override
@@ -78,7 +78,7 @@ public final class CpuReducer implements Reducer {
       if (inputs.count() == 0 || outputs.count() == 0) {
         throw new IllegalStateException("a fold needs at least one input and one output");
       }
-      if ((bytes & partialElement) != 0) {
+      if ((bytes & elementMask) != 0) {
         throw new IllegalArgumentException(bytes + " bytes are not whole elements of " + type);
       }
       inputs.checkBounds(bytes);
@@ -88,7 +88,7 @@ public final class CpuReducer implements Reducer {
       if (inputs.count() > 1 && inputs.onHeap() + outputs.onHeap() == 0) {
         selected.fold(inputs, outputs, bytes, divisor, scratch);
       } else {
-        runStaged(selected, bytes);
+        runOnCopies(selected, bytes);
       }
     } finally {
       inputs.clear();
@@ -99,14 +99,14 @@ public final class CpuReducer implements Reducer {
     }
   }
 
-  private void runStaged(KernelDispatcher selected, long bytes) {
-    if (staging == null) {
-      staging = new HeapOperandCopier();
+  private void runOnCopies(KernelDispatcher selected, long bytes) {
+    if (copier == null) {
+      copier = new HeapOperandCopier();
     }
     boolean copies = inputs.count() == 1 && divisor == 1;
     KernelDispatcher chosen =
         copies ? KernelDispatcher.of(selected.reduction.type(), ReduceOp.MAX) : selected;
-    staging.fold(chosen, inputs, outputs, bytes, divisor, scratch);
+    copier.fold(chosen, inputs, outputs, bytes, divisor, scratch);
   }
 
   @Override
@@ -120,7 +120,7 @@ public final class CpuReducer implements Reducer {
       long bytes) {
     if (bytes > 0
         && bytes < LONG_PAIR
-        && (bytes & partialElement) == 0
+        && (bytes & elementMask) == 0
         && NativeSegments.isNative(a)
         && NativeSegments.isNative(b)
         && NativeSegments.isNative(out)) {

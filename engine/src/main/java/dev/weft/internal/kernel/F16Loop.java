@@ -15,12 +15,13 @@ import jdk.incubator.vector.VectorOperators;
 import jdk.incubator.vector.VectorSpecies;
 
 /**
- * Template: SUM, MIN and MAX of F16 over whole vectors, two elements to a lane as in {@link
+ * The template for SUM, MIN and MAX of F16 over whole vectors, two elements to a lane as in {@link
  * Bf16Loop}.
  *
- * <p>The Vector API has no F16. Moved three bits down, an element is the float that is 2^112 times
- * smaller, and that holds for subnormals too. Sums of those round exactly as the true ones do,
- * since any that is subnormal is exact. Products and quotients would not.
+ * <p>The Vector API has no F16. If an element's exponent and fraction are placed three bits lower
+ * in a float, that float is exactly 2^112 times smaller than the element, and that holds for
+ * subnormals too. Sums of those round exactly as the true ones do, since any that is subnormal is
+ * exact. Products and quotients would not.
  */
 final class F16Loop {
   private static final KernelSpecializer.Argument ARGUMENT =

@@ -5,13 +5,14 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
 /**
- * Runs a fold whose operands the kernels cannot take as they are, piece by piece through native
- * scratch. A vector loop that has once seen a heap segment runs many times slower for ever after.
+ * Runs the folds that the loops cannot take as they are: those with a heap operand, and those with
+ * only one input. It copies the operands piece by piece through native scratch, because a vector
+ * loop that has once seen a heap segment runs many times slower for ever after.
  */
 final class HeapOperandCopier {
   private static final int BYTES = 32 * 1024;
   private static final int LARGEST_PIECE = 4096;
-  private static final int LINE = 64;
+  private static final int CACHE_LINE = 64;
 
   private final Operands pieceIn = new Operands();
   private final Operands pieceOut = new Operands();
@@ -25,7 +26,7 @@ final class HeapOperandCopier {
       KernelScratch scratch) {
     // Slot 0 pads a lone input, slot 1 takes the result for heap outputs, and the rest take inputs.
     int slots = 2 + in.onHeap();
-    int piece = Math.clamp((BYTES / slots) & -LINE, LINE, LARGEST_PIECE);
+    int piece = Math.clamp((BYTES / slots) & -CACHE_LINE, CACHE_LINE, LARGEST_PIECE);
     MemorySegment stage = scratch.staging(Math.max(BYTES, (long) slots * piece));
     if (in.count() == 1 && divisor != 1) {
       fillWithNegativeZero(stage, piece, dispatcher.reduction.type().byteSize());

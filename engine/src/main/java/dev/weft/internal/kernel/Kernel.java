@@ -3,7 +3,10 @@ package dev.weft.internal.kernel;
 import dev.weft.ReduceOp;
 import org.jspecify.annotations.Nullable;
 
-/** One reduction's loops from one template. Each is made on first use. */
+/**
+ * The loops that one template gives for one reduction, one for each {@link LoopVariant}. Each loop
+ * is made on first use.
+ */
 final class Kernel {
   /** Shorter inputs are not worth a copy to arrays. */
   private static final int ARRAY_STEP = 64;

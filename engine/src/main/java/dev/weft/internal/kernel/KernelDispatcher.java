@@ -7,11 +7,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Cuts the folds of one reduction into calls of its loops. One instance serves the whole JVM.
+ * Cuts the folds of one reduction into calls of its loops: whole vectors go to the best kernel, and
+ * what is left over to the scalar one. One instance for each reduction serves the whole JVM.
  *
- * <p>Vector API code is a hundred times slower than plain code until it is fully compiled. So
- * callers run plain loops, and get the vector loops from the {@link KernelWarmer} once those are
- * fast.
+ * <p>Vector API code is a hundred times slower than plain code until it is fully compiled. So which
+ * kernel is best changes over time, and a {@link KernelTier} keeps track of that.
  */
 final class KernelDispatcher {
   /** The most that one call of a loop covers, which bounds how long a safepoint waits for it. */
@@ -32,7 +32,7 @@ final class KernelDispatcher {
   /** With more operands than one loop takes, a fold goes by tiles that stay in cache. */
   private final int tile;
 
-  private final int partialElement;
+  private final int elementMask;
 
   KernelDispatcher(Reduction reduction) {
     this.reduction = reduction;
@@ -45,7 +45,7 @@ final class KernelDispatcher {
         reduction.isNarrow()
             ? Tiles.LENGTH * reduction.type().byteSize()
             : KernelScratch.TOTALS_BYTES;
-    partialElement = reduction.type().byteSize() - 1;
+    elementMask = reduction.type().byteSize() - 1;
   }
 
   static KernelDispatcher of(DType type, ReduceOp op) {
@@ -94,7 +94,7 @@ final class KernelDispatcher {
     int step = best.step;
     for (int at = 0; at < bytes; ) {
       long to = outOffset + at;
-      int length = stretch(out, to, bytes - at, step);
+      int length = nextLength(out, to, bytes - at, step);
       CompiledLoop loop = (length < step ? scalar : best).loop(LoopVariant.PAIR);
       loop.run(a, aOffset + at, b, bOffset + at, out, to, out, to, length, divisor, scratch);
       at += length;
@@ -118,14 +118,14 @@ final class KernelDispatcher {
       Kernel best = tier.kernel();
       int step = best.step;
       int length =
-          stretch(out.segment(0), out.offset(0) + at, (int) Math.min(longest, bytes - at), step);
-      foldStretch(length < step ? scalar : best, last, in, out, at, length, divisor, scratch);
+          nextLength(out.segment(0), out.offset(0) + at, (int) Math.min(longest, bytes - at), step);
+      foldRange(length < step ? scalar : best, last, in, out, at, length, divisor, scratch);
       at += length;
     }
     tier.countWork(bytes);
   }
 
-  private static void foldStretch(
+  private static void foldRange(
       Kernel kernel,
       LoopVariant last,
       Operands in,
@@ -167,10 +167,10 @@ final class KernelDispatcher {
    * How much to fold next: whole steps, or else less than a step. That is the end of the range, or
    * what lies before a boundary from which no vector store straddles two cache lines.
    */
-  private int stretch(MemorySegment out, long offset, int remaining, int step) {
+  private int nextLength(MemorySegment out, long offset, int remaining, int step) {
     if (remaining >= SHORTEST_ALIGNED) {
       int head = (int) -(NativeSegments.offHeap(out).address() + offset) & (step - 1);
-      if (head > 0 && (head & partialElement) == 0) {
+      if (head > 0 && (head & elementMask) == 0) {
         return head;
       }
     }

@@ -7,10 +7,10 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodHandles.Lookup;
 
 /**
- * Makes a private copy of a loop class for one reduction and shape.
+ * Makes a private copy of a template for one reduction and one {@link LoopVariant}.
  *
- * <p>The copy reads both into static final fields, so the compiler drops the branches for all
- * others, and the copy has profiles of its own.
+ * <p>The copy reads both into static final fields, so the JIT drops the branches for all others.
+ * The copy also has profiles of its own.
  */
 final class KernelSpecializer {
   /** What a copy is made for. */

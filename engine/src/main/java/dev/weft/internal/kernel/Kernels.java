@@ -5,7 +5,7 @@ import dev.weft.ReduceOp;
 import dev.weft.internal.jit.Warmup;
 import java.time.Duration;
 
-/** Which kernels this JVM runs. */
+/** Tells which kernels this JVM runs, and which of them a job warms up first. */
 public final class Kernels {
   private static final int NARROWEST_BITS = 128;
 

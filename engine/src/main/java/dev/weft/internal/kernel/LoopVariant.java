@@ -4,7 +4,7 @@ import dev.weft.ReduceOp;
 
 /**
  * The part that a {@link CompiledLoop} plays in a fold. A fold of many inputs keeps running totals,
- * which for F16 and BF16 are F32 values in a layout that only one {@link Kernel}'s loops know.
+ * which for a narrow type are F32 values in a layout that only one {@link Kernel}'s loops know.
  */
 enum LoopVariant {
   /** Two inputs to one output. */
@@ -26,7 +26,7 @@ enum LoopVariant {
     return this == FIRST || this == NEXT;
   }
 
-  /** The shape whose loop does this one's work as well, so that fewer loops are compiled. */
+  /** The variant whose loop does this one's work as well, so that fewer loops are compiled. */
   LoopVariant servedBy(Reduction reduction) {
     if (reduction.isNarrow() || this == PAIR || this == TWIN) {
       return this;

@@ -6,7 +6,7 @@ import java.lang.foreign.ValueLayout;
 import java.util.Objects;
 
 /**
- * Keeps the kinds of segment out of the compiled loops.
+ * Makes sure that the compiled loops see only one kind of segment.
  *
  * <p>The JDK has one profile of segment classes and owners for the whole JVM. Compiled from a mixed
  * profile, a loop tests both on every access, or is thrown away and compiled again several times.
@@ -19,7 +19,7 @@ final class NativeSegments {
   /** The class of native segments, and the superclass of mapped ones. */
   private static final Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
 
-  /** Read here, so that no loop is compiled before its class is initialized. */
+  /** A constant of this class, so that the loops depend on no other. */
   private static final Thread NEVER_STARTED = ThreadConfinement.NEVER_STARTED;
 
   private NativeSegments() {}

@@ -5,7 +5,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.Objects;
 
-/** A reusable list of places in memory. */
+/** A reusable list of the inputs or the outputs of a fold, each a segment and an offset. */
 final class Operands {
   /** Not {@code MemorySegment[]}: code that stores into one is compiled again and again. */
   private Object[] segments = new Object[8];

@@ -4,7 +4,10 @@ import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.internal.type.TypeDescriptor;
 
-/** What a kernel computes. Pairs that give the same bits share one value: see {@link #of}. */
+/**
+ * The type and operator that a kernel computes. Pairs that give the same bits, such as the sums of
+ * I32 and of U32, share one kernel: see {@link #of}.
+ */
 record Reduction(DType type, ReduceOp op) {
   /** The simplest pair that gives the same bits as this one. */
   static Reduction of(DType type, ReduceOp op) {

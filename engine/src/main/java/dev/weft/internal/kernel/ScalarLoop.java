@@ -11,7 +11,8 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 
 /**
- * Template: any reduction, one element at a time. It serves short inputs and the ends of long ones.
+ * The template for any reduction, one element at a time. It serves short inputs and the ends of
+ * long ones.
  *
  * <p>The accumulator is a {@code long} that holds an integer, or the bits of a float or a double.
  */
@@ -123,7 +124,7 @@ final class ScalarLoop {
     return OP == ReduceOp.PROD ? x * y : x + y;
   }
 
-  /** Divides, rounds, and gives NaN and true their one form. */
+  /** Divides, rounds, and gives NaN and true their canonical bits. */
   private static long finish(long total, int divisor) {
     if (IN_F32) {
       float value = Float.intBitsToFloat((int) total);

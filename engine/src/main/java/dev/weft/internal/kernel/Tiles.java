@@ -8,7 +8,8 @@ import dev.weft.DType;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Moves F32, BF16 and F16 values between segments of any origin and short arrays.
+ * Moves F32, BF16 and F16 values between segments and <em>tiles</em>, which are arrays small enough
+ * to stay in cache.
  *
  * <p>Loops over arrays are tolerably fast before they are compiled and take little time to compile,
  * and only over arrays does the JIT use the processor's vector instructions for F16.
@@ -55,7 +56,7 @@ final class Tiles {
     }
   }
 
-  /** Gives the NaNs among the results their one form. Rounding has done so for BF16. */
+  /** Gives the NaNs among the results the canonical bits. Rounding has done so for BF16. */
   void fixNaNs(DType type, int count) {
     for (int i = 0; i < count; i++) {
       if (type == DType.F32 && Float.isNaN(total[i])) {

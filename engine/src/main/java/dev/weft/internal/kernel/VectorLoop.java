@@ -14,8 +14,8 @@ import jdk.incubator.vector.VectorOperators;
 import jdk.incubator.vector.VectorSpecies;
 
 /**
- * Template: the types that accumulate in their own width, over whole vectors. The loop calls only
- * the Vector API, because after a {@link WarmupLoop} the JIT would find a helper too cold to
+ * The template for the types that accumulate in their own width, over whole vectors. The loop calls
+ * only the Vector API, because after a {@link WarmupLoop} the JIT would find a helper too cold to
  * inline.
  */
 final class VectorLoop {

@@ -4,7 +4,7 @@ import java.lang.System.Logger.Level;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Whether this JVM can run vector kernels. Loading this class gives the one warning if not. */
+/** Whether this JVM can run vector kernels. Loading this class logs one warning if it cannot. */
 final class VectorSupport {
   private static final String MODULE = "jdk.incubator.vector";
 

@@ -46,7 +46,7 @@ public final class Mapping {
       long[] header = file.read(0, 4);
       if (header[0] != FORMAT
           || header[1] != owner.nonce()
-          || header[2] != SharedFileHandle.withCuts(handle, 0)) {
+          || header[2] != SharedFileHandle.withRemapCount(handle, 0)) {
         throw new IOException("its owner has closed it");
       }
       long bytes = header[3];
@@ -55,7 +55,7 @@ public final class Mapping {
       }
       Mapping mapping = new Mapping(file, bytes);
       try {
-        mapping.replayCuts(file, SharedFileHandle.cuts(handle));
+        mapping.replayRemaps(file, SharedFileHandle.remapCount(handle));
       } catch (IOException | SystemCallException e) {
         mapping.unmap();
         throw e;
@@ -95,19 +95,19 @@ public final class Mapping {
     header.set(JAVA_LONG, CLOSED, 1);
   }
 
-  private void replayCuts(MemoryFile file, int cuts) throws IOException {
+  private void replayRemaps(MemoryFile file, int remaps) throws IOException {
     long recordOffset = memoryOffset(bytes) + bytes;
-    for (int i = 0; i < cuts; i++) {
+    for (int i = 0; i < remaps; i++) {
       long[] words = file.read(recordOffset, 2);
-      RemappedRange cut = new RemappedRange(recordOffset, words[0], words[1]);
-      if (!isPages(cut.bytes())
-          || (cut.start() != 0 && !isPages(cut.start()))
-          || cut.bytes() > bytes - cut.start()
-          || cut.fileEnd() > file.size()) {
+      RemappedRange remap = new RemappedRange(recordOffset, words[0], words[1]);
+      if (!isPages(remap.bytes())
+          || (remap.start() != 0 && !isPages(remap.start()))
+          || remap.bytes() > bytes - remap.start()
+          || remap.fileEnd() > file.size()) {
         throw new IOException("its table of moved pages is damaged");
       }
-      Pages.mapAt(address() + cut.start(), file, cut.fileOffset(), cut.bytes());
-      recordOffset = cut.fileEnd();
+      Pages.mapAt(address() + remap.start(), file, remap.fileOffset(), remap.bytes());
+      recordOffset = remap.fileEnd();
     }
   }
 

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A view keeps its owner's pages alive, so it is dropped when the last link lets go, or after
  * the owner has closed the region: as soon as another region is mapped, or else within about a
- * second. An owner closes a region that is being read only in a call that fails anyway. The second
+ * second. An owner closes a region that is being read only in a call that fails anyway. That second
  * lets the reader learn of that failure; after it the reader gets an exception from the segment.
  */
 public final class PeerMemory {

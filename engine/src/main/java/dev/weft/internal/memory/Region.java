@@ -36,7 +36,7 @@ public final class Region {
   private final long address;
   private final long bytes;
   private final Map<Object, Attachment> attachments = new ConcurrentHashMap<>();
-  private final List<RemappedRange> cuts = new ArrayList<>();
+  private final List<RemappedRange> remaps = new ArrayList<>();
   private volatile long handle;
   private boolean closed;
 
@@ -137,7 +137,7 @@ public final class Region {
       return;
     }
     releaseAttachments();
-    if (handle != SharedFileHandle.NONE && cuts.size() < SharedFileHandle.MOST_CUTS) {
+    if (handle != SharedFileHandle.NONE && remaps.size() < SharedFileHandle.MOST_REMAPS) {
       try {
         moveWithinFile(start, end - start);
         return;
@@ -182,37 +182,38 @@ public final class Region {
 
   private void moveWithinFile(long start, long length) {
     long recordOffset =
-        cuts.isEmpty() ? Mapping.memoryOffset(bytes) + bytes : cuts.getLast().fileEnd();
-    RemappedRange cut = new RemappedRange(recordOffset, start, length);
-    discardAbandonedPages(cut);
-    file.file().grow(cut.fileEnd());
+        remaps.isEmpty() ? Mapping.memoryOffset(bytes) + bytes : remaps.getLast().fileEnd();
+    RemappedRange remap = new RemappedRange(recordOffset, start, length);
+    discardAbandonedPages(remap);
+    file.file().grow(remap.fileEnd());
     file.file().write(recordOffset, start, length);
-    long fresh = Pages.map(file.file(), cut.fileOffset(), length);
+    long fresh = Pages.map(file.file(), remap.fileOffset(), length);
     try {
-      file.reserve(fresh, cut.fileOffset(), length);
+      file.reserve(fresh, remap.fileOffset(), length);
     } catch (SystemCallException | WeftException e) {
       Pages.unmap(fresh, length);
-      file.file().discard(cut.fileOffset(), length);
+      file.file().discard(remap.fileOffset(), length);
       throw e;
     }
     replace(start, length, fresh);
-    cuts.add(cut);
-    handle = SharedFileHandle.withCuts(file.handle(), cuts.size());
+    remaps.add(remap);
+    handle = SharedFileHandle.withRemapCount(file.handle(), remaps.size());
   }
 
   /**
-   * Frees the pages that earlier cuts of the same range left behind. Not before now, because only a
-   * later call on the range proves that the earlier one has ended and has warned its readers.
+   * Frees the pages that earlier cut-offs of the same range left behind. Not before now, because
+   * only a later call on the range proves that the earlier one has ended and has warned its
+   * readers.
    */
   private void discardAbandonedPages(RemappedRange next) {
-    for (int i = cuts.size() - 1; i >= 0; i--) {
-      long start = Math.max(cuts.get(i).start(), next.start());
-      long end = Math.min(cuts.get(i).end(), next.end());
+    for (int i = remaps.size() - 1; i >= 0; i--) {
+      long start = Math.max(remaps.get(i).start(), next.start());
+      long end = Math.min(remaps.get(i).end(), next.end());
       if (start >= end) {
         continue;
       }
       file.file().discard(Mapping.memoryOffset(bytes) + start, end - start);
-      for (RemappedRange older : cuts.subList(0, i)) {
+      for (RemappedRange older : remaps.subList(0, i)) {
         long from = Math.max(start, older.start());
         long to = Math.min(end, older.end());
         if (from < to) {

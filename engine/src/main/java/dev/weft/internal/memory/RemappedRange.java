@@ -3,7 +3,8 @@ package dev.weft.internal.memory;
 import dev.weft.internal.os.Pages;
 
 /**
- * A range of a shared file's memory that has moved to fresh pages at the end of the file.
+ * A range of a shared file's memory that {@link Region#cutOff} has moved to fresh pages at the end
+ * of the file. A peer that maps the file later reads these records to find the pages.
  *
  * @param recordOffset where in the file one page holds {@code start} and {@code bytes}
  * @param start where the range begins in the memory
@@ -16,7 +17,7 @@ record RemappedRange(long recordOffset, long start, long bytes) {
     return bytes < Pages.HUGE ? first : first + ((start - first) & (Pages.HUGE - 1));
   }
 
-  /** Where the next cut's record goes. */
+  /** Where the next range's record goes. */
   long fileEnd() {
     return fileOffset() + bytes;
   }

@@ -6,7 +6,8 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 
 /**
- * {@link MemorySegment#copy}, compiled once.
+ * Does what {@link MemorySegment#copy} does, in code that is compiled only once. Every copy between
+ * segments on the path of a call goes through here.
  *
  * <p>The JDK has the JIT inline that method everywhere, which adds kilobytes of code to each
  * caller. Each new kind or size of segment then throws all those callers away.

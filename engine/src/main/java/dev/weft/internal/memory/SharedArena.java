@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SharedArena implements Arena {
   private static final long CACHE_LINE = 64;
-  private static final long SMALL_SLAB = 128 << 10;
-  private static final long LARGEST_SLAB = 64 << 20;
+  private static final long SMALL_REGION = 128 << 10;
+  private static final long LARGEST_POOLED_REGION = 64 << 20;
   private static final int REGIONS_PER_STEP = 4;
 
   /** Beyond any machine, and low enough that rounding up cannot overflow. */
@@ -130,15 +130,16 @@ public final class SharedArena implements Arena {
   }
 
   /**
-   * Slabs grow with their number, because each costs a descriptor here and a mapping in every peer.
-   * They do not grow with the arena's size, so a small buffer beside a huge one stays cheap.
+   * Regions grow with their number, because each costs a descriptor here and a mapping in every
+   * peer. They do not grow with the arena's size, so a small buffer beside a huge one stays cheap.
    */
   private long regionBytes(long needed) {
     long steps = regions.size() / REGIONS_PER_STEP;
-    if (steps == 0 && needed <= SMALL_SLAB / 4) {
-      return SMALL_SLAB;
+    if (steps == 0 && needed <= SMALL_REGION / 4) {
+      return SMALL_REGION;
     }
-    return Pages.roundUp(Math.max(needed, Math.min(steps * Pages.HUGE, LARGEST_SLAB)), Pages.HUGE);
+    return Pages.roundUp(
+        Math.max(needed, Math.min(steps * Pages.HUGE, LARGEST_POOLED_REGION)), Pages.HUGE);
   }
 
   private static long padding(MemorySegment room, long alignment) {

@@ -4,7 +4,8 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * This process could not get a descriptor or a device's resource. It also words other shortages.
+ * Thrown when this process cannot get a file descriptor or a resource of a device. {@link
+ * #describe} puts this and every other shortage, such as a full heap, into words.
  */
 public final class ShortageException extends RuntimeException {
   /** What {@link #describe} says of a full heap. */

@@ -5,9 +5,11 @@ import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The one policy for waiting on links: spin, then yield, then park, under a deadline. Nobody wakes
- * a parked waiter, so senders need no fence or system call; instead each nap is a small share of
- * the time already waited, which bounds what it adds.
+ * The one policy for waiting on links: spin, then yield, then sleep, under a deadline.
+ *
+ * <p>Nobody wakes a sleeping waiter, so senders need no fence and no system call. Instead each
+ * sleep, called a nap here, is a small share of the time already waited, which bounds the delay
+ * that it adds.
  */
 public final class Waiter {
   private static final int SPINS = 1024;

@@ -66,7 +66,7 @@ record NarrowJob(Network network, int size, int hosts, boolean reproducible) {
             config.reproducible(reproducible).set("WEFT_HOST_ID", "host" + rank % hosts));
   }
 
-  GroupTopology layout() {
+  GroupTopology topology() {
     int[] islands = IntStream.range(0, size).map(rank -> rank % hosts).toArray();
     return new GroupTopology(0, islands, network == Network.RDMA_RING, reproducible);
   }

@@ -34,7 +34,7 @@ class NarrowPathsTest {
   @Test
   void theJobsReachEveryAlgorithm() {
     for (NarrowJob job : NarrowJob.all()) {
-      job.steps().forEach(step -> note(job.layout(), step));
+      job.steps().forEach(step -> note(job.topology(), step));
     }
     assertThat(allReduce)
         .containsOnly(WHOLE, DIRECT, WINDOW, STAGED, BRUCK, DOUBLING, RING, CHAIN, TWO_LEVEL);

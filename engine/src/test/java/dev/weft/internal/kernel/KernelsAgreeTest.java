@@ -125,7 +125,9 @@ class KernelsAgreeTest {
     Reduction sum = Reduction.of(DType.F32, ReduceOp.SUM);
     Kernel vectors = Kernel.vectors(sum);
     assertThat(vectors).as("the vector kernel; this JVM has: %s", Kernels.describe()).isNotNull();
-    assertThat(garbage(vectors.loop(LoopVariant.PAIR))).as("garbage when cold").isPositive();
+    CompiledLoop cold = vectors.loop(LoopVariant.PAIR);
+    // The first call also links the loop.
+    assertThat(Math.min(garbage(cold), garbage(cold))).as("garbage when cold").isPositive();
 
     WarmupLoop warmup = new WarmupLoop(sum);
     for (LoopVariant variant : LoopVariant.values()) {

@@ -77,7 +77,8 @@ class PeerMemoryTest {
       ProcessId samePid = new ProcessId(ProcessId.SELF.pid(), ~ProcessId.SELF.nonce());
       assertThatIOException().isThrownBy(() -> memory.view(sameDescriptor));
       assertThatIOException().isThrownBy(() -> Mapping.of(samePid, handle));
-      assertThatIOException().isThrownBy(() -> memory.view(SharedFileHandle.withCuts(handle, 1)));
+      assertThatIOException()
+          .isThrownBy(() -> memory.view(SharedFileHandle.withRemapCount(handle, 1)));
       int standardOutput = 1;
       assertThatIOException().isThrownBy(() -> memory.view(SharedFileHandle.of(0, standardOutput)));
       assertThatIOException().isThrownBy(() -> memory.view(-1));
