@@ -1,7 +1,6 @@
 package dev.weft.cli.doctor;
 
 import dev.weft.cli.doctor.CheckResult.Status;
-
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -27,7 +27,8 @@ class RoundTripTest {
 
   @Test
   void bothEncodingsHoldEverythingAboutACall() throws IOException {
-    Settings settings = new Settings(Map.of("WEFT_TRACE_DIR", folder.toString(), "WEFT_TRACE_STACKS", "1"));
+    Settings settings =
+        new Settings(Map.of("WEFT_TRACE_DIR", folder.toString(), "WEFT_TRACE_STACKS", "1"));
     try (Recorder recorder = Recorder.start(settings.recorder(), 0, 1, "node", 0xabc)) {
       GroupLog log = recorder.register("0", "about 0", new int[] {0}, Duration.ofSeconds(30));
       long id = log.issue(Operation.REDUCE, 5, DType.F32, ReduceOp.MAX, 0, -1, 20, 20, 5, false);
