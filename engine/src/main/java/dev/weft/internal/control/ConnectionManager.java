@@ -75,10 +75,9 @@ final class ConnectionManager {
   private volatile long lastTick = System.nanoTime();
   private volatile ControlPlane.Pause pause = new ControlPlane.Pause(lastTick, 0);
 
-  ConnectionManager(
-      EventLoop loop, JobToken token, RendezvousResult joined, Mailbox mailbox, Duration liveness) {
-    this.loop = loop;
-    this.token = token;
+  private ConnectionManager(RendezvousResult joined, Mailbox mailbox, Duration liveness) {
+    this.loop = joined.loop();
+    this.token = joined.token();
     this.membership = joined.membership();
     this.acceptor = joined.acceptor();
     this.mailbox = mailbox;
@@ -89,6 +88,20 @@ final class ConnectionManager {
     quietNanos = Math.max(limit / 2, limit - pingNanos - (2 * tick));
 
     dataConnector = new DataConnector(loop, token, membership, mailbox);
+  }
+
+  /**
+   * For any thread. Starts to accept connections. If this throws, it has stopped the event loop.
+   */
+  static ConnectionManager start(RendezvousResult joined, Mailbox mailbox, Duration liveness) {
+    try {
+      ConnectionManager manager = new ConnectionManager(joined, mailbox, liveness);
+      joined.loop().execute(manager::open);
+      return manager;
+    } catch (RuntimeException | Error e) {
+      joined.loop().stop();
+      throw e;
+    }
   }
 
   /** The frame that carries a message on a topic. */
@@ -102,7 +115,7 @@ final class ConnectionManager {
     return ResendQueue.frame(NOTICE).putBytes(notice).toBytes();
   }
 
-  void open() {
+  private void open() {
     loop.watchMemory(this::ranOutOfMemory, silenceNanos / 2);
     acceptor.open(this::receive, this::cannotAccept);
     tick();

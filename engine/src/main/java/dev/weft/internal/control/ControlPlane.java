@@ -13,8 +13,10 @@ import dev.weft.internal.net.Topic;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.os.UninterruptibleWait;
+import dev.weft.internal.rendezvous.JobJoiner;
 import dev.weft.internal.rendezvous.Member;
 import dev.weft.internal.rendezvous.Membership;
+import dev.weft.internal.rendezvous.RendezvousResult;
 import dev.weft.internal.rendezvous.StartupErrors;
 import java.io.IOException;
 import java.time.Duration;
@@ -87,7 +89,8 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     timeout = limits.timeout();
     liveness = limits.liveness();
     joinTimeout = limits.joinTimeout();
-    connections = ControlBootstrap.join(config, settings, mailbox, joinTimeout, liveness);
+    RendezvousResult joined = JobJoiner.join(config, settings, joinTimeout);
+    connections = joined == null ? null : ConnectionManager.start(joined, mailbox, liveness);
     membership = connections == null ? Membership.alone() : connections.membership;
     startup = connections == null ? null : new StartupExchange(this, connections, joinTimeout);
   }
@@ -249,7 +252,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     CompletableFuture<ByteStream> future = new CompletableFuture<>();
     var unused =
         future.whenComplete(
-            (channel, failure) -> {
+            (stream, failure) -> {
               if (failure instanceof CancellationException) {
                 forget(peer, topic);
               }

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * Forms a job with no coordinator, through one round of the user's {@link SideChannel}. Every
  * rank's message holds its id, its address, and its part in agreeing on the token.
  */
-public final class AllGatherRendezvous {
+final class AllGatherRendezvous {
   private static final int MESSAGE_BYTES = 320;
 
   private AllGatherRendezvous() {}
@@ -37,7 +37,7 @@ public final class AllGatherRendezvous {
    *
    * @param token is set to the given token, or else to one that rank 0 makes up
    */
-  public static RendezvousResult exchange(
+  static RendezvousResult exchange(
       SideChannel channel,
       EventLoop loop,
       JobToken token,
@@ -98,11 +98,11 @@ public final class AllGatherRendezvous {
     }
     agreement.conclude(rank);
     return new RendezvousResult(
-        new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor);
+        loop, token, new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor);
   }
 
   /** A job of one needs no exchange, but the caller is promised exactly one. */
-  public static void alone(SideChannel channel) {
+  static void alone(SideChannel channel) {
     int messages = gather(channel, new byte[MESSAGE_BYTES]).size();
     if (messages != 1) {
       throw broken("returned " + messages + " messages for a world size of 1");

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param attempt the name of this try at the job, which every rank must share
  * @param ownHost the address that the launcher gave this rank, if any
  */
-public record LauncherEnvironment(
+record LauncherEnvironment(
     int rank, int size, RendezvousAddress rendezvous, String attempt, @Nullable String ownHost) {
   static final int MOST_RANKS = 1 << 20;
   private static final int ATTEMPT_CHARS = 64;
@@ -23,7 +23,7 @@ public record LauncherEnvironment(
       "set WEFT_COORDINATOR on every rank to rank 0's host and a free port, as host:port";
 
   /** Null if nothing launched this process as a rank. */
-  public static @Nullable LauncherEnvironment detect(Variables variables) {
+  static @Nullable LauncherEnvironment detect(Variables variables) {
     LauncherEnvironment found = explicit(variables);
     if (found == null) {
       found = fromLauncher(variables);
@@ -198,7 +198,7 @@ public record LauncherEnvironment(
         variables.integer(rankName, 0, 0, size - 1), size, none, "", null);
   }
 
-  public static IllegalArgumentException halfSet(@Nullable String set, String unset) {
+  static IllegalArgumentException halfSet(@Nullable String set, String unset) {
     return new IllegalArgumentException(
         set + " is set, but " + unset + " is not; set both, or neither for a group of one");
   }

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * of their frames. In a rendezvous, every rank tells rank 0 its id and address, and gets those of
  * all the others. Apart from {@link #join}, it runs on the event loop.
  */
-public abstract class Rendezvous {
+abstract class Rendezvous {
   /** Frames to the coordinator. */
   static final int REGISTER = 1;
 
@@ -42,7 +42,7 @@ public abstract class Rendezvous {
    * @param chosen the address that the settings tell it to advertise, if any
    * @param limit how long it waits for the others
    */
-  public record Setup(
+  record Setup(
       EventLoop loop,
       JobToken token,
       LauncherEnvironment launch,
@@ -68,7 +68,7 @@ public abstract class Rendezvous {
   abstract void release();
 
   /** Blocks until the job has formed. */
-  public final RendezvousResult join() {
+  final RendezvousResult join() {
     loop.execute(
         () -> {
           loop.watchMemory((cause, lasting) -> failForShortage(cause), 0);
@@ -118,7 +118,7 @@ public abstract class Rendezvous {
 
   final void succeed(Membership membership, Acceptor acceptor) {
     release();
-    result.complete(new RendezvousResult(membership, acceptor));
+    result.complete(new RendezvousResult(loop, setup.token(), membership, acceptor));
   }
 
   final void fail(RuntimeException failure) {

@@ -22,8 +22,7 @@ import org.jspecify.annotations.Nullable;
  * The rendezvous as every rank but 0 sees it: it registers its id and address with the coordinator,
  * and waits for the list of members.
  */
-public final class RendezvousClient extends Rendezvous
-    implements Connector.Outcome, FramedSocket.Handler {
+final class RendezvousClient extends Rendezvous implements Connector.Outcome, FramedSocket.Handler {
   private static final long LAST_ANSWER_NANOS = TimeUnit.SECONDS.toNanos(5);
   private static final long SHORTEST_POLL = TimeUnit.MILLISECONDS.toNanos(5);
   private static final long LONGEST_POLL = TimeUnit.MILLISECONDS.toNanos(250);
@@ -35,7 +34,7 @@ public final class RendezvousClient extends Rendezvous
   private @Nullable FramedSocket coordinator;
   private @Nullable Acceptor acceptor;
 
-  public RendezvousClient(Setup setup) {
+  RendezvousClient(Setup setup) {
     super(setup);
   }
 

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * The rendezvous as rank 0, the coordinator, sees it: it collects every rank's id and address, and
  * sends the list to all. It frees its port as soon as the job has formed, for the next job to use.
  */
-public final class RendezvousServer extends Rendezvous {
+final class RendezvousServer extends Rendezvous {
   /** A job that has just ended may hold the port a moment longer. */
   private static final int BIND_TRIES = 20;
 
@@ -41,7 +41,7 @@ public final class RendezvousServer extends Rendezvous {
   private @Nullable PortFile portFile;
   private int binds;
 
-  public RendezvousServer(Setup setup) {
+  RendezvousServer(Setup setup) {
     super(setup);
   }
 

@@ -17,7 +17,7 @@ public final class StartupErrors {
         "rank " + rank + " was interrupted during start-up", List.of(rank));
   }
 
-  public static WeftException cannotStart(int rank, Throwable cause) {
+  static WeftException cannotStart(int rank, Throwable cause) {
     WeftException failure =
         new WeftException(
             "rank " + rank + " cannot start: " + MessageFormats.reason(cause), List.of(rank));

@@ -34,7 +34,7 @@ public final class TokenSource {
   }
 
   /** The token of a rank that joins at a coordinator. It makes the token file if it needs one. */
-  public static JobToken load(Config config) throws IOException {
+  static JobToken load(Config config) throws IOException {
     String token = given(config);
     if (token != null) {
       return new JobToken(token);
@@ -46,7 +46,7 @@ public final class TokenSource {
   }
 
   /** The token in the settings, or null if it is unset or blank. */
-  public static @Nullable String given(Config config) throws IOException {
+  static @Nullable String given(Config config) throws IOException {
     String token;
     try {
       // An accessor that this package could call would be one that any program could call.

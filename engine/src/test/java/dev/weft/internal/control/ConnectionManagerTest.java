@@ -45,15 +45,8 @@ class ConnectionManagerTest {
 
     ConnectionManager start(long epoch, Member self, Member... members) {
       Membership membership = new Membership(7, epoch, List.of(members), self.id());
-      ConnectionManager manager =
-          new ConnectionManager(
-              loop,
-              token,
-              new RendezvousResult(membership, acceptor),
-              mailbox,
-              Duration.ofMinutes(1));
-      loop.execute(manager::open);
-      return manager;
+      RendezvousResult joined = new RendezvousResult(loop, token, membership, acceptor);
+      return ConnectionManager.start(joined, mailbox, Duration.ofMinutes(1));
     }
 
     @Override

@@ -1,4 +1,4 @@
-package dev.weft.internal.control;
+package dev.weft.internal.rendezvous;
 
 import dev.weft.Config;
 import dev.weft.SideChannel;
@@ -7,28 +7,18 @@ import dev.weft.internal.config.Variables;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
-import dev.weft.internal.rendezvous.AllGatherRendezvous;
-import dev.weft.internal.rendezvous.LauncherEnvironment;
-import dev.weft.internal.rendezvous.Rendezvous;
-import dev.weft.internal.rendezvous.RendezvousAddress;
-import dev.weft.internal.rendezvous.RendezvousClient;
-import dev.weft.internal.rendezvous.RendezvousResult;
-import dev.weft.internal.rendezvous.RendezvousServer;
-import dev.weft.internal.rendezvous.StartupErrors;
-import dev.weft.internal.rendezvous.TokenSource;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Joins the job that the settings describe, and starts this member's control connections. */
-final class ControlBootstrap {
-  private ControlBootstrap() {}
+/** Chooses the kind of rendezvous that the settings call for, and runs it. */
+public final class JobJoiner {
+  private JobJoiner() {}
 
   /** Blocks until the job has formed. Returns null for a job of one, which needs no connections. */
-  static @Nullable ConnectionManager join(
-      Config config, Settings settings, Mailbox mailbox, Duration limit, Duration liveness) {
+  public static @Nullable RendezvousResult join(Config config, Settings settings, Duration limit) {
     SideChannel channel = config.sideChannel().orElse(null);
     Variables variables = settings.launcherVariables();
     LauncherEnvironment launch = LauncherEnvironment.detect(variables);
@@ -59,18 +49,11 @@ final class ControlBootstrap {
       throw StartupErrors.cannotStart(rank, e);
     }
     try {
-      RendezvousResult result;
       if (channel != null) {
-        result = AllGatherRendezvous.exchange(channel, loop, token, given, launch, chosen);
-      } else {
-        var setup =
-            new Rendezvous.Setup(loop, token, Objects.requireNonNull(launch), chosen, limit);
-        result =
-            (launch.rank() == 0 ? new RendezvousServer(setup) : new RendezvousClient(setup)).join();
+        return AllGatherRendezvous.exchange(channel, loop, token, given, launch, chosen);
       }
-      ConnectionManager manager = new ConnectionManager(loop, token, result, mailbox, liveness);
-      loop.execute(manager::open);
-      return manager;
+      var setup = new Rendezvous.Setup(loop, token, Objects.requireNonNull(launch), chosen, limit);
+      return (rank == 0 ? new RendezvousServer(setup) : new RendezvousClient(setup)).join();
     } catch (RuntimeException | Error e) {
       loop.stop();
       throw e;
