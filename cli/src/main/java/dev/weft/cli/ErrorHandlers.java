@@ -1,4 +1,5 @@
 package dev.weft.cli;
+import dev.weft.cli.console.Errors;
 
 import java.util.List;
 import picocli.CommandLine;

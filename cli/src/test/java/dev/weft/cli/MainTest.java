@@ -1,4 +1,5 @@
 package dev.weft.cli;
+import dev.weft.cli.console.Errors;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -2,7 +2,6 @@ package dev.weft.topology;
 
 import dev.weft.internal.discovery.Gpus;
 import dev.weft.internal.discovery.PjrtDevices;
-import dev.weft.internal.discovery.Sysfs;
 import java.lang.System.Logger.Level;
 import java.nio.file.Path;
 import java.util.List;
@@ -46,7 +45,7 @@ public final class Discovery {
    * @return the GPUs, NUMA nodes and RDMA devices
    */
   public static Topology gpus() {
-    return onThisHost(Gpus.list(Sysfs.THIS_HOST));
+    return onThisHost(DiscoveredDevices.ofGpus(Gpus.list(), Sysfs.THIS_HOST));
   }
 
   /**
@@ -59,7 +58,7 @@ public final class Discovery {
    * @return the devices, and this host's NUMA nodes and RDMA devices
    */
   public static Topology attached(Path plugin, Map<String, ?> options) {
-    return onThisHost(PjrtDevices.attached(plugin, options));
+    return onThisHost(DiscoveredDevices.ofPlugin(PjrtDevices.attached(plugin, options)));
   }
 
   /**
@@ -73,7 +72,7 @@ public final class Discovery {
    * @return the devices
    */
   public static Topology described(Path plugin, String name, Map<String, ?> options) {
-    return Topology.of(PjrtDevices.described(plugin, name, options));
+    return Topology.of(DiscoveredDevices.ofPlugin(PjrtDevices.described(plugin, name, options)));
   }
 
   private static Topology onThisHost(List<Device> devices) {

@@ -1,8 +1,7 @@
 package dev.weft.cli.doctor;
 
 import dev.weft.Config;
-import dev.weft.cli.Errors;
-import dev.weft.cli.Main;
+import dev.weft.cli.console.Errors;
 import dev.weft.cli.launch.Jvm;
 import dev.weft.cli.launch.LaunchOptions;
 import dev.weft.internal.json.Json;
@@ -40,8 +39,9 @@ public final class DoctorCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     if (launch.startsRanks()) {
       List<String> arguments = json ? List.of("doctor", "--json") : List.of("doctor");
+      String mainClass = spec.root().userObject().getClass().getName();
       return launch.runOwnRanks(
-          Jvm.command(launch.jvmOptions(), List.of(), Main.class.getName(), arguments),
+          Jvm.command(launch.jvmOptions(), List.of(), mainClass, arguments),
           spec.commandLine().getErr());
     }
     launch.refuseJvmOptions();

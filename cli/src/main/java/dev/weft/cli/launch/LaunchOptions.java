@@ -1,7 +1,7 @@
 package dev.weft.cli.launch;
 
-import dev.weft.cli.Errors;
-import dev.weft.cli.Warnings;
+import dev.weft.cli.console.Errors;
+import dev.weft.cli.console.Warnings;
 import dev.weft.internal.config.Variables;
 import dev.weft.internal.rendezvous.OuterJob;
 import java.io.IOException;

@@ -2,8 +2,8 @@ package dev.weft.cli.launch;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.weft.cli.OutputLostException;
-import dev.weft.cli.Warnings;
+import dev.weft.cli.console.OutputLostException;
+import dev.weft.cli.console.Warnings;
 import java.io.File;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;

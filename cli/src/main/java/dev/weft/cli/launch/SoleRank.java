@@ -1,6 +1,6 @@
 package dev.weft.cli.launch;
 
-import dev.weft.cli.Warnings;
+import dev.weft.cli.console.Warnings;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;

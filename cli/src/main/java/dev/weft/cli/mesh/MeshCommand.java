@@ -1,6 +1,6 @@
 package dev.weft.cli.mesh;
 
-import dev.weft.cli.Warnings;
+import dev.weft.cli.console.Warnings;
 import dev.weft.internal.mesh.report.MeshSvg;
 import dev.weft.internal.mesh.report.MeshText;
 import dev.weft.mesh.DeviceMesh;

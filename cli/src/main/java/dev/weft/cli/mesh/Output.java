@@ -1,6 +1,6 @@
 package dev.weft.cli.mesh;
 
-import dev.weft.cli.InputFiles;
+import dev.weft.cli.console.InputFiles;
 import dev.weft.internal.io.AtomicFiles;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -1,6 +1,6 @@
 package dev.weft.cli.mesh;
 
-import dev.weft.cli.Warnings;
+import dev.weft.cli.console.Warnings;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;

@@ -1,6 +1,6 @@
 package dev.weft.cli.perf;
 
-import dev.weft.cli.InputFiles;
+import dev.weft.cli.console.InputFiles;
 import dev.weft.cli.launch.Jvm;
 import dev.weft.cli.launch.LaunchOptions;
 import java.io.IOException;

@@ -9,7 +9,7 @@ import com.sun.source.tree.Tree;
 import com.sun.source.util.JavacTask;
 import com.sun.source.util.TaskEvent;
 import com.sun.source.util.TaskListener;
-import dev.weft.cli.Errors;
+import dev.weft.cli.console.Errors;
 import dev.weft.cli.launch.Jvm;
 import java.io.File;
 import java.io.IOException;

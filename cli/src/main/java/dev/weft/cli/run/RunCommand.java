@@ -1,6 +1,6 @@
 package dev.weft.cli.run;
 
-import dev.weft.cli.Warnings;
+import dev.weft.cli.console.Warnings;
 import dev.weft.cli.launch.Executables;
 import dev.weft.cli.launch.Jvm;
 import dev.weft.cli.launch.LaunchOptions;

@@ -1,6 +1,6 @@
 package dev.weft.cli.trace;
 
-import dev.weft.cli.Warnings;
+import dev.weft.cli.console.Warnings;
 import dev.weft.cli.dump.DumpResponses;
 import dev.weft.internal.io.AtomicFiles;
 import dev.weft.internal.recorder.dump.DumpRequest;

@@ -1,7 +1,7 @@
 package dev.weft.cli.trace;
 
-import dev.weft.cli.Errors;
-import dev.weft.cli.Warnings;
+import dev.weft.cli.console.Errors;
+import dev.weft.cli.console.Warnings;
 import dev.weft.cli.dump.DumpSet;
 import dev.weft.internal.recorder.dump.TraceFolder;
 import java.io.PrintWriter;

@@ -2,7 +2,7 @@ package dev.weft.cli.trace;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.weft.cli.InputFiles;
+import dev.weft.cli.console.InputFiles;
 import dev.weft.cli.analysis.Timeline;
 import dev.weft.cli.dump.DumpSet;
 import dev.weft.internal.io.AtomicFiles;

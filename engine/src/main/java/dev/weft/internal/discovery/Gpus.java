@@ -5,7 +5,6 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import dev.weft.bindings.NativeLibrary;
 import dev.weft.bindings.generated.cuda.CudaDriver;
-import dev.weft.topology.Device;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -18,6 +17,16 @@ import java.util.stream.IntStream;
 public final class Gpus {
   private static final int TEXT_BYTES = 256;
 
+  /**
+   * One GPU.
+   *
+   * @param ordinal CUDA's number for it
+   * @param name its model
+   * @param pciAddress as sysfs spells it
+   * @param nvlinkPeers the ordinals of the GPUs that it reaches over NVLink
+   */
+  public record VisibleGpu(int ordinal, String name, String pciAddress, List<Integer> nvlinkPeers) {}
+
   private Gpus() {}
 
   /** {@return whether the driver's library is installed} */
@@ -26,7 +35,7 @@ public final class Gpus {
   }
 
   /** {@return one GPU or more} Otherwise it throws an {@link IllegalStateException}. */
-  public static List<Device> list(Sysfs sysfs) {
+  public static List<VisibleGpu> list() {
     Optional<String> problem =
         NativeLibrary.CUDA.problem(
             "cuInit",
@@ -38,7 +47,7 @@ public final class Gpus {
     if (problem.isPresent()) {
       throw new IllegalStateException(problem.get());
     }
-    List<Device.Builder> gpus = new ArrayList<>();
+    List<String> names = new ArrayList<>();
     List<String> addresses = new ArrayList<>();
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment number = arena.allocate(JAVA_INT);
@@ -50,27 +59,22 @@ public final class Gpus {
         check(CudaDriver.cuDeviceGet(number, ordinal), "cuDeviceGet");
         int handle = number.get(JAVA_INT, 0);
         check(CudaDriver.cuDeviceGetName(text, TEXT_BYTES, handle), "cuDeviceGetName");
-        Device.Builder gpu = Device.builder(ordinal, "gpu", text.getString(0)).processIndex(0);
+        names.add(text.getString(0));
         check(CudaDriver.cuDeviceGetPCIBusId(text, TEXT_BYTES, handle), "cuDeviceGetPCIBusId");
-        String address = sysfsSpelling(text.getString(0));
-        sysfs.numaNodeOf(address).ifPresent(gpu::numaNode);
-        gpus.add(gpu.pciAddress(address));
-        addresses.add(address);
+        addresses.add(sysfsSpelling(text.getString(0)));
       }
     }
-    if (gpus.isEmpty()) {
+    if (names.isEmpty()) {
       throw new IllegalStateException("the CUDA driver shows no GPU; check CUDA_VISIBLE_DEVICES");
     }
     NvLinks links = NvLinks.read();
-    for (int gpu = 0; gpu < gpus.size(); gpu++) {
+    List<VisibleGpu> gpus = new ArrayList<>();
+    for (int gpu = 0; gpu < names.size(); gpu++) {
       String own = addresses.get(gpu);
-      gpus.get(gpu)
-          .nvlinkPeers(
-              IntStream.range(0, gpus.size())
-                  .filter(peer -> links.joins(own, addresses.get(peer)))
-                  .toArray());
+      List<Integer> peers = IntStream.range(0, names.size()).filter(peer -> links.joins(own, addresses.get(peer))).boxed().toList();
+      gpus.add(new VisibleGpu(gpu, names.get(gpu), own, peers));
     }
-    return gpus.stream().map(Device.Builder::build).toList();
+    return gpus;
   }
 
   /** NVIDIA's libraries write capitals, and NVML a domain of eight digits. */

@@ -13,7 +13,6 @@ import dev.weft.bindings.generated.pjrt.PJRT_Device_GetDescription_Args;
 import dev.weft.bindings.generated.pjrt.PJRT_TopologyDescription_Create_Args;
 import dev.weft.bindings.generated.pjrt.PJRT_TopologyDescription_GetDeviceDescriptions_Args;
 import dev.weft.bindings.generated.pjrt.PJRT_TopologyDescription_PlatformName_Args;
-import dev.weft.topology.Device;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
@@ -25,10 +24,13 @@ import java.util.function.IntConsumer;
 
 /** Lists a PJRT plugin's devices as JAX shows them. */
 public final class PjrtDevices {
+  /** What a plugin says about one device. Each of its integer attributes is given as an array. */
+  public record Description(int id, String platform, String kind, int processIndex, Map<String, long[]> attributes) {}
+
   private PjrtDevices() {}
 
   /** {@return the devices of a client, which is destroyed again} */
-  public static List<Device> attached(Path file, Map<String, ?> options) {
+  public static List<Description> attached(Path file, Map<String, ?> options) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment values = NamedValues.encode(options, arena);
       PjrtPlugin plugin = new PjrtPlugin(file, arena);
@@ -49,7 +51,7 @@ public final class PjrtDevices {
   }
 
   /** {@return the devices of a named topology, which is destroyed again} */
-  public static List<Device> described(Path file, String name, Map<String, ?> given) {
+  public static List<Description> described(Path file, String name, Map<String, ?> given) {
     Map<String, ?> options = Libtpu.withDefaults(name, given);
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment values = NamedValues.encode(options, arena);
@@ -75,7 +77,7 @@ public final class PjrtDevices {
     }
   }
 
-  private static List<Device> devicesOfClient(PjrtPlugin plugin, MemorySegment client) {
+  private static List<Description> devicesOfClient(PjrtPlugin plugin, MemorySegment client) {
     MemorySegment name = plugin.callOn(PjrtFunction.CLIENT_PLATFORM, client);
     String platform =
         platform(
@@ -91,7 +93,7 @@ public final class PjrtDevices {
         .toList();
   }
 
-  private static List<Device> devicesOfTopology(PjrtPlugin plugin, MemorySegment topology) {
+  private static List<Description> devicesOfTopology(PjrtPlugin plugin, MemorySegment topology) {
     MemorySegment name = plugin.callOn(PjrtFunction.TOPOLOGY_PLATFORM, topology);
     String platform =
         platform(
@@ -106,39 +108,21 @@ public final class PjrtDevices {
         .toList();
   }
 
-  private static Device device(PjrtPlugin plugin, String platform, MemorySegment description) {
+  private static Description device(PjrtPlugin plugin, String platform, MemorySegment description) {
     MemorySegment kind = plugin.callOn(PjrtFunction.KIND, description);
-    Device.Builder device =
-        Device.builder(
-            PJRT_DeviceDescription_Id_Args.id(plugin.callOn(PjrtFunction.ID, description)),
-            platform,
-            NamedValues.text(
-                PJRT_DeviceDescription_Kind_Args.device_kind(kind),
-                PJRT_DeviceDescription_Kind_Args.device_kind_size(kind)));
-    device.processIndex(
-        PJRT_DeviceDescription_ProcessIndex_Args.process_index(
-            plugin.callOn(PjrtFunction.PROCESS_INDEX, description)));
+    MemorySegment id = plugin.callOn(PjrtFunction.ID, description);
+    MemorySegment process = plugin.callOn(PjrtFunction.PROCESS_INDEX, description);
     MemorySegment list = plugin.callOn(PjrtFunction.ATTRIBUTES, description);
-    Map<String, long[]> attributes =
+    return new Description(
+        PJRT_DeviceDescription_Id_Args.id(id),
+        platform,
+        NamedValues.text(
+            PJRT_DeviceDescription_Kind_Args.device_kind(kind),
+            PJRT_DeviceDescription_Kind_Args.device_kind_size(kind)),
+        PJRT_DeviceDescription_ProcessIndex_Args.process_index(process),
         NamedValues.integers(
             PJRT_DeviceDescription_Attributes_Args.attributes(list),
-            PJRT_DeviceDescription_Attributes_Args.num_attributes(list));
-    long[] coords = attributes.get("coords");
-    if (coords != null) {
-      device.coords(Arrays.stream(coords).mapToInt(Math::toIntExact).toArray());
-    }
-    copyIndex(attributes, "core_on_chip", device::coreOnChip);
-    copyIndex(attributes, "slice_index", device::sliceIndex);
-    copyIndex(attributes, "numa_node", device::numaNode);
-    return device.build();
-  }
-
-  /** A negative index is a plugin's way to say that it does not know. */
-  private static void copyIndex(Map<String, long[]> attributes, String name, IntConsumer setter) {
-    long[] value = attributes.get(name);
-    if (value != null && value.length == 1 && value[0] >= 0) {
-      setter.accept(Math.toIntExact(value[0]));
-    }
+            PJRT_DeviceDescription_Attributes_Args.num_attributes(list)));
   }
 
   /** JAX renames the GPU platforms, and the layouts go by its names. */

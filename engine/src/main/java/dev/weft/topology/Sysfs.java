@@ -1,4 +1,4 @@
-package dev.weft.internal.discovery;
+package dev.weft.topology;
 
 import dev.weft.topology.Topology.NumaNode;
 import dev.weft.topology.Topology.RdmaDevice;
@@ -18,8 +18,8 @@ import java.util.stream.Stream;
  *
  * @param root where sysfs is mounted
  */
-public record Sysfs(Path root) {
-  public static final Sysfs THIS_HOST = new Sysfs(Path.of("/sys"));
+record Sysfs(Path root) {
+  static final Sysfs THIS_HOST = new Sysfs(Path.of("/sys"));
 
   private static final Pattern MEMORY = Pattern.compile("MemTotal:\\s+(\\d{1,15}) kB");
   private static final String PCI_ADDRESS =
@@ -27,7 +27,7 @@ public record Sysfs(Path root) {
   private static final String NUMBER = "\\d{1,9}";
 
   /** {@return the NUMA nodes, by number} */
-  public List<NumaNode> numaNodes() {
+  List<NumaNode> numaNodes() {
     return entries(root.resolve("devices/system/node"), "node" + NUMBER).stream()
         .map(Sysfs::node)
         .sorted(Comparator.comparingInt(NumaNode::id))
@@ -35,7 +35,7 @@ public record Sysfs(Path root) {
   }
 
   /** {@return the RDMA devices, by name} */
-  public List<RdmaDevice> rdmaDevices() {
+  List<RdmaDevice> rdmaDevices() {
     return entries(root.resolve("class/infiniband"), ".+").stream().map(Sysfs::card).toList();
   }
 

@@ -1,4 +1,4 @@
-package dev.weft.cli;
+package dev.weft.cli.console;
 
 import dev.weft.WeftException;
 import dev.weft.internal.text.Printable;

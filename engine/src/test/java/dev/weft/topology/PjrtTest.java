@@ -1,4 +1,4 @@
-package dev.weft.internal.discovery;
+package dev.weft.topology;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
@@ -7,9 +7,6 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.weft.bindings.NativeTools;
 import dev.weft.mesh.DeviceMesh;
 import dev.weft.mesh.MeshShape;
-import dev.weft.topology.Device;
-import dev.weft.topology.Discovery;
-import dev.weft.topology.Topology;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -38,7 +35,7 @@ class PjrtTest {
   }
 
   private String probe(Map<String, String> variables, String... requests) throws Exception {
-    return NativeTools.runJava(folder, variables, Probe.class, requests).succeeded();
+    return NativeTools.runJava(folder, variables, DiscoveryProgram.class, requests).succeeded();
   }
 
   @Test
@@ -47,7 +44,7 @@ class PjrtTest {
     String output =
         probe(Map.of("TPU_SKIP_MDS_QUERY", "0"), "v5p:2x2x1 " + plugin, "v5e:1x1 " + plugin);
 
-    assertThat(Probe.topologyIn(output).devices()).isEqualTo(DEVICES);
+    assertThat(DiscoveryProgram.topologyIn(output).devices()).isEqualTo(DEVICES);
     assertThat(output)
         .containsOnlyOnce("initialised")
         .containsSubsequence(
@@ -69,7 +66,7 @@ class PjrtTest {
     String output =
         probe(Map.of("TPU_LIBRARY_PATH", plugin.toString()), "local", "attached " + plugin);
 
-    assertThat(Probe.topologyIn(output).devices()).isEqualTo(DEVICES);
+    assertThat(DiscoveryProgram.topologyIn(output).devices()).isEqualTo(DEVICES);
     assertThat(output)
         .contains("text='hello'", "number=1099511627776", "list=2;3;", "ratio=0.50", "flag=true")
         .containsSubsequence("freed client", "freed client");
@@ -111,8 +108,8 @@ class PjrtTest {
     String plugin = System.getenv("WEFT_TEST_PJRT_PLUGIN");
     assumeTrue(plugin != null, "WEFT_TEST_PJRT_PLUGIN does not name xla_cuda_plugin.so");
     Topology topology =
-        Probe.topologyIn(
-            NativeTools.run(NativeTools.javaCommand(Probe.class, "cuda " + plugin), Map.of())
+        DiscoveryProgram.topologyIn(
+            NativeTools.run(NativeTools.javaCommand(DiscoveryProgram.class, "cuda " + plugin), Map.of())
                 .succeeded());
 
     assertThat(topology.devices()).hasSize(8);

@@ -1,9 +1,8 @@
-package dev.weft.internal.discovery;
+package dev.weft.topology;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weft.bindings.NativeTools;
-import dev.weft.topology.Device;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -23,7 +22,7 @@ class GpusTest {
 
   private String probe(String variable, String... requests) throws Exception {
     Map<String, String> variables = Map.of(variable, "1", "TPU_LIBRARY_PATH", "");
-    return NativeTools.runJava(folder, variables, Probe.class, requests).succeeded();
+    return NativeTools.runJava(folder, variables, DiscoveryProgram.class, requests).succeeded();
   }
 
   private static Device.Builder gpu(int id, char letter) {
@@ -38,7 +37,7 @@ class GpusTest {
     Files.writeString(inSysfs.resolve("numa_node"), "3\n");
     String output = probe("HEALTHY", "gpus " + folder);
 
-    assertThat(Probe.topologyIn(output).devices())
+    assertThat(DiscoveryProgram.topologyIn(output).devices())
         .containsExactly(
             gpu(0, 'E').build(),
             gpu(1, 'D').nvlinkPeers(2).build(),
@@ -52,7 +51,7 @@ class GpusTest {
   void withoutNvmlTheGpusComeWithAWarning() throws Exception {
     String output = probe("NO_NVML", "local");
 
-    assertThat(Probe.topologyIn(output).devices())
+    assertThat(DiscoveryProgram.topologyIn(output).devices())
         .hasSize(5)
         .allMatch(gpu -> gpu.nvlinkPeers().isEmpty());
     assertThat(output).contains("NVLink peers are left out", "Driver Not Loaded");
@@ -62,7 +61,7 @@ class GpusTest {
   void withoutGpusTheHostIsOneCpuDevice() throws Exception {
     String output = probe("NO_GPU", "local", "gpus " + folder);
 
-    assertThat(Probe.topologyIn(output).devices())
+    assertThat(DiscoveryProgram.topologyIn(output).devices())
         .extracting(Device::platform)
         .containsExactly("cpu");
     assertThat(output)

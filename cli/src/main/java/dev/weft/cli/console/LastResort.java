@@ -1,4 +1,4 @@
-package dev.weft.cli;
+package dev.weft.cli.console;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 

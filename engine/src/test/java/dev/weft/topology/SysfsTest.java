@@ -1,4 +1,4 @@
-package dev.weft.internal.discovery;
+package dev.weft.topology;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,7 +1,6 @@
-package dev.weft.internal.discovery;
+package dev.weft.topology;
+import dev.weft.internal.discovery.Gpus;
 
-import dev.weft.topology.Discovery;
-import dev.weft.topology.Topology;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -11,14 +10,14 @@ import java.util.Map;
  * Each argument is one request: {@code local}, {@code gpus SYSFS}, {@code attached PLUGIN}, {@code
  * cuda PLUGIN} or {@code NAME PLUGIN}.
  */
-final class Probe {
+final class DiscoveryProgram {
   private static final Map<String, ?> ALL_TYPES =
       Map.of(
           "text", "hello", "number", 1L << 40, "list", List.of(2, 3), "ratio", 0.5, "flag", true);
   private static final Map<String, ?> CUDA_TARGET =
       Map.of("topology", "1x2x4", "target_config", "device_description_str: \"NVIDIA H100\"");
 
-  private Probe() {}
+  private DiscoveryProgram() {}
 
   public static void main(String[] requests) {
     for (String request : requests) {
@@ -33,14 +32,14 @@ final class Probe {
   private static Topology answer(String[] words) {
     return switch (words[0]) {
       case "local" -> Discovery.local();
-      case "gpus" -> Topology.of(Gpus.list(new Sysfs(Path.of(words[1]))));
+      case "gpus" -> Topology.of(DiscoveredDevices.ofGpus(Gpus.list(), new Sysfs(Path.of(words[1]))));
       case "attached" -> Discovery.attached(Path.of(words[1]), ALL_TYPES);
       case "cuda" -> Discovery.described(Path.of(words[1]), "any", CUDA_TARGET);
       default -> Discovery.described(Path.of(words[1]), words[0], Map.of());
     };
   }
 
-  /** The first topology in a probe's output. */
+  /** The first topology in this program's output. */
   static Topology topologyIn(String output) {
     return Topology.parse(output.substring(output.indexOf("{\n"), output.indexOf("\n}\n") + 2));
   }

@@ -1,4 +1,4 @@
-package dev.weft.cli;
+package dev.weft.cli.console;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;

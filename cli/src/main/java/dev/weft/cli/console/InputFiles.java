@@ -1,4 +1,4 @@
-package dev.weft.cli;
+package dev.weft.cli.console;
 
 import dev.weft.internal.config.Settings;
 import java.io.IOException;
