@@ -4,23 +4,21 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
-import dev.weft.internal.json.Json;
+import dev.weft.internal.json.JsonFormat;
 import java.io.IOException;
 import java.io.InputStream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads JSON into the same nodes, and under the same limits, as {@link PickleReader}. */
 final class JsonReader {
-  private static final JsonFactory FACTORY = new JsonFactory();
-
   private JsonReader() {}
 
   static @Nullable Object read(InputStream in) throws BadDumpException, IOException {
-    try (JsonParser parser = FACTORY.createParser(in)) {
+    try (JsonParser parser = JsonFormat.parser(in)) {
       try {
         return document(parser);
       } catch (JsonProcessingException e) {
-        throw new BadDumpException(Json.explain(e, parser));
+        throw new BadDumpException(JsonFormat.explain(e, parser));
       }
     }
   }

@@ -1,47 +1,27 @@
 package dev.weft.internal.config;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonLocation;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.StreamReadFeature;
-import com.fasterxml.jackson.core.json.JsonReadFeature;
+import dev.weft.internal.json.Json;
 import dev.weft.internal.text.Printable;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
-/** Parses the three shapes of a device matrix file: rows, a list of hosts, or a whole hostfile. */
+/** Reads the three shapes of a device matrix file: rows, a list of hosts, or a whole hostfile. */
 final class DeviceMatrixReader {
-  private final JsonParser json;
   private final String source;
 
-  private DeviceMatrixReader(JsonParser json, String source) {
-    this.json = json;
+  private DeviceMatrixReader(String source) {
     this.source = source;
   }
 
   static List<List<List<String>>> read(Path file, String source) {
-    JsonFactory factory =
-        JsonFactory.builder()
-            .enable(JsonReadFeature.ALLOW_TRAILING_COMMA)
-            .enable(JsonReadFeature.ALLOW_JAVA_COMMENTS)
-            .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
-            .build();
-    // From bytes, the parser finds the encoding and skips a byte order mark.
-    try (InputStream bytes = Files.newInputStream(file);
-        JsonParser json = factory.createParser(bytes)) {
-      return new DeviceMatrixReader(json, source).document();
-    } catch (JsonProcessingException e) {
-      JsonLocation at = e.getLocation();
-      String line = at == null ? "" : " at line " + at.getLineNr();
-      throw new IllegalArgumentException(
-          source + " is not valid JSON" + line + ": " + Printable.of(e.getOriginalMessage()), e);
+    try {
+      return new DeviceMatrixReader(source).rows(Json.readOr(file, source, Map.of()));
     } catch (NoSuchFileException e) {
       throw new IllegalArgumentException(
           source + " does not exist; every host needs its own copy of the file", e);
@@ -51,34 +31,20 @@ final class DeviceMatrixReader {
     }
   }
 
-  private List<List<List<String>>> document() throws IOException {
-    List<List<List<String>>> rows = List.of();
-    JsonToken first = json.nextToken();
-    if (first == JsonToken.START_ARRAY) {
-      rows = rows();
-    } else if (first == JsonToken.START_OBJECT && skipToList("hosts")) {
-      rows = rows();
-      skipRestOfObject();
-    } else {
+  private List<List<List<String>>> rows(@Nullable Object document) {
+    Object list = document instanceof Map<?, ?> hostfile ? hostfile.get("hosts") : document;
+    if (!(list instanceof List<?> entries)) {
       throw wrong("it must be a list of rows, or a hostfile with a list of \"hosts\"");
     }
-    if (json.nextToken() != null) {
-      throw wrong("more text follows the matrix; remove it");
-    }
-    return rows;
-  }
-
-  private List<List<List<String>>> rows() throws IOException {
     List<List<List<String>>> rows = new ArrayList<>();
-    while (json.nextToken() != JsonToken.END_ARRAY) {
+    for (Object entry : entries) {
       int rank = rows.size();
-      if (json.currentToken() == JsonToken.START_ARRAY) {
-        rows.add(row(rank));
-      } else if (json.currentToken() != JsonToken.START_OBJECT) {
-        throw wrong("row " + rank + " is " + json.getText() + "; it must be a list of cells");
-      } else if (skipToList("rdma")) {
-        rows.add(row(rank));
-        skipRestOfObject();
+      if (entry instanceof List<?> cells) {
+        rows.add(row(rank, cells));
+      } else if (!(entry instanceof Map<?, ?> host)) {
+        throw wrong("row " + rank + " is " + entry + "; it must be a list of cells");
+      } else if (host.get("rdma") instanceof List<?> cells) {
+        rows.add(row(rank, cells));
       } else {
         throw wrong("host " + rank + " has no \"rdma\" list; give it its row of the matrix");
       }
@@ -86,58 +52,33 @@ final class DeviceMatrixReader {
     return rows;
   }
 
-  private List<List<String>> row(int rank) throws IOException {
-    List<List<String>> cells = new ArrayList<>();
-    while (json.nextToken() != JsonToken.END_ARRAY) {
-      List<String> devices = new ArrayList<>();
-      if (json.currentToken() == JsonToken.START_ARRAY) {
-        while (json.nextToken() != JsonToken.END_ARRAY) {
-          devices.add(name(rank, cells.size()));
-        }
-      } else if (json.currentToken() != JsonToken.VALUE_NULL) {
-        devices.add(name(rank, cells.size()));
-      }
-      cells.add(List.copyOf(devices));
+  private List<List<String>> row(int rank, List<?> cells) {
+    List<List<String>> row = new ArrayList<>();
+    for (Object cell : cells) {
+      int peer = row.size();
+      List<?> names =
+          switch (cell) {
+            case null -> List.of();
+            case List<?> several -> several;
+            default -> List.of(cell);
+          };
+      row.add(names.stream().map(name -> name(name, rank, peer)).toList());
     }
-    return List.copyOf(cells);
+    return List.copyOf(row);
   }
 
-  private String name(int rank, int peer) throws IOException {
-    boolean text = json.currentToken() == JsonToken.VALUE_STRING;
-    if (!text || json.getText().isBlank()) {
-      throw wrong(
-          DeviceMatrix.cell(rank, peer)
-              + " holds "
-              + (text ? "an empty name" : json.getText())
-              + "; write null, a device's name in quotes, or a list of names");
+  private String name(@Nullable Object value, int rank, int peer) {
+    if (value instanceof String name && !name.isBlank()) {
+      return name.strip();
     }
-    return json.getText().strip();
-  }
-
-  /** Moves to the start of the current object's list of that name, if it has one. */
-  private boolean skipToList(String key) throws IOException {
-    while (json.nextToken() == JsonToken.FIELD_NAME) {
-      boolean wanted = json.currentName().equals(key);
-      if (json.nextToken() == JsonToken.START_ARRAY && wanted) {
-        return true;
-      }
-      json.skipChildren();
-    }
-    return false;
-  }
-
-  private void skipRestOfObject() throws IOException {
-    while (json.nextToken() != JsonToken.END_OBJECT) {
-      json.skipChildren();
-    }
+    throw wrong(
+        DeviceMatrix.cell(rank, peer)
+            + " holds "
+            + (value instanceof String ? "an empty name" : Json.compact(value))
+            + "; write null, a device's name in quotes, or a list of names");
   }
 
   private IllegalArgumentException wrong(String reason) {
-    return new IllegalArgumentException(
-        source
-            + " is wrong at line "
-            + json.currentTokenLocation().getLineNr()
-            + ": "
-            + Printable.of(reason));
+    return new IllegalArgumentException(source + " is wrong: " + Printable.of(reason));
   }
 }

@@ -21,16 +21,12 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Strict JSON as plain values: {@code Map<String, Object>} in the document's order, {@code List},
- * {@code String}, {@code Long} ({@code BigInteger} beyond it), {@code Double}, {@code Boolean} and
- * null. UTF-8, UTF-16 and UTF-32 are recognised, with or without a byte order mark.
+ * Reads and writes JSON as plain values: {@code Map<String, Object>} in the document's order, {@code List},
+ * {@code String}, {@code Long} ({@code BigInteger} beyond it), {@code Double}, {@code Boolean} and null. An
+ * object in which a key appears twice is refused. {@link JsonFormat} says what text is accepted.
  */
 public final class Json {
   private static final int MOST_BYTES = 64 << 20;
-  private static final JsonFactory FACTORY =
-      JsonFactory.builder()
-          .streamReadConstraints(StreamReadConstraints.builder().maxNestingDepth(64).build())
-          .build();
 
   private Json() {}
 
@@ -39,12 +35,8 @@ public final class Json {
     if (Files.isDirectory(file)) {
       throw new JsonException(file + " is a folder; name a JSON file");
     }
-    try (InputStream in = Files.newInputStream(file)) {
-      byte[] bytes = in.readNBytes(MOST_BYTES + 1);
-      if (bytes.length > MOST_BYTES) {
-        throw new JsonException(file + " is larger than " + (MOST_BYTES >> 20) + " MiB");
-      }
-      return parse(bytes, file.toString());
+    try {
+      return parse(load(file, file.toString()), file.toString());
     } catch (NoSuchFileException e) {
       throw new JsonException(file + " does not exist");
     } catch (AccessDeniedException e) {
@@ -54,13 +46,19 @@ public final class Json {
     }
   }
 
+  /**
+   * Reads a file for a caller that has its own words for a file that is missing or empty.
+   *
+   * @param source what a {@link JsonException} calls the file
+   * @param ifEmpty the result for a file that holds no value
+   */
+  public static @Nullable Object readOr(Path file, String source, Object ifEmpty) throws IOException {
+    return document(load(file, source), source, ifEmpty);
+  }
+
   /** Parses a document; {@code source} is what a {@link JsonException} calls it. */
   public static @Nullable Object parse(byte[] bytes, String source) {
-    try (JsonParser parser = FACTORY.createParser(bytes)) {
-      return document(parser, source);
-    } catch (IOException e) {
-      throw new JsonException(source + " is not JSON text: " + e.getMessage());
-    }
+    return document(bytes, source, null);
   }
 
   /** Parses a document; {@code source} is what a {@link JsonException} calls it. */
@@ -90,34 +88,41 @@ public final class Json {
     };
   }
 
-  /** Jackson's complaint with its place, and without the hints that are meant for programmers. */
-  public static String explain(JsonProcessingException failure, JsonParser parser) {
-    JsonLocation where = failure.getLocation();
-    String problem =
-        failure instanceof JsonEOFException
-                || failure.getOriginalMessage().startsWith("Unexpected end-of-input")
-            ? "the text ends too early"
-            : failure
-                .getOriginalMessage()
-                .replaceAll("(?s)\\s*\\((for |start marker|not recognized as one since).*", "")
-                .replaceAll("(?s): enable `.*", "")
-                .replaceAll(", from `[^`]*`", "");
-    return place(where == null ? parser.currentLocation() : where) + ": " + problem;
+  private static byte[] load(Path file, String source) throws IOException {
+    try (InputStream in = Files.newInputStream(file)) {
+      byte[] bytes = in.readNBytes(MOST_BYTES + 1);
+      if (bytes.length > MOST_BYTES) {
+        throw new JsonException(source + " is larger than " + (MOST_BYTES >> 20) + " MiB");
+      }
+      return bytes;
+    }
   }
 
-  private static @Nullable Object document(JsonParser parser, String source) throws IOException {
-    try {
-      if (parser.nextToken() == null) {
-        throw new JsonException(source + " is empty; expected JSON");
+  /** Without {@code ifEmpty}, a text that holds no value is refused. */
+  private static @Nullable Object document(byte[] bytes, String source, @Nullable Object ifEmpty) {
+    try (JsonParser parser = JsonFormat.FACTORY.createParser(bytes)) {
+      try {
+        if (parser.nextToken() != null) {
+          return onlyValue(parser, source);
+        }
+      } catch (JsonProcessingException e) {
+        throw new JsonException(source + ", " + JsonFormat.explain(e, parser));
       }
-      Object value = value(parser, source);
-      if (parser.nextToken() != null) {
-        throw refusal(parser, source, "more text follows the end of the document");
-      }
-      return value;
-    } catch (JsonProcessingException e) {
-      throw new JsonException(source + ", " + explain(e, parser));
+    } catch (IOException e) {
+      throw new JsonException(source + " is not JSON text: " + e.getMessage());
     }
+    if (ifEmpty == null) {
+      throw new JsonException(source + " is empty; expected JSON");
+    }
+    return ifEmpty;
+  }
+
+  private static @Nullable Object onlyValue(JsonParser parser, String source) throws IOException {
+    Object value = value(parser, source);
+    if (parser.nextToken() != null) {
+      throw refusal(parser, source, "more text follows the end of the document");
+    }
+    return value;
   }
 
   private static @Nullable Object value(JsonParser parser, String source) throws IOException {
@@ -158,10 +163,6 @@ public final class Json {
   }
 
   private static JsonException refusal(JsonParser parser, String source, String problem) {
-    return new JsonException(source + ", " + place(parser.currentTokenLocation()) + ": " + problem);
-  }
-
-  private static String place(JsonLocation where) {
-    return "line " + where.getLineNr() + ", column " + where.getColumnNr();
+    return new JsonException(source + ", " + JsonFormat.place(parser.currentTokenLocation()) + ": " + problem);
   }
 }

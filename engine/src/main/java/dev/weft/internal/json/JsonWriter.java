@@ -25,53 +25,25 @@ import org.jspecify.annotations.Nullable;
  * and the infinities become null. The text is ASCII, so it survives any console.
  */
 public final class JsonWriter {
-  private static final JsonFactory FACTORY =
-      new JsonFactoryBuilder()
-          .characterEscapes(new WithDelete())
-          .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
-          .disable(StreamWriteFeature.AUTO_CLOSE_TARGET)
-          .build();
-
-  /** DEL is the one control character that JSON allows as it is. */
-  private static final class WithDelete extends CharacterEscapes {
-    private static final long serialVersionUID = 1;
-
-    private final int[] escapes = standardAsciiEscapesForJSON();
-
-    WithDelete() {
-      escapes[0x7f] = ESCAPE_STANDARD;
-    }
-
-    @Override
-    public int[] getEscapeCodesForAscii() {
-      return escapes;
-    }
-
-    @Override
-    public @Nullable SerializableString getEscapeSequence(int character) {
-      return null;
-    }
-  }
-
   private JsonWriter() {}
 
   /** Streams a value on one line, and leaves {@code out} open. */
   public static void write(@Nullable Object value, OutputStream out) throws IOException {
-    try (JsonGenerator json = FACTORY.createGenerator(out)) {
+    try (JsonGenerator json = JsonFormat.FACTORY.createGenerator(out)) {
       emit(value, json);
     }
   }
 
   /** Streams a value on one line, and leaves {@code out} open. */
   public static void write(@Nullable Object value, Writer out) throws IOException {
-    try (JsonGenerator json = FACTORY.createGenerator(out)) {
+    try (JsonGenerator json = JsonFormat.FACTORY.createGenerator(out)) {
       emit(value, json);
     }
   }
 
   static String text(@Nullable Object value, boolean pretty) {
     StringWriter out = new StringWriter();
-    try (JsonGenerator json = FACTORY.createGenerator(out)) {
+    try (JsonGenerator json = JsonFormat.FACTORY.createGenerator(out)) {
       if (pretty) {
         json.setPrettyPrinter(printer());
       }

@@ -1,4 +1,7 @@
 package dev.weft.internal.rendezvous;
+import org.jspecify.annotations.Nullable;
+import dev.weft.internal.json.JsonException;
+import dev.weft.internal.json.Json;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
@@ -14,44 +17,45 @@ import java.util.List;
 
 /** Reads the list of each rank's addresses that {@code mlx.launch} names in MLX_HOSTFILE. */
 public final class MlxHostfile {
+  private static final Object EMPTY = new Object();
+
   private MlxHostfile() {}
 
   /** Each rank's first address. The file is empty for a job of one. */
   public static List<RendezvousAddress.At> read(String file) {
-    try (InputStream bytes = Files.newInputStream(Path.of(file));
-        JsonParser json = new JsonFactory().createParser(bytes)) {
-      List<RendezvousAddress.At> ranks = new ArrayList<>();
-      if (json.nextToken() == null) {
-        return ranks;
-      }
-      boolean isList = json.currentToken() == JsonToken.START_ARRAY;
-      while (isList && json.nextToken() == JsonToken.START_ARRAY) {
-        ranks.add(row(json, file, ranks.size()));
-      }
-      if (ranks.isEmpty()
-          || json.currentToken() != JsonToken.END_ARRAY
-          || json.nextToken() != null) {
-        throw invalid(file, "it is not one list of lists");
-      }
-      return ranks;
-    } catch (JsonProcessingException e) {
-      throw invalid(file, "it is not JSON (" + e.getOriginalMessage() + ")");
+    Object document;
+    try {
+      document = Json.readOr(Path.of(file), "its text", EMPTY);
+    } catch (JsonException e) {
+      throw invalid(file, "it is not JSON (" + e.getMessage() + ")");
     } catch (IOException e) {
       throw invalid(file, "it cannot be read (" + e + ")");
     }
+    if (EMPTY.equals(document)) {
+      return List.of();
+    }
+    if (!(document instanceof List<?> rows) || rows.isEmpty()) {
+      throw invalid(file, "it is not one list of lists");
+    }
+    List<RendezvousAddress.At> ranks = new ArrayList<>();
+    for (Object row : rows) {
+      ranks.add(firstAddress(row, file, ranks.size()));
+    }
+    return ranks;
   }
 
-  private static RendezvousAddress.At row(JsonParser json, String file, int rank)
-      throws IOException {
-    List<RendezvousAddress.At> addresses = new ArrayList<>();
-    while (json.nextToken() == JsonToken.VALUE_STRING) {
-      addresses.add(
-          RendezvousAddress.At.parse(json.getText().strip(), "rank " + rank + " in MLX_HOSTFILE"));
+  private static RendezvousAddress.At firstAddress(@Nullable Object row, String file, int rank) {
+    if (!(row instanceof List<?> addresses)) {
+      throw invalid(file, "it is not one list of lists");
     }
-    if (addresses.isEmpty() || json.currentToken() != JsonToken.END_ARRAY) {
+    if (addresses.isEmpty() || !addresses.stream().allMatch(String.class::isInstance)) {
       throw invalid(file, "the entry for rank " + rank + " is not a list of addresses");
     }
-    return addresses.getFirst();
+    String source = "rank " + rank + " in MLX_HOSTFILE";
+    return addresses.stream()
+        .map(address -> RendezvousAddress.At.parse(String.valueOf(address).strip(), source))
+        .toList()
+        .getFirst();
   }
 
   private static IllegalArgumentException invalid(String file, String problem) {

@@ -78,7 +78,7 @@ final class DeviceMatrixTest {
           {"backend": "jaccl"}                        | a hostfile with a list of "hosts"
           []                                          | no rows
           ''                                          | must be a list of rows
-          [[null, "a"], ["b", null]                   | not valid JSON at line 1
+          [[null, "a"], ["b", null]                   | line 1, column 26: the text ends too early
           [[null]] [[null]]                           | more text follows
           """)
   void namesTheFault(String text, String words) throws IOException {

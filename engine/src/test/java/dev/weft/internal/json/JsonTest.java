@@ -27,6 +27,12 @@ class JsonTest {
   }
 
   @Test
+  void readsCommentsAndTrailingCommas() {
+    assertThat(Json.parse("// lab\n{\"a\": [1, /* two */ 2,],}", "f"))
+        .isEqualTo(Map.of("a", List.of(1L, 2L)));
+  }
+
+  @Test
   void keepsLargeIntegersExact() {
     assertThat(Json.parse("[9007199254740993, 18446744073709551616, null]", "f"))
         .isEqualTo(Arrays.asList(9007199254740993L, BigInteger.TWO.pow(64), null));
@@ -39,6 +45,8 @@ class JsonTest {
         "{\"a\": 1, \"a\": 2}|f, line 1, column 10: the key \"a\" appears twice; keep one",
         "[1] [2]|f, line 1, column 5: more text follows the end of the document",
         "{\"a\": [1|f, line 1, column 9: the text ends too early",
+        "[1,|f, line 1, column 4: the text ends too early",
+        "[\"a|f, line 1, column 4: the text ends too early",
         "' '|f is empty; expected JSON"
       })
   void refusalsNameThePlace(String text, String message) {
@@ -47,7 +55,7 @@ class JsonTest {
 
   @Test
   void refusalsLeaveOutHintsForProgrammers() {
-    for (String text : List.of("[NaN]", "// c\n1", "[1}", "[".repeat(100))) {
+    for (String text : List.of("[NaN]", "[+1]", "[1}", "[".repeat(100))) {
       assertThatThrownBy(() -> Json.parse(text, "f"))
           .hasMessageStartingWith("f, line 1")
           .hasMessageNotContainingAny("`", "Feature");
