@@ -1,6 +1,6 @@
 package dev.weft.cli;
-import dev.weft.cli.console.Errors;
 
+import dev.weft.cli.console.Errors;
 import java.util.List;
 import picocli.CommandLine;
 import picocli.CommandLine.ExecutionException;

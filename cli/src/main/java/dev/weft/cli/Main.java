@@ -1,8 +1,8 @@
 package dev.weft.cli;
-import dev.weft.cli.console.LastResort;
-import dev.weft.cli.console.Errors;
-import dev.weft.cli.console.StandardStreams;
 
+import dev.weft.cli.console.Errors;
+import dev.weft.cli.console.LastResort;
+import dev.weft.cli.console.StandardStreams;
 import dev.weft.cli.doctor.DoctorCommand;
 import dev.weft.cli.mesh.MeshCommand;
 import dev.weft.cli.mesh.TopologyCommand;

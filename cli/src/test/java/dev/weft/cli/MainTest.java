@@ -1,9 +1,9 @@
 package dev.weft.cli;
-import dev.weft.cli.console.Errors;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weft.PeerLostException;
+import dev.weft.cli.console.Errors;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;

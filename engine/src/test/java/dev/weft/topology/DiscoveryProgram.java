@@ -1,6 +1,6 @@
 package dev.weft.topology;
-import dev.weft.internal.discovery.Gpus;
 
+import dev.weft.internal.discovery.Gpus;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -32,7 +32,8 @@ final class DiscoveryProgram {
   private static Topology answer(String[] words) {
     return switch (words[0]) {
       case "local" -> Discovery.local();
-      case "gpus" -> Topology.of(DiscoveredDevices.ofGpus(Gpus.list(), new Sysfs(Path.of(words[1]))));
+      case "gpus" ->
+          Topology.of(DiscoveredDevices.ofGpus(Gpus.list(), new Sysfs(Path.of(words[1]))));
       case "attached" -> Discovery.attached(Path.of(words[1]), ALL_TYPES);
       case "cuda" -> Discovery.described(Path.of(words[1]), "any", CUDA_TARGET);
       default -> Discovery.described(Path.of(words[1]), words[0], Map.of());

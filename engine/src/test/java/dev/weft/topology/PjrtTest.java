@@ -109,7 +109,8 @@ class PjrtTest {
     assumeTrue(plugin != null, "WEFT_TEST_PJRT_PLUGIN does not name xla_cuda_plugin.so");
     Topology topology =
         DiscoveryProgram.topologyIn(
-            NativeTools.run(NativeTools.javaCommand(DiscoveryProgram.class, "cuda " + plugin), Map.of())
+            NativeTools.run(
+                    NativeTools.javaCommand(DiscoveryProgram.class, "cuda " + plugin), Map.of())
                 .succeeded());
 
     assertThat(topology.devices()).hasSize(8);

@@ -2,20 +2,16 @@ package dev.weft.cli.perf;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
-import java.math.BigDecimal;
+import dev.weft.internal.text.ByteSizes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The words and sizes that users type, in nccl-tests' spelling and in Weft's. */
 final class PerfNames {
-  private static final Pattern SIZE =
-      Pattern.compile("(\\d+(?:\\.\\d+)?) *(?:([kmgt])(?:i?b)?|b)?", Pattern.CASE_INSENSITIVE);
-  private static final BigDecimal LARGEST = BigDecimal.valueOf(1L << 50);
+  private static final long LARGEST = 1L << 50;
 
   private PerfNames() {}
 
@@ -53,18 +49,11 @@ final class PerfNames {
   }
 
   static long size(String flag, String text) {
-    Matcher parts = SIZE.matcher(text.strip());
-    if (parts.matches()) {
-      String unit = parts.group(2);
-      int power = unit == null ? 0 : 1 + "kmgt".indexOf(unit.toLowerCase(Locale.ROOT));
-      BigDecimal amount = new BigDecimal(parts.group(1));
-      BigDecimal bytes = amount.multiply(BigDecimal.valueOf(1L << (10 * power)));
-      if ((power > 0 || amount.scale() == 0) && bytes.compareTo(LARGEST) <= 0) {
-        return bytes.longValue();
-      }
-    }
-    throw new IllegalArgumentException(
-        flag + " is '" + text + "'; give a size in bytes, such as 8, 64K, 1.5M or 2G");
+    return ByteSizes.parse(text, LARGEST)
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    flag + " is '" + text + "'; give a size in bytes, such as 8, 64K, 1.5M or 2G"));
   }
 
   private static <E extends Enum<E>> List<E> findAll(

@@ -2,8 +2,8 @@ package dev.weft.cli.trace;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.weft.cli.console.InputFiles;
 import dev.weft.cli.analysis.Timeline;
+import dev.weft.cli.console.InputFiles;
 import dev.weft.cli.dump.DumpSet;
 import dev.weft.internal.io.AtomicFiles;
 import java.io.IOException;

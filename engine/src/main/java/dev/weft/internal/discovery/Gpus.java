@@ -25,7 +25,8 @@ public final class Gpus {
    * @param pciAddress as sysfs spells it
    * @param nvlinkPeers the ordinals of the GPUs that it reaches over NVLink
    */
-  public record VisibleGpu(int ordinal, String name, String pciAddress, List<Integer> nvlinkPeers) {}
+  public record VisibleGpu(
+      int ordinal, String name, String pciAddress, List<Integer> nvlinkPeers) {}
 
   private Gpus() {}
 
@@ -71,7 +72,11 @@ public final class Gpus {
     List<VisibleGpu> gpus = new ArrayList<>();
     for (int gpu = 0; gpu < names.size(); gpu++) {
       String own = addresses.get(gpu);
-      List<Integer> peers = IntStream.range(0, names.size()).filter(peer -> links.joins(own, addresses.get(peer))).boxed().toList();
+      List<Integer> peers =
+          IntStream.range(0, names.size())
+              .filter(peer -> links.joins(own, addresses.get(peer)))
+              .boxed()
+              .toList();
       gpus.add(new VisibleGpu(gpu, names.get(gpu), own, peers));
     }
     return gpus;

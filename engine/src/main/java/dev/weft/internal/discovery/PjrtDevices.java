@@ -17,15 +17,14 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.function.IntConsumer;
 
 /** Lists a PJRT plugin's devices as JAX shows them. */
 public final class PjrtDevices {
   /** What a plugin says about one device. Each of its integer attributes is given as an array. */
-  public record Description(int id, String platform, String kind, int processIndex, Map<String, long[]> attributes) {}
+  public record Description(
+      int id, String platform, String kind, int processIndex, Map<String, long[]> attributes) {}
 
   private PjrtDevices() {}
 

@@ -1,12 +1,8 @@
 package dev.weft.internal.json;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.StreamReadConstraints;
-import com.fasterxml.jackson.core.io.JsonEOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -21,9 +17,10 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads and writes JSON as plain values: {@code Map<String, Object>} in the document's order, {@code List},
- * {@code String}, {@code Long} ({@code BigInteger} beyond it), {@code Double}, {@code Boolean} and null. An
- * object in which a key appears twice is refused. {@link JsonFormat} says what text is accepted.
+ * Reads and writes JSON as plain values: {@code Map<String, Object>} in the document's order,
+ * {@code List}, {@code String}, {@code Long} ({@code BigInteger} beyond it), {@code Double}, {@code
+ * Boolean} and null. An object in which a key appears twice is refused. {@link JsonFormat} says
+ * what text is accepted.
  */
 public final class Json {
   private static final int MOST_BYTES = 64 << 20;
@@ -52,7 +49,8 @@ public final class Json {
    * @param source what a {@link JsonException} calls the file
    * @param ifEmpty the result for a file that holds no value
    */
-  public static @Nullable Object readOr(Path file, String source, Object ifEmpty) throws IOException {
+  public static @Nullable Object readOr(Path file, String source, Object ifEmpty)
+      throws IOException {
     return document(load(file, source), source, ifEmpty);
   }
 
@@ -163,6 +161,7 @@ public final class Json {
   }
 
   private static JsonException refusal(JsonParser parser, String source, String problem) {
-    return new JsonException(source + ", " + JsonFormat.place(parser.currentTokenLocation()) + ": " + problem);
+    return new JsonException(
+        source + ", " + JsonFormat.place(parser.currentTokenLocation()) + ": " + problem);
   }
 }

@@ -18,15 +18,16 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The one configuration under which Weft reads and writes JSON. Input may be UTF-8, UTF-16 or
- * UTF-32, with or without a byte order mark, and may have comments and trailing commas, since people
- * edit some of the files by hand. Output is standard JSON in ASCII.
+ * UTF-32, with or without a byte order mark, and may have comments and trailing commas, since
+ * people edit some of the files by hand. Output is standard JSON in ASCII.
  */
 public final class JsonFormat {
   private static final int MOST_LEVELS = 64;
 
   static final JsonFactory FACTORY =
       new JsonFactoryBuilder()
-          .streamReadConstraints(StreamReadConstraints.builder().maxNestingDepth(MOST_LEVELS).build())
+          .streamReadConstraints(
+              StreamReadConstraints.builder().maxNestingDepth(MOST_LEVELS).build())
           .enable(JsonReadFeature.ALLOW_JAVA_COMMENTS, JsonReadFeature.ALLOW_TRAILING_COMMA)
           .characterEscapes(new WithDelete())
           .enable(JsonWriteFeature.ESCAPE_NON_ASCII)

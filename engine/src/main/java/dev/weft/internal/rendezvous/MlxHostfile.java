@@ -1,19 +1,13 @@
 package dev.weft.internal.rendezvous;
-import org.jspecify.annotations.Nullable;
-import dev.weft.internal.json.JsonException;
-import dev.weft.internal.json.Json;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.JsonToken;
+import dev.weft.internal.json.Json;
+import dev.weft.internal.json.JsonException;
 import dev.weft.internal.text.Printable;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the list of each rank's addresses that {@code mlx.launch} names in MLX_HOSTFILE. */
 public final class MlxHostfile {

@@ -1,5 +1,6 @@
 package dev.weft.jmh.compare;
 
+import dev.weft.internal.text.ByteSizes;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -7,8 +8,6 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** The command line of scripts/compare. */
 final class Options {
@@ -31,7 +30,6 @@ final class Options {
       Exit status: 0 every run succeeded, 1 one failed or gave wrong results, 2 bad usage.
       """;
 
-  private static final Pattern SIZE = Pattern.compile("(\\d{1,10})(?:([kmg])i?)?b?");
   private static final long LARGEST = 4096 * Task.MIB;
 
   final List<String> cases = new ArrayList<>();
@@ -95,13 +93,9 @@ final class Options {
   }
 
   private static long size(String text) {
-    Matcher parts = SIZE.matcher(text);
-    if (parts.matches()) {
-      int shift = parts.group(2) == null ? 0 : 10 + 10 * "kmg".indexOf(parts.group(2));
-      long amount = Long.parseLong(parts.group(1));
-      if (amount > 0 && amount <= LARGEST >> shift && (amount << shift) % 8 == 0) {
-        return amount << shift;
-      }
+    long bytes = ByteSizes.parse(text, LARGEST).orElse(0);
+    if (bytes > 0 && bytes % 8 == 0) {
+      return bytes;
     }
     throw new IllegalArgumentException(
         "--sizes has '" + text + "'; give multiples of 8 bytes up to 4G, such as 8,64K,16M");
