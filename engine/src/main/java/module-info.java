@@ -22,6 +22,8 @@ module dev.weft {
       dev.weft.cli;
   exports dev.weft.internal.io to
       dev.weft.cli;
+  exports dev.weft.internal.blame to
+      dev.weft.cli;
   exports dev.weft.internal.text to
       dev.weft.cli;
   exports dev.weft.internal.config to

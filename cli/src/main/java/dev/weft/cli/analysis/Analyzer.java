@@ -31,7 +31,7 @@ public final class Analyzer {
       findings.addAll(new MessageCheck(group).run());
     }
     List<TraceFinding> current = findings.stream().filter(Analyzer::isCurrent).toList();
-    TraceFinding cause = new WaitGraph(current.isEmpty() ? findings : current).cause();
+    TraceFinding cause = new RootCause(current.isEmpty() ? findings : current).cause();
     if (!withoutDump.isEmpty() && (cause == null || cause.weight() == Weight.LOOSE_END)) {
       cause = noDump(groups, withoutDump);
     }

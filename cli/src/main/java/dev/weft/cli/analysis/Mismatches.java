@@ -1,12 +1,9 @@
 package dev.weft.cli.analysis;
 
 import dev.weft.cli.analysis.TraceFinding.Weight;
+import dev.weft.internal.blame.MajorityVote;
 import dev.weft.internal.recorder.dump.RecordedArguments;
-import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -34,9 +31,9 @@ final class Mismatches {
     RecordedArguments first = parts.getFirst().call().signature();
     if (parts.stream().anyMatch(part -> !first.equals(part.call().signature()))) {
       for (Aspect aspect : ASPECTS) {
-        List<List<RankCall>> camps = camps(parts, aspect.value());
-        if (camps.size() > 1) {
-          return finding(aspect.verdict(), "the " + aspect.name(), parts, camps);
+        MajorityVote<Object, RankCall> vote = vote(parts, aspect.value());
+        if (vote.differs()) {
+          return finding(aspect.verdict(), "the " + aspect.name(), parts, vote);
         }
       }
     }
@@ -86,9 +83,9 @@ final class Mismatches {
     if (balance == 0 && !isEvenWithOddSizes(parts)) {
       return null;
     }
-    List<List<RankCall>> camps =
-        camps(parts, call -> List.of(call.inputElements(), call.outputElements()));
-    return finding(Verdict.SIZE_MISMATCH, "the size", parts, camps);
+    MajorityVote<Object, RankCall> vote =
+        vote(parts, call -> List.of(call.inputElements(), call.outputElements()));
+    return finding(Verdict.SIZE_MISMATCH, "the size", parts, vote);
   }
 
   /**
@@ -98,7 +95,7 @@ final class Mismatches {
   private static boolean isEvenWithOddSizes(List<RankCall> parts) {
     return parts.getFirst().call().signature().operation().equals("all_to_all")
         && parts.stream().allMatch(Mismatches::isStuckInEvenExchange)
-        && camps(parts, RecordedArguments::inputElements).size() > 1;
+        && vote(parts, RecordedArguments::inputElements).differs();
   }
 
   private static boolean isStuckInEvenExchange(RankCall part) {
@@ -106,28 +103,26 @@ final class Mismatches {
     return part.state().isUnfinished() && call.inputElements() == call.outputElements();
   }
 
-  /** The parts by their value, largest camp first. */
-  private static List<List<RankCall>> camps(
-      List<RankCall> parts, Function<RecordedArguments, @Nullable Object> value) {
-    Map<Object, List<RankCall>> camps = new LinkedHashMap<>();
+  private static MajorityVote<Object, RankCall> vote(
+      List<RankCall> parts, Function<RecordedArguments, @Nullable Object> aspect) {
+    MajorityVote<Object, RankCall> vote = new MajorityVote<>();
     for (RankCall part : parts) {
-      Object vote = value.apply(part.call().signature());
-      if (vote != null) {
-        camps.computeIfAbsent(vote, _ -> new ArrayList<>()).add(part);
+      Object value = aspect.apply(part.call().signature());
+      if (value != null) {
+        vote.add(part, value);
       }
     }
-    return camps.values().stream().sorted(Comparator.comparingInt(camp -> -camp.size())).toList();
+    return vote;
   }
 
   private static TraceFinding finding(
-      Verdict verdict, String subject, List<RankCall> parts, List<List<RankCall>> camps) {
-    boolean isTie = camps.size() == 1 || camps.get(0).size() == camps.get(1).size();
-    List<RankCall> odd = camps.stream().skip(isTie ? 0 : 1).flatMap(List::stream).toList();
+      Verdict verdict, String subject, List<RankCall> parts, MajorityVote<Object, RankCall> vote) {
+    List<List<RankCall>> sides = vote.largestFirst();
     List<String> claims =
-        camps.reversed().stream()
-            .map(camp -> TracePhrases.who(camp) + " called " + arguments(camp.getFirst()))
+        sides.reversed().stream()
+            .map(side -> TracePhrases.who(side) + " called " + arguments(side.getFirst()))
             .toList();
-    RankCall usual = camps.getFirst().getFirst();
+    RankCall usual = sides.getFirst().getFirst();
     String summary =
         "Ranks disagree on %s of collective #%s of %s: %s."
             .formatted(
@@ -138,8 +133,8 @@ final class Mismatches {
     return new TraceFinding(
         verdict,
         Weight.DISAGREEMENT,
-        TracePhrases.ranksOf(odd),
-        isTie,
+        TracePhrases.ranksOf(vote.suspects()),
+        vote.isTie(),
         usual.call().sequence(),
         parts,
         summary);

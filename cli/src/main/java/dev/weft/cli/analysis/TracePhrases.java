@@ -3,6 +3,7 @@ package dev.weft.cli.analysis;
 import dev.weft.internal.recorder.dump.Caller;
 import dev.weft.internal.recorder.dump.RecordedArguments;
 import dev.weft.internal.recorder.dump.RecordedCall;
+import dev.weft.internal.text.MessageFormats;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -18,17 +19,9 @@ final class TracePhrases {
     return parts.stream().map(RankCall::rank).sorted().distinct().toList();
   }
 
-  /** "rank 3", or "ranks 0-2, 5" for ascending ranks. */
+  /** Reports list many ranks, so even two in a row are a range. */
   static String ranks(List<Integer> ranks) {
-    List<String> runs = new ArrayList<>();
-    int start = 0;
-    for (int i = 0; i < ranks.size(); i++) {
-      if (i + 1 == ranks.size() || ranks.get(i + 1) != ranks.get(i) + 1) {
-        runs.add(ranks.get(start) + (i == start ? "" : "-" + ranks.get(i)));
-        start = i + 1;
-      }
-    }
-    return (ranks.size() == 1 ? "rank " : "ranks ") + some(runs, ", ");
+    return MessageFormats.ranks(ranks, 2);
   }
 
   static String who(Collection<RankCall> parts) {

@@ -1,6 +1,7 @@
 package dev.weft.internal.failure;
 
 import dev.weft.WeftException;
+import dev.weft.internal.text.MessageFormats;
 import dev.weft.internal.transport.Delivery;
 import dev.weft.internal.transport.Delivery.Status;
 import java.util.ArrayList;
@@ -12,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Keeps a rank in the job until what it sent has reached its receivers, or it knows what did not. A
  * program that was told of a failure is not told again of what that failure kept from arriving. The
- * supervisor's lock guards the fields.
+ * coordinator's lock guards the fields.
  */
 final class Deliveries {
   private static final int FEW = 64;
@@ -120,7 +121,7 @@ final class Deliveries {
       if (waits.isEmpty()) {
         return losses.isEmpty() ? null : summarize(losses);
       }
-      if (!slow && now > coordinator.patience) {
+      if (!slow && now > coordinator.answerNanos) {
         slow = true;
         stopReceiving();
         whenSlow.run();
@@ -160,7 +161,7 @@ final class Deliveries {
   private static WeftException summarize(List<Failure> losses) {
     TreeSet<Integer> culprits = new TreeSet<>();
     losses.forEach(loss -> culprits.addAll(loss.culprits()));
-    String text = Phrases.clauses(losses.stream().map(Failure::message).distinct().toList());
+    String text = MessageFormats.clauses(losses.stream().map(Failure::message).distinct().toList());
     return new Failure(losses.getFirst().kind(), text, List.copyOf(culprits)).toException(text);
   }
 }

@@ -59,7 +59,7 @@ final class DeliveryWait {
       confirmed = delivery.confirmed();
       lastProgress = now;
     }
-    boolean unanswered = status == Status.UNCONFIRMED && now > coordinator.patience;
+    boolean unanswered = status == Status.UNCONFIRMED && now > coordinator.answerNanos;
     // No receive can start in a group that has failed.
     boolean unreadable = (unanswered || status == Status.INCOMPLETE) && groupFailure() != null;
     if (hasEnded(status) || state != PeerState.PRESENT || unreadable) {
@@ -74,7 +74,7 @@ final class DeliveryWait {
     if (warned && unanswered) {
       return true;
     }
-    loss = now > coordinator.patience ? reasonToStop(status, now - lastProgress) : null;
+    loss = now > coordinator.answerNanos ? reasonToStop(status, now - lastProgress) : null;
     return loss != null;
   }
 

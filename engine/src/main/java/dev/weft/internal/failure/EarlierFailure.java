@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A failure of another group that this rank's program was told of, and that may be why it stops
- * calling this one. The supervisor's lock guards it, and nothing here allocates.
+ * calling this one. The coordinator's lock guards it, and nothing here allocates.
  */
 final class EarlierFailure {
   /** A program that is giving up may still make a few calls, to save its state for instance. */

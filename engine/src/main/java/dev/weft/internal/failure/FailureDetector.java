@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Fails a group when a member dies or falls silent, or has left while a call needs it. It runs on
- * the side channel's thread under the supervisor's lock, so calls themselves check nothing.
+ * the control plane's thread under the coordinator's lock, so calls themselves check nothing.
  */
 final class FailureDetector {
   /** What a rank sent before it vanished has arrived by then. */
@@ -38,14 +38,14 @@ final class FailureDetector {
     for (int position : NeighbourGraph.neighbours(ranks.indexOf(control.rank()), ranks.size())) {
       control.watch(ranks.get(position));
     }
-    control.contacts().forEach(this::checkPresence);
+    control.contacts().forEach(this::checkState);
   }
 
   boolean isMember(int rank) {
     return members.get(rank);
   }
 
-  void checkPresence(int peer) {
+  void checkState(int peer) {
     if (!isMember(peer) || health.raised()) {
       return;
     }
@@ -64,18 +64,18 @@ final class FailureDetector {
     Departure departure = departure(peer);
     // A rank that gave up in shrink() bids the new group farewell, whether it is in it or not.
     if (departure != null && isMember(peer) && !health.raised()) {
-      for (QueueInspector.Line line : health.queues.all()) {
-        if (line.peer == QueueInspector.EVERYONE
-            ? line.turn() > departure.collectives()
-            : line.peer == peer && isUnmatched(line, departure)) {
+      for (QueueInspector.Entry queue : health.queues.all()) {
+        if (queue.peer == QueueInspector.EVERYONE
+            ? queue.turn() > departure.collectives()
+            : queue.peer == peer && isUnmatched(queue, departure)) {
           fail(departure.blame(peer, control.name(peer)));
         }
       }
     }
   }
 
-  private static boolean isUnmatched(QueueInspector.Line line, Departure departure) {
-    return line.turn() > (line.outgoing ? departure.received() : departure.sent());
+  private static boolean isUnmatched(QueueInspector.Entry queue, Departure departure) {
+    return queue.turn() > (queue.outgoing ? departure.received() : departure.sent());
   }
 
   void round() {
@@ -83,14 +83,14 @@ final class FailureDetector {
       return;
     }
     boolean busy = false;
-    for (QueueInspector.Line line : health.queues.all()) {
-      if (line.look()) {
-        checkBuffers(line);
-        for (int peer : health.queues.awaited(line.activity)) {
-          checkAwaited(peer, line);
+    for (QueueInspector.Entry queue : health.queues.all()) {
+      if (queue.look()) {
+        checkBuffers(queue);
+        for (int peer : health.queues.awaited(queue.status)) {
+          checkAwaited(peer, queue);
         }
       }
-      busy |= line.turn() != 0;
+      busy |= queue.turn() != 0;
     }
     if (busy) {
       health.record.departures.keySet().forEach(this::checkDeparted);
@@ -98,20 +98,20 @@ final class FailureDetector {
   }
 
   /** A peer that reads the buffer would find it gone, and could not tell whose fault that is. */
-  void checkBuffers(QueueInspector.Line line) {
-    if (!health.raised() && line.activity.hasClosedBuffer()) {
+  void checkBuffers(QueueInspector.Entry queue) {
+    if (!health.raised() && queue.status.hasClosedBuffer()) {
       fail(health.closedArena());
     }
   }
 
-  private void checkAwaited(int peer, QueueInspector.Line line) {
+  private void checkAwaited(int peer, QueueInspector.Entry queue) {
     if (!toldOfWait.get(peer)) {
       coordinator.tell(peer, MessageType.WAITING.about(health.record.id).toBytes());
       toldOfWait.set(peer);
     }
     if (departure(peer) != null) {
-      checkLastData(peer, line);
-    } else if (line.age() > IN_FLIGHT_NANOS) {
+      checkLastData(peer, queue);
+    } else if (queue.age() > IN_FLIGHT_NANOS) {
       Failure absence = absence(peer);
       Failure failure = absence != null ? absence : coordinator.shrinkAwaitingUs(peer);
       if (failure != null) {
@@ -121,10 +121,10 @@ final class FailureDetector {
   }
 
   /** A peer that has left in good order may have been cut off before its last data got through. */
-  private void checkLastData(int peer, QueueInspector.Line line) {
+  private void checkLastData(int peer, QueueInspector.Entry queue) {
     PeerState state = control.presence(peer);
     if (state == PeerState.SILENT
-        || (state.isLost() && line.timeAwaiting(peer) > control.liveness().toNanos())) {
+        || (state.isLost() && queue.timeAwaiting(peer) > control.liveness().toNanos())) {
       fail(
           new Failure(
               Kind.SILENT,
@@ -200,7 +200,7 @@ final class FailureDetector {
     String observer = control.name(control.rank());
     return new Failure(
         Kind.SILENT,
-        Phrases.names(quiet, control::name)
+        MessageFormats.names(quiet, control::name)
             + " gave no sign of life for "
             + MessageFormats.time(control.liveness())
             + (heard == 0 && quiet.size() > 1

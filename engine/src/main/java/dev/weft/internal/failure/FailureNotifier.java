@@ -1,29 +1,91 @@
 package dev.weft.internal.failure;
 
 import dev.weft.internal.control.ControlPlane;
+import dev.weft.internal.membership.AgreementMessage;
 import dev.weft.internal.net.MessageEncoder;
+import dev.weft.internal.os.HeapReserve;
 import java.util.List;
 
-/** Tells peers what a ledger holds. It runs under the supervisor's lock. */
+/** Tells peers what a group's record holds. It runs under the coordinator's lock. */
 final class FailureNotifier {
   private final ControlPlane control;
 
-  FailureNotifier(ControlPlane control) {
+  private final GroupRecords records;
+
+  /** Whether some record has news that there was no memory to pass on. */
+  private boolean backlog;
+
+  FailureNotifier(ControlPlane control, GroupRecords records) {
     this.control = control;
+    this.records = records;
   }
 
-  void tellContacts(MessageEncoder notice) {
-    byte[] bytes = notice.toBytes();
+  /** Passes on a record's news, now or once there is memory for it. */
+  void publish(GroupRecord record) {
+    try {
+      if (record.failure != null && !record.failureTold) {
+        tellContacts(record.failure.encode(MessageType.FAILED.about(record.id)));
+        record.failureTold = true;
+        record.abortTold = record.failure.kind() == Failure.Kind.ABORT;
+      }
+      if (record.abort != null && !record.abortTold) {
+        tellContacts(record.abort.encode(MessageType.FAILED.about(record.id)));
+        record.abortTold = true;
+      }
+      List<Integer> survivors = record.survivors();
+      if (survivors != null) {
+        publishSurvivors(record, survivors);
+      }
+    } catch (RuntimeException | Error e) {
+      if (!HeapReserve.isOutOfMemory(e)) {
+        throw e;
+      }
+      backlog = true;
+    }
+  }
+
+  /** Returns whether all news is out. A goodbye must not overtake it: that proves there is none. */
+  boolean publishBacklog() {
+    if (backlog) {
+      List<GroupRecord> all = records.all();
+      backlog = false;
+      for (int i = 0; i < all.size(); i++) {
+        publish(all.get(i));
+      }
+    }
+    return !backlog;
+  }
+
+  private void publishSurvivors(GroupRecord record, List<Integer> survivors) {
+    if (!record.decisionTold) {
+      tellMembers(record, new AgreementMessage.Decided(survivors));
+      record.decisionTold = true;
+    }
+    // The others must not wait in the new group for a rank that gave up before it got there.
+    if (record.gaveUpShrink && !record.successorTold) {
+      GroupRecord successor = records.of(GroupId.shrunkId(record.id));
+      Departure departure = new Departure(Departure.Manner.CLOSED, 0, 0, 0, record.shrinkError);
+      successor.farewell = peer -> departure;
+      control.contacts().forEach(peer -> tellFarewell(successor, peer));
+      record.successorTold = true;
+    }
+  }
+
+  void tell(GroupRecord record, int peer, AgreementMessage message) {
+    control.tell(peer, message.encode(MessageType.AGREEMENT.about(record.id)).toBytes());
+  }
+
+  void tellContacts(MessageEncoder message) {
+    byte[] bytes = message.toBytes();
     for (int peer : control.contacts()) {
       control.tell(peer, bytes);
     }
   }
 
-  void tellMembers(GroupRecord record, MessageEncoder notice) {
-    byte[] bytes = notice.toBytes();
+  void tellMembers(GroupRecord record, AgreementMessage message) {
     for (int peer : control.contacts()) {
       if (record.health != null && record.health.detector.isMember(peer)) {
-        control.tell(peer, bytes);
+        tell(record, peer, message);
       }
     }
   }
@@ -45,9 +107,9 @@ final class FailureNotifier {
       control.tell(peer, record.failure.encode(MessageType.FAILED.about(record.id)).toBytes());
     }
     tellFarewell(record, peer);
-    List<Integer> survivors = record.acceptor == null ? null : record.acceptor.decision;
+    List<Integer> survivors = record.survivors();
     if (survivors != null) {
-      control.tell(peer, MessageType.DECIDED.about(record.id).putRanks(survivors).toBytes());
+      tell(record, peer, new AgreementMessage.Decided(survivors));
     }
   }
 }

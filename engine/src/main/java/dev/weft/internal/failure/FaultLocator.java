@@ -4,6 +4,7 @@ import dev.weft.internal.algorithm.SignatureMismatch;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.control.PeerState;
 import dev.weft.internal.failure.Failure.Kind;
+import dev.weft.internal.text.MessageFormats;
 import dev.weft.internal.transport.LinkException;
 import java.util.HashSet;
 import java.util.List;
@@ -27,22 +28,22 @@ final class FaultLocator {
 
   private final FailureCoordinator coordinator;
   private final GroupHealth health;
-  private final QueueStatus activity;
+  private final QueueStatus queue;
   private final ControlPlane control;
   private final List<Integer> members;
 
-  FaultLocator(FailureCoordinator coordinator, GroupHealth health, QueueStatus activity) {
+  FaultLocator(FailureCoordinator coordinator, GroupHealth health, QueueStatus queue) {
     this.coordinator = coordinator;
     this.health = health;
-    this.activity = activity;
+    this.queue = queue;
     control = coordinator.control;
     members = health.group.members();
   }
 
   /** A peer that gave up because of a third rank has sent that verdict ahead of its answer. */
-  @Nullable Failure intoBrokenLink(LinkException broken) {
+  @Nullable Failure afterBrokenLink(LinkException broken) {
     int peer = broken.peer();
-    try (PeerQuery<RankStatus> query = survey(0)) {
+    try (StatusQuery query = newQuery(0)) {
       query.ask(peer);
       PauseAwareTimer time = new PauseAwareTimer();
       while (health.failure() == null) {
@@ -54,8 +55,9 @@ final class FaultLocator {
           return new Failure(
               Kind.GIVEN_UP, control.name(peer) + " " + broken.getMessage(), List.of(peer));
         } else if (answered) {
-          String call = health.queues.waitOf(activity, 0).call();
-          String ends = Phrases.names(Set.copyOf(List.of(control.rank(), peer)), control::name);
+          String call = health.queues.waitOf(queue, 0).call();
+          String ends =
+              MessageFormats.names(Set.copyOf(List.of(control.rank(), peer)), control::name);
           return new Failure(
               Kind.LINK_BROKEN,
               "the link between "
@@ -64,7 +66,7 @@ final class FaultLocator {
                   + broken.getMessage()
                   + (" (rank " + control.rank() + " was in " + call + ")"),
               List.of(control.rank(), peer));
-        } else if (time.elapsed() > coordinator.patience) {
+        } else if (time.elapsed() > coordinator.answerNanos) {
           return new Failure(
               Kind.SILENT,
               control.name(peer) + " does not answer, and its link broke: " + broken.getMessage(),
@@ -79,14 +81,14 @@ final class FaultLocator {
   /**
    * A peer's memory can vanish under a call. Its owner then sends a verdict ahead of its answer.
    */
-  @Nullable Failure intoLocalError(Throwable error) {
-    try (PeerQuery<RankStatus> query = survey(0)) {
+  @Nullable Failure afterLocalError(Throwable error) {
+    try (StatusQuery query = newQuery(0)) {
       List<Integer> local = members.stream().filter(control::isLocal).toList();
       local.forEach(query::ask);
       PauseAwareTimer time = new PauseAwareTimer();
       while (health.failure() == null) {
         Set<Integer> heard = query.answers().keySet();
-        if (time.elapsed() > coordinator.patience
+        if (time.elapsed() > coordinator.answerNanos
             || local.stream().allMatch(rank -> heard.contains(rank) || absence(rank) != null)) {
           return coordinator.ownError(Kind.GIVEN_UP, error);
         }
@@ -96,16 +98,16 @@ final class FaultLocator {
     }
   }
 
-  @Nullable Failure intoDisagreement(SignatureMismatch seen) {
+  @Nullable Failure afterMismatch(SignatureMismatch seen) {
     int peer = members.get(seen.peer());
-    if (activity.isPointToPoint()) {
+    if (queue.isPointToPoint()) {
       return lengths(peer, seen.theirs().extent(), seen.expectedExtent());
     }
     // The earlier of the two calls is where they parted.
-    long mine = activity.begun();
+    long mine = queue.begun();
     long sequence = Math.max(1, Math.min(mine, seen.theirs().sequenceNear(mine)));
     giveWay();
-    try (PeerQuery<RankStatus> query = survey(sequence)) {
+    try (StatusQuery query = newQuery(sequence)) {
       PauseAwareTimer time = new PauseAwareTimer();
       long nextRound = 0;
       while (health.failure() == null) {
@@ -115,7 +117,7 @@ final class FaultLocator {
           vote.add(peer, seen.theirs());
         }
         List<Integer> pending = vote.missing().stream().filter(r -> absence(r) == null).toList();
-        long limit = vote.hasMajority() ? coordinator.patience / 4 : 2 * coordinator.patience;
+        long limit = vote.hasMajority() ? coordinator.answerNanos / 4 : 2 * coordinator.answerNanos;
         if (answers.containsKey(control.rank()) && (pending.isEmpty() || time.elapsed() > limit)) {
           return vote.differs() ? vote.verdict() : sameCall(peer, seen, sequence);
         }
@@ -130,9 +132,9 @@ final class FaultLocator {
   }
 
   private Failure sameCall(int peer, SignatureMismatch seen, long sequence) {
-    if (seen.sentBytes() != seen.expectedBytes() && sequence == activity.begun()) {
+    if (seen.sentBytes() != seen.expectedBytes() && sequence == queue.begun()) {
       Failure lengths = lengths(peer, seen.sentBytes(), seen.expectedBytes());
-      String call = health.queues.waitOf(activity, 0).call();
+      String call = health.queues.waitOf(queue, 0).call();
       return new Failure(
           Kind.MISMATCH, "in " + call + ", " + lengths.message(), lengths.culprits());
     }
@@ -140,7 +142,7 @@ final class FaultLocator {
         Kind.MISMATCH,
         control.name(control.rank())
             + " is in "
-            + health.queues.waitOf(activity, 0).call()
+            + health.queues.waitOf(queue, 0).call()
             + ", but got data from "
             + control.name(peer)
             + " for "
@@ -165,12 +167,12 @@ final class FaultLocator {
         List.of(control.rank(), sender));
   }
 
-  @Nullable Failure intoTimeout() {
-    RankStatus.Wait mine = health.queues.waitOf(activity, control.timeout().toNanos());
+  @Nullable Failure afterTimeout() {
+    RankStatus.Wait mine = health.queues.waitOf(queue, control.timeout().toNanos());
     if (mine.sequence() != 0) {
       giveWay();
     }
-    try (PeerQuery<RankStatus> query = survey(mine.sequence())) {
+    try (StatusQuery query = newQuery(mine.sequence())) {
       Set<Integer> asked = new HashSet<>();
       Set<Integer> askedTwice = new HashSet<>();
       PauseAwareTimer time = new PauseAwareTimer();
@@ -200,7 +202,7 @@ final class FaultLocator {
           askedTwice.addAll(unsure);
           unsure.forEach(query::askAfresh);
           lastAsked = time.elapsed();
-        } else if (!waiting || time.elapsed() - lastAsked > coordinator.patience) {
+        } else if (!waiting || time.elapsed() - lastAsked > coordinator.answerNanos) {
           return analysis.verdict(rank -> control.presence(rank).isLost());
         }
         time.nap();
@@ -213,8 +215,8 @@ final class FaultLocator {
   private void giveWay() {
     if (members.size() > SMALL_GROUP) {
       pause(ThreadLocalRandom.current().nextLong(members.size() * STAGGER_PER_RANK));
-      if (coordinator.beginInquiry(health.record)) {
-        pause((3 * coordinator.patience) + (members.size() * STAGGER_PER_RANK));
+      if (coordinator.beginDiagnosis(health.record)) {
+        pause((3 * coordinator.answerNanos) + (members.size() * STAGGER_PER_RANK));
       }
     }
   }
@@ -232,12 +234,7 @@ final class FaultLocator {
     }
   }
 
-  private PeerQuery<RankStatus> survey(long sequence) {
-    return new PeerQuery<>(
-        coordinator,
-        MessageType.ASK_STATUS,
-        health.record.id,
-        question -> question.putLong(sequence),
-        answer -> RankStatus.decode(answer, control.size()));
+  private StatusQuery newQuery(long sequence) {
+    return new StatusQuery(coordinator, health.record.id, sequence);
   }
 }

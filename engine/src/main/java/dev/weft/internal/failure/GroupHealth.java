@@ -6,6 +6,7 @@ import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.failure.Failure.Kind;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.text.MessageFormats;
 import dev.weft.internal.transport.Delivery;
 import dev.weft.internal.transport.LinkException;
 import dev.weft.internal.transport.Waiter;
@@ -66,14 +67,14 @@ public final class GroupHealth implements Waiter.Alarm {
     detector = new FailureDetector(coordinator, this, group);
   }
 
-  /** Adds the line of the group's collectives. */
+  /** Adds the queue of the group's collectives. */
   public void observe(QueueStatus collectives) {
     synchronized (coordinator) {
       queues.addCollectives(collectives);
     }
   }
 
-  /** Adds the line of messages to or from a rank of the group. */
+  /** Adds the queue of messages to or from a rank of the group. */
   public void observe(QueueStatus messages, int peer, boolean outgoing) {
     synchronized (coordinator) {
       queues.addMessages(messages, peer, outgoing);
@@ -91,10 +92,10 @@ public final class GroupHealth implements Waiter.Alarm {
   }
 
   /** Ends a call that would send to a rank that has left, although the link might take the data. */
-  public void checkReceivers(QueueStatus activity, int destination) {
+  public void checkReceivers(QueueStatus queue, int destination) {
     if (someoneLeft) {
       synchronized (coordinator) {
-        if (!activity.isPointToPoint()) {
+        if (!queue.isPointToPoint()) {
           record.departures.keySet().forEach(detector::checkDeparted);
         } else if (destination >= 0) {
           detector.checkDeparted(group.members().get(destination));
@@ -131,12 +132,12 @@ public final class GroupHealth implements Waiter.Alarm {
   }
 
   /** Raises the alarm for what a call ran into, and returns the error for its caller. */
-  public WeftException explain(Throwable symptom, QueueStatus activity, boolean inPlace) {
+  public WeftException explain(Throwable symptom, QueueStatus queue, boolean inPlace) {
     HeapReserve.makeRoom();
     if (failure == null) {
       Failure found;
       try {
-        found = investigate(symptom, activity);
+        found = investigate(symptom, queue);
       } catch (RuntimeException | Error e) {
         found = coordinator.ownError(Kind.GIVEN_UP, e);
       }
@@ -168,7 +169,7 @@ public final class GroupHealth implements Waiter.Alarm {
     return report(error, first == null ? own : first, "");
   }
 
-  /** A starved side channel is slow, and the link that breaks next must not be the first news. */
+  /** A starved control plane is slow, and the link that breaks next must not be the first news. */
   private void flushAfterShortage(Throwable symptom) {
     try {
       if (HeapReserve.isOutOfMemory(symptom)) {
@@ -180,24 +181,24 @@ public final class GroupHealth implements Waiter.Alarm {
   }
 
   /** Null if another rank's verdict came first. */
-  private @Nullable Failure investigate(Throwable symptom, QueueStatus activity) {
+  private @Nullable Failure investigate(Throwable symptom, QueueStatus queue) {
     if (HeapReserve.isOutOfMemory(symptom) || ShortageException.describe(symptom) != null) {
       return coordinator.ownError(Kind.GIVEN_UP, symptom);
     }
-    if (activity.hasClosedBuffer()) {
+    if (queue.hasClosedBuffer()) {
       return closedArena();
     }
-    FaultLocator locator = new FaultLocator(coordinator, this, activity);
+    FaultLocator locator = new FaultLocator(coordinator, this, queue);
     return switch (symptom) {
-      case LinkException broken -> locator.intoBrokenLink(broken);
-      case SignatureMismatch disagreement -> locator.intoDisagreement(disagreement);
+      case LinkException broken -> locator.afterBrokenLink(broken);
+      case SignatureMismatch disagreement -> locator.afterMismatch(disagreement);
       case Waiter.GaveUp wait ->
           switch (wait.reason()) {
-            case TIMEOUT -> locator.intoTimeout();
+            case TIMEOUT -> locator.afterTimeout();
             case INTERRUPT -> own(Kind.ABORT, "was interrupted in a call");
             case ALARM -> own(Kind.GIVEN_UP, "left the group while a call was in progress");
           };
-      case IllegalStateException unexplained -> locator.intoLocalError(unexplained);
+      case IllegalStateException unexplained -> locator.afterLocalError(unexplained);
       default -> coordinator.ownError(Kind.GIVEN_UP, symptom);
     };
   }
@@ -222,7 +223,7 @@ public final class GroupHealth implements Waiter.Alarm {
   public void noteReported() {
     Failure known = failure;
     if (known != null) {
-      coordinator.suspect(this, known);
+      coordinator.noteReported(this, known);
     }
   }
 
@@ -276,7 +277,7 @@ public final class GroupHealth implements Waiter.Alarm {
 
   /** Agrees with the other survivors on who they are. No call is running, and none can start. */
   public List<Integer> agreeOnSurvivors() {
-    return new ShrinkProtocol(coordinator, this).agree();
+    return new ShrinkCall(coordinator, this).run();
   }
 
   /** This rank is in the group that follows this one. */
@@ -288,11 +289,11 @@ public final class GroupHealth implements Waiter.Alarm {
   public WeftException giveUpShrink(Throwable error) {
     HeapReserve.makeRoom();
     if (error instanceof WeftException verdict) {
-      coordinator.forgo(record, null);
+      coordinator.giveUpShrink(record, null);
       return verdict;
     }
     Failure own = coordinator.ownError(Kind.GIVEN_UP, error);
-    coordinator.forgo(record, own);
+    coordinator.giveUpShrink(record, own);
     return report(error, own, "");
   }
 
@@ -329,7 +330,7 @@ public final class GroupHealth implements Waiter.Alarm {
       // The verdict stands without it.
     }
     if (queues.isBusy()) {
-      coordinator.suspect(this, verdict);
+      coordinator.noteReported(this, verdict);
     }
     failure = verdict;
     raised = true;
@@ -352,7 +353,7 @@ public final class GroupHealth implements Waiter.Alarm {
           "this process (rank "
               + control.rank()
               + ") was itself paused for "
-              + Phrases.time(pause.nanos())
+              + MessageFormats.time(pause.nanos())
               + ", by a signal, garbage collection or swapping"
               + (blamed ? ", so its peers gave up on it: " : "; also, ");
     }
@@ -388,7 +389,7 @@ public final class GroupHealth implements Waiter.Alarm {
   }
 
   private WeftException exception(String verb, Failure verdict, String aboutInput) {
-    coordinator.suspect(this, verdict);
+    coordinator.noteReported(this, verdict);
     String dumps = coordinator.dumps.finishPending();
     return verdict.toException(
         "group "

@@ -1,13 +1,15 @@
 package dev.weft.internal.failure;
 
+import dev.weft.internal.membership.SurvivorAgreement;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What a rank has heard of one group. News can come before the rank has made the group, and
- * questions after it has closed it. The supervisor's lock guards it.
+ * questions after it has closed it. The coordinator's lock guards it.
  */
 final class GroupRecord {
   final long id;
@@ -24,7 +26,12 @@ final class GroupRecord {
   /** This rank's own departure, as told to each world rank. */
   @Nullable IntFunction<Departure> farewell;
 
-  @Nullable PaxosAcceptor acceptor;
+  @Nullable SurvivorAgreement agreement;
+
+  /** Whether this rank called shrink() and then gave up, and its own error if that was why. */
+  boolean gaveUpShrink;
+
+  @Nullable Failure shrinkError;
 
   /** Which news has been passed on. A full heap can make that take several tries. */
   boolean failureTold;
@@ -32,17 +39,14 @@ final class GroupRecord {
   boolean abortTold;
   boolean decisionTold;
   boolean successorTold;
-  boolean inquiryBegun;
+  boolean diagnosisBegun;
   boolean closed;
 
   GroupRecord(long id) {
     this.id = id;
   }
 
-  PaxosAcceptor voter() {
-    if (acceptor == null) {
-      acceptor = new PaxosAcceptor();
-    }
-    return acceptor;
+  @Nullable List<Integer> survivors() {
+    return agreement == null ? null : agreement.decision();
   }
 }

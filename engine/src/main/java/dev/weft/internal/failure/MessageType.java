@@ -2,7 +2,7 @@ package dev.weft.internal.failure;
 
 import dev.weft.internal.net.MessageEncoder;
 
-/** What supervisors tell each other about a group. The order is part of the protocol. */
+/** What coordinators tell each other about a group. The order is part of the protocol. */
 enum MessageType {
   /** The group has failed. Every rank passes it on once. */
   FAILED,
@@ -10,20 +10,15 @@ enum MessageType {
   DEPARTED,
   /** The sender waits, and wants any news of the group that it may have missed. */
   WAITING,
-  /** Some rank is making an inquiry, so others need not. Every rank passes it on once. */
-  INQUIRING,
-  /** The sender has called shrink(), and waits for the other members. */
-  SHRINKING,
-  /** The survivors are agreed. Every member passes it on once. */
-  DECIDED,
+  /** Some rank is looking for the culprit, so others need not. Every rank passes it on once. */
+  DIAGNOSING,
+  /** An {@code AgreementMessage} about the survivors follows. */
+  AGREEMENT,
   /** The sender's JVM is exiting, and it will form no new group. It is about no group. */
   EXITING,
-  ANSWER,
-  /** Questions, which begin with the number of their {@link PeerQuery}. */
+  /** The question of a {@link StatusQuery}, and the answer. Both begin with its number. */
   ASK_STATUS,
-  ASK_STANCE,
-  ASK_PROMISE,
-  ASK_VOTE;
+  STATUS;
 
   MessageEncoder about(long group) {
     return new MessageEncoder().putByte(ordinal()).putLong(group);

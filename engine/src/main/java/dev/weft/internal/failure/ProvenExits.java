@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The ranks that are proven to be out of the job. A rank whose JVM is exiting promises to form no
- * new group, which makes the end of its connection a proof from any host. The supervisor's lock
+ * new group, which makes the end of its connection a proof from any host. The coordinator's lock
  * guards it.
  */
 final class ProvenExits {

@@ -9,30 +9,30 @@ import java.util.Map;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a group's lines of calls from outside, in world ranks, under the supervisor's lock. */
+/** Reads a group's call queues from outside, in world ranks, under the coordinator's lock. */
 final class QueueInspector {
-  /** The peer of the line that carries the collectives. */
+  /** The peer of the queue that carries the collectives. */
   static final int EVERYONE = -1;
 
-  /** One line, and since when its current call has been seen running. */
-  static final class Line {
-    final QueueStatus activity;
+  /** One queue, and since when its current call has been seen running. */
+  static final class Entry {
+    final QueueStatus status;
     final int peer;
     final boolean outgoing;
     private final Map<Integer, PauseAwareTimer> waits = new HashMap<>();
     private long seenTurn;
     private long seenSince;
 
-    private Line(QueueStatus activity, int peer, boolean outgoing) {
-      this.activity = activity;
+    private Entry(QueueStatus status, int peer, boolean outgoing) {
+      this.status = status;
       this.peer = peer;
       this.outgoing = outgoing;
     }
 
     /** The number of the call whose turn it is, or 0 if there is none. */
     long turn() {
-      long finished = activity.finished();
-      return activity.issued() > finished ? finished + 1 : 0;
+      long finished = status.finished();
+      return status.issued() > finished ? finished + 1 : 0;
     }
 
     /** Returns whether the current call was already there at the last look. */
@@ -58,23 +58,23 @@ final class QueueInspector {
   }
 
   private final GroupId group;
-  private final List<Line> all = new ArrayList<>();
+  private final List<Entry> all = new ArrayList<>();
   private @Nullable QueueStatus collectives;
 
   QueueInspector(GroupId group) {
     this.group = group;
   }
 
-  void addCollectives(QueueStatus activity) {
-    collectives = activity;
-    all.add(new Line(activity, EVERYONE, false));
+  void addCollectives(QueueStatus status) {
+    collectives = status;
+    all.add(new Entry(status, EVERYONE, false));
   }
 
-  void addMessages(QueueStatus activity, int peer, boolean outgoing) {
-    all.add(new Line(activity, group.members().get(peer), outgoing));
+  void addMessages(QueueStatus status, int peer, boolean outgoing) {
+    all.add(new Entry(status, group.members().get(peer), outgoing));
   }
 
-  List<Line> all() {
+  List<Entry> all() {
     return all;
   }
 
@@ -92,30 +92,29 @@ final class QueueInspector {
   long progress() {
     long sum = 0;
     for (int i = 0; i < all.size(); i++) {
-      sum += all.get(i).activity.completed();
+      sum += all.get(i).status.completed();
     }
     return sum;
   }
 
-  List<Integer> awaited(QueueStatus activity) {
-    return activity.awaitedPeers().stream().map(group.members()::get).toList();
+  List<Integer> awaited(QueueStatus status) {
+    return status.awaitedPeers().stream().map(group.members()::get).toList();
   }
 
-  RankStatus.Wait waitOf(QueueStatus activity, long ageNanos) {
-    return waitOf(activity, ageNanos, List.of());
+  RankStatus.Wait waitOf(QueueStatus status, long ageNanos) {
+    return waitOf(status, ageNanos, List.of());
   }
 
-  RankStatus.Wait waitOf(QueueStatus activity, long ageNanos, List<Long> freeLanes) {
-    long sequence = activity.begun();
-    List<Integer> awaited = awaited(activity);
+  RankStatus.Wait waitOf(QueueStatus status, long ageNanos, List<Long> freeLanes) {
+    long sequence = status.begun();
+    List<Integer> awaited = awaited(status);
     String where = " in group " + group.name();
-    if (activity.isPointToPoint()) {
-      Line line =
-          all.stream().filter(each -> each.activity.equals(activity)).findAny().orElseThrow();
-      String call = (line.outgoing ? "a send to rank " : "a receive from rank ") + line.peer;
+    if (status.isPointToPoint()) {
+      Entry queue = all.stream().filter(each -> each.status.equals(status)).findAny().orElseThrow();
+      String call = (queue.outgoing ? "a send to rank " : "a receive from rank ") + queue.peer;
       return new RankStatus.Wait(group.id(), 0, call + where, ageNanos, awaited, freeLanes);
     }
-    CallSignature signature = activity.signature(sequence);
+    CallSignature signature = status.signature(sequence);
     String call = signature == null ? "" : signature.describe() + ", ";
     return new RankStatus.Wait(
         group.id(),
@@ -145,8 +144,8 @@ final class QueueInspector {
     long completed = collectives == null ? 0 : collectives.completed();
     Map<Integer, Long> sent = new HashMap<>();
     Map<Integer, Long> received = new HashMap<>();
-    for (Line line : all) {
-      (line.outgoing ? sent : received).put(line.peer, line.activity.finished());
+    for (Entry queue : all) {
+      (queue.outgoing ? sent : received).put(queue.peer, queue.status.finished());
     }
     return peer ->
         new Departure(

@@ -5,9 +5,9 @@ import dev.weft.internal.call.CallSignature;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What one line of calls is doing. Any thread may ask, and gets a recent answer. */
+/** What one call queue is doing. Any thread may ask, and gets a recent answer. */
 public interface QueueStatus {
-  /** Whether this line carries messages to or from one peer, and not the group's collectives. */
+  /** Whether this queue carries messages to or from one peer, and not the group's collectives. */
   boolean isPointToPoint();
 
   /** The sequence number of the last call that began to run; 0 before the first. */
@@ -28,10 +28,10 @@ public interface QueueStatus {
   /** How many calls have given up their turn. */
   long finished();
 
-  /** The traffic with each group rank that this line has used. */
+  /** The traffic with each group rank that this queue has used. */
   List<LinkProgress> flows();
 
-  /** The thread that made the latest call, or else the line. */
+  /** The thread that made the latest call, or else the queue. */
   Thread caller();
 
   /** Whether a thread waits for the running call, which an asynchronous one need not have. */

@@ -9,7 +9,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A rank's answer to an inquiry about one group. All ranks in it are world ranks.
+ * A rank's answer to a query about one group. All ranks in it are world ranks.
  *
  * @param completed how many of the group's collectives it has completed
  * @param signature what it called as the collective in question, if it got there

@@ -5,36 +5,36 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Lists a rank's running calls for an inquiry. A call explains why the rank is late for another
+ * Lists a rank's running calls for a status query. A call explains why the rank is late for another
  * only if it holds up the thread that would make that one.
  */
 final class RunningCalls {
   private RunningCalls() {}
 
-  static List<RankStatus.Wait> of(List<GroupHealth> watches) {
+  static List<RankStatus.Wait> of(List<GroupHealth> openGroups) {
     List<RankStatus.Wait> waits = new ArrayList<>();
-    for (GroupHealth health : watches) {
-      for (QueueInspector.Line line : health.queues.all()) {
-        if (!health.raised() && line.activity.begun() > line.activity.completed()) {
-          long age = line.look() ? line.age() : -1;
-          waits.add(health.queues.waitOf(line.activity, age, freeLanes(line.activity, watches)));
+    for (GroupHealth health : openGroups) {
+      for (QueueInspector.Entry queue : health.queues.all()) {
+        if (!health.raised() && queue.status.begun() > queue.status.completed()) {
+          long age = queue.look() ? queue.age() : -1;
+          waits.add(health.queues.waitOf(queue.status, age, freeLanes(queue.status, openGroups)));
         }
       }
     }
     return waits;
   }
 
-  private static List<Long> freeLanes(QueueStatus running, List<GroupHealth> watches) {
+  private static List<Long> freeLanes(QueueStatus running, List<GroupHealth> openGroups) {
     List<Long> free = new ArrayList<>();
-    for (GroupHealth health : watches) {
+    for (GroupHealth health : openGroups) {
       boolean collectivesHeld = false;
       boolean messagesHeld = false;
-      for (QueueInspector.Line line : health.queues.all()) {
-        boolean held = mayHoldUp(running, line.activity.caller());
-        boolean collective = line.peer == QueueInspector.EVERYONE;
+      for (QueueInspector.Entry queue : health.queues.all()) {
+        boolean held = mayHoldUp(running, queue.status.caller());
+        boolean collective = queue.peer == QueueInspector.EVERYONE;
         collectivesHeld |= held && collective;
-        // The thread of a line that is busy has made its call, and is not the one that is missed.
-        messagesHeld |= held && (collective || line.turn() == 0);
+        // The thread of a queue that is busy has made its call, and is not the one that is missed.
+        messagesHeld |= held && (collective || queue.turn() == 0);
       }
       if (!collectivesHeld) {
         free.add(health.group.collectiveLane());

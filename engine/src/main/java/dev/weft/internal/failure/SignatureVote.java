@@ -1,10 +1,10 @@
 package dev.weft.internal.failure;
 
+import dev.weft.internal.blame.MajorityVote;
 import dev.weft.internal.call.CallSignature;
 import dev.weft.internal.text.MessageFormats;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
@@ -13,7 +13,7 @@ import java.util.TreeSet;
 final class SignatureVote {
   private final int size;
   private final long sequence;
-  private final Map<CallSignature, List<Integer>> callers = new LinkedHashMap<>();
+  private final MajorityVote<CallSignature, Integer> callers = new MajorityVote<>();
   private final TreeSet<Integer> missing = new TreeSet<>();
 
   SignatureVote(List<Integer> members, Map<Integer, RankStatus> answers, long sequence) {
@@ -31,7 +31,7 @@ final class SignatureVote {
 
   void add(int rank, CallSignature signature) {
     if (missing.remove(rank)) {
-      callers.computeIfAbsent(signature, unused -> new ArrayList<>()).add(rank);
+      callers.add(rank, signature);
     }
   }
 
@@ -40,28 +40,22 @@ final class SignatureVote {
   }
 
   boolean differs() {
-    return callers.size() > 1;
+    return callers.differs();
   }
 
   /** Whether the missing ranks can no longer change who is in the minority. */
   boolean hasMajority() {
-    return differs() && 2 * largest() > size;
+    return differs() && 2 * callers.largestFirst().getFirst().size() > size;
   }
 
-  /** Everyone outside the largest camp is a culprit; on a tie for that place, everyone is. */
   Failure verdict() {
-    int largest = largest();
-    boolean tie = callers.values().stream().filter(camp -> camp.size() == largest).count() > 1;
-    List<Map.Entry<CallSignature, List<Integer>>> camps = new ArrayList<>(callers.entrySet());
-    camps.sort(Comparator.comparingInt(camp -> camp.getValue().size()));
-    List<Integer> culprits = new ArrayList<>();
     List<String> clauses = new ArrayList<>();
-    for (Map.Entry<CallSignature, List<Integer>> camp : camps) {
-      clauses.add(MessageFormats.ranks(camp.getValue()) + " called " + camp.getKey().describe());
-      if (tie || camp.getValue().size() < largest) {
-        culprits.addAll(camp.getValue());
-      }
-    }
+    callers.byValue().entrySet().stream()
+        .sorted(Comparator.comparingInt(same -> same.getValue().size()))
+        .forEach(
+            same ->
+                clauses.add(
+                    MessageFormats.ranks(same.getValue()) + " called " + same.getKey().describe()));
     if (!missing.isEmpty()) {
       clauses.add(MessageFormats.ranks(missing) + " had not been heard from");
     }
@@ -70,12 +64,8 @@ final class SignatureVote {
         "ranks disagree on collective "
             + sequence
             + ": "
-            + Phrases.clauses(clauses)
+            + MessageFormats.clauses(clauses)
             + ". Every rank must make the same calls in the same order",
-        culprits);
-  }
-
-  private int largest() {
-    return callers.values().stream().mapToInt(List::size).max().orElse(0);
+        callers.suspects());
   }
 }

@@ -1,12 +1,13 @@
 package dev.weft.internal.failure;
 
 import dev.weft.internal.algorithm.LinkProgress;
+import dev.weft.internal.blame.MajorityVote;
+import dev.weft.internal.blame.WaitGraph;
 import dev.weft.internal.failure.Failure.Kind;
 import dev.weft.internal.failure.RankStatus.Wait;
-import java.util.ArrayDeque;
+import dev.weft.internal.text.MessageFormats;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Explains a timeout by following who waits for whom, across groups, to those who hold it up. */
 final class TimeoutAnalysis {
-  /** Ages come from a patrol, which sees a call up to this much after it began. */
+  /** Ages come from the failure detector, which sees a call up to this much after it began. */
   private static final long AGE_ERROR = TimeUnit.MILLISECONDS.toNanos(300);
 
   private final int me;
@@ -38,9 +39,6 @@ final class TimeoutAnalysis {
   /** For a rank that was reached through another's wait in some other call, that other rank. */
   private final Map<Integer, String> routes = new HashMap<>();
 
-  /** The lane in which each rank was first missed. */
-  private final Map<Integer, Long> missedIn = new HashMap<>();
-
   TimeoutAnalysis(
       int me,
       List<Integer> members,
@@ -54,31 +52,26 @@ final class TimeoutAnalysis {
     this.answers = answers;
     this.name = name;
     this.timeoutNanos = timeoutNanos;
-    Deque<Integer> next = new ArrayDeque<>(isCollective() ? members : List.of(me));
-    next.forEach(rank -> missedIn.put(rank, mine.lane()));
-    while (!next.isEmpty()) {
-      int rank = next.removeFirst();
-      if (!reached.containsKey(rank)) {
-        reached.put(rank, holdUps(rank));
-        follow(rank, next);
-      }
-    }
+    Map<Integer, List<Wait>> nearestFirst =
+        new WaitGraph<>(Wait::peers, this::holdUps)
+            .follow(mine, isCollective() ? members : List.of(me));
+    reached.putAll(nearestFirst);
+    nearestFirst.forEach(this::noteRoutes);
   }
 
-  private void follow(int rank, Deque<Integer> next) {
-    for (Wait wait : reached.getOrDefault(rank, List.of())) {
-      for (int peer : wait.peers()) {
-        next.add(peer);
-        missedIn.putIfAbsent(peer, wait.lane());
-        if (rank != me && !isMine(wait)) {
-          routes.putIfAbsent(peer, "rank " + rank + " waits for it in " + wait.call());
-        }
+  private void noteRoutes(int rank, List<Wait> waits) {
+    for (Wait wait : waits) {
+      if (rank != me && !isMine(wait)) {
+        wait.peers()
+            .forEach(
+                peer ->
+                    routes.putIfAbsent(peer, "rank " + rank + " waits for it in " + wait.call()));
       }
     }
   }
 
   /** A call that has only just begun elsewhere is work, not a reason for being late here. */
-  private List<Wait> holdUps(int rank) {
+  private List<Wait> holdUps(int rank, Wait missedIn) {
     RankStatus status = answers.get(rank);
     if (rank == me) {
       return List.of(mine);
@@ -90,9 +83,10 @@ final class TimeoutAnalysis {
     if (!same.isEmpty()) {
       return same;
     }
-    Long lane = missedIn.get(rank);
+
     return status.waits().stream()
-        .filter(w -> w.ageNanos() >= 0 && (!w.freeLanes().contains(lane) || isOtherHalf(w)))
+        .filter(
+            w -> w.ageNanos() >= 0 && (!w.freeLanes().contains(missedIn.lane()) || isOtherHalf(w)))
         .toList();
   }
 
@@ -104,7 +98,10 @@ final class TimeoutAnalysis {
   /** The ranks that seem to hold the call up only because their own calls are too new to judge. */
   List<Integer> justCalled() {
     return matching(
-        (rank, status) -> holdUps(rank).isEmpty() && !isDone(rank) && !status.waits().isEmpty());
+        (rank, status) ->
+            reached.getOrDefault(rank, List.of()).isEmpty()
+                && !isDone(rank)
+                && !status.waits().isEmpty());
   }
 
   Failure verdict(IntPredicate isGone) {
@@ -121,7 +118,7 @@ final class TimeoutAnalysis {
 
   /** Ranks that are needed, and wait for nobody. */
   private @Nullable Failure deadEnds(IntPredicate isGone) {
-    Map<String, List<Integer>> byExcuse = new LinkedHashMap<>();
+    Map<String, List<Integer>> bySymptom = new LinkedHashMap<>();
     Failure cause = null;
     for (Map.Entry<Integer, List<Wait>> entry : reached.entrySet()) {
       int rank = entry.getKey();
@@ -135,24 +132,26 @@ final class TimeoutAnalysis {
       if (behind != null && !behind.culprits().contains(rank)) {
         cause = behind.behind(opening() + name.apply(rank) + " stopped calling");
       } else {
-        byExcuse.computeIfAbsent(excuse(rank, isGone), unused -> new ArrayList<>()).add(rank);
+        bySymptom.computeIfAbsent(symptom(rank, isGone), unused -> new ArrayList<>()).add(rank);
       }
     }
-    if (byExcuse.isEmpty()) {
+    if (bySymptom.isEmpty()) {
       return cause;
     }
     List<String> clauses = new ArrayList<>();
     List<Integer> culprits = new ArrayList<>();
-    byExcuse.forEach(
-        (excuse, ranks) -> {
-          clauses.add(Phrases.names(ranks, name) + " " + excuse);
+    bySymptom.forEach(
+        (symptom, ranks) -> {
+          clauses.add(MessageFormats.names(ranks, name) + " " + symptom);
           culprits.addAll(ranks);
         });
     return failure(
-        Kind.LATE, Phrases.clauses(clauses) + ". Look there, or raise WEFT_TIMEOUT", culprits);
+        Kind.LATE,
+        MessageFormats.clauses(clauses) + ". Look there, or raise WEFT_TIMEOUT",
+        culprits);
   }
 
-  private String excuse(int rank, IntPredicate isGone) {
+  private String symptom(int rank, IntPredicate isGone) {
     String route = routes.containsKey(rank) ? " (" + routes.get(rank) + ")" : "";
     if (answers.containsKey(rank)) {
       return "never made the call, although alive" + route;
@@ -166,7 +165,7 @@ final class TimeoutAnalysis {
     if (!paused.isEmpty()) {
       String what =
           " was paused for much of that time, by a signal, garbage collection or swapping";
-      return failure(Kind.LATE, Phrases.names(paused, name) + what, paused);
+      return failure(Kind.LATE, MessageFormats.names(paused, name) + what, paused);
     }
     List<Integer> late =
         matching(
@@ -175,7 +174,9 @@ final class TimeoutAnalysis {
                     && status.waits().stream()
                         .anyMatch(w -> isMine(w) && w.ageNanos() + AGE_ERROR < timeoutNanos / 2));
     String what = " made the call too late. Look there, or raise WEFT_TIMEOUT";
-    return late.isEmpty() ? null : failure(Kind.STUCK, Phrases.names(late, name) + what, late);
+    return late.isEmpty()
+        ? null
+        : failure(Kind.STUCK, MessageFormats.names(late, name) + what, late);
   }
 
   private List<Integer> matching(BiPredicate<Integer, RankStatus> test) {
@@ -200,7 +201,7 @@ final class TimeoutAnalysis {
               if (wait.group() == mine.group()
                   && (allCame || !isMine(wait) || isDone(peer))
                   && !late.contains(peer)
-                  && ((isMine(wait) && isDone(peer)) || isInLimbo(peer, rank))) {
+                  && ((isMine(wait) && isDone(peer)) || isLostBetween(peer, rank))) {
                 ends.addAll(List.of(rank, peer));
                 clauses.add(
                     "data from " + name.apply(peer) + " does not reach " + name.apply(rank));
@@ -209,10 +210,12 @@ final class TimeoutAnalysis {
           }
         });
     String remedy = ", although both are alive. Check the link between them";
-    return ends.isEmpty() ? null : failure(Kind.STUCK, Phrases.clauses(clauses) + remedy, ends);
+    return ends.isEmpty()
+        ? null
+        : failure(Kind.STUCK, MessageFormats.clauses(clauses) + remedy, ends);
   }
 
-  private boolean isInLimbo(int sender, int receiver) {
+  private boolean isLostBetween(int sender, int receiver) {
     LinkProgress out = flow(sender, receiver);
     LinkProgress in = flow(receiver, sender);
     return out != null && in != null && in.receiving() && out.posted() > in.received();
@@ -227,32 +230,23 @@ final class TimeoutAnalysis {
 
   /** Everyone waits for someone. The odd ones out are those who are not in the commonest call. */
   private Failure deadlock() {
-    Map<String, List<Integer>> byCall = new LinkedHashMap<>();
+    MajorityVote<String, Integer> byCall = new MajorityVote<>();
     reached.forEach(
         (rank, waits) -> {
           if (!waits.isEmpty()) {
-            byCall.computeIfAbsent(waits.getFirst().call(), call -> new ArrayList<>()).add(rank);
+            byCall.add(rank, waits.getFirst().call());
           }
         });
-    int most = byCall.values().stream().mapToInt(List::size).max().orElse(0);
-    boolean clear =
-        byCall.size() > 1
-            && byCall.values().stream().filter(ranks -> ranks.size() == most).count() == 1;
-    List<Integer> culprits = new ArrayList<>();
     List<String> clauses = new ArrayList<>();
-    byCall.forEach(
-        (call, ranks) -> {
-          clauses.add(Phrases.names(ranks, name) + " in " + call);
-          if (!clear || ranks.size() < most) {
-            culprits.addAll(ranks);
-          }
-        });
+    byCall
+        .byValue()
+        .forEach((call, ranks) -> clauses.add(MessageFormats.names(ranks, name) + " in " + call));
     return failure(
         Kind.STUCK,
         "ranks wait for each other: "
-            + Phrases.clauses(clauses)
+            + MessageFormats.clauses(clauses)
             + ". Check the order of their calls, and the links between them",
-        culprits);
+        byCall.suspects());
   }
 
   private boolean isCollective() {
@@ -263,7 +257,7 @@ final class TimeoutAnalysis {
     return isCollective() && wait.group() == mine.group() && wait.sequence() == mine.sequence();
   }
 
-  /** Whether a call is the one that this rank's call needs, or is ahead of that in its line. */
+  /** Whether a call is the one that this rank's call needs, or is ahead of that in its queue. */
   private boolean isOtherHalf(Wait wait) {
     return wait.lane() == mine.lane() && (isCollective() || wait.peers().contains(me));
   }
@@ -282,6 +276,6 @@ final class TimeoutAnalysis {
   }
 
   private String opening() {
-    return "timed out after " + Phrases.time(timeoutNanos) + " in " + mine.call() + ": ";
+    return "timed out after " + MessageFormats.time(timeoutNanos) + " in " + mine.call() + ": ";
   }
 }

@@ -27,7 +27,7 @@ final class Preloader {
           "call.HeapArrays",
           "failure.Departure$Manner",
           "failure.MessageType",
-          "failure.PaxosAcceptor$Mind",
+          "membership.AgreementMessage$Intent",
           "transport.Waiter$Reason",
           "transport.tcp.FrameHeader");
 

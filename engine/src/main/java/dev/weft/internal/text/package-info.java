@@ -1,2 +1,2 @@
-/** Users' text in messages, tables and printed commands. */
+/** Formats and escapes the text of messages. It uses no other package. */
 package dev.weft.internal.text;

@@ -1,24 +1,23 @@
 package dev.weft.cli.analysis;
 
 import dev.weft.cli.analysis.TraceFinding.Weight;
-import java.util.ArrayDeque;
+import dev.weft.internal.blame.WaitGraph;
 import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.Comparator;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Tells causes from consequences: a rank that is held up elsewhere is not to blame. */
-final class WaitGraph {
+final class RootCause {
   private final List<TraceFinding> findings;
 
   /** For each rank, the indexes of the findings in which it waits. */
   private final Map<Integer, List<Integer>> waits = new HashMap<>();
 
-  WaitGraph(List<TraceFinding> findings) {
+  RootCause(List<TraceFinding> findings) {
     this.findings =
         findings.stream().sorted(Comparator.comparingLong(TraceFinding::began)).toList();
     for (int i = 0; i < this.findings.size(); i++) {
@@ -74,38 +73,15 @@ final class WaitGraph {
   }
 
   private @Nullable TraceFinding deadlock() {
-    Map<Integer, BitSet> reach = new HashMap<>();
-    for (int i = 0; i < findings.size(); i++) {
-      int start = i;
-      BitSet ahead = reach.computeIfAbsent(start, this::reachedFrom);
-      if (ahead.get(start)) {
-        return describeCycle(
-            ahead.stream()
-                .filter(other -> reach.computeIfAbsent(other, this::reachedFrom).get(start))
-                .mapToObj(findings::get)
-                .toList());
-      }
-    }
-    return null;
+    List<Integer> cycle =
+        new WaitGraph<Integer>(this::awaitedRanks, (rank, _) -> waits.getOrDefault(rank, List.of()))
+            .firstCycle(IntStream.range(0, findings.size()).boxed().toList());
+    return cycle.isEmpty() ? null : describeCycle(cycle.stream().map(findings::get).toList());
   }
 
-  private BitSet reachedFrom(int start) {
-    BitSet reached = new BitSet();
-    Deque<Integer> queue = new ArrayDeque<>(List.of(start));
-    while (!queue.isEmpty()) {
-      TraceFinding finding = findings.get(queue.remove());
-      if (finding.weight() == Weight.ABSENCE) {
-        for (int rank : finding.culprits()) {
-          for (int next : waits.getOrDefault(rank, List.of())) {
-            if (!reached.get(next)) {
-              reached.set(next);
-              queue.add(next);
-            }
-          }
-        }
-      }
-    }
-    return reached;
+  private List<Integer> awaitedRanks(int index) {
+    TraceFinding finding = findings.get(index);
+    return finding.weight() == Weight.ABSENCE ? finding.culprits() : List.of();
   }
 
   /** The fewest ranks that wait together are taken to have called in the wrong order. */
@@ -117,7 +93,7 @@ final class WaitGraph {
     List<TraceFinding> odd = bySize.stream().filter(f -> f.waiting().size() == fewest).toList();
     List<Integer> culprits =
         TracePhrases.ranksOf(odd.stream().flatMap(f -> f.waiting().stream()).toList());
-    List<String> links = cycle.stream().map(WaitGraph::describeWait).toList();
+    List<String> links = cycle.stream().map(RootCause::describeWait).toList();
     return new TraceFinding(
         cycle.stream().allMatch(TraceFinding::isP2p)
             ? Verdict.UNMATCHED_SEND_RECV

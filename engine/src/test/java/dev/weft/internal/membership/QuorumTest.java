@@ -1,4 +1,4 @@
-package dev.weft.internal.failure;
+package dev.weft.internal.membership;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

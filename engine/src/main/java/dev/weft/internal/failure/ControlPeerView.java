@@ -1,0 +1,59 @@
+package dev.weft.internal.failure;
+
+import dev.weft.internal.control.ControlPlane;
+import dev.weft.internal.control.PeerState;
+import dev.weft.internal.membership.PeerView;
+import java.util.List;
+
+/** Shows the agreement on survivors what the control plane knows of the peers. */
+final class ControlPeerView implements PeerView {
+  private final ControlPlane control;
+  private final ProvenExits exits;
+
+  ControlPeerView(ControlPlane control, ProvenExits exits) {
+    this.control = control;
+    this.exits = exits;
+  }
+
+  @Override
+  public int self() {
+    return control.rank();
+  }
+
+  @Override
+  public String name(int rank) {
+    return control.name(rank);
+  }
+
+  @Override
+  public PeerState state(int rank) {
+    return control.presence(rank);
+  }
+
+  @Override
+  public List<Integer> unheard() {
+    return control.contacts().stream()
+        .filter(peer -> control.isQuiet(peer) || state(peer).isLost())
+        .toList();
+  }
+
+  @Override
+  public List<Integer> connected() {
+    return control.contacts().stream().filter(control::isConnected).toList();
+  }
+
+  @Override
+  public List<Integer> gone() {
+    return exits.proven();
+  }
+
+  @Override
+  public boolean isExiting() {
+    return exits.isExiting(self());
+  }
+
+  @Override
+  public long nanoTime() {
+    return System.nanoTime();
+  }
+}

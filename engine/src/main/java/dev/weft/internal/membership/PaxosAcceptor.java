@@ -1,0 +1,23 @@
+package dev.weft.internal.membership;
+
+import dev.weft.internal.membership.AgreementMessage.Request;
+import dev.weft.internal.membership.AgreementMessage.Vote;
+import java.util.List;
+
+/** One member's promises and votes in single-decree Paxos. They are never forgotten. */
+final class PaxosAcceptor {
+  private long promised;
+  private Request accepted = new Request(0, List.of());
+
+  long promised() {
+    return promised;
+  }
+
+  Vote answer(Request request, PeerView view) {
+    promised = Math.max(promised, request.ballot());
+    if (request.ballot() == promised && !request.survivors().isEmpty()) {
+      accepted = request;
+    }
+    return new Vote(request, promised, accepted, view.connected(), view.gone());
+  }
+}
