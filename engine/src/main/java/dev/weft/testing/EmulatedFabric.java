@@ -5,11 +5,12 @@ import dev.weft.Group;
 import dev.weft.internal.config.DeviceMatrix;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.group.DefaultGroupFactory;
-import dev.weft.internal.transport.Transport;
+import dev.weft.internal.transport.TransportFactory;
 import dev.weft.internal.transport.emulated.EmulatedNetwork;
 import dev.weft.internal.transport.verbs.ByteCounts;
 import dev.weft.internal.transport.verbs.ByteCounts.Way;
 import dev.weft.internal.transport.verbs.VerbsTransport;
+import dev.weft.internal.transport.verbs.setup.VerbsBootstrap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -91,7 +92,7 @@ public final class EmulatedFabric {
    */
   public Group join(Config config) {
     Config wired = ring ? config.toBuilder().set("WEFT_VERBS_RING", "1").build() : config;
-    return DefaultGroupFactory.join(wired, this::start);
+    return DefaultGroupFactory.joinOverVerbs(wired, this::prepare);
   }
 
   /**
@@ -157,13 +158,16 @@ public final class EmulatedFabric {
     return count(rank, Way.SENT_STAGED) + count(rank, Way.RECEIVED_STAGED);
   }
 
-  private Transport start(ControlChannel control) {
+  private TransportFactory.Setup prepare(ControlChannel control) {
     int rank = control.rank();
-    network.faults().setStarting(rank, true);
-    VerbsTransport transport = VerbsTransport.start(control, network.fabricOf(rank), matrix);
-    network.faults().setStarting(rank, false);
-    counts.put(rank, transport.byteCounts());
-    return transport;
+    VerbsBootstrap bootstrap = new VerbsBootstrap(control, network.fabricOf(rank), matrix);
+    return () -> {
+      network.faults().setStarting(rank, true);
+      VerbsTransport transport = bootstrap.agree();
+      network.faults().setStarting(rank, false);
+      counts.put(rank, transport.byteCounts());
+      return transport;
+    };
   }
 
   private long count(int rank, Way way) {

@@ -134,10 +134,10 @@ public final class LocalRanks {
   public <T> List<T> call(Task<T> task) {
     List<T> results = new ArrayList<>(Collections.nCopies(size, null));
     Queue<Throwable> errors = new ConcurrentLinkedQueue<>();
-    InProcessAllGather meeting = new InProcessAllGather(size);
+    InProcessAllGather allGather = new InProcessAllGather(size);
     List<Config> configs = new ArrayList<>();
     for (int rank = 0; rank < size; rank++) {
-      configs.add(config(rank, meeting));
+      configs.add(config(rank, allGather));
     }
     List<Thread> threads = new ArrayList<>();
     for (Config config : configs) {
@@ -148,7 +148,7 @@ public final class LocalRanks {
               runOrAbort(task, world, results, errors);
             } catch (RuntimeException | Error e) {
               errors.add(e);
-              meeting.cancel(rank);
+              allGather.cancel(rank);
             }
           };
       threads.add(Thread.ofPlatform().daemon().name("weft-local-rank" + rank).start(oneRank));
@@ -158,7 +158,7 @@ public final class LocalRanks {
     return results;
   }
 
-  private Config config(int rank, InProcessAllGather meeting) {
+  private Config config(int rank, InProcessAllGather allGather) {
     Config.Builder config =
         Config.builder()
             .environment(Map.of())
@@ -166,7 +166,7 @@ public final class LocalRanks {
             .worldSize(size)
             .timeout(DEFAULT_TIMEOUT)
             .set("WEFT_ADDRESS", "127.0.0.1")
-            .sideChannel(mine -> meeting.allGather(rank, mine));
+            .sideChannel(mine -> allGather.allGather(rank, mine));
     settings.accept(config, rank);
     return config.build();
   }

@@ -2,13 +2,12 @@ package dev.weft.internal.group;
 
 import dev.weft.Config;
 import dev.weft.Group;
-import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.failure.GroupId;
-import dev.weft.internal.transport.Transport;
+import dev.weft.internal.transport.TransportFactory;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /** Joins a job and builds its world group. */
 public final class DefaultGroupFactory implements Function<Config, Group> {
@@ -17,12 +16,17 @@ public final class DefaultGroupFactory implements Function<Config, Group> {
 
   @Override
   public Group apply(Config config) {
-    return join(config, null);
+    return formWorld(new RankContext(config, TransportPlan::of));
   }
 
-  /** Joins with {@code fabric}, if there is one, in place of libibverbs and as the transport. */
-  public static Group join(Config config, @Nullable Function<ControlChannel, Transport> fabric) {
-    RankContext rank = new RankContext(config, fabric);
+  /**
+   * Joins as with {@code WEFT_TRANSPORT=verbs}, but on the verbs transport of the given factory.
+   */
+  public static Group joinOverVerbs(Config config, TransportFactory verbs) {
+    return formWorld(new RankContext(config, settings -> TransportPlan.ofVerbs(verbs)));
+  }
+
+  private static Group formWorld(RankContext rank) {
     try {
       Preloader.run();
       List<Integer> everyone = new ArrayList<>();

@@ -2,16 +2,12 @@ package dev.weft.internal.group;
 
 import dev.weft.Config;
 import dev.weft.internal.config.Settings;
-import dev.weft.internal.config.TransportChoice;
-import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.failure.FailureCoordinator;
 import dev.weft.internal.jit.Warmup;
 import dev.weft.internal.kernel.Kernels;
 import dev.weft.internal.recorder.Recorder;
-import dev.weft.internal.transport.Transport;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /** What all the groups of one rank share. It leaves the job when the last of them closes. */
 final class RankContext {
@@ -27,13 +23,13 @@ final class RankContext {
   private int users = 1;
 
   /** Joins the job. The caller is the first user. */
-  RankContext(Config config, @Nullable Function<ControlChannel, Transport> fabric) {
+  RankContext(Config config, Function<Settings, TransportPlan> planner) {
     Settings settings = new Settings(config.variables());
     for (String warning : settings.warnings()) {
       System.getLogger("dev.weft").log(System.Logger.Level.WARNING, warning);
     }
     reproducible = settings.reproducible();
-    TransportChoice choice = fabric == null ? settings.transport() : TransportChoice.VERBS;
+    TransportPlan plan = planner.apply(settings);
     control = ControlPlane.join(config);
     closers.add(control::close);
     try {
@@ -51,10 +47,10 @@ final class RankContext {
           new HostTable(
               control,
               "WEFT_TRANSPORT="
-                  + choice.describe()
+                  + plan.choice().describe()
                   + " and WEFT_REPRODUCIBLE="
                   + (reproducible ? 1 : 0));
-      transports = new TransportSelector(control, choice, fabric);
+      transports = new TransportSelector(control, plan);
       closers.add(transports::close);
       closers.add(coordinator::awaitDeliveries);
       warmup = Kernels.newWarmup(control.timeout());

@@ -12,7 +12,7 @@ public final class TransportProbe implements AutoCloseable {
   private final RankContext rank;
 
   public TransportProbe(Config config) {
-    rank = new RankContext(config, null);
+    rank = new RankContext(config, TransportPlan::of);
   }
 
   public ControlPlane job() {

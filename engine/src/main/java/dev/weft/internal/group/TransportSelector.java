@@ -4,35 +4,33 @@ import dev.weft.internal.algorithm.GroupTopology;
 import dev.weft.internal.config.TransportChoice;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.transport.Transport;
-import dev.weft.internal.transport.shm.ShmTransport;
-import dev.weft.internal.transport.tcp.TcpTransport;
-import dev.weft.internal.transport.verbs.VerbsTransport;
+import dev.weft.internal.transport.TransportFactory;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
-/** Picks each pair's transport: shared memory, then RDMA, then TCP, among those in use. */
+/** Starts the transports of a {@link TransportPlan}, and picks the best of them for each pair. */
 final class TransportSelector implements AutoCloseable {
-  private final Transport tcp;
-  private @Nullable Transport shm;
-  private @Nullable Transport verbs;
+  private final List<Transport> preferred;
+  private final Transport fallback;
 
-  /** A {@code fabric} stands in for libibverbs. */
-  TransportSelector(
-      ControlChannel control,
-      TransportChoice choice,
-      @Nullable Function<ControlChannel, Transport> fabric) {
-    tcp = TcpTransport.start(control);
+  /** All the members that start the job must call it. */
+  TransportSelector(ControlChannel control, TransportPlan plan) {
+    // Sized now, so that a full heap cannot keep a started transport out of it.
+    preferred = new ArrayList<>(plan.preferred().size());
+    fallback = plan.fallback().prepare(control).agree();
     try {
-      if (control.size() > 1 && choice != TransportChoice.TCP && choice != TransportChoice.VERBS) {
-        shm = ShmTransport.start(control);
+      if (control.size() > 1) {
+        for (TransportFactory factory : plan.preferred()) {
+          preferred.add(factory.prepare(control).agree());
+        }
       }
-      if (choice == TransportChoice.SHM) {
-        requireOneIsland(control);
+      for (int peer = 0; peer < control.size(); peer++) {
+        if (peer != control.rank()) {
+          addPeer(peer);
+        }
       }
-      if (control.size() > 1
-          && (choice == TransportChoice.VERBS || choice == TransportChoice.SHM_THEN_VERBS)) {
-        verbs = fabric == null ? VerbsTransport.start(control) : fabric.apply(control);
+      if (plan.choice() == TransportChoice.SHM) {
+        requireOneHost(control);
       }
     } catch (RuntimeException | Error e) {
       close();
@@ -40,15 +38,25 @@ final class TransportSelector implements AutoCloseable {
     }
   }
 
-  Transport between(int rank, int other) {
-    if (shm != null && shm.connects(rank, other)) {
-      return shm;
+  private void addPeer(int peer) {
+    fallback.addPeer(peer);
+    for (Transport transport : preferred) {
+      transport.addPeer(peer);
     }
-    return verbs != null && verbs.connects(rank, other) ? verbs : tcp;
+  }
+
+  Transport between(int rank, int other) {
+    for (int i = 0; i < preferred.size(); i++) {
+      if (preferred.get(i).connects(rank, other)) {
+        return preferred.get(i);
+      }
+    }
+    return fallback;
   }
 
   GroupTopology layout(List<Integer> members, int rank, boolean reproducible) {
-    int[] islands = EquivalenceClasses.of(members, (one, other) -> between(one, other) == shm);
+    int[] islands =
+        EquivalenceClasses.of(members, (one, other) -> between(one, other).sharesMemory());
     return new GroupTopology(rank, islands, isRing(members), reproducible);
   }
 
@@ -57,22 +65,28 @@ final class TransportSelector implements AutoCloseable {
    * them, and uses TCP there.
    */
   private boolean isRing(List<Integer> members) {
-    if (verbs == null) {
-      return false;
+    for (Transport transport : preferred) {
+      if (transport.prefersRing() || (!transport.sharesMemory() && needsFallback(members))) {
+        return true;
+      }
     }
-    for (int i = 0; i < members.size() && !verbs.prefersRing(); i++) {
+    return false;
+  }
+
+  private boolean needsFallback(List<Integer> members) {
+    for (int i = 0; i < members.size(); i++) {
       for (int j = 0; j < i; j++) {
-        if (between(members.get(i), members.get(j)) == tcp) {
+        if (between(members.get(i), members.get(j)) == fallback) {
           return true;
         }
       }
     }
-    return verbs.prefersRing();
+    return false;
   }
 
-  private void requireOneIsland(ControlChannel control) {
+  private void requireOneHost(ControlChannel control) {
     for (int other = 1; other < control.size(); other++) {
-      if (between(0, other) != shm) {
+      if (!between(0, other).sharesMemory()) {
         throw new IllegalArgumentException(
             ("WEFT_TRANSPORT is shm, but rank %d on %s shares no memory with rank 0 on %s; use auto,"
                     + " or run them as one user in one process namespace of one Linux host")
@@ -83,12 +97,9 @@ final class TransportSelector implements AutoCloseable {
 
   @Override
   public void close() {
-    if (verbs != null) {
-      verbs.close();
+    for (int i = preferred.size() - 1; i >= 0; i--) {
+      preferred.get(i).close();
     }
-    if (shm != null) {
-      shm.close();
-    }
-    tcp.close();
+    fallback.close();
   }
 }

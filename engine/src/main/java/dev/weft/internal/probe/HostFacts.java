@@ -9,10 +9,11 @@ import dev.weft.internal.memory.SharedArena;
 import dev.weft.internal.os.Proc;
 import dev.weft.internal.rendezvous.TokenSource;
 import dev.weft.internal.transport.verbs.FabricException;
-import dev.weft.internal.transport.verbs.VerbsTransport;
+import dev.weft.internal.transport.verbs.ibv.Ibverbs;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 
 /** What this host offers, found by the same code that a job would run. */
@@ -66,7 +67,7 @@ public final class HostFacts {
    */
   public static List<String> rdmaDevices(Settings settings) throws IOException {
     try {
-      return VerbsTransport.deviceNames(settings);
+      return new Ibverbs(settings, Duration.ZERO).deviceNames();
     } catch (FabricException e) {
       throw new IOException(e.getMessage(), e);
     }

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.weft.internal.memory.SharedArena;
 import dev.weft.internal.transport.Traffic.Receive;
 import dev.weft.internal.transport.Traffic.Send;
-import dev.weft.internal.transport.shm.ShmTransport;
+
 import dev.weft.internal.transport.tcp.TcpTransport;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -26,7 +26,7 @@ class HugeMessageTest {
   void aLinkCarriesMoreThanTwoGibibytes(boolean shm) {
     List<Transport> ranks =
         StubPeers.onEach(
-            StubPeers.job(2, rank -> Map.of()), shm ? ShmTransport::start : TcpTransport::start);
+            StubPeers.job(2, rank -> Map.of()), shm ? TestTransports::shm : TcpTransport::start);
     Link near = ranks.get(0).open(new Lane(0, 2), 1);
     Link far = ranks.get(1).open(new Lane(0, 2), 0);
     try (Arena arena = SharedArena.open()) {

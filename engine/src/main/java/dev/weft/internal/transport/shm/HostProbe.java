@@ -8,9 +8,10 @@ import dev.weft.internal.memory.SharedFile;
 import dev.weft.internal.os.Proc;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.os.SystemCallException;
+import dev.weft.internal.transport.Transport;
+import dev.weft.internal.transport.TransportFactory;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
@@ -18,45 +19,52 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds which ranks share memory, by trying it.
+ * Sets up the shared-memory transport: finds which ranks share memory, by trying it.
  *
  * <p>Ranks with the same kernel, namespaces, credentials and host id are candidates, and the lowest
  * of them leads. A candidate joins its leader if each can map a page of the other. The kernel's
  * test compares credentials, so two ranks that pass it both ways with a third also pass together.
+ * Algorithms are chosen from the hosts that result, so all ranks must learn every outcome.
  */
-final class HostProbe {
-  private static final int FIXED_BYTES = 3 * Long.BYTES;
-
+final class HostProbe implements TransportFactory.Setup {
   private final ControlChannel control;
-  private final ProcessId[] processes;
-  private final long[] handles;
+  private final @Nullable SharedFile page;
+  private final List<ShmDescription> members = new ArrayList<>();
+
+  /** For each rank, the lowest rank that shares memory with it, which may be that rank itself. */
   private final int[] leaders;
 
-  /** Takes up to two rounds of the side channel's all-gather. */
+  /** Publishes a page for the peers to try. */
   HostProbe(ControlChannel control) {
     this.control = control;
-    this.processes = new ProcessId[control.size()];
-    this.handles = new long[control.size()];
-    this.leaders = new int[control.size()];
-    SharedFile page = control.size() > 1 ? createPage() : null;
+    leaders = new int[control.size()];
+    page = createPage();
     try {
-      if (findCandidates(control.allGather(offer(page)))) {
-        keepProven(control.allGather(tryCandidates()));
-      }
-    } finally {
-      if (page != null) {
-        page.close();
-      }
+      control.publish(ShmDescription.SERVICE, describe().encode());
+    } catch (RuntimeException | Error e) {
+      closePage();
+      throw e;
     }
   }
 
-  /** The lowest rank that shares memory with a rank, which may be that rank itself. */
-  int leader(int rank) {
-    return leaders[rank];
+  /** Takes up to two rounds of the control channel's all-gather. */
+  @Override
+  public Transport agree() {
+    try {
+      control.shareDescriptions();
+      if (findCandidates()) {
+        keepProven(control.allGather(tryCandidates()));
+      }
+    } finally {
+      closePage();
+    }
+    return new ShmTransport(control, leaders);
   }
 
-  ProcessId process(int rank) {
-    return processes[rank];
+  private void closePage() {
+    if (page != null) {
+      page.close();
+    }
   }
 
   private static @Nullable SharedFile createPage() {
@@ -78,31 +86,22 @@ final class HostProbe {
     }
   }
 
-  private byte[] offer(@Nullable SharedFile page) {
+  private ShmDescription describe() {
     if (page == null) {
-      return new byte[FIXED_BYTES];
+      return ShmDescription.NONE;
     }
-    String hostId = control.settings().hostId();
-    byte[] domain = String.join("|", Proc.accessDomain(), hostId).getBytes(StandardCharsets.UTF_8);
-    return ByteBuffer.allocate(FIXED_BYTES + domain.length)
-        .putLong(ProcessId.SELF.pid())
-        .putLong(ProcessId.SELF.nonce())
-        .putLong(page.handle())
-        .put(domain)
-        .array();
+    String domain = Proc.accessDomain() + "|" + control.settings().hostId();
+    return new ShmDescription(ProcessId.SELF, page.handle(), domain);
   }
 
   /** Returns whether any two ranks are candidates. */
-  private boolean findCandidates(List<byte[]> offers) {
-    Map<ByteBuffer, Integer> firstOfDomain = new HashMap<>();
+  private boolean findCandidates() {
+    Map<String, Integer> firstOfDomain = new HashMap<>();
     boolean any = false;
     for (int rank = 0; rank < leaders.length; rank++) {
-      byte[] bytes = offers.get(rank);
-      ByteBuffer offer =
-          ByteBuffer.wrap(bytes.length < FIXED_BYTES ? new byte[FIXED_BYTES] : bytes);
-      processes[rank] = new ProcessId(offer.getLong(), offer.getLong());
-      handles[rank] = offer.getLong();
-      Integer first = handles[rank] == 0 ? null : firstOfDomain.putIfAbsent(offer, rank);
+      ShmDescription member = ShmDescription.of(control, rank);
+      members.add(member);
+      Integer first = member.page() == 0 ? null : firstOfDomain.putIfAbsent(member.domain(), rank);
       leaders[rank] = first == null ? rank : first;
       any |= first != null;
     }
@@ -116,7 +115,7 @@ final class HostProbe {
     for (int rank = 0; rank < leaders.length; rank++) {
       if (rank != self && (leaders[rank] == self || leaders[self] == rank)) {
         try {
-          Mapping.of(processes[rank], handles[rank]).unmap();
+          Mapping.of(members.get(rank).process(), members.get(rank).page()).unmap();
         } catch (IOException e) {
           rethrowShortage(e);
           failed.set(rank);

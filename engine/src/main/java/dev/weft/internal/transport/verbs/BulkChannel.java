@@ -3,6 +3,7 @@ package dev.weft.internal.transport.verbs;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.weft.internal.memory.SegmentCopy;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -110,8 +111,12 @@ final class BulkChannel {
       byte[] endpoints = cables.endpoints();
       VerbsFrame frame = frames.draft();
       frame.setWord(WORD_EPOCH, epoch);
-      MemorySegment.copy(
-          endpoints, 0, frame.memory(), JAVA_BYTE, frame.payloadOffset(), endpoints.length);
+      SegmentCopy.copy(
+          MemorySegment.ofArray(endpoints),
+          0,
+          frame.memory(),
+          frame.payloadOffset(),
+          endpoints.length);
       frames.post(VerbsFrame.ROUTE, endpoints.length);
       routeOwed = false;
     }

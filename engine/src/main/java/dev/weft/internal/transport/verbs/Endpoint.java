@@ -14,14 +14,14 @@ import java.nio.ByteBuffer;
  */
 public record Endpoint(
     int number, int firstPacket, int lid, int mtu, long gidPrefix, long gidSuffix) {
-  static final int BYTES = 32;
+  public static final int BYTES = 32;
 
-  static Endpoint read(ByteBuffer in) {
+  public static Endpoint read(ByteBuffer in) {
     return new Endpoint(
         in.getInt(), in.getInt(), in.getInt(), in.getInt(), in.getLong(), in.getLong());
   }
 
-  void write(ByteBuffer out) {
+  public void write(ByteBuffer out) {
     out.putInt(number).putInt(firstPacket).putInt(lid).putInt(mtu);
     out.putLong(gidPrefix).putLong(gidSuffix);
   }

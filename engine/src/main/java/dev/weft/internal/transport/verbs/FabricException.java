@@ -11,7 +11,7 @@ public final class FabricException extends RuntimeException {
   }
 
   /** A refusal because this process has run out of something, in which no peer has a part. */
-  static FabricException shortage(String reason) {
+  public static FabricException shortage(String reason) {
     FabricException refusal = new FabricException(reason);
     refusal.initCause(new ShortageException(reason));
     return refusal;
@@ -29,7 +29,7 @@ public final class FabricException extends RuntimeException {
             + " --ulimit memlock=-1 for a container");
   }
 
-  String reason() {
+  public String reason() {
     return String.valueOf(getMessage());
   }
 }

@@ -5,4 +5,4 @@ package dev.weft.internal.transport.verbs;
  *
  * @param index its place among the rank's ports, and so among the keys of a {@link Registration}
  */
-record Port(int index, String name, Fabric.Device device) {}
+public record Port(int index, String name, Fabric.Device device) {}

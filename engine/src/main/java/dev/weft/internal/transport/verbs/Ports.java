@@ -7,26 +7,26 @@ import java.util.Map;
 import java.util.Objects;
 
 /** The devices that one rank has opened, each once. */
-final class Ports {
+public final class Ports {
   private final Fabric fabric;
   private final Map<String, Port> byName = new LinkedHashMap<>();
 
-  Ports(Fabric fabric) {
+  public Ports(Fabric fabric) {
     this.fabric = fabric;
   }
 
   /** Opens a device unless it is open. For start-up only. */
-  void open(String name) {
+  public void open(String name) {
     if (!byName.containsKey(name)) {
       byName.put(name, new Port(byName.size(), name, fabric.open(name)));
     }
   }
 
-  List<Port> all() {
+  public List<Port> all() {
     return List.copyOf(byName.values());
   }
 
-  List<Port> named(List<String> names) {
+  public List<Port> named(List<String> names) {
     List<Port> ports = new ArrayList<>();
     for (String name : names) {
       ports.add(Objects.requireNonNull(byName.get(name), name));
@@ -34,7 +34,7 @@ final class Ports {
     return ports;
   }
 
-  void close() {
+  public void close() {
     for (Port port : byName.values()) {
       port.device().close();
     }

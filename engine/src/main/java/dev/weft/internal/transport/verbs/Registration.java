@@ -8,7 +8,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One piece of memory, registered with some of this rank's ports. */
-final class Registration implements Region.Attachment {
+public final class Registration implements Region.Attachment {
   private final MemorySegment memory;
   private final @Nullable Arena owner;
   private final List<Fabric.Key> keys = new ArrayList<>();
@@ -49,20 +49,20 @@ final class Registration implements Region.Attachment {
   }
 
   /** Registers new memory, which {@link #release} frees. */
-  static Registration allocate(long bytes, List<Port> ports, boolean remoteWrite) {
+  public static Registration allocate(long bytes, List<Port> ports, boolean remoteWrite) {
     Arena arena = Arena.ofShared();
     return new Registration(arena.allocate(bytes, Fabric.UNIT_BYTES), arena, ports, remoteWrite);
   }
 
-  MemorySegment memory() {
+  public MemorySegment memory() {
     return memory;
   }
 
-  long address(long offset) {
+  public long address(long offset) {
     return memory.address() + offset;
   }
 
-  int localKey(Port port) {
+  public int localKey(Port port) {
     return localKeys[port.index()];
   }
 

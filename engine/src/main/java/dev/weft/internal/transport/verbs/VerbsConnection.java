@@ -50,7 +50,7 @@ final class VerbsConnection {
     this.context = context;
     this.peer = peer;
     ports = context.cablesTo(peer);
-    handshake = new QueuePairHandshake(context.peers(), peer);
+    handshake = new QueuePairHandshake(context.control(), peer);
   }
 
   int peer() {
@@ -193,7 +193,7 @@ final class VerbsConnection {
 
   /** Whether the peer may never take this end's goodbye. */
   synchronized boolean isSuspect() {
-    return suspect || context.peers().presence(peer) != PeerState.PRESENT;
+    return suspect || context.control().presence(peer) != PeerState.PRESENT;
   }
 
   synchronized void close() {

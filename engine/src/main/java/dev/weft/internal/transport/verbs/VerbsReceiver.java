@@ -1,5 +1,6 @@
 package dev.weft.internal.transport.verbs;
 
+import dev.weft.internal.memory.SegmentCopy;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -66,7 +67,7 @@ final class VerbsReceiver {
       arrivingOffset = 0;
     }
     if (part.kind == VerbsFrame.INLINE) {
-      MemorySegment.copy(
+      SegmentCopy.copy(
           frame.memory(), frame.payloadOffset(), inlineBytes, slot(received), part.bytes);
     } else {
       part.early =
@@ -168,7 +169,7 @@ final class VerbsReceiver {
     for (long run = Math.min(available(), most); run > 0; ) {
       boolean direct = !isInline() && !head().frame.isHeld();
       if (!direct) {
-        MemorySegment.copy(memory(), offset(), target, offset + moved, run);
+        SegmentCopy.copy(memory(), offset(), target, offset + moved, run);
       }
       advance(run, direct ? ByteCounts.Way.RECEIVED_DIRECT : ByteCounts.Way.RECEIVED_STAGED);
       moved += run;

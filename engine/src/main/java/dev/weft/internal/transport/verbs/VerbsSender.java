@@ -1,5 +1,6 @@
 package dev.weft.internal.transport.verbs;
 
+import dev.weft.internal.memory.SegmentCopy;
 import dev.weft.internal.transport.Link;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
@@ -124,7 +125,7 @@ final class VerbsSender {
 
   private long sendInline(VerbsFrame frame, MemorySegment source, long offset, long remaining) {
     int bytes = (int) Math.min(remaining, VerbsFrame.PAYLOAD_BYTES);
-    MemorySegment.copy(source, offset, frame.memory(), frame.payloadOffset(), bytes);
+    SegmentCopy.copy(source, offset, frame.memory(), frame.payloadOffset(), bytes);
     frame.setWord(3, bytes);
     sent++;
     link.postPart(VerbsFrame.INLINE, bytes);
@@ -150,7 +151,7 @@ final class VerbsSender {
     }
     Registration slab = pool.slab(part.frame);
     long bytes = Math.min(remaining, part.frame.capacity());
-    MemorySegment.copy(source, offset, slab.memory(), part.frame.offset(), bytes);
+    SegmentCopy.copy(source, offset, slab.memory(), part.frame.offset(), bytes);
     heldFrames++;
     part.stagedBytes = bytes;
     unreadStagedBytes += bytes;

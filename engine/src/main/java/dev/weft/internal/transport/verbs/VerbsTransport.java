@@ -1,19 +1,14 @@
 package dev.weft.internal.transport.verbs;
 
-import dev.weft.internal.config.DeviceMatrix;
-import dev.weft.internal.config.Settings;
-import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.Transport;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import org.jspecify.annotations.Nullable;
 
 /** Links over RDMA queue pairs. Two ranks connect when both first open a link to each other. */
 public final class VerbsTransport implements Transport {
@@ -22,53 +17,21 @@ public final class VerbsTransport implements Transport {
   private static final long SUSPECT_GOODBYE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
   private final VerbsContext context;
-  private final boolean prefersRing;
-  private final int cabledPeers;
+
   private final Map<Integer, VerbsConnection> connections = new ConcurrentHashMap<>();
   private final ProgressThread progress;
+  private int cabledPeers;
   private boolean closed;
 
   /** Closing is repeated if it runs out of memory before this. */
   private boolean freed;
 
-  VerbsTransport(VerbsContext context, boolean prefersRing) {
+  /** Starts with no peers. It owns the context once it has returned. */
+  public VerbsTransport(VerbsContext context) {
     this.context = context;
-    this.prefersRing = prefersRing;
-    int rank = context.peers().rank();
-    int count = 0;
-    for (int peer = 0; peer < context.peers().size(); peer++) {
-      count += connects(rank, peer) ? 1 : 0;
-    }
-    cabledPeers = count;
-    progress = new ProgressThread(rank, connections.values(), context.ports().all());
-  }
-
-  /** Starts on libibverbs. Collective: if one rank cannot start, every rank throws its reason. */
-  public static VerbsTransport start(ControlChannel control) {
-    return start(control, new Ibverbs(control.settings(), control.liveness()));
-  }
-
-  /** The devices that libibverbs can use; a {@link FabricException} if it cannot be loaded. */
-  public static List<String> deviceNames(Settings settings) {
-    return new Ibverbs(settings, Duration.ZERO).deviceNames();
-  }
-
-  /** Starts on the given fabric. Collective, like {@link #start(Peers)}. */
-  public static VerbsTransport start(ControlChannel control, Fabric fabric) {
-    return start(control, fabric, null);
-  }
-
-  /** Starts with a matrix, if there is one, in place of the file that the variables name. */
-  public static VerbsTransport start(
-      ControlChannel control, Fabric fabric, @Nullable DeviceMatrix matrix) {
-    VerbsTransport transport = new VerbsBootstrap(control, fabric, matrix).run();
-    try {
-      transport.progress.start();
-    } catch (OutOfMemoryError noThread) {
-      transport.close();
-      throw noThread;
-    }
-    return transport;
+    progress =
+        new ProgressThread(context.control().rank(), connections.values(), context.ports().all());
+    progress.start();
   }
 
   @Override
@@ -86,18 +49,24 @@ public final class VerbsTransport implements Transport {
   }
 
   @Override
+  public synchronized void addPeer(int peer) {
+    context.wiring().add(peer, Capabilities.of(context.control(), peer));
+    cabledPeers += connects(context.control().rank(), peer) ? 1 : 0;
+  }
+
+  @Override
   public boolean connects(int rank, int other) {
     return !context.wiring().devices(rank, other).isEmpty();
   }
 
   @Override
   public boolean prefersRing() {
-    return prefersRing;
+    return context.prefersRing();
   }
 
   @Override
   public synchronized Link open(Lane lane, int peer) {
-    int rank = context.peers().rank();
+    int rank = context.control().rank();
     if (closed) {
       throw new IllegalStateException("the verbs transport is closed");
     }
@@ -129,7 +98,7 @@ public final class VerbsTransport implements Transport {
     System.getLogger("dev.weft")
         .log(
             System.Logger.Level.DEBUG,
-            () -> "Verbs bytes of rank " + context.peers().rank() + ": " + byteCounts());
+            () -> "Verbs bytes of rank " + context.control().rank() + ": " + byteCounts());
   }
 
   /**
@@ -139,7 +108,7 @@ public final class VerbsTransport implements Transport {
   private void sayGoodbye() {
     List<VerbsConnection> waiting = new ArrayList<>(connections.values());
     long start = System.nanoTime();
-    long limit = context.peers().liveness().toNanos();
+    long limit = context.control().liveness().toNanos();
     while (true) {
       long waited = System.nanoTime() - start;
       waiting.removeIf(

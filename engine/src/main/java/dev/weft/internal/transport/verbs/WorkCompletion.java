@@ -55,7 +55,7 @@ public final class WorkCompletion {
   }
 
   /** A failed completion does not say what its request was, so the caller tells by the id. */
-  String describeFailure(String operation, String device) {
+  public String describeFailure(String operation, String device) {
     return operation + " on " + device + " completed with " + describeStatus();
   }
 }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.StubPeers;
+import dev.weft.internal.transport.TestTransports;
 import dev.weft.internal.transport.Transport;
 import java.lang.reflect.Proxy;
 import java.util.List;
@@ -19,7 +20,7 @@ import org.junit.jupiter.api.condition.OS;
 class HostProbeTest {
   @Test
   void ranksOfOneProcessShareMemory() {
-    assertHosts(StubPeers.onEach(StubPeers.job(4, rank -> Map.of()), ShmTransport::start), "aaaa");
+    assertHosts(StubPeers.onEach(StubPeers.job(4, rank -> Map.of()), TestTransports::shm), "aaaa");
   }
 
   @Test
@@ -27,7 +28,7 @@ class HostProbeTest {
     String hosts = "ab ab c";
     List<StubPeers> job =
         StubPeers.job(7, rank -> Map.of("WEFT_HOST_ID", hosts.substring(rank, rank + 1)));
-    List<Transport> transports = StubPeers.onEach(job, ShmTransport::start);
+    List<Transport> transports = StubPeers.onEach(job, TestTransports::shm);
     assertHosts(transports, hosts);
     assertThatIllegalArgumentException()
         .isThrownBy(() -> transports.getFirst().open(new Lane(0, 7), 1));
@@ -36,7 +37,7 @@ class HostProbeTest {
   @Test
   void oneRoundIsEnoughWhenEveryRankHasItsOwnHost() {
     List<StubPeers> job = StubPeers.job(3, rank -> Map.of("WEFT_HOST_ID", "host" + rank));
-    assertHosts(StubPeers.onEach(job, ShmTransport::start), "abc");
+    assertHosts(StubPeers.onEach(job, TestTransports::shm), "abc");
     assertThat(job).allMatch(peers -> peers.rounds() == 1);
   }
 
@@ -53,13 +54,26 @@ class HostProbeTest {
 
   @Test
   void aRankWithNothingToOfferStandsAlone() {
-    assertHosts(startWithOfferOf(0, offer -> new byte[0]), "abbb");
+    assertHosts(startWithOfferOf(0, offer -> ShmDescription.NONE.encode()), "abbb");
+  }
+
+  @Test
+  void aPeerIsReachedOnlyOnceItHasBeenAdded() {
+    List<Transport> transports =
+        StubPeers.onEach(
+            StubPeers.job(3, rank -> Map.of()), peers -> ShmTransport.prepare(peers).agree());
+    Transport first = transports.getFirst();
+    first.addPeer(2);
+    assertHosts(List.of(first), "aba");
+    assertThatIllegalArgumentException().isThrownBy(() -> first.open(new Lane(0, 3), 1));
+    first.addPeer(1);
+    assertHosts(List.of(first), "aaa");
   }
 
   private static List<Transport> startWithOfferOf(int rank, UnaryOperator<byte[]> change) {
     return StubPeers.onEach(
         StubPeers.job(4, unused -> Map.of()),
-        peers -> ShmTransport.start(peers.rank() == rank ? changing(peers, change) : peers));
+        peers -> TestTransports.shm(peers.rank() == rank ? changing(peers, change) : peers));
   }
 
   private static ControlChannel changing(StubPeers peers, UnaryOperator<byte[]> change) {
@@ -67,10 +81,12 @@ class HostProbeTest {
         Proxy.newProxyInstance(
             ControlChannel.class.getClassLoader(),
             new Class<?>[] {ControlChannel.class},
-            (proxy, method, arguments) ->
-                method.getName().equals("allGather") && peers.rounds() == 0
-                    ? peers.allGather(change.apply((byte[]) arguments[0]))
-                    : method.invoke(peers, arguments));
+            (proxy, method, arguments) -> {
+              if (method.getName().equals("publish")) {
+                arguments[1] = change.apply((byte[]) arguments[1]);
+              }
+              return method.invoke(peers, arguments);
+            });
   }
 
   /** Ranks with the same letter share memory, in the view of every rank. */

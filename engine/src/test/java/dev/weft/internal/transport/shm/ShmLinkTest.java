@@ -13,6 +13,7 @@ import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.LinkContract;
 import dev.weft.internal.transport.LinkException;
+import dev.weft.internal.transport.TestTransports;
 import dev.weft.internal.transport.Traffic.Receive;
 import dev.weft.internal.transport.Traffic.Send;
 import dev.weft.internal.transport.Transport;
@@ -29,7 +30,7 @@ class ShmLinkTest extends LinkContract {
 
   @Override
   protected Transport start(ControlChannel control) {
-    return ShmTransport.start(control);
+    return TestTransports.shm(control);
   }
 
   @Test

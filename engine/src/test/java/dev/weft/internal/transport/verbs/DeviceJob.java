@@ -3,6 +3,8 @@ package dev.weft.internal.transport.verbs;
 import dev.weft.Config;
 import dev.weft.Group;
 import dev.weft.internal.group.DefaultGroupFactory;
+import dev.weft.internal.transport.verbs.ibv.Ibverbs;
+import dev.weft.internal.transport.verbs.setup.VerbsBootstrap;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
@@ -37,11 +39,15 @@ final class DeviceJob {
 
   /** Joins through libibverbs, and keeps the transport for its counters. */
   Group join() {
-    return DefaultGroupFactory.join(
+    return DefaultGroupFactory.joinOverVerbs(
         config(),
         control -> {
-          transport.set(VerbsTransport.start(control));
-          return transport.get();
+          Fabric fabric = new Ibverbs(control.settings(), control.liveness());
+          VerbsBootstrap bootstrap = new VerbsBootstrap(control, fabric, null);
+          return () -> {
+            transport.set(bootstrap.agree());
+            return transport.get();
+          };
         });
   }
 

@@ -11,6 +11,7 @@ import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.LinkException;
 import dev.weft.internal.transport.StubPeers;
+import dev.weft.internal.transport.TestTransports;
 import dev.weft.internal.transport.Traffic.Receive;
 import dev.weft.internal.transport.Traffic.Send;
 import dev.weft.internal.transport.emulated.EmulatedNetwork;
@@ -76,7 +77,7 @@ final class LinkFaultTest {
     transports =
         StubPeers.onEach(
             StubPeers.job(2, rank -> Map.of()),
-            peers -> VerbsTransport.start(peers, network.fabricOf(peers.rank()), matrix));
+            peers -> TestTransports.verbs(peers, network.fabricOf(peers.rank()), matrix));
   }
 
   private void strike(Consumer<FaultPlan> fault, String reasons) {

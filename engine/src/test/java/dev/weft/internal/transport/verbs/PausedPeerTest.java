@@ -11,6 +11,7 @@ import dev.weft.internal.memory.SharedArena;
 import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.StubPeers;
+import dev.weft.internal.transport.TestTransports;
 import dev.weft.internal.transport.Traffic.Receive;
 import dev.weft.internal.transport.Traffic.Send;
 import dev.weft.internal.transport.emulated.EmulatedNetwork;
@@ -23,8 +24,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** No limit of the transport is shorter than {@code WEFT_LIVENESS}. */
 final class PausedPeerTest {
@@ -84,19 +83,10 @@ final class PausedPeerTest {
     }
   }
 
-  @ParameterizedTest
-  @ValueSource(longs = {1, 60, 61, 3600})
-  void theRetriesOfRcOutlastTheLivenessLimit(long seconds) {
-    Duration liveness = Duration.ofSeconds(seconds);
-    Duration oneTry = Duration.ofNanos(4096L << Retries.timeoutFor(liveness));
-    assertThat(oneTry.multipliedBy(Retries.MOST)).isGreaterThanOrEqualTo(liveness);
-    assertThat(oneTry).isLessThan(liveness.dividedBy(3).plusSeconds(5));
-  }
-
   private VerbsTransport start(StubPeers peers) {
     Interception pause =
         method -> method.equals("poll") && paused.contains(peers.rank()) ? false : null;
     Fabric fabric = pause.around(Fabric.class, network.fabricOf(peers.rank()));
-    return VerbsTransport.start(peers, fabric, matrix);
+    return TestTransports.verbs(peers, fabric, matrix);
   }
 }

@@ -14,6 +14,7 @@ import dev.weft.internal.config.DeviceMatrix;
 import dev.weft.internal.control.TestJobs;
 import dev.weft.internal.group.DefaultGroupFactory;
 import dev.weft.internal.transport.emulated.EmulatedNetwork;
+import dev.weft.internal.transport.verbs.setup.VerbsBootstrap;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -49,10 +50,10 @@ final class ShortageTest {
             2,
             rank ->
                 () ->
-                    DefaultGroupFactory.join(
+                    DefaultGroupFactory.joinOverVerbs(
                         configs.get(rank),
                         control ->
-                            VerbsTransport.start(
+                            new VerbsBootstrap(
                                 control, rank == 1 ? faulty : network.fabricOf(0), matrix)));
   }
 

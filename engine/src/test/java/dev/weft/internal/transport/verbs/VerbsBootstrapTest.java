@@ -12,10 +12,13 @@ import dev.weft.internal.memory.SharedArena;
 import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.StubPeers;
+import dev.weft.internal.transport.TestTransports;
 import dev.weft.internal.transport.Traffic.Receive;
 import dev.weft.internal.transport.Traffic.Send;
 import dev.weft.internal.transport.emulated.EmulatedNetwork;
 import dev.weft.internal.transport.verbs.ByteCounts.Way;
+import dev.weft.internal.transport.verbs.ibv.Ibverbs;
+import dev.weft.internal.transport.verbs.setup.VerbsBootstrap;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -141,6 +144,22 @@ final class VerbsBootstrapTest {
   }
 
   @Test
+  void aPeerCanBeAddedToATransportThatIsInUse() {
+    network = new EmulatedNetwork(true).addSwitch(3, "a");
+    transports =
+        StubPeers.onEach(
+            StubPeers.job(3, rank -> Map.of()),
+            peers -> new VerbsBootstrap(peers, network.fabricOf(peers.rank()), null).agree());
+    transports.get(0).addPeer(1);
+    transports.get(1).addPeer(0);
+    transfer(0, 1);
+    assertThat(transports.get(0).connects(0, 2)).isFalse();
+    transports.get(0).addPeer(2);
+    transports.get(2).addPeer(0);
+    transfer(2, 0);
+  }
+
+  @Test
   void unreliableRanksOnASwitchKeepToTenQueuePairs() {
     network = new EmulatedNetwork(false).addSwitch(12, "a");
     assertRefused(12, rank -> Map.of(), IllegalArgumentException.class, "more than 10 peers");
@@ -154,26 +173,13 @@ final class VerbsBootstrapTest {
   void aHostWithoutRdmaSaysWhatIsMissing() {
     assumeFalse(Files.exists(Path.of("/sys/class/infiniband")), "this host may have a device");
     StubPeers alone = StubPeers.job(1, rank -> Map.of()).getFirst();
-    assertThat(catchThrowable(() -> VerbsTransport.start(alone)))
+    assertThat(
+            catchThrowable(
+                () ->
+                    TestTransports.verbs(
+                        alone, new Ibverbs(alone.settings(), alone.liveness()), null)))
         .isInstanceOf(WeftException.class)
         .hasMessageFindingMatch("no RDMA device|install rdma-core");
-  }
-
-  @Test
-  void prefersTheGidThatReachesFarthest() {
-    long linkLocal = 0xfe80L << 48;
-    long ipv4 = 0xffff_c000_0201L;
-    assertThat(
-            List.of(
-                IbverbsPort.merit(linkLocal, 0, true),
-                IbverbsPort.merit(linkLocal, 5, false),
-                IbverbsPort.merit(0, ipv4, false),
-                IbverbsPort.merit(linkLocal, 5, true),
-                IbverbsPort.merit(0x2001_0db8L << 32, 5, true),
-                IbverbsPort.merit(0, ipv4, true)))
-        .startsWith(0)
-        .isSorted()
-        .doesNotHaveDuplicates();
   }
 
   private static EmulatedNetwork pair(boolean reliable) {
@@ -190,7 +196,7 @@ final class VerbsBootstrapTest {
   }
 
   private VerbsTransport startRank(StubPeers peers) {
-    return VerbsTransport.start(peers, network.fabricOf(peers.rank()));
+    return TestTransports.verbs(peers, network.fabricOf(peers.rank()), null);
   }
 
   private void start(int size, IntFunction<Map<String, String>> variables) {

@@ -11,6 +11,7 @@ import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.LinkContract;
+import dev.weft.internal.transport.TestTransports;
 import dev.weft.internal.transport.Traffic.Receive;
 import dev.weft.internal.transport.Traffic.Send;
 import dev.weft.internal.transport.Transport;
@@ -33,7 +34,7 @@ abstract class VerbsLinkContract extends LinkContract {
 
   @Override
   protected Transport start(ControlChannel control) {
-    return VerbsTransport.start(control, network.fabricOf(control.rank()), matrix);
+    return TestTransports.verbs(control, network.fabricOf(control.rank()), matrix);
   }
 
   @AfterEach

@@ -1,8 +1,10 @@
-package dev.weft.internal.transport.verbs;
+package dev.weft.internal.transport.verbs.ibv;
 
 import dev.weft.bindings.generated.verbs.Verbs;
 import dev.weft.bindings.generated.verbs.ibv_mr;
 import dev.weft.bindings.generated.verbs.ibv_port_attr;
+import dev.weft.internal.transport.verbs.Fabric;
+import dev.weft.internal.transport.verbs.FabricException;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

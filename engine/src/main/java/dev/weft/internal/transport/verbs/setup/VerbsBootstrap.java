@@ -1,59 +1,95 @@
-package dev.weft.internal.transport.verbs;
+package dev.weft.internal.transport.verbs.setup;
 
 import dev.weft.internal.config.DeviceMatrix;
 import dev.weft.internal.config.VerbsSettings;
+import dev.weft.internal.config.VerbsSettings.Profile;
 import dev.weft.internal.control.ControlChannel;
+import dev.weft.internal.transport.TransportFactory;
+import dev.weft.internal.transport.verbs.Capabilities;
+import dev.weft.internal.transport.verbs.Fabric;
+import dev.weft.internal.transport.verbs.FabricException;
+import dev.weft.internal.transport.verbs.Port;
+import dev.weft.internal.transport.verbs.Ports;
+import dev.weft.internal.transport.verbs.VerbsAgreement;
+import dev.weft.internal.transport.verbs.VerbsContext;
+import dev.weft.internal.transport.verbs.VerbsTransport;
+import dev.weft.internal.transport.verbs.Wiring;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Opens one rank's devices, agrees on a profile with the other ranks, and tests the cables. */
-final class VerbsBootstrap {
+/**
+ * Sets up the verbs transport. The constructor opens this rank's devices and publishes what they
+ * can do. Then {@link #agree} settles a profile with the other ranks and tests the cables.
+ */
+public final class VerbsBootstrap implements TransportFactory.Setup {
   private static final int QUEUE_PAIRS_PER_CABLE = 2;
 
   private final ControlChannel control;
-
   private final Fabric fabric;
   private final Ports ports;
   private @Nullable DeviceMatrix matrix;
-  private @Nullable FramePool pool;
+  private @Nullable VerbsContext context;
 
-  VerbsBootstrap(ControlChannel control, Fabric fabric, @Nullable DeviceMatrix matrix) {
-    this.matrix = matrix;
+  /** Uses the matrix, if there is one, in place of the file that the settings name. */
+  public VerbsBootstrap(ControlChannel control, Fabric fabric, @Nullable DeviceMatrix matrix) {
     this.control = control;
     this.fabric = fabric;
-
+    this.matrix = matrix;
     ports = new Ports(fabric);
-  }
-
-  VerbsTransport run() {
     try {
-      List<Capabilities> proposals = new ArrayList<>();
-      for (byte[] bytes : StartupStep.run(control, () -> propose().encode())) {
-        proposals.add(Capabilities.decode(bytes));
-      }
-      VerbsContext context = equip(proposals);
-      new CableProbe(context, fabric.longestFlight()).run();
-      return new VerbsTransport(context, proposals.stream().anyMatch(Capabilities::prefersRing));
+      StartupStep.publish(control, Capabilities.SERVICE, () -> openDevices().encode());
     } catch (RuntimeException | Error e) {
-      if (pool != null) {
-        pool.close();
-      }
       ports.close();
       throw e;
     }
   }
 
-  private Capabilities propose() {
+  /** If one rank cannot start, every rank throws its reason. */
+  @Override
+  public VerbsTransport agree() {
+    try {
+      StartupStep.awaitPublished(control, Capabilities.SERVICE);
+      List<Capabilities> members = new ArrayList<>();
+      for (int rank = 0; rank < control.size(); rank++) {
+        members.add(Capabilities.of(control, rank));
+      }
+      int switchedCables = agreeOnCables(members);
+      Wiring wiring = new Wiring(matrix, switchedCables);
+      for (int rank = 0; rank < members.size(); rank++) {
+        wiring.add(rank, members.get(rank));
+      }
+      boolean reliable = agreeOnProfile(members);
+      boolean bulk =
+          (reliable || hasQueuePairsForBulk(wiring))
+              && members.stream().noneMatch(Capabilities::smallFramesOnly);
+      boolean ring = members.stream().anyMatch(Capabilities::prefersRing);
+      VerbsAgreement agreement = new VerbsAgreement(reliable, bulk, ring, matrix, switchedCables);
+      StartupStep.run(
+          control,
+          () -> {
+            context = new VerbsContext(control, agreement, ports);
+            return new byte[0];
+          });
+      new CableProbe(control, wiring, ports, reliable, fabric.longestFlight()).run();
+      return new VerbsTransport(Objects.requireNonNull(context));
+    } catch (RuntimeException | Error e) {
+      if (context == null) {
+        ports.close();
+      } else {
+        context.close();
+      }
+      throw e;
+    }
+  }
+
+  private Capabilities openDevices() {
     VerbsSettings settings = control.settings().verbs();
-    String profile = settings.profile().name().toLowerCase(Locale.ROOT);
-    boolean smallFramesOnly = settings.smallFramesOnly();
-    boolean prefersRing = settings.prefersRing();
+    Profile profile = settings.profile();
     Path file = settings.matrixFile();
     if (matrix == null && file != null) {
       matrix = DeviceMatrix.read(file);
@@ -65,16 +101,17 @@ final class VerbsBootstrap {
       openRow(matrix);
     }
     for (Port port : ports.all()) {
-      if (!profile.equals("uc") && !port.device().isReliable()) {
-        if (profile.equals("rc")) {
+      if (profile != Profile.UC && !port.device().isReliable()) {
+        if (profile == Profile.RC) {
           throw Objects.requireNonNull(settings.profileText())
               .invalid("auto or uc, as " + port.name() + " has no RC queue pairs");
         }
-        profile = "uc";
+        profile = Profile.UC;
       }
     }
     String digest = matrix == null ? "" : matrix.digest();
-    return new Capabilities(profile, smallFramesOnly, prefersRing, digest, switched);
+    return new Capabilities(
+        profile, settings.smallFramesOnly(), settings.prefersRing(), digest, switched);
   }
 
   private void openRow(DeviceMatrix cells) {
@@ -136,62 +173,34 @@ final class VerbsBootstrap {
     }
   }
 
-  private VerbsContext equip(List<Capabilities> proposals) {
-    Wiring wiring = agreeOnWiring(proposals);
-    boolean reliable = agreeOnProfile(proposals);
-    boolean roomForBulk = reliable || hasQueuePairsForBulk(wiring);
-    boolean bulk = roomForBulk && proposals.stream().noneMatch(Capabilities::smallFramesOnly);
-    StartupStep.run(
-        control,
-        () -> {
-          pool = new FramePool(ports.all(), reliable, bulk ? FramePool.BYTES : 0);
-          return new byte[0];
-        });
-    return new VerbsContext(
-        control,
-        wiring,
-        ports,
-        reliable,
-        bulk,
-        Objects.requireNonNull(pool),
-        new ArenaRegistry(ports.all(), reliable),
-        new ByteCounts());
-  }
-
-  private Wiring agreeOnWiring(List<Capabilities> proposals) {
+  /** Requires one matrix or none, and returns how many devices every rank has on the switch. */
+  private int agreeOnCables(List<Capabilities> members) {
     int cables = DeviceMatrix.MOST_CABLES;
-    for (int rank = 0; rank < proposals.size(); rank++) {
-      if (!proposals.get(rank).matrixDigest().equals(proposals.getFirst().matrixDigest())) {
+    for (int rank = 0; rank < members.size(); rank++) {
+      if (!members.get(rank).matrixDigest().equals(members.getFirst().matrixDigest())) {
         throw new IllegalArgumentException(
             "ranks 0 and "
                 + rank
                 + " do not have the same device matrix; give every rank one copy");
       }
-      cables = Math.min(cables, proposals.get(rank).devices().size());
+      cables = Math.min(cables, members.get(rank).devices().size());
     }
-    if (matrix != null) {
-      return new Wiring.Cabled(matrix);
-    }
-    List<List<String>> devices = new ArrayList<>();
-    for (Capabilities capabilities : proposals) {
-      devices.add(capabilities.devices().subList(0, cables));
-    }
-    return new Wiring.Switched(devices);
+    return cables;
   }
 
-  private static boolean agreeOnProfile(List<Capabilities> proposals) {
-    List<String> profiles = proposals.stream().map(Capabilities::profile).toList();
-    if (profiles.contains("rc") && profiles.contains("uc")) {
+  private static boolean agreeOnProfile(List<Capabilities> members) {
+    List<Profile> profiles = members.stream().map(Capabilities::profile).toList();
+    if (profiles.contains(Profile.RC) && profiles.contains(Profile.UC)) {
       throw new IllegalArgumentException(
           "rank "
-              + profiles.indexOf("rc")
+              + profiles.indexOf(Profile.RC)
               + " insists on the RC profile but rank "
-              + profiles.indexOf("uc")
+              + profiles.indexOf(Profile.UC)
               + " needs UC; set "
               + VerbsSettings.PROFILE
               + " to auto on every rank");
     }
-    return !profiles.contains("uc");
+    return !profiles.contains(Profile.UC);
   }
 
   /** Whether every device stays within the UC profile's limit with bulk queue pairs too. */

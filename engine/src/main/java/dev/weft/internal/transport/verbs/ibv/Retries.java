@@ -1,4 +1,4 @@
-package dev.weft.internal.transport.verbs;
+package dev.weft.internal.transport.verbs.ibv;
 
 import java.time.Duration;
 

@@ -1,10 +1,11 @@
-package dev.weft.internal.transport.verbs;
+package dev.weft.internal.transport.verbs.ibv;
 
 import dev.weft.bindings.generated.verbs.Verbs;
 import dev.weft.bindings.generated.verbs.ibv_device_attr;
 import dev.weft.bindings.generated.verbs.ibv_gid;
 import dev.weft.bindings.generated.verbs.ibv_port_attr;
 import dev.weft.internal.config.IbverbsSettings;
+import dev.weft.internal.transport.verbs.FabricException;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

@@ -1,9 +1,19 @@
-package dev.weft.internal.transport.verbs;
+package dev.weft.internal.transport.verbs.setup;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weft.WeftException;
+import dev.weft.internal.config.DeviceMatrix;
+import dev.weft.internal.config.VerbsSettings;
 import dev.weft.internal.control.ControlChannel;
+import dev.weft.internal.transport.verbs.Endpoint;
+import dev.weft.internal.transport.verbs.Fabric;
+import dev.weft.internal.transport.verbs.FabricException;
+import dev.weft.internal.transport.verbs.Port;
+import dev.weft.internal.transport.verbs.Ports;
+import dev.weft.internal.transport.verbs.Registration;
+import dev.weft.internal.transport.verbs.Wiring;
+import dev.weft.internal.transport.verbs.WorkCompletion;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -46,17 +56,26 @@ final class CableProbe {
 
   private record DeadCable(int rank, int peer, int cable) {}
 
-  private final VerbsContext context;
   private final ControlChannel control;
+  private final Wiring wiring;
+  private final Ports ownPorts;
+  private final boolean reliable;
   private final Duration longestFlight;
   private final List<End> ends = new ArrayList<>();
   private final WorkCompletion completion = new WorkCompletion();
   private @Nullable Registration frames;
 
-  CableProbe(VerbsContext context, Duration longestFlight) {
-    this.context = context;
+  CableProbe(
+      ControlChannel control,
+      Wiring wiring,
+      Ports ownPorts,
+      boolean reliable,
+      Duration longestFlight) {
+    this.control = control;
+    this.wiring = wiring;
+    this.ownPorts = ownPorts;
+    this.reliable = reliable;
     this.longestFlight = longestFlight;
-    control = context.peers();
   }
 
   void run() {
@@ -89,8 +108,7 @@ final class CableProbe {
       count += probedPorts(peer).size();
     }
     // The first frame is the one that is sent.
-    Registration memory =
-        Registration.allocate((count + 1L) * FRAME_BYTES, context.ports().all(), false);
+    Registration memory = Registration.allocate((count + 1L) * FRAME_BYTES, ownPorts.all(), false);
     frames = memory;
     memory.memory().set(JAVA_LONG, 0, markOf(control.rank()));
     ByteBuffer out = ByteBuffer.allocate(count * (2 * Integer.BYTES + Endpoint.BYTES));
@@ -98,7 +116,7 @@ final class CableProbe {
       List<Port> ports = probedPorts(peer);
       for (int cable = 0; cable < ports.size(); cable++) {
         Port port = ports.get(cable);
-        Fabric.QueuePair queuePair = port.device().createQueuePair(context.reliable(), ROUNDS);
+        Fabric.QueuePair queuePair = port.device().createQueuePair(reliable, ROUNDS);
         End end = new End(peer, cable, port, queuePair, (ends.size() + 1L) * FRAME_BYTES);
         ends.add(end);
         for (int round = 0; round < ROUNDS; round++) {
@@ -111,8 +129,11 @@ final class CableProbe {
     return out.array();
   }
 
+  /** On a switch, neighbours only: that tests every port without a queue pair for every pair. */
   private List<Port> probedPorts(int peer) {
-    return context.wiring().probes(control.rank(), peer) ? context.cablesTo(peer) : List.of();
+    int apart = Math.abs(control.rank() - peer);
+    boolean probed = wiring.matrix() != null || apart == 1 || apart == control.size() - 1;
+    return probed ? ownPorts.named(wiring.devices(control.rank(), peer)) : List.of();
   }
 
   private Endpoint endpointFor(End end, byte[] peersEnds) {
@@ -166,11 +187,11 @@ final class CableProbe {
 
   private void poll(End end, Registration memory) {
     while (end.queuePair.poll(completion)) {
-      if (completion.status != WorkCompletion.SUCCESS) {
-        String operation = completion.id == ID_SEND ? "a probe's send" : "a probe's receive";
+      if (completion.status() != WorkCompletion.SUCCESS) {
+        String operation = completion.id() == ID_SEND ? "a probe's send" : "a probe's receive";
         throw new FabricException(completion.describeFailure(operation, end.port.name()));
       }
-      if (completion.id == ID_RECEIVE) {
+      if (completion.id() == ID_RECEIVE) {
         end.heard = memory.memory().get(JAVA_LONG, end.offset) == markOf(end.peer);
       }
     }
@@ -199,7 +220,7 @@ final class CableProbe {
       ranks.add(cable.peer());
       deadOnFirstRank += cable.rank() == first.rank() ? 1 : 0;
     }
-    Wiring wiring = context.wiring();
+
     StringBuilder message =
         new StringBuilder("RDMA cannot start: nothing passes between ")
             .append(wiring.devices(first.rank(), first.peer()).get(first.cable()))
@@ -210,9 +231,7 @@ final class CableProbe {
             .append(" on rank ")
             .append(first.peer())
             .append(": ")
-            .append(
-                wiring.explainDeadCable(
-                    first.rank(), first.peer(), first.cable(), deadOnFirstRank > 1));
+            .append(remedy(first, deadOnFirstRank > 1));
     for (End end : ends) {
       if (end.failure != null) {
         message.append(" (here, ").append(end.failure).append(')');
@@ -220,5 +239,28 @@ final class CableProbe {
       }
     }
     return new WeftException(message.toString(), ranks);
+  }
+
+  /** Says where a cable is named, and what to check if it carries nothing. */
+  private String remedy(DeadCable dead, boolean othersDeadToo) {
+    DeviceMatrix matrix = wiring.matrix();
+    if (matrix == null) {
+      return "name devices of one fabric in "
+          + VerbsSettings.DEVICE
+          + ", in the same order on every rank, or describe direct cables in "
+          + VerbsSettings.MATRIX.getFirst();
+    }
+    return "position "
+        + dead.cable()
+        + " of "
+        + DeviceMatrix.cell(dead.rank(), dead.peer())
+        + " and of "
+        + DeviceMatrix.cell(dead.peer(), dead.rank())
+        + " in "
+        + matrix.source()
+        + " must be the two ends of one cable; "
+        + (othersDeadToo
+            ? "the cables are probably crossed, so reorder the names or the plugs"
+            : "check that it is plugged in, and not crossed with another");
   }
 }

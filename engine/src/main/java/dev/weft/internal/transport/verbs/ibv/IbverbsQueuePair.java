@@ -1,4 +1,4 @@
-package dev.weft.internal.transport.verbs;
+package dev.weft.internal.transport.verbs.ibv;
 
 import dev.weft.bindings.generated.verbs.Verbs;
 import dev.weft.bindings.generated.verbs.ibv_ah_attr;
@@ -13,6 +13,10 @@ import dev.weft.bindings.generated.verbs.ibv_recv_wr;
 import dev.weft.bindings.generated.verbs.ibv_send_wr;
 import dev.weft.bindings.generated.verbs.ibv_sge;
 import dev.weft.bindings.generated.verbs.ibv_wc;
+import dev.weft.internal.transport.verbs.Endpoint;
+import dev.weft.internal.transport.verbs.Fabric;
+import dev.weft.internal.transport.verbs.FabricException;
+import dev.weft.internal.transport.verbs.WorkCompletion;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.ThreadLocalRandom;

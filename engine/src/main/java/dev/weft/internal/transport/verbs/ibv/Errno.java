@@ -1,5 +1,6 @@
-package dev.weft.internal.transport.verbs;
+package dev.weft.internal.transport.verbs.ibv;
 
+import dev.weft.internal.transport.verbs.FabricException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;

@@ -1,8 +1,10 @@
-package dev.weft.internal.transport.verbs;
+package dev.weft.internal.transport.verbs.ibv;
 
 import dev.weft.bindings.NativeLibrary;
 import dev.weft.bindings.generated.verbs.Verbs;
 import dev.weft.internal.config.Settings;
+import dev.weft.internal.transport.verbs.Fabric;
+import dev.weft.internal.transport.verbs.FabricException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -14,11 +16,11 @@ import java.util.Optional;
 import java.util.function.Function;
 
 /** The fabric that libibverbs gives. The library is loaded by the first call. */
-final class Ibverbs implements Fabric {
+public final class Ibverbs implements Fabric {
   private final Settings settings;
   private final Duration liveness;
 
-  Ibverbs(Settings settings, Duration liveness) {
+  public Ibverbs(Settings settings, Duration liveness) {
     this.settings = settings;
     this.liveness = liveness;
   }
