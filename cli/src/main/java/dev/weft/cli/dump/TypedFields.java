@@ -1,5 +1,6 @@
 package dev.weft.cli.dump;
 
+import dev.weft.internal.config.JobSettings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ConcurrentMap;
@@ -10,7 +11,6 @@ import org.jspecify.annotations.Nullable;
  * the work is charged to a budget that grows with the size of the file.
  */
 final class TypedFields {
-  static final int MOST_RANKS = 1 << 20;
   private static final int MOST_TEXT = 4_096;
 
   /** Reads one item of a list. */
@@ -109,8 +109,8 @@ final class TypedFields {
 
   static int rank(@Nullable Object value, String key) throws BadDumpException {
     long rank = integer(value, key);
-    if (rank < 0 || rank > MOST_RANKS) {
-      throw wrong(value, key, "a number from 0 to " + MOST_RANKS);
+    if (rank < 0 || rank > JobSettings.MOST_RANKS) {
+      throw wrong(value, key, "a number from 0 to " + JobSettings.MOST_RANKS);
     }
     return (int) rank;
   }

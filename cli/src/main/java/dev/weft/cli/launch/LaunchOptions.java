@@ -13,7 +13,7 @@ import picocli.CommandLine.Option;
 
 /** The options of every command that starts ranks. */
 public final class LaunchOptions {
-  private static final int MOST_RANKS = 1024;
+  private static final int MOST_PROCESSES = 1024;
 
   @Option(
       names = {"-np", "--np"},
@@ -39,9 +39,9 @@ public final class LaunchOptions {
 
   /** The number of ranks that this process starts or is. */
   public int ranks() {
-    if (ranks != null && (ranks < 1 || ranks > MOST_RANKS)) {
+    if (ranks != null && (ranks < 1 || ranks > MOST_PROCESSES)) {
       throw new IllegalArgumentException(
-          "-np is " + ranks + "; give a number of ranks from 1 to " + MOST_RANKS);
+          "-np is " + ranks + "; give a number of ranks from 1 to " + MOST_PROCESSES);
     }
     return ranks == null ? 1 : ranks;
   }

@@ -41,7 +41,7 @@ final class PeerQueue {
     messagesPosted++;
     if (sends.isEmpty()) {
       if (operand) {
-        link.foretellPeek();
+        link.hintPeek();
       }
       long now = link.send(stamp, sendExtent, memory, offset, bytes, lend);
       if (now == bytes) {
@@ -140,7 +140,7 @@ final class PeerQueue {
       Transfer next = sends.first();
       long before = taken;
       if (next.operand) {
-        link.foretellPeek();
+        link.hintPeek();
       }
       taken = link.send(stamp, sendExtent, next.memory, next.offset, next.bytes, next.lend);
       if (taken != next.bytes) {

@@ -131,16 +131,16 @@ final class ReceiveReducer implements AutoCloseable {
         exchange.step();
         continue;
       }
-      MemorySegment lent = link.lent();
+      MemorySegment lent = link.peeked();
       if (mixed) {
         // The order of two operands shows only in a NaN's payload, which the rounding drops.
         peerInput(link);
         ownInput(own, ownOffset, done);
         run(out, outOffset, done, ready, divisor);
       } else if (peerFirst) {
-        fold.pair(lent, link.lentOffset(), own, ownOffset + done, out, outOffset + done, ready);
+        fold.pair(lent, link.peekedOffset(), own, ownOffset + done, out, outOffset + done, ready);
       } else {
-        fold.pair(own, ownOffset + done, lent, link.lentOffset(), out, outOffset + done, ready);
+        fold.pair(own, ownOffset + done, lent, link.peekedOffset(), out, outOffset + done, ready);
       }
       link.consume(ready);
       done += ready;
@@ -202,9 +202,9 @@ final class ReceiveReducer implements AutoCloseable {
 
   private void peerInput(Link link) {
     if (mixed) {
-      fold.mixedInput(peerType, link.lent(), link.lentOffset());
+      fold.mixedInput(peerType, link.peeked(), link.peekedOffset());
     } else {
-      fold.input(link.lent(), link.lentOffset());
+      fold.input(link.peeked(), link.peekedOffset());
     }
   }
 

@@ -45,9 +45,9 @@ public final class TwoRankFastPath {
         if (queue.peek(bytes) == bytes) {
           Link link = queue.link;
           if (peer == 0) {
-            kernels.pair(link.lent(), link.lentOffset(), in, 0, out, 0, bytes);
+            kernels.pair(link.peeked(), link.peekedOffset(), in, 0, out, 0, bytes);
           } else {
-            kernels.pair(in, 0, link.lent(), link.lentOffset(), out, 0, bytes);
+            kernels.pair(in, 0, link.peeked(), link.peekedOffset(), out, 0, bytes);
           }
           link.consume(bytes);
           queue.finish();

@@ -4,7 +4,6 @@ import dev.weft.Config;
 import dev.weft.Group;
 import dev.weft.internal.failure.GroupId;
 import dev.weft.internal.transport.TransportFactory;
-
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;

@@ -1,6 +1,7 @@
 package dev.weft.internal.rendezvous;
 
 import dev.weft.internal.config.DeviceMatrix;
+import dev.weft.internal.config.JobSettings;
 import dev.weft.internal.config.Variables;
 import java.nio.file.Path;
 import java.util.List;
@@ -17,7 +18,6 @@ import org.jspecify.annotations.Nullable;
  */
 record LauncherEnvironment(
     int rank, int size, RendezvousAddress rendezvous, String attempt, @Nullable String ownHost) {
-  static final int MOST_RANKS = 1 << 20;
   private static final int ATTEMPT_CHARS = 64;
   private static final String SET_COORDINATOR =
       "set WEFT_COORDINATOR on every rank to rank 0's host and a free port, as host:port";
@@ -190,7 +190,7 @@ record LauncherEnvironment(
       }
       return null;
     }
-    int size = variables.integer(sizeName, 1, 1, MOST_RANKS);
+    int size = variables.integer(sizeName, 1, 1, JobSettings.MOST_RANKS);
     RendezvousAddress none =
         new RendezvousAddress.Unknown(
             sizeName + " is " + size + ", but WEFT_COORDINATOR is not set; " + SET_COORDINATOR);
@@ -213,7 +213,7 @@ record LauncherEnvironment(
   }
 
   private boolean isAllOf(Variables variables, String localSize) {
-    return variables.integer(localSize, 0, 1, MOST_RANKS) == size;
+    return variables.integer(localSize, 0, 1, JobSettings.MOST_RANKS) == size;
   }
 
   static @Nullable String firstSet(Variables variables, String... names) {

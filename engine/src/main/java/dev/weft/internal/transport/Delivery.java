@@ -1,8 +1,8 @@
 package dev.weft.internal.transport;
 
 /**
- * Follows what a link has taken until the peer holds it, which is before the peer reads it. It
- * outlives the link, and is safe for any thread.
+ * Tells whether the peer holds the bytes that a link has taken from its sender. The peer need not
+ * have read them yet. It outlives the link, and is safe for any thread.
  */
 public interface Delivery {
   /** What is known of the data. */

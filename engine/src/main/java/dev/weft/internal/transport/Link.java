@@ -5,7 +5,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An ordered, flow-controlled stream of messages in each direction between two ranks. A message is
- * two words of stamp, which the link does not interpret, and any number of bytes.
+ * a header of two words, the stamp and the extent, which the link does not interpret, and any
+ * number of bytes.
  *
  * <p>No method blocks, and none allocates once the link is connected. A link moves only while its
  * methods are called. Segments may be of any origin. One thread at a time sends ({@link #send},
@@ -20,22 +21,23 @@ public interface Link {
    * Sends a message. The caller repeats the call with the same arguments until it returns {@code
    * bytes}, and only then begins the next message.
    *
-   * @param lend whether the link, the peer or a network card may go on reading the source until
+   * @param zeroCopy whether the link, the peer or a network card may go on reading the source until
    *     {@link #drained}; if not, the bytes taken may be overwritten at once
    * @return how many of the message's bytes have been taken so far, or {@link #NOT_BEGUN}
    */
-  long send(long stamp, long extent, MemorySegment source, long offset, long bytes, boolean lend);
+  long send(
+      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean zeroCopy);
 
   /**
    * Hints that the message being sent, or else the next, will be read through {@link #peek}, so
    * that the peer may fetch it before its turn.
    */
-  default void foretellPeek() {}
+  default void hintPeek() {}
 
   /**
-   * Whether every message taken is on its way with no further call on this link, and no source is
-   * still lent. It may wait for the peer to read lent messages, but never for it to read others
-   * that the link has room for.
+   * Whether every message taken is on its way with no further call on this link, and no source of a
+   * zero-copy send is still in use. It may wait for the peer to read zero-copy messages, but never
+   * for it to read others that the link has room for.
    */
   boolean drained();
 
@@ -63,19 +65,19 @@ public interface Link {
   long receive(MemorySegment target, long offset, long bytes);
 
   /**
-   * Lends the message's next bytes where they lie, in native memory: {@link #lent} at {@link
-   * #lentOffset}.
+   * Shows the message's next bytes where they lie, without copying them, in native memory: {@link
+   * #peeked} at {@link #peekedOffset}.
    *
    * @return how many can be read: a multiple of 8, or all that remains, or 0 if none is here yet
    */
   long peek();
 
-  MemorySegment lent();
+  MemorySegment peeked();
 
-  long lentOffset();
+  long peekedOffset();
 
   /**
-   * Gives back the first {@code bytes} of what {@link #peek} lent: a multiple of 8, or the rest.
+   * Gives back the first {@code bytes} of what {@link #peek} showed: a multiple of 8, or the rest.
    */
   void consume(long bytes);
 
@@ -97,8 +99,9 @@ public interface Link {
 
   /**
    * Breaks the link after a failure, in bounded time. From then on nothing writes to a target that
-   * was passed to {@link #receive}, and the peer can no longer trust a lent source. No other call
-   * may be running on the link. Repeating it, or closing afterwards, is harmless.
+   * was passed to {@link #receive}, and the peer can no longer trust the source of a zero-copy
+   * send. No other call may be running on the link. Repeating it, or closing afterwards, is
+   * harmless.
    */
   void sever();
 

@@ -3,9 +3,9 @@ package dev.weft.internal.transport;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A link's ability to let each rank read and write the other's arena memory in place. The owner
- * sends a buffer's handle and offset in an ordinary message. No method allocates once a region has
- * been seen.
+ * Lets the two ranks of a link read and write each other's arena memory in place. The owner of a
+ * buffer sends its handle and offset in an ordinary message, and the peer asks for a view of that
+ * handle. No method allocates once a region has been seen.
  */
 public interface Window {
   /** The handle of memory that peers cannot reach. */

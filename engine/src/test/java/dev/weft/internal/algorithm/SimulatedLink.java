@@ -84,19 +84,19 @@ final class SimulatedLink implements Link {
 
   @Override
   public long send(
-      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean lend) {
+      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean zeroCopy) {
     if (out.pieces.size() >= ROOM_IN_PIECES) {
       return taken;
     }
     long start = Math.max(taken, 0);
-    long length = lend ? bytes : Math.min(PIECE_BYTES, bytes - start);
+    long length = zeroCopy ? bytes : Math.min(PIECE_BYTES, bytes - start);
     MemorySegment piece = source.asSlice(offset + start, length);
-    if (lend) {
+    if (zeroCopy) {
       out.lent.incrementAndGet();
     } else {
       piece = MemorySegment.ofArray(new byte[(int) length]).copyFrom(piece);
     }
-    out.pieces.add(new Piece(stamp, extent, bytes, piece, lend, tally.steps + 1));
+    out.pieces.add(new Piece(stamp, extent, bytes, piece, zeroCopy, tally.steps + 1));
     tally.sentBytes += length;
     tally.bytesToOtherHosts += leavesHost ? length : 0;
     taken = start + length == bytes ? NOT_BEGUN : start + length;
@@ -159,12 +159,12 @@ final class SimulatedLink implements Link {
   }
 
   @Override
-  public MemorySegment lent() {
+  public MemorySegment peeked() {
     return staging;
   }
 
   @Override
-  public long lentOffset() {
+  public long peekedOffset() {
     return 0;
   }
 

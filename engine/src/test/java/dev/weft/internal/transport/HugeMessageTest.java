@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.weft.internal.memory.SharedArena;
 import dev.weft.internal.transport.Traffic.Receive;
 import dev.weft.internal.transport.Traffic.Send;
-
 import dev.weft.internal.transport.tcp.TcpTransport;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -35,8 +34,9 @@ class HugeMessageTest {
       for (long at = 0; at < BYTES; at += 64 << 20) {
         scramble(source.asSlice(at, 4099), at);
       }
-      for (boolean lend : new boolean[] {false, true}) {
-        complete(new Send(near, 1, source, lend), new Receive(far, 1, target.fill((byte) 1), 0));
+      for (boolean zeroCopy : new boolean[] {false, true}) {
+        complete(
+            new Send(near, 1, source, zeroCopy), new Receive(far, 1, target.fill((byte) 1), 0));
         assertThat(target.mismatch(source)).isEqualTo(-1);
       }
     } finally {

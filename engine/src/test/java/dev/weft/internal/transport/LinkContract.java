@@ -117,7 +117,7 @@ public abstract class LinkContract {
   }
 
   @Test
-  protected void letsTheBytesTakenBeOverwrittenUnlessLent() {
+  protected void letsTheBytesTakenBeOverwrittenUnlessZeroCopy() {
     for (MemorySegment source : origins(3 << 20)) {
       MemorySegment target = heap(source.byteSize());
       Send send = new Send(near, 1, scramble(source, 4), false);

@@ -25,7 +25,7 @@ import java.util.function.Function;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
-/** A side channel within one JVM that has no threads, so that a test decides every step. */
+/** A control channel within one JVM that has no threads, so that a test decides every step. */
 public final class StubPeers implements ControlChannel {
   private record Mailbox(int from, int to, Topic topic) {}
 

@@ -53,27 +53,27 @@ public final class Traffic {
     private final MemorySegment source;
     private final long offset;
     private final long bytes;
-    private final boolean lend;
+    private final boolean zeroCopy;
     private long taken = Link.NOT_BEGUN;
 
-    public Send(Link link, long stamp, MemorySegment source, boolean lend) {
-      this(link, stamp, source, 0, source.byteSize(), lend);
+    public Send(Link link, long stamp, MemorySegment source, boolean zeroCopy) {
+      this(link, stamp, source, 0, source.byteSize(), zeroCopy);
     }
 
     public Send(
-        Link link, long stamp, MemorySegment source, long offset, long bytes, boolean lend) {
+        Link link, long stamp, MemorySegment source, long offset, long bytes, boolean zeroCopy) {
       this.offset = offset;
       this.bytes = bytes;
       this.link = link;
       this.stamp = stamp;
       this.source = source;
-      this.lend = lend;
+      this.zeroCopy = zeroCopy;
     }
 
     /** Returns whether everything has been taken. */
     public boolean step() {
       if (taken < bytes) {
-        long now = link.send(stamp, ~stamp, source, offset, bytes, lend);
+        long now = link.send(stamp, ~stamp, source, offset, bytes, zeroCopy);
         assertThat(now).isBetween(taken, bytes);
         taken = now;
       }
@@ -121,15 +121,15 @@ public final class Traffic {
     }
 
     private long borrow(long left) {
-      long lent = link.peek();
-      assertThat(lent == left || (lent >= 0 && lent < left && lent % 8 == 0))
-          .as("%d bytes lent of %d", lent, left)
+      long peeked = link.peek();
+      assertThat(peeked == left || (peeked >= 0 && peeked < left && peeked % 8 == 0))
+          .as("%d bytes peeked of %d", peeked, left)
           .isTrue();
-      long bytes = Math.min(lent, peekBytes);
+      long bytes = Math.min(peeked, peekBytes);
       if (bytes > 0) {
-        assertThat(link.lent().getClass()).isEqualTo(MemorySegment.NULL.getClass());
+        assertThat(link.peeked().getClass()).isEqualTo(MemorySegment.NULL.getClass());
         MemorySegment.copy(
-            link.lent(), JAVA_BYTE, link.lentOffset(), target, JAVA_BYTE, filled, bytes);
+            link.peeked(), JAVA_BYTE, link.peekedOffset(), target, JAVA_BYTE, filled, bytes);
         link.consume(bytes);
       }
       return bytes;

@@ -46,10 +46,10 @@ final class EmulatedQueuePair implements Fabric.QueuePair {
   private @Nullable EmulatedQueuePair peer;
   private boolean failed;
   private boolean closed;
-  private long deafSince = System.nanoTime();
+  private long unresponsiveSince = System.nanoTime();
 
   /** Lets an idle poll skip the network's lock. */
-  private volatile boolean stirred;
+  private volatile boolean mayHaveWork;
 
   EmulatedQueuePair(EmulatedNetwork network, EmulatedDevice device, boolean reliable, int depth) {
     this.network = network;
@@ -98,7 +98,7 @@ final class EmulatedQueuePair implements Fabric.QueuePair {
 
   @Override
   public boolean poll(WorkCompletion into) {
-    if (!stirred) {
+    if (!mayHaveWork) {
       return false;
     }
     synchronized (network) {
@@ -111,7 +111,7 @@ final class EmulatedQueuePair implements Fabric.QueuePair {
       }
       Outcome outcome = outcomes.poll();
       if (outcome == null) {
-        stirred = !sends.isEmpty();
+        mayHaveWork = !sends.isEmpty();
         return false;
       }
       Request request = outcome.request();
@@ -131,7 +131,7 @@ final class EmulatedQueuePair implements Fabric.QueuePair {
       }
       closed = true;
       fail();
-      stirred = true;
+      mayHaveWork = true;
       device.adapter.queuePairs--;
       network.withdraw(number);
       network.closed();
@@ -162,9 +162,9 @@ final class EmulatedQueuePair implements Fabric.QueuePair {
     if (failed) {
       fail();
     }
-    stirred = true;
+    mayHaveWork = true;
     if (peer != null) {
-      peer.stirred = true;
+      peer.mayHaveWork = true;
     }
   }
 
@@ -189,7 +189,7 @@ final class EmulatedQueuePair implements Fabric.QueuePair {
       return lost;
     }
     if (receiver == null || receiver.failed || !receiver.leadsTo(this)) {
-      long since = (receiver == null ? this : receiver).deafSince;
+      long since = (receiver == null ? this : receiver).unresponsiveSince;
       return reliable && System.nanoTime() - since < RETRY_NANOS ? BLOCKED : lost;
     }
     Target target = request.target();
@@ -244,7 +244,7 @@ final class EmulatedQueuePair implements Fabric.QueuePair {
     int planned = network.faults().statusOfCompletion(device.adapter.rank);
     int outcome = planned == WorkCompletion.SUCCESS ? status : planned;
     outcomes.add(new Outcome(request, outcome, bytes));
-    stirred = true;
+    mayHaveWork = true;
     if (outcome != WorkCompletion.SUCCESS) {
       fail();
     }
@@ -254,7 +254,7 @@ final class EmulatedQueuePair implements Fabric.QueuePair {
   private void fail() {
     if (!failed) {
       failed = true;
-      deafSince = System.nanoTime();
+      unresponsiveSince = System.nanoTime();
     }
     while (!sends.isEmpty() || !receives.isEmpty()) {
       Request request = sends.isEmpty() ? receives.removeFirst() : sends.removeFirst();

@@ -31,7 +31,7 @@ final class RingReader {
 
   private long available;
 
-  /** The writer's own memory, once a lent message is being read. */
+  /** The writer's own memory, while a message that came as a reference is being read. */
   private @Nullable MemorySegment view;
 
   RingReader(ShmRingBuffer ring, int peer, LongFunction<MemorySegment> views) {
@@ -55,7 +55,7 @@ final class RingReader {
       available = bytes;
     } else if (found == ShmRingBuffer.FIRST_PIECE && bytes > 0) {
       enterPiece(bytes);
-    } else if (found != ShmRingBuffer.LENT || bytes <= 0) {
+    } else if (found != ShmRingBuffer.REFERENCE || bytes <= 0) {
       throw damaged();
     }
     stamp = ring.load(slot + ShmRingBuffer.STAMP);
@@ -82,11 +82,11 @@ final class RingReader {
     long moved = 0;
     while (moved < bytes && moved < LARGEST_COPY && peek() > 0) {
       long step = Math.min(available, Math.min(bytes - moved, LARGEST_COPY));
-      MemorySegment borrowed = view;
-      if (borrowed == null) {
+      MemorySegment peerBuffer = view;
+      if (peerBuffer == null) {
         ring.copyOut(position, target, offset + moved, step);
       } else {
-        copyLent(borrowed, target, offset + moved, step);
+        copyFromPeer(peerBuffer, target, offset + moved, step);
       }
       consume(step);
       moved += step;
@@ -101,12 +101,12 @@ final class RingReader {
     return available;
   }
 
-  MemorySegment lent() {
-    MemorySegment borrowed = view;
-    return borrowed == null ? ring.segment : borrowed;
+  MemorySegment peeked() {
+    MemorySegment peerBuffer = view;
+    return peerBuffer == null ? ring.segment : peerBuffer;
   }
 
-  long lentOffset() {
+  long peekedOffset() {
     return position;
   }
 
@@ -127,7 +127,7 @@ final class RingReader {
     if (kind == 0 || remaining != 0) {
       throw new IllegalStateException("There is no message that has been read to its end");
     }
-    if (kind == ShmRingBuffer.LENT) {
+    if (kind == ShmRingBuffer.REFERENCE) {
       verify();
       view = null;
     }
@@ -164,7 +164,7 @@ final class RingReader {
 
   private void advance() {
     long slot = ShmRingBuffer.slot(consumed);
-    if (kind == ShmRingBuffer.LENT) {
+    if (kind == ShmRingBuffer.REFERENCE) {
       MemorySegment memory = views.apply(ring.load(slot + ShmRingBuffer.BODY));
       long offset = ring.load(slot + ShmRingBuffer.BODY + 8);
       if (offset < 0 || remaining > memory.byteSize() - offset) {
@@ -190,11 +190,12 @@ final class RingReader {
     payloadEnd = start + available;
   }
 
-  private void copyLent(MemorySegment borrowed, MemorySegment target, long offset, long bytes) {
+  private void copyFromPeer(
+      MemorySegment peerBuffer, MemorySegment target, long offset, long bytes) {
     try {
-      SegmentCopy.copy(borrowed, position, target, offset, bytes);
+      SegmentCopy.copy(peerBuffer, position, target, offset, bytes);
     } catch (IllegalStateException e) {
-      if (borrowed.scope().isAlive()) {
+      if (peerBuffer.scope().isAlive()) {
         throw e;
       }
       throw new LinkException(peer, "rank " + peer + " closed an arena during the call", e);

@@ -22,8 +22,8 @@ final class RingWriter {
   /** Bytes taken of a message that is partly sent, or 0. */
   private long taken;
 
-  /** The count of slots up to the last lent message. */
-  private long lentUntil;
+  /** The count of slots up to the last reference. */
+  private long referencedUntil;
 
   RingWriter(ShmRingBuffer ring, int peer) {
     this.ring = ring;
@@ -49,7 +49,7 @@ final class RingWriter {
   }
 
   /** Sends only where a message lies, and answers as {@link Link#send} does. */
-  long lend(long stamp, long extent, long handle, long offset, long bytes) {
+  long sendReference(long stamp, long extent, long handle, long offset, long bytes) {
     if (!hasSlot()) {
       return Link.NOT_BEGUN;
     }
@@ -57,8 +57,8 @@ final class RingWriter {
     ring.store(slot + ShmRingBuffer.BODY, handle);
     ring.store(slot + ShmRingBuffer.BODY + 8, offset);
     describe(slot, stamp, extent, bytes);
-    publish(slot, ShmRingBuffer.LENT);
-    lentUntil = published;
+    publish(slot, ShmRingBuffer.REFERENCE);
+    referencedUntil = published;
     return bytes;
   }
 
@@ -67,15 +67,18 @@ final class RingWriter {
   }
 
   boolean drained() {
-    if (consumed < lentUntil) {
+    if (consumed < referencedUntil) {
       awaitReader();
     }
-    return consumed >= lentUntil;
+    return consumed >= referencedUntil;
   }
 
-  /** Tells the reader that nothing more will come. What is still lent is spoiled either way. */
+  /**
+   * Tells the reader that nothing more will come. A reference that is still unread can no longer be
+   * trusted, however the link ends.
+   */
   void end(boolean sever) {
-    boolean spoiled = sever || ring.loadAcquire(ShmRingBuffer.CONSUMED) < lentUntil;
+    boolean spoiled = sever || ring.loadAcquire(ShmRingBuffer.CONSUMED) < referencedUntil;
     ring.storeBeforeWrites(
         ShmRingBuffer.WRITER_STATE, spoiled ? ShmRingBuffer.SEVERED : ShmRingBuffer.CLOSED);
   }

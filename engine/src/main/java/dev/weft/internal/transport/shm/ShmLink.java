@@ -22,12 +22,13 @@ import org.jspecify.annotations.Nullable;
  * A link of two {@link ShmRingBuffer}s. Each end owns the ring that it reads, so what has been sent
  * stays readable after the sender has gone.
  *
- * <p>Each end posts its ring's handle on the side channel, and maps the other's when it first
- * sends. An end that closes before then posts a one-byte farewell, as it has no ring to say it in.
+ * <p>Each end posts its ring's handle on the control channel, and maps the other's when it first
+ * sends. An end that closes before then has no ring in which to say so, and posts its final state
+ * there too.
  */
 final class ShmLink implements Link {
   /** Below this, copying is cheaper than making the sender wait for the reader. */
-  static final long SMALLEST_LOAN = 16 << 10;
+  static final long SMALLEST_REFERENCE = 16 << 10;
 
   private final ControlChannel control;
   private final int peer;
@@ -47,7 +48,7 @@ final class ShmLink implements Link {
 
   // Guarded by this.
   private long outboundHandle;
-  private boolean farewell;
+  private boolean peerEndedUnconnected;
 
   ShmLink(ControlChannel control, Lane lane, int peer, ProcessId process) {
     this.control = control;
@@ -85,7 +86,7 @@ final class ShmLink implements Link {
 
   @Override
   public long send(
-      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean lend) {
+      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean zeroCopy) {
     RingWriter out = writer;
     if (out == null) {
       out = connect();
@@ -93,12 +94,13 @@ final class ShmLink implements Link {
         return NOT_BEGUN;
       }
     }
-    if (lend && bytes >= SMALLEST_LOAN && out.isBetweenMessages()) {
+    if (zeroCopy && bytes >= SMALLEST_REFERENCE && out.isBetweenMessages()) {
       Region region = Region.of(source);
       long handle = region == null ? Window.NONE : region.handle();
       if (region != null && handle != Window.NONE) {
         Objects.checkFromIndexSize(offset, bytes, source.byteSize());
-        return out.lend(stamp, extent, handle, source.address() - region.address() + offset, bytes);
+        return out.sendReference(
+            stamp, extent, handle, source.address() - region.address() + offset, bytes);
       }
     }
     return out.send(stamp, extent, source, offset, bytes);
@@ -149,13 +151,13 @@ final class ShmLink implements Link {
   }
 
   @Override
-  public MemorySegment lent() {
-    return reader().lent();
+  public MemorySegment peeked() {
+    return reader().peeked();
   }
 
   @Override
-  public long lentOffset() {
-    return reader().lentOffset();
+  public long peekedOffset() {
+    return reader().peekedOffset();
   }
 
   @Override
@@ -232,7 +234,7 @@ final class ShmLink implements Link {
       if (notice.length == Long.BYTES) {
         outboundHandle = ByteBuffer.wrap(notice).getLong();
       } else {
-        farewell = true;
+        peerEndedUnconnected = true;
         boolean closed = notice.length == 1 && notice[0] == ShmRingBuffer.CLOSED;
         inbound.storeRelease(
             ShmRingBuffer.WRITER_STATE, closed ? ShmRingBuffer.CLOSED : ShmRingBuffer.SEVERED);
@@ -249,9 +251,10 @@ final class ShmLink implements Link {
     RingWriter out = writer;
     reader = null;
     writer = null;
-    boolean allHeard =
+    boolean allNoticesRead =
         outboundHandle != 0
-            && (farewell || inbound.loadAcquire(ShmRingBuffer.WRITER_STATE) != ShmRingBuffer.NEW);
+            && (peerEndedUnconnected
+                || inbound.loadAcquire(ShmRingBuffer.WRITER_STATE) != ShmRingBuffer.NEW);
     if (out != null) {
       out.end(sever);
       Objects.requireNonNull(outbound).unmap();
@@ -263,7 +266,7 @@ final class ShmLink implements Link {
       control.post(
           peer, topic, new byte[] {(byte) (sever ? ShmRingBuffer.SEVERED : ShmRingBuffer.CLOSED)});
     }
-    if (!allHeard) {
+    if (!allNoticesRead) {
       control.forget(peer, topic);
     }
   }

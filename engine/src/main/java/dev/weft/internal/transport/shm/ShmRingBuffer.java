@@ -20,8 +20,9 @@ import java.nio.ByteOrder;
  * </pre>
  *
  * A control word holds the slot's number, counted from 1, and its kind. Storing it publishes the
- * slot. A body holds a whole short message, or the handle and offset of a lent one. Other messages
- * are cut into pieces in the payload area, with one slot for each piece.
+ * slot. A body holds a whole short message, or the handle and offset of one that the reader takes
+ * from the writer's arena (a reference). Other messages are cut into pieces in the payload area,
+ * with one slot for each piece.
  */
 class ShmRingBuffer {
   static final long CONSUMED = 0;
@@ -48,13 +49,13 @@ class ShmRingBuffer {
 
   static final int FIRST_PIECE = 2;
   static final int NEXT_PIECE = 3;
-  static final int LENT = 4;
+  static final int REFERENCE = 4;
 
   static final int SLOTS = 64;
   static final long PAYLOAD = 8192;
 
   private static final long FIRST_SLOT = 4096;
-  private static final long LINE = 64;
+  private static final long CACHE_LINE = 64;
   private static final long LARGEST_PIECE = 32 << 10;
   private static final long SMALLEST_AREA = 16 << 10;
   private static final long LARGEST_AREA = 512 << 10;
@@ -89,7 +90,7 @@ class ShmRingBuffer {
 
   /** Where the slot that is used after {@code count} others lies. */
   static long slot(long count) {
-    return FIRST_SLOT + (count & (SLOTS - 1)) * LINE;
+    return FIRST_SLOT + (count & (SLOTS - 1)) * CACHE_LINE;
   }
 
   static long control(long count, int kind) {
@@ -98,7 +99,7 @@ class ShmRingBuffer {
 
   /** Where in the endless stream of payload a piece starts. A piece never wraps round. */
   final long pieceStart(long previousEnd, long bytes) {
-    long start = Pages.roundUp(previousEnd, LINE);
+    long start = Pages.roundUp(previousEnd, CACHE_LINE);
     boolean fits = (start & (areaBytes - 1)) + bytes <= areaBytes;
     return fits ? start : Pages.roundUp(start, areaBytes);
   }

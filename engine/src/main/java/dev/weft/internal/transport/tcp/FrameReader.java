@@ -101,11 +101,11 @@ final class FrameReader {
     return staged >= remaining ? remaining : staged & -Long.BYTES;
   }
 
-  MemorySegment lent() {
+  MemorySegment peeked() {
     return staging.segment;
   }
 
-  long lentOffset() {
+  long peekedOffset() {
     return from;
   }
 

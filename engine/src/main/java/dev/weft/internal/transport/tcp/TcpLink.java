@@ -41,7 +41,7 @@ final class TcpLink implements Link {
 
   @Override
   public long send(
-      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean lend) {
+      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean zeroCopy) {
     requireOpen();
     return writer.send(stamp, extent, source, offset, bytes);
   }
@@ -86,14 +86,14 @@ final class TcpLink implements Link {
   }
 
   @Override
-  public MemorySegment lent() {
+  public MemorySegment peeked() {
     requireOpen();
-    return reader.lent();
+    return reader.peeked();
   }
 
   @Override
-  public long lentOffset() {
-    return reader.lentOffset();
+  public long peekedOffset() {
+    return reader.peekedOffset();
   }
 
   @Override

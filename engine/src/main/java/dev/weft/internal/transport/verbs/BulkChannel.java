@@ -13,16 +13,17 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Moves the pieces of large messages, on a second queue pair of each cable. The receiver asks for a
- * piece; the sender writes it (RC) or sends it into a receive of the same length (UC), and then
- * sends a numbered seal. A piece counts only once its own seal has come, so a lost message cannot
- * pass later bytes off as earlier ones.
+ * Moves the chunks of large messages, on a second queue pair of each cable. The receiver requests a
+ * chunk. The sender writes it to the receiver's memory (RC), or sends it into a receive of the same
+ * length (UC), and then sends a short numbered message, the seal. The receiver accepts a chunk only
+ * when the seal with the expected number has come, so after a lost message it cannot mistake later
+ * bytes for earlier ones.
  *
- * <p>To cut the device off from one lane's memory, {@link #restart} replaces the queue pairs. The
- * other lanes ask for their pieces again.
+ * <p>To stop the device from touching the memory of a closed lane, {@link #restart} replaces the
+ * queue pairs, which begins a new epoch. The other lanes then request their chunks again.
  */
 final class BulkChannel {
-  static final int LARGEST_PIECE = 512 << 10;
+  static final int LARGEST_CHUNK = 512 << 10;
 
   private static final int WORD_EPOCH = 0;
   static final int WORD_PART = 1;
@@ -41,7 +42,7 @@ final class BulkChannel {
   private static final int SEAL_BYTES = 16;
   private static final int SEALS_PER_CABLE = MOST_SERVED + MOST_REQUESTED;
 
-  /** Keeps a piece of a seal's length from being mistaken for one. */
+  /** Keeps a chunk of a seal's length from being mistaken for one. */
   private static final long SEAL_MARK = 0x5745_4654_9E37_79B9L;
 
   private static final long ID_DATA_OUT = 0;
@@ -50,7 +51,7 @@ final class BulkChannel {
   private static final long ID_SEAL_IN = 3;
 
   /** One cable's counts in the current epoch. */
-  private static final class Track {
+  private static final class CableState {
     final ArrayDeque<BulkChunk> requested = new ArrayDeque<>(MOST_REQUESTED);
     long sealsReceived;
     long sealsAtLastCheck = -1;
@@ -62,11 +63,11 @@ final class BulkChannel {
   private final boolean reliable;
   private final FrameChannel frames;
   private final Registration seals;
-  private final List<Track> tracks = new ArrayList<>();
+  private final List<CableState> cableStates = new ArrayList<>();
   private final WorkCompletion completion = new WorkCompletion();
   private final BulkChunk echo = new BulkChunk(null);
 
-  private @Nullable QueuePairSet cables;
+  private @Nullable QueuePairSet queuePairs;
   private long epoch;
   private boolean routeOwed;
   private boolean connected;
@@ -98,17 +99,17 @@ final class BulkChannel {
     if (theirs > epoch) {
       restartAt(theirs);
     }
-    if (theirs == epoch && cables != null) {
+    if (theirs == epoch && queuePairs != null) {
       MemorySegment payload =
           frame.memory().asSlice(frame.payloadOffset(), frame.get(VerbsFrame.PAYLOAD_LENGTH));
-      cables.connect(ByteBuffer.wrap(payload.toArray(JAVA_BYTE)));
+      queuePairs.connect(ByteBuffer.wrap(payload.toArray(JAVA_BYTE)));
       connected = true;
     }
   }
 
   void announceRoute() {
-    if (routeOwed && cables != null && frames.hasRoom()) {
-      byte[] endpoints = cables.endpoints();
+    if (routeOwed && queuePairs != null && frames.hasRoom()) {
+      byte[] endpoints = queuePairs.endpoints();
       VerbsFrame frame = frames.draft();
       frame.setWord(WORD_EPOCH, epoch);
       SegmentCopy.copy(
@@ -122,7 +123,7 @@ final class BulkChannel {
     }
   }
 
-  /** Prepares for a piece and asks the peer for it, if there is room for both. */
+  /** Prepares for a chunk and asks the peer for it, if there is room for both. */
   boolean request(BulkChunk chunk) {
     int cable = nextCable;
     if (!canRequest(cable)) {
@@ -140,28 +141,28 @@ final class BulkChannel {
   }
 
   /** Asks for one more seal on each cable that has stalled, which shows if the last was lost. */
-  void exposeLoss() {
-    for (int cable = 0; cable < tracks.size(); cable++) {
-      Track track = tracks.get(cable);
-      BulkChunk last = track.requested.peekLast();
-      boolean stalled = last != null && track.sealsReceived == track.sealsAtLastCheck;
+  void probeForLoss() {
+    for (int cable = 0; cable < cableStates.size(); cable++) {
+      CableState cableState = cableStates.get(cable);
+      BulkChunk last = cableState.requested.peekLast();
+      boolean stalled = last != null && cableState.sealsReceived == cableState.sealsAtLastCheck;
       if (stalled && !echo.equals(last) && canRequest(cable)) {
         expect(echo, cable);
         frames.post(VerbsFrame.ECHO, REQUEST_PAYLOAD_BYTES);
       }
-      track.sealsAtLastCheck = last == null ? -1 : track.sealsReceived;
+      cableState.sealsAtLastCheck = last == null ? -1 : cableState.sealsReceived;
     }
   }
 
   /** Whether a request or an echo was meant for queue pairs that have been replaced. */
   boolean isStale(VerbsFrame request) {
-    return request.word(WORD_EPOCH) != epoch || cables == null;
+    return request.word(WORD_EPOCH) != epoch || queuePairs == null;
   }
 
   /** Answers a request with the bytes at an address, or returns false if the queue is full. */
   boolean serve(VerbsFrame request, Registration memory, long address) {
     int cable = (int) request.word(WORD_CABLE);
-    if (tracks.get(cable).serving == MOST_SERVED) {
+    if (cableStates.get(cable).serving == MOST_SERVED) {
       return false;
     }
     int bytes = (int) request.word(WORD_BYTES);
@@ -180,26 +181,26 @@ final class BulkChannel {
   /** Sends the next seal on a request's cable, or returns false if the queue is full. */
   boolean seal(VerbsFrame request) {
     int cable = (int) request.word(WORD_CABLE);
-    Track track = tracks.get(cable);
-    if (track.serving == MOST_SERVED) {
+    CableState cableState = cableStates.get(cable);
+    if (cableState.serving == MOST_SERVED) {
       return false;
     }
-    long seal = outgoingSeal(cable, track.sealsSent);
+    long seal = outgoingSeal(cable, cableState.sealsSent);
     seals.memory().set(JAVA_LONG, seal, SEAL_MARK + epoch);
-    seals.memory().set(JAVA_LONG, seal + 8, track.sealsSent++);
-    track.serving++;
+    seals.memory().set(JAVA_LONG, seal + 8, cableState.sealsSent++);
+    cableState.serving++;
     int key = seals.localKey(ports.get(cable));
     queuePair(cable).postSend(ID_SEAL_OUT, seals.address(seal), SEAL_BYTES, key);
     return true;
   }
 
   void poll() {
-    for (int cable = 0; cable < tracks.size(); cable++) {
-      Track track = tracks.get(cable);
+    for (int cable = 0; cable < cableStates.size(); cable++) {
+      CableState cableState = cableStates.get(cable);
       while (failure == null
-          && (track.serving > 0 || !track.requested.isEmpty())
+          && (cableState.serving > 0 || !cableState.requested.isEmpty())
           && queuePair(cable).poll(completion)) {
-        complete(cable, track);
+        complete(cable, cableState);
       }
     }
   }
@@ -220,15 +221,15 @@ final class BulkChannel {
     return connected
         && !routeOwed
         && frames.hasRoom()
-        && tracks.get(cable).requested.size() < MOST_REQUESTED;
+        && cableStates.get(cable).requested.size() < MOST_REQUESTED;
   }
 
-  /** Posts the receives for a piece, and begins the frame that asks for it. */
+  /** Posts the receives for a chunk, and begins the frame that asks for it. */
   private VerbsFrame expect(BulkChunk chunk, int cable) {
-    Track track = tracks.get(cable);
+    CableState cableState = cableStates.get(cable);
     Port port = ports.get(cable);
-    long seal = incomingSeal(cable, track.sealsReceived + track.requested.size());
-    track.requested.add(chunk);
+    long seal = incomingSeal(cable, cableState.sealsReceived + cableState.requested.size());
+    cableState.requested.add(chunk);
     chunk.state = BulkChunk.State.REQUESTED;
     try {
       Fabric.QueuePair queuePair = queuePair(cable);
@@ -246,27 +247,27 @@ final class BulkChannel {
     return frame;
   }
 
-  private void complete(int cable, Track track) {
+  private void complete(int cable, CableState cableState) {
     if (completion.status == WorkCompletion.LENGTH_ERROR && !reliable) {
       fail(describeFailure(cable) + ", as when a message was lost");
     } else if (completion.status != WorkCompletion.SUCCESS) {
       fail(describeFailure(cable));
     } else if (completion.id == ID_SEAL_OUT) {
-      track.serving--;
+      cableState.serving--;
     } else if (completion.id == ID_DATA_IN) {
-      if (completion.bytes != track.requested.getFirst().bytes) {
-        failForLoss(cable, track);
+      if (completion.bytes != cableState.requested.getFirst().bytes) {
+        failForLoss(cable, cableState);
       }
     } else if (completion.id == ID_SEAL_IN) {
-      long seal = incomingSeal(cable, track.sealsReceived);
+      long seal = incomingSeal(cable, cableState.sealsReceived);
       if (completion.bytes != SEAL_BYTES
           || seals.memory().get(JAVA_LONG, seal) != SEAL_MARK + epoch
-          || seals.memory().get(JAVA_LONG, seal + 8) != track.sealsReceived) {
-        failForLoss(cable, track);
+          || seals.memory().get(JAVA_LONG, seal + 8) != cableState.sealsReceived) {
+        failForLoss(cable, cableState);
         return;
       }
-      track.sealsReceived++;
-      track.requested.removeFirst().become(BulkChunk.State.LANDED);
+      cableState.sealsReceived++;
+      cableState.requested.removeFirst().become(BulkChunk.State.LANDED);
     }
   }
 
@@ -288,32 +289,32 @@ final class BulkChannel {
     routeOwed = true;
     failure = null;
     for (int cable = 0; cable < ports.size(); cable++) {
-      tracks.add(new Track());
+      cableStates.add(new CableState());
     }
-    int perPiece = reliable ? 2 : LARGEST_PIECE / Fabric.UNIT_BYTES + 1;
+    int perChunk = reliable ? 2 : LARGEST_CHUNK / Fabric.UNIT_BYTES + 1;
     try {
-      cables = new QueuePairSet(ports, reliable, MOST_SERVED * perPiece);
+      queuePairs = new QueuePairSet(ports, reliable, MOST_SERVED * perChunk);
     } catch (FabricException e) {
       fail(e);
     }
   }
 
   private void destroyQueuePairs() {
-    if (cables != null) {
-      cables.close();
-      cables = null;
+    if (queuePairs != null) {
+      queuePairs.close();
+      queuePairs = null;
     }
     connected = false;
-    for (Track track : tracks) {
-      for (BulkChunk chunk : track.requested) {
+    for (CableState cableState : cableStates) {
+      for (BulkChunk chunk : cableState.requested) {
         chunk.become(BulkChunk.State.WANTED);
       }
     }
-    tracks.clear();
+    cableStates.clear();
   }
 
   private Fabric.QueuePair queuePair(int cable) {
-    return Objects.requireNonNull(cables).get(cable);
+    return Objects.requireNonNull(queuePairs).get(cable);
   }
 
   private static long outgoingSeal(int cable, long number) {
@@ -324,12 +325,12 @@ final class BulkChannel {
     return ((long) cable * SEALS_PER_CABLE + MOST_SERVED + (number % MOST_REQUESTED)) * SEAL_BYTES;
   }
 
-  private void failForLoss(int cable, Track track) {
+  private void failForLoss(int cable, CableState cableState) {
     fail(
         "a message was lost on "
             + ports.get(cable).name()
             + ": something else came in place of piece "
-            + track.sealsReceived);
+            + cableState.sealsReceived);
   }
 
   private void fail(String reason) {

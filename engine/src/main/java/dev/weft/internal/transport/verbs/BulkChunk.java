@@ -3,7 +3,10 @@ package dev.weft.internal.transport.verbs;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A run of an offered part, and the place where the receiver wants it. Reused. */
+/**
+ * A range of bytes of an offered part, with the address at which the receiver wants them. Instances
+ * are reused.
+ */
 final class BulkChunk {
   enum State {
     WANTED,
@@ -11,10 +14,10 @@ final class BulkChunk {
     LANDED
   }
 
-  /** Null in the piece that stands for an echo. */
+  /** Null in the chunk that stands for an echo. */
   private final @Nullable VerbsLink link;
 
-  /** Held unless the piece goes straight to the caller's memory. */
+  /** Held unless the chunk goes straight to the caller's memory. */
   final FramePool.Frame frame = new FramePool.Frame();
 
   State state = State.LANDED;
@@ -37,7 +40,7 @@ final class BulkChunk {
   void become(State next) {
     state = next;
     if (link != null) {
-      link.askToSpeak();
+      link.scheduleFlush();
     }
   }
 

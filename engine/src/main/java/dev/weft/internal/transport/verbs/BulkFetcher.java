@@ -3,16 +3,17 @@ package dev.weft.internal.transport.verbs;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Cuts a link's offered parts into pieces, gives each a place, and asks for them in order. The
- * pieces form a ring: unread, then not yet known to have landed, then free.
+ * Cuts the parts that a link's peer has offered into chunks, gives each chunk a destination, and
+ * requests them in order. A chunk is first planned, then landed (its bytes have arrived), and then
+ * read; three counters over a circular array say how many have got that far.
  */
 final class BulkFetcher {
-  private static final int PIECES = 64;
+  private static final int CHUNKS = 64;
 
   private final FramePool pool;
   private final int cables;
   private final long frameWindow;
-  private final BulkChunk[] pieces = new BulkChunk[PIECES];
+  private final BulkChunk[] chunks = new BulkChunk[CHUNKS];
 
   private long read;
   private long landed;
@@ -29,8 +30,8 @@ final class BulkFetcher {
     this.pool = pool;
     this.cables = cables;
     this.frameWindow = frameWindow;
-    for (int i = 0; i < PIECES; i++) {
-      pieces[i] = new BulkChunk(link);
+    for (int i = 0; i < CHUNKS; i++) {
+      chunks[i] = new BulkChunk(link);
     }
   }
 
@@ -43,27 +44,27 @@ final class BulkFetcher {
     nextPart++;
   }
 
-  /** Plans one more piece of the next part, straight into a message's place at {@code base}. */
+  /** Plans one more chunk of the next part, straight into a message's place at {@code base}. */
   boolean planDirect(MessagePart part, Registration target, long base) {
-    if (planned - read == PIECES) {
+    if (planned - read == CHUNKS) {
       return false;
     }
     long address = base + part.offsetInMessage + nextOffset;
-    add(part, target, address, Math.min(shareOfCable(part), BulkChannel.LARGEST_PIECE));
+    add(part, target, address, Math.min(shareOfCable(part), BulkChannel.LARGEST_CHUNK));
     return true;
   }
 
-  /** Plans one more piece of the next part, into a staging frame. */
+  /** Plans one more chunk of the next part, into a staging frame. */
   boolean planFramed(MessagePart part, boolean awaited) {
     // Staged parts are bounded by the sender's window, and it counts on their being taken.
-    boolean full = frameBytes >= frameWindow && part.kind == VerbsFrame.OFFER_LENT;
-    if (planned - read == PIECES || full) {
+    boolean full = frameBytes >= frameWindow && part.kind == VerbsFrame.OFFER_DIRECT;
+    if (planned - read == CHUNKS || full) {
       return false;
     }
     FramePool.Need need = planned == read ? FramePool.Need.ONLY : FramePool.Need.MORE;
     long wanted = Math.min(shareOfCable(part), Long.highestOneBit(frameWindow / (2L * cables)));
     wanted = Math.min(Math.max(wanted, FramePool.SMALLEST), part.bytes - nextOffset);
-    FramePool.Frame frame = piece(planned).frame;
+    FramePool.Frame frame = chunk(planned).frame;
     if (!pool.take(frame, wanted, awaited ? need : FramePool.Need.AHEAD)) {
       return false;
     }
@@ -73,10 +74,10 @@ final class BulkFetcher {
     return true;
   }
 
-  /** Asks for every planned piece; false if some must wait for room. */
+  /** Asks for every planned chunk; false if some must wait for room. */
   boolean request(BulkChannel bulk) {
     for (long number = landed; number < planned; number++) {
-      BulkChunk chunk = piece(number);
+      BulkChunk chunk = chunk(number);
       if (chunk.state == BulkChunk.State.WANTED && !bulk.request(chunk)) {
         return false;
       }
@@ -86,22 +87,22 @@ final class BulkFetcher {
 
   /** The number of the part after the last offer that has landed with all before it. */
   long partsLanded() {
-    for (; landed < planned && piece(landed).state == BulkChunk.State.LANDED; landed++) {
-      if (piece(landed).endsPart) {
-        partsLanded = piece(landed).part + 1;
+    for (; landed < planned && chunk(landed).state == BulkChunk.State.LANDED; landed++) {
+      if (chunk(landed).endsPart) {
+        partsLanded = chunk(landed).part + 1;
       }
     }
     return partsLanded;
   }
 
-  /** The oldest unread piece, if it has landed. */
+  /** The oldest unread chunk, if it has landed. */
   @Nullable BulkChunk head() {
-    return read < planned && piece(read).state == BulkChunk.State.LANDED ? piece(read) : null;
+    return read < planned && chunk(read).state == BulkChunk.State.LANDED ? chunk(read) : null;
   }
 
   void releaseHead() {
     partsLanded();
-    BulkChunk chunk = piece(read++);
+    BulkChunk chunk = chunk(read++);
     chunk.memory = null;
     if (chunk.frame.isHeld()) {
       frameBytes -= chunk.frame.capacity();
@@ -109,10 +110,10 @@ final class BulkFetcher {
     }
   }
 
-  /** Whether the device may still write to a piece's place. */
+  /** Whether the device may still write to a chunk's place. */
   boolean isExposed() {
     for (long number = landed; number < planned; number++) {
-      if (piece(number).state == BulkChunk.State.REQUESTED) {
+      if (chunk(number).state == BulkChunk.State.REQUESTED) {
         return true;
       }
     }
@@ -122,7 +123,7 @@ final class BulkFetcher {
   /** Gives back the frames. The device must have been cut off from them. */
   void close() {
     for (; read < planned; read++) {
-      pool.give(piece(read).frame);
+      pool.give(chunk(read).frame);
     }
     landed = planned;
   }
@@ -133,7 +134,7 @@ final class BulkFetcher {
   }
 
   private void add(MessagePart part, Registration memory, long address, long mostBytes) {
-    BulkChunk chunk = piece(planned++);
+    BulkChunk chunk = chunk(planned++);
     chunk.memory = memory;
     chunk.address = address;
     chunk.part = nextPart;
@@ -148,7 +149,7 @@ final class BulkFetcher {
     chunk.become(BulkChunk.State.WANTED);
   }
 
-  private BulkChunk piece(long number) {
-    return pieces[(int) (number % PIECES)];
+  private BulkChunk chunk(long number) {
+    return chunks[(int) (number % CHUNKS)];
   }
 }

@@ -4,9 +4,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The numbered 4 KiB frames between two ranks, dealt over their cables in turn. A frame is sent
- * only against a credit for a posted receive, because UC drops a message that finds none. Every
- * frame returns credits.
+ * Carries numbered 4 KiB frames between two ranks, and uses their cables in turn. UC drops a
+ * message for which no receive is posted, so a frame is sent only when the sender holds a credit,
+ * which stands for one posted receive. Every frame tells the peer how many frames have been read,
+ * and so returns credits.
  *
  * <p>A failure is kept for {@link #check}, so that the frames which came before it are still read.
  */
@@ -26,7 +27,7 @@ final class FrameChannel {
   private final List<Port> ports;
   private final boolean reliable;
   private final Registration slots;
-  private final QueuePairSet cables;
+  private final QueuePairSet queuePairs;
   private final VerbsFrame outgoing;
   private final VerbsFrame incoming;
   private final WorkCompletion completion = new WorkCompletion();
@@ -41,7 +42,7 @@ final class FrameChannel {
   private long announced;
   private long receivedWithLastPart;
   private long sentAtLastCheck;
-  private long sentWithLastChaser;
+  private long sentAtLastProbe;
   private @Nullable FabricException failure;
   private boolean closed;
   private @Nullable String breakage;
@@ -53,7 +54,7 @@ final class FrameChannel {
     try {
       outgoing = new VerbsFrame(slots.memory());
       incoming = new VerbsFrame(slots.memory());
-      cables = new QueuePairSet(ports, reliable, SLOTS / ports.size());
+      queuePairs = new QueuePairSet(ports, reliable, SLOTS / ports.size());
     } catch (RuntimeException | Error e) {
       slots.release();
       throw e;
@@ -67,8 +68,8 @@ final class FrameChannel {
     }
   }
 
-  QueuePairSet cables() {
-    return cables;
+  QueuePairSet queuePairs() {
+    return queuePairs;
   }
 
   boolean hasRoom() {
@@ -92,7 +93,7 @@ final class FrameChannel {
     // On UC a message must be as long as its receive.
     int bytes = reliable ? VerbsFrame.BYTES + payloadBytes : FRAME_BYTES;
     try {
-      cables.get(cable).postSend(slot, address(slot), bytes, slots.localKey(ports.get(cable)));
+      queuePairs.get(cable).postSend(slot, address(slot), bytes, slots.localKey(ports.get(cable)));
     } catch (FabricException e) {
       fail(e);
     }
@@ -114,7 +115,7 @@ final class FrameChannel {
 
   void poll() {
     for (int cable = 0; cable < ports.size(); cable++) {
-      Fabric.QueuePair queuePair = cables.get(cable);
+      Fabric.QueuePair queuePair = queuePairs.get(cable);
       while (queuePair.poll(completion)) {
         if (completion.status == WorkCompletion.SUCCESS) {
           done[(int) completion.id] = true;
@@ -156,7 +157,7 @@ final class FrameChannel {
     done[SLOTS + slot] = false;
     int kind = incoming.get(VerbsFrame.KIND);
     if (kind == VerbsFrame.INLINE
-        || kind == VerbsFrame.OFFER_LENT
+        || kind == VerbsFrame.OFFER_DIRECT
         || kind == VerbsFrame.OFFER_STAGED) {
       receivedWithLastPart = received;
     }
@@ -180,13 +181,13 @@ final class FrameChannel {
    * Once sending has paused, follows the last frame on each cable with an empty one. If that last
    * frame was lost, the peer then sees the gap and need not wait for its timeout.
    */
-  void exposeLoss() {
-    if (sent == sentAtLastCheck && sent != sentWithLastChaser) {
-      int chased = 0;
-      for (; chased < ports.size() && hasRoom(); chased++) {
+  void probeForLoss() {
+    if (sent == sentAtLastCheck && sent != sentAtLastProbe) {
+      int probed = 0;
+      for (; probed < ports.size() && hasRoom(); probed++) {
         post(VerbsFrame.CREDIT, 0);
       }
-      sentWithLastChaser = chased == ports.size() ? sent : -1;
+      sentAtLastProbe = probed == ports.size() ? sent : -1;
     }
     sentAtLastCheck = sent;
   }
@@ -209,7 +210,7 @@ final class FrameChannel {
   void close(@Nullable String breakage) {
     this.breakage = breakage;
     closed = true;
-    cables.close();
+    queuePairs.close();
     slots.release();
   }
 
@@ -221,7 +222,7 @@ final class FrameChannel {
     int cable = slot % ports.size();
     int key = slots.localKey(ports.get(cable));
     try {
-      cables.get(cable).postReceive(SLOTS + slot, address(SLOTS + slot), FRAME_BYTES, key);
+      queuePairs.get(cable).postReceive(SLOTS + slot, address(SLOTS + slot), FRAME_BYTES, key);
     } catch (FabricException e) {
       fail(e);
     }

@@ -4,9 +4,10 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The staging frames of one rank, in four size classes from 32 to 256 KiB. The pool has a fixed
- * size, but grows rather than refuse a link its only frame, so lanes cannot starve one another.
- * Safe for use by several threads.
+ * The registered memory through which one rank copies large messages that are not in an arena. It
+ * is handed out as staging frames in four sizes, from 32 to 256 KiB. The pool has a fixed size, but
+ * grows when a link has no frame at all, so that lanes cannot starve one another. It is safe for
+ * several threads.
  */
 final class FramePool {
   static final int SMALLEST = 32 << 10;

@@ -1,9 +1,9 @@
 package dev.weft.internal.transport.verbs;
 
-/** What a frame said of one part of an incoming message. Reused. */
+/** The header of one part of an incoming message, copied from its frame. Instances are reused. */
 final class MessagePart {
   /**
-   * {@link VerbsFrame#INLINE}, {@link VerbsFrame#OFFER_LENT} or {@link VerbsFrame#OFFER_STAGED}.
+   * {@link VerbsFrame#INLINE}, {@link VerbsFrame#OFFER_DIRECT} or {@link VerbsFrame#OFFER_STAGED}.
    */
   int kind;
 

@@ -7,13 +7,13 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * A thread that drives the connections while no caller does, so that a peer is not left waiting for
+ * A thread that polls the connections while no caller does, so that a peer is not left waiting for
  * a handshake or a credit. It also looks for lost messages and pulled cables, which UC never
  * reports.
  */
 final class ProgressThread implements Runnable {
-  private static final long SHORTEST_NAP = TimeUnit.MICROSECONDS.toNanos(250);
-  private static final long LONGEST_NAP = TimeUnit.MILLISECONDS.toNanos(8);
+  private static final long SHORTEST_SLEEP = TimeUnit.MICROSECONDS.toNanos(250);
+  private static final long LONGEST_SLEEP = TimeUnit.MILLISECONDS.toNanos(8);
   private static final long CHECK_INTERVAL = TimeUnit.MILLISECONDS.toNanos(100);
 
   private static final int CHECKS_PER_PORT_CHECK = 5;
@@ -50,23 +50,23 @@ final class ProgressThread implements Runnable {
 
   @Override
   public void run() {
-    long nap = LONGEST_NAP;
+    long sleep = LONGEST_SLEEP;
     while (true) {
       Thread.interrupted();
-      LockSupport.parkNanos(nap);
+      LockSupport.parkNanos(sleep);
       synchronized (this) {
         if (stopped) {
           return;
         }
         try {
-          nap = tendConnections() ? SHORTEST_NAP : Math.min(2 * nap, LONGEST_NAP);
+          sleep = progressConnections() ? SHORTEST_SLEEP : Math.min(2 * sleep, LONGEST_SLEEP);
           checkIfDue();
         } catch (RuntimeException | Error e) {
           if (!HeapReserve.isOutOfMemory(e)) {
             throw e;
           }
           // Each try costs a full collection.
-          nap = CHECK_INTERVAL;
+          sleep = CHECK_INTERVAL;
         }
       }
     }
@@ -76,7 +76,7 @@ final class ProgressThread implements Runnable {
     if (System.nanoTime() - lastCheck > CHECK_INTERVAL) {
       lastCheck = System.nanoTime();
       for (VerbsConnection connection : connections) {
-        connection.exposeLoss();
+        connection.probeForLoss();
       }
       if (++checks % CHECKS_PER_PORT_CHECK == 0) {
         checkPorts();
@@ -84,10 +84,10 @@ final class ProgressThread implements Runnable {
     }
   }
 
-  private boolean tendConnections() {
+  private boolean progressConnections() {
     boolean busy = false;
     for (VerbsConnection connection : connections) {
-      busy |= connection.tend();
+      busy |= connection.progress();
     }
     return busy;
   }

@@ -7,8 +7,9 @@ import java.nio.charset.StandardCharsets;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The side-channel talk by which two ranks connect their frame queue pairs. When either end gives
- * them up, both move on to the next generation, and messages about older ones are dropped.
+ * Connects the frame queue pairs of two ranks, by exchanging their endpoints over the control
+ * channel. Each attempt has a generation number. When either end gives its queue pairs up, both
+ * move on to the next generation, and messages about older ones are dropped.
  */
 final class QueuePairHandshake {
   private static final Topic TOPIC = new Topic("verbs", 0);
@@ -39,14 +40,14 @@ final class QueuePairHandshake {
   }
 
   /** Takes the next steps; true once both ends can receive. */
-  boolean advance(QueuePairSet cables) {
+  boolean advance(QueuePairSet queuePairs) {
     if (!offered) {
       offered = true;
-      post(ENDPOINTS, cables.endpoints());
+      post(ENDPOINTS, queuePairs.endpoints());
     }
-    listen();
+    readPeerMessages();
     if (!connected && peerEndpoints != null && peerFailure == null) {
-      cables.connect(peerEndpoints);
+      queuePairs.connect(peerEndpoints);
       connected = true;
       post(READY, new byte[0]);
     }
@@ -54,7 +55,7 @@ final class QueuePairHandshake {
   }
 
   /** Reads the peer's messages, up to the end of this generation. */
-  void listen() {
+  void readPeerMessages() {
     while (peerFailure == null) {
       unread = unread == null ? control.take(peer, TOPIC) : unread;
       if (unread == null) {

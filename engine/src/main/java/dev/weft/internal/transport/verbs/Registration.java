@@ -7,7 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One piece of memory, registered with some of this rank's ports. */
+/** One chunk of memory, registered with some of this rank's ports. */
 public final class Registration implements Region.Attachment {
   private final MemorySegment memory;
   private final @Nullable Arena owner;
@@ -20,13 +20,13 @@ public final class Registration implements Region.Attachment {
       MemorySegment memory, @Nullable Arena owner, List<Port> ports, boolean remoteWrite) {
     this.memory = memory;
     this.owner = owner;
-    int places = 0;
+    int portCount = 0;
     for (Port port : ports) {
-      places = Math.max(places, port.index() + 1);
+      portCount = Math.max(portCount, port.index() + 1);
     }
-    localKeys = new int[places];
-    remoteKeys = new int[places];
-    boolean[] done = new boolean[places];
+    localKeys = new int[portCount];
+    remoteKeys = new int[portCount];
+    boolean[] done = new boolean[portCount];
     try {
       for (Port port : ports) {
         if (!done[port.index()]) {

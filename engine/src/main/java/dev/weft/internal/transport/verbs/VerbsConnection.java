@@ -13,9 +13,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The queue pairs between this rank and one peer, shared by all their lanes. Whoever calls a link
- * drives them for every lane, holding this object's lock. When they fail, so do the links on them,
- * and the next link to open gets new ones.
+ * The queue pairs between this rank and one peer, which all their lanes share. A thread that calls
+ * any of the links polls and feeds the queue pairs for every lane, holding this object's lock. When
+ * the queue pairs fail, so do the links on them, and the next link to open gets new ones.
  */
 final class VerbsConnection {
   private final VerbsContext context;
@@ -23,7 +23,7 @@ final class VerbsConnection {
   private final List<Port> ports;
   private final QueuePairHandshake handshake;
   private final LaneTable links = new LaneTable();
-  private final ArrayDeque<VerbsLink> speakers = new ArrayDeque<>();
+  private final ArrayDeque<VerbsLink> linksToFlush = new ArrayDeque<>();
 
   /** Lanes that the peer opened, or even closed, before this rank opened them. */
   private final Set<Long> openedEarly = new HashSet<>();
@@ -38,13 +38,13 @@ final class VerbsConnection {
   /** Whether a lane was severed, so that these queue pairs may hide a loss or a dead peer. */
   private boolean suspect;
 
-  private boolean saidGoodbye;
+  private boolean disconnectSent;
 
   /** What left the queue pairs in an unknown state, until they have been given up. */
   private @Nullable Throwable fault;
 
   /** Why no link can open any more. */
-  private @Nullable String finality;
+  private @Nullable String endReason;
 
   VerbsConnection(VerbsContext context, int peer) {
     this.context = context;
@@ -75,9 +75,9 @@ final class VerbsConnection {
 
   synchronized VerbsLink open(long lane, long window) {
     // A failure that is already known must not be charged to the new lane.
-    listen();
+    readPeerMessages();
     VerbsLink link = new VerbsLink(this, context, lane, window);
-    String refusal = closedEarly.containsKey(lane) ? closedEarly.remove(lane) : finality;
+    String refusal = closedEarly.containsKey(lane) ? closedEarly.remove(lane) : endReason;
     if (refusal != null) {
       link.fail(new LinkException(peer, refusal));
       return link;
@@ -99,17 +99,17 @@ final class VerbsConnection {
         if (exposed && bulk != null) {
           bulk.restart();
         }
-        link.askToSpeak();
+        link.scheduleFlush();
       } catch (OutOfMemoryError e) {
         // The device may still touch the link's memory, and the peer has not been told.
         fault = e;
-        giveUp(e);
+        failWith(e);
       }
     }
   }
 
   void enqueue(VerbsLink link) {
-    speakers.add(link);
+    linksToFlush.add(link);
   }
 
   /** Handles every completion and frame that has come, and sends what is owed. */
@@ -125,11 +125,11 @@ final class VerbsConnection {
     }
     String reported = handshake.peerFailure();
     if (fault != null) {
-      giveUp(fault);
+      failWith(fault);
     } else if (reported != null && handshake.isPeerExhausted()) {
-      breakDown(LinkException.peersShortage(peer, reported), reported, false);
+      failConnection(LinkException.peersShortage(peer, reported), reported, false);
     } else if (reported != null) {
-      breakDown("rank " + peer + " reports that " + reported);
+      failConnection("rank " + peer + " reports that " + reported);
     }
   }
 
@@ -141,57 +141,57 @@ final class VerbsConnection {
     if (bulk != null) {
       bulk.announceRoute();
     }
-    for (int waiting = speakers.size(); waiting > 0; waiting--) {
-      speakers.remove().speak();
+    for (int waiting = linksToFlush.size(); waiting > 0; waiting--) {
+      linksToFlush.remove().flush();
     }
     frames().returnCredits();
   }
 
   /** Does what no caller is here to do; true if more such work is likely to follow. */
-  synchronized boolean tend() {
-    boolean attended = driven;
+  synchronized boolean progress() {
+    boolean drivenByCaller = driven;
     long sentBefore = ready ? frames().sent() : -1;
     long servedBefore = bulk == null ? 0 : bulk.served();
     for (int i = 0; i < links.size(); i++) {
       links.at(i).fetchStaged();
     }
-    listen();
+    readPeerMessages();
     driven = false;
     if (!ready) {
       return false;
     }
     boolean busy = frames().sent() != sentBefore || (bulk != null && bulk.served() != servedBefore);
     frames().confirmParts();
-    return busy && !attended;
+    return busy && !drivenByCaller;
   }
 
   /** UC does not report the loss of a last message, so something is sent after it. */
-  synchronized void exposeLoss() {
+  synchronized void probeForLoss() {
     if (ready && !context.reliable()) {
       if (bulk != null) {
-        bulk.exposeLoss();
+        bulk.probeForLoss();
       }
-      frames().exposeLoss();
+      frames().probeForLoss();
     }
   }
 
   synchronized void onPortDown(Port port) {
     if (frames != null && ports.contains(port)) {
-      breakDown("the port of " + port.name() + " is down; check its cable");
+      failConnection("the port of " + port.name() + " is down; check its cable");
     }
   }
 
   /** Takes a step towards closing; true once the peer needs nothing more from this end. */
-  synchronized boolean sayGoodbye() {
-    listen();
-    if (ready && !saidGoodbye && speakers.isEmpty() && frames().hasRoom()) {
-      saidGoodbye = true;
-      frames().post(VerbsFrame.GOODBYE, 0);
+  synchronized boolean disconnect() {
+    readPeerMessages();
+    if (ready && !disconnectSent && linksToFlush.isEmpty() && frames().hasRoom()) {
+      disconnectSent = true;
+      frames().post(VerbsFrame.DISCONNECT, 0);
     }
-    return !ready || (saidGoodbye && frames().delivered() == frames().sent());
+    return !ready || (disconnectSent && frames().delivered() == frames().sent());
   }
 
-  /** Whether the peer may never take this end's goodbye. */
+  /** Whether the peer may never take this end's last frame. */
   synchronized boolean isSuspect() {
     return suspect || context.control().presence(peer) != PeerState.PRESENT;
   }
@@ -200,9 +200,9 @@ final class VerbsConnection {
     end("the transport was closed");
   }
 
-  private void listen() {
-    if (finality == null) {
-      handshake.listen();
+  private void readPeerMessages() {
+    if (endReason == null) {
+      handshake.readPeerMessages();
       drive();
     }
   }
@@ -221,7 +221,7 @@ final class VerbsConnection {
         bulk.check();
       }
     }
-    ready = handshake.advance(frames.cables());
+    ready = handshake.advance(frames.queuePairs());
     return ready;
   }
 
@@ -233,7 +233,7 @@ final class VerbsConnection {
     }
     channel.poll();
     for (VerbsFrame frame = channel.next(); frame != null; frame = channel.next()) {
-      if (frame.get(VerbsFrame.KIND) == VerbsFrame.GOODBYE) {
+      if (frame.get(VerbsFrame.KIND) == VerbsFrame.DISCONNECT) {
         end("rank " + peer + " has closed its transport");
         return;
       }
@@ -292,14 +292,14 @@ final class VerbsConnection {
     return "rank " + peer + (severed ? " severed the link" : " closed the link");
   }
 
-  private void giveUp(Throwable cause) {
+  private void failWith(Throwable cause) {
     String shortage = ShortageException.describe(cause);
     String reason = shortage == null ? String.valueOf(cause.getMessage()) : shortage;
-    breakDown(failure(reason, cause), reason, shortage != null);
+    failConnection(failure(reason, cause), reason, shortage != null);
   }
 
-  private void breakDown(String reason) {
-    breakDown(failure(reason, null), reason, false);
+  private void failConnection(String reason) {
+    failConnection(failure(reason, null), reason, false);
   }
 
   private LinkException failure(String reason, @Nullable Throwable cause) {
@@ -307,7 +307,7 @@ final class VerbsConnection {
   }
 
   /** If it runs out of memory, the next {@link #drive} repeats it. */
-  private void breakDown(LinkException failure, String reason, boolean exhausted) {
+  private void failConnection(LinkException failure, String reason, boolean exhausted) {
     for (int i = links.size() - 1; i >= 0; i--) {
       VerbsLink link = links.at(i);
       // A lane that was opened to recover from a failure moves on if these queue pairs caused it.
@@ -330,7 +330,7 @@ final class VerbsConnection {
     for (VerbsLink link : links.removeAll()) {
       link.fail(failure);
     }
-    finality = reason;
+    endReason = reason;
     destroyQueuePairs(null);
   }
 
@@ -344,7 +344,7 @@ final class VerbsConnection {
       frames.close(breakage);
       frames = null;
     }
-    speakers.clear();
+    linksToFlush.clear();
     openedEarly.clear();
   }
 }

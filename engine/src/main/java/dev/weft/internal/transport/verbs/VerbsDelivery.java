@@ -4,8 +4,9 @@ import dev.weft.internal.transport.Delivery;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Follows a link's parts until the peer has returned the credits of their frames. A completion
- * proves less: UC gives one for a frame that was lost. The connection's lock guards it.
+ * Finds out whether the peer holds what a link has sent, which is so once the peer has returned the
+ * credits of its frames. A send's completion is no proof, because UC also completes a frame that
+ * was lost. The connection's lock guards it.
  */
 final class VerbsDelivery implements Delivery {
   private final VerbsConnection connection;
@@ -24,7 +25,7 @@ final class VerbsDelivery implements Delivery {
     sent = frames.sent();
   }
 
-  /** Takes no lock, because the side channel's thread reads it. */
+  /** Takes no lock, because the control channel's thread reads it. */
   @Override
   public long sent() {
     return sent;
@@ -51,7 +52,7 @@ final class VerbsDelivery implements Delivery {
 
   @Override
   public void refresh() {
-    connection.tend();
+    connection.progress();
   }
 
   @Override

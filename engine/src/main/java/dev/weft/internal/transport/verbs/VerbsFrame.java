@@ -26,7 +26,7 @@ final class VerbsFrame {
   static final int ROUTE = 1;
 
   /** The sender's transport is closing. */
-  static final int GOODBYE = 2;
+  static final int DISCONNECT = 2;
 
   static final int OPEN = 3;
 
@@ -43,15 +43,15 @@ final class VerbsFrame {
    * A part that waits in the caller's memory to be asked for. Words as for {@link #INLINE}, then 1
    * if the message will be read through peek.
    */
-  static final int OFFER_LENT = 7;
+  static final int OFFER_DIRECT = 7;
 
-  /** A part that waits in a staging frame to be asked for. Words as for {@link #OFFER_LENT}. */
+  /** A part that waits in a staging frame to be asked for. Words as for {@link #OFFER_DIRECT}. */
   static final int OFFER_STAGED = 8;
 
-  /** Asks for a piece of an offered part. The words are named by {@link BulkChannel}. */
+  /** Asks for a chunk of an offered part. The words are named by {@link BulkChannel}. */
   static final int REQUEST = 9;
 
-  /** Asks for a seal with no piece before it. Words as for {@link #REQUEST}. */
+  /** Asks for a seal with no chunk before it. Words as for {@link #REQUEST}. */
   static final int ECHO = 10;
 
   static final int SEQUENCE = 0;

@@ -17,7 +17,7 @@ final class VerbsLink implements Link {
   private final VerbsDelivery delivery;
 
   private int opensOwed;
-  private boolean greetingOwed;
+  private boolean openReplyOwed;
 
   /** Whether the peer has opened its end and has heard that this one is open. */
   private boolean confirmed;
@@ -28,8 +28,8 @@ final class VerbsLink implements Link {
   private @Nullable LinkException failure;
 
   private boolean delivered = true;
-  private MemorySegment lent = MemorySegment.NULL;
-  private long lentOffset;
+  private MemorySegment peeked = MemorySegment.NULL;
+  private long peekedOffset;
 
   VerbsLink(VerbsConnection connection, VerbsContext context, long lane, long window) {
     this.connection = connection;
@@ -42,16 +42,16 @@ final class VerbsLink implements Link {
 
   @Override
   public long send(
-      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean lend) {
+      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean zeroCopy) {
     Objects.checkFromIndexSize(offset, bytes, source.byteSize());
     synchronized (connection) {
-      requireSound();
+      requireHealthy();
       try {
-        long taken = sender.take(stamp, extent, source, offset, bytes, lend);
+        long taken = sender.take(stamp, extent, source, offset, bytes, zeroCopy);
         if (taken != bytes) {
           connection.drive();
-          requireSound();
-          taken = sender.take(stamp, extent, source, offset, bytes, lend);
+          requireHealthy();
+          taken = sender.take(stamp, extent, source, offset, bytes, zeroCopy);
         }
         return taken;
       } catch (FabricException e) {
@@ -61,8 +61,8 @@ final class VerbsLink implements Link {
   }
 
   @Override
-  public void foretellPeek() {
-    sender.foretellPeek();
+  public void hintPeek() {
+    sender.hintPeek();
   }
 
   @Override
@@ -73,7 +73,7 @@ final class VerbsLink implements Link {
         connection.drive();
       }
       if (!isDrained()) {
-        requireSound();
+        requireHealthy();
       }
       return isDrained();
     }
@@ -87,7 +87,7 @@ final class VerbsLink implements Link {
         connection.drive();
       }
       if (!receiver.begin()) {
-        requireSound();
+        requireHealthy();
       }
       return receiver.begin();
     }
@@ -130,21 +130,21 @@ final class VerbsLink implements Link {
       fetch(null, 0);
       long available = receiver.available();
       if (available > 0) {
-        lent = receiver.memory();
-        lentOffset = receiver.offset();
+        peeked = receiver.memory();
+        peekedOffset = receiver.offset();
       }
       return available;
     }
   }
 
   @Override
-  public MemorySegment lent() {
-    return lent;
+  public MemorySegment peeked() {
+    return peeked;
   }
 
   @Override
-  public long lentOffset() {
-    return lentOffset;
+  public long peekedOffset() {
+    return peekedOffset;
   }
 
   @Override
@@ -194,14 +194,14 @@ final class VerbsLink implements Link {
   void announce() {
     // Once for each cable, which exposes an earlier loss before the lane has anything to lose.
     opensOwed = connection.cables();
-    greetingOwed = false;
+    openReplyOwed = false;
     queued = false;
-    askToSpeak();
+    scheduleFlush();
   }
 
   void onPeerOpened() {
-    greetingOwed = true;
-    askToSpeak();
+    openReplyOwed = true;
+    scheduleFlush();
   }
 
   /** Handles one of the lane's frames, or returns false if it must be tried again. */
@@ -243,7 +243,7 @@ final class VerbsLink implements Link {
     }
   }
 
-  void askToSpeak() {
+  void scheduleFlush() {
     if (!queued) {
       connection.enqueue(this);
       queued = true;
@@ -251,10 +251,10 @@ final class VerbsLink implements Link {
   }
 
   /** Sends what the lane owes the peer, and queues itself again if there was no room. */
-  void speak() {
+  void flush() {
     queued = false;
     if (!sendOwedFrames()) {
-      askToSpeak();
+      scheduleFlush();
     }
   }
 
@@ -296,11 +296,11 @@ final class VerbsLink implements Link {
       post(VerbsFrame.OPEN, 0);
     }
     boolean asked = !connection.hasBulk() || fetcher.request(connection.bulk());
-    if (greetingOwed || receiver.owesAcknowledgement()) {
+    if (openReplyOwed || receiver.owesAcknowledgement()) {
       if (!frames.hasRoom()) {
         return false;
       }
-      greetingOwed = false;
+      openReplyOwed = false;
       post(VerbsFrame.ACKNOWLEDGE, 0);
     }
     return asked && opensOwed == 0;
@@ -327,13 +327,13 @@ final class VerbsLink implements Link {
       receiver.fetchAhead(false);
       connection.flush();
     } else if (receiver.available() == 0) {
-      requireSound();
+      requireHealthy();
     }
   }
 
   private void acknowledge() {
     if (failure == null && receiver.owesAcknowledgement()) {
-      askToSpeak();
+      scheduleFlush();
       connection.flush();
     }
   }
@@ -374,7 +374,7 @@ final class VerbsLink implements Link {
     }
   }
 
-  private void requireSound() {
+  private void requireHealthy() {
     requireOpen();
     if (failure != null) {
       throw failure;

@@ -7,8 +7,9 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The receiving half of a link. Inline parts are copied here as they come, so that an unread lane
- * holds none of the connection's frames. Offered parts are fetched once their place is known.
+ * The receiving half of a link. A part that travels inside a frame is copied out as soon as it
+ * comes, so that an unread lane holds none of the connection's frames. An offered part is requested
+ * once its destination is known.
  */
 final class VerbsReceiver {
   /**
@@ -38,7 +39,7 @@ final class VerbsReceiver {
   private boolean reading;
   private long position;
 
-  /** How much of the oldest inline part or piece has been read. */
+  /** How much of the oldest inline part or chunk has been read. */
   private long offsetInRun;
 
   VerbsReceiver(VerbsContext context, BulkFetcher fetcher) {

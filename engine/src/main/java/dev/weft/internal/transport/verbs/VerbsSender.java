@@ -6,8 +6,9 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The sending half of a link. It cuts each message into parts: small messages travel inside frames,
- * and large ones are offered, to be kept until the peer says that they have landed.
+ * The sending half of a link. It cuts each message into parts. The parts of a small message travel
+ * inside frames. Those of a large one are offered: a frame announces the part, and its bytes stay
+ * in place until the peer has requested and received them.
  */
 final class VerbsSender {
   /** The lane's credits: how many parts may be unread. */
@@ -38,7 +39,7 @@ final class VerbsSender {
   private int offers;
   private int heldFrames;
   private long unreadStagedBytes;
-  private boolean peeked;
+  private boolean willBePeeked;
   private long taken = Link.NOT_BEGUN;
 
   VerbsSender(VerbsLink link, VerbsContext context, long stagingWindow) {
@@ -51,7 +52,8 @@ final class VerbsSender {
   }
 
   /** Takes as much of a message as there is room for; see {@link Link#send}. */
-  long take(long stamp, long extent, MemorySegment source, long offset, long bytes, boolean lend) {
+  long take(
+      long stamp, long extent, MemorySegment source, long offset, long bytes, boolean zeroCopy) {
     while (taken < bytes && sent - consumed < PARTS && link.canPost()) {
       long done = Math.max(taken, 0);
       VerbsFrame frame = link.draft();
@@ -62,10 +64,10 @@ final class VerbsSender {
       if (bytes <= LARGEST_INLINE_MESSAGE || !context.bulk()) {
         more = sendInline(frame, source, offset + done, bytes - done);
       } else {
-        Registration arena = lend && done == 0 ? context.arenas().find(source) : null;
+        Registration arena = zeroCopy && done == 0 ? context.arenas().find(source) : null;
         more =
             arena != null
-                ? offerLent(frame, arena, source.address() + offset, bytes)
+                ? offerDirect(frame, arena, source.address() + offset, bytes)
                 : offerStaged(frame, source, offset + done, bytes - done);
         if (more == 0) {
           break;
@@ -76,13 +78,13 @@ final class VerbsSender {
     long result = taken;
     if (taken == bytes) {
       taken = Link.NOT_BEGUN;
-      peeked = false;
+      willBePeeked = false;
     }
     return result;
   }
 
-  void foretellPeek() {
-    peeked = true;
+  void hintPeek() {
+    willBePeeked = true;
   }
 
   boolean hasOffers() {
@@ -133,8 +135,8 @@ final class VerbsSender {
     return bytes;
   }
 
-  private long offerLent(VerbsFrame frame, Registration arena, long address, long bytes) {
-    offer(frame, VerbsFrame.OFFER_LENT, arena, address, bytes);
+  private long offerDirect(VerbsFrame frame, Registration arena, long address, long bytes) {
+    offer(frame, VerbsFrame.OFFER_DIRECT, arena, address, bytes);
     context.byteCounts().add(ByteCounts.Way.SENT_DIRECT, bytes);
     return bytes;
   }
@@ -167,7 +169,7 @@ final class VerbsSender {
     part.bytes = bytes;
     offers++;
     frame.setWord(3, bytes);
-    frame.setWord(4, peeked ? 1 : 0);
+    frame.setWord(4, willBePeeked ? 1 : 0);
     link.postPart(kind, Long.BYTES);
   }
 

@@ -14,7 +14,7 @@ import java.util.concurrent.locks.LockSupport;
 public final class VerbsTransport implements Transport {
   private static final long LARGEST_WINDOW = 1 << 20;
   private static final long SMALLEST_WINDOW = 256 << 10;
-  private static final long SUSPECT_GOODBYE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+  private static final long SUSPECT_DISCONNECT_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
   private final VerbsContext context;
 
@@ -89,7 +89,7 @@ public final class VerbsTransport implements Transport {
     closed = true;
     progress.stop();
     try {
-      sayGoodbye();
+      disconnect();
     } finally {
       connections.values().forEach(VerbsConnection::close);
       context.close();
@@ -105,7 +105,7 @@ public final class VerbsTransport implements Transport {
    * Lets the last acknowledgements leave, without which a peer's call could not end. They may need
    * credits from a peer that is paused.
    */
-  private void sayGoodbye() {
+  private void disconnect() {
     List<VerbsConnection> waiting = new ArrayList<>(connections.values());
     long start = System.nanoTime();
     long limit = context.control().liveness().toNanos();
@@ -113,8 +113,8 @@ public final class VerbsTransport implements Transport {
       long waited = System.nanoTime() - start;
       waiting.removeIf(
           connection ->
-              connection.sayGoodbye()
-                  || waited > (connection.isSuspect() ? SUSPECT_GOODBYE_NANOS : limit));
+              connection.disconnect()
+                  || waited > (connection.isSuspect() ? SUSPECT_DISCONNECT_NANOS : limit));
       if (waiting.isEmpty()) {
         return;
       }

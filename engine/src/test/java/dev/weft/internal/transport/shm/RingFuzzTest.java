@@ -28,7 +28,7 @@ class RingFuzzTest {
         for (int i = 0; i < MESSAGES; i += 3) {
           writer.send(i, 0, pool, 0, random.nextInt(33));
           writer.send(i, 0, pool, 0, 33 + random.nextInt(1200));
-          writer.lend(i, 0, 1, random.nextInt(100), 1 + random.nextInt(1000));
+          writer.sendReference(i, 0, 1, random.nextInt(100), 1 + random.nextInt(1000));
         }
         for (int i = 0; i < 4; i++) {
           long word = ShmRingBuffer.slot(random.nextInt(MESSAGES)) + 8L * random.nextInt(6);
@@ -51,7 +51,7 @@ class RingFuzzTest {
       ShmRingBuffer ring =
           new ShmRingBuffer(arena.allocate(ShmRingBuffer.PAYLOAD + AREA, 64).address(), AREA);
       RingWriter writer = new RingWriter(ring, 1);
-      writer.lend(0, 0, 1, 0, 8);
+      writer.sendReference(0, 0, 1, 0, 8);
       ring.store(ShmRingBuffer.CONSUMED, 2);
       assertThatThrownBy(writer::drained).isInstanceOf(LinkException.class);
     }
@@ -61,14 +61,14 @@ class RingFuzzTest {
     while (reader.arrived()) {
       assertThat(reader.length()).isNotNegative();
       for (long left = reader.length(); left > 0; ) {
-        long lent = reader.peek();
-        if (lent == 0) {
+        long peeked = reader.peek();
+        if (peeked == 0) {
           return;
         }
-        assertThat(lent).isBetween(1L, left);
-        assertThat(reader.lentOffset()).isBetween(0L, reader.lent().byteSize() - lent);
-        reader.consume(lent);
-        left -= lent;
+        assertThat(peeked).isBetween(1L, left);
+        assertThat(reader.peekedOffset()).isBetween(0L, reader.peeked().byteSize() - peeked);
+        reader.consume(peeked);
+        left -= peeked;
       }
       reader.finish();
     }

@@ -124,7 +124,7 @@ class RingOrderingTest {
     /** A drained buffer may be overwritten, although the reader closes right after reading it. */
     void lendThenReuse() {
       model.writer.access(LOAN, 8, true);
-      writer.lend(0, 0, 1, 0, 8);
+      writer.sendReference(0, 0, 1, 0, 8);
       interleave(
           writer::drained,
           () -> {
@@ -142,7 +142,7 @@ class RingOrderingTest {
 
     /** A reader that saw what was written after severing cannot finish the message. */
     void severThenOverwrite() {
-      writer.lend(0, 0, 1, 0, 8);
+      writer.sendReference(0, 0, 1, 0, 8);
       interleave(() -> true, reader::arrived);
       reader.consume(reader.peek());
       writer.end(true);

@@ -26,7 +26,7 @@ import org.junit.jupiter.api.condition.OS;
 
 @EnabledOnOs(OS.LINUX)
 class ShmLinkTest extends LinkContract {
-  private static final int LOAN = 100_000;
+  private static final int REFERENCE_BYTES = 100_000;
 
   @Override
   protected Transport start(ControlChannel control) {
@@ -34,7 +34,7 @@ class ShmLinkTest extends LinkContract {
   }
 
   @Test
-  void severalLoansAreReadInPlaceAndHoldUpDraining() {
+  void severalReferencesAreReadInPlaceAndHoldUpDraining() {
     MemorySegment source = shared.allocate(4 << 20);
     for (int stamp = 0; stamp < 3; stamp++) {
       assertThat(new Send(near, stamp, source, true).step()).isTrue();
@@ -51,46 +51,46 @@ class ShmLinkTest extends LinkContract {
   }
 
   @Test
-  void aLoanThatIsSeveredWhileBeingReadCannotBeFinished() {
-    lendAndPeek(shared.allocate(LOAN));
+  void aReferenceThatIsSeveredWhileBeingReadCannotBeFinished() {
+    sendReferenceAndPeek(shared.allocate(REFERENCE_BYTES));
     near.sever();
-    far.consume(LOAN);
+    far.consume(REFERENCE_BYTES);
     assertThatThrownBy(far::finish).isInstanceOf(LinkException.class);
   }
 
   @Test
-  void closingWithALoanOutstandingSpoilsIt() {
-    lendAndPeek(shared.allocate(LOAN));
+  void closingWithAReferenceOutstandingSpoilsIt() {
+    sendReferenceAndPeek(shared.allocate(REFERENCE_BYTES));
     near.close();
-    far.consume(LOAN);
+    far.consume(REFERENCE_BYTES);
     assertThatThrownBy(far::finish).isInstanceOf(LinkException.class);
   }
 
   @Test
-  void aLoanThatWillNeverBeReadBreaksDraining() {
-    assertThat(new Send(far, 1, shared.allocate(LOAN), true).step()).isTrue();
+  void aReferenceThatWillNeverBeReadBreaksDraining() {
+    assertThat(new Send(far, 1, shared.allocate(REFERENCE_BYTES), true).step()).isTrue();
     near.close();
     assertBreaks(far::drained);
   }
 
   @Test
-  void anArenaClosedBeforeItsLoanIsMappedBreaksTheReader() {
+  void anArenaClosedBeforeItsReferenceIsMappedBreaksTheReader() {
     try (Arena arena = SharedArena.open()) {
-      assertThat(new Send(near, 1, arena.allocate(LOAN), true).step()).isTrue();
+      assertThat(new Send(near, 1, arena.allocate(REFERENCE_BYTES), true).step()).isTrue();
     }
     // Likely to be given the same descriptor.
-    shared.allocate(LOAN);
-    assertBreaks(new Receive(far, 1, heap(LOAN), 0)::step);
+    shared.allocate(REFERENCE_BYTES);
+    assertBreaks(new Receive(far, 1, heap(REFERENCE_BYTES), 0)::step);
   }
 
   @Test
   void aReaderThatOutstaysAClosedArenaGetsAnExceptionInsteadOfACrash() {
     try (Arena arena = SharedArena.open()) {
-      lendAndPeek(arena.allocate(LOAN));
+      sendReferenceAndPeek(arena.allocate(REFERENCE_BYTES));
     }
-    MemorySegment view = far.lent();
+    MemorySegment view = far.peeked();
     until(() -> !view.scope().isAlive());
-    assertThatThrownBy(() -> far.receive(heap(LOAN), 0, LOAN))
+    assertThatThrownBy(() -> far.receive(heap(REFERENCE_BYTES), 0, REFERENCE_BYTES))
         .isInstanceOf(LinkException.class)
         .hasMessageContaining("rank 0 closed an arena");
   }
@@ -99,7 +99,7 @@ class ShmLinkTest extends LinkContract {
   void aClosedSourceIsRefusedAndNothingIsSent() {
     MemorySegment source;
     try (Arena arena = SharedArena.open()) {
-      source = arena.allocate(LOAN);
+      source = arena.allocate(REFERENCE_BYTES);
     }
     assertThatThrownBy(new Send(near, 1, source, true)::step)
         .isInstanceOf(IllegalStateException.class);
@@ -136,8 +136,8 @@ class ShmLinkTest extends LinkContract {
 
   @Test
   void otherMemoryHasNoHandle() {
-    assertThat(near.window().handleOf(plain.allocate(LOAN))).isEqualTo(Window.NONE);
-    assertThat(near.window().handleOf(heap(LOAN))).isEqualTo(Window.NONE);
+    assertThat(near.window().handleOf(plain.allocate(REFERENCE_BYTES))).isEqualTo(Window.NONE);
+    assertThat(near.window().handleOf(heap(REFERENCE_BYTES))).isEqualTo(Window.NONE);
   }
 
   @Test
@@ -161,7 +161,7 @@ class ShmLinkTest extends LinkContract {
     }
   }
 
-  private void lendAndPeek(MemorySegment source) {
+  private void sendReferenceAndPeek(MemorySegment source) {
     assertThat(new Send(near, 1, source, true).step()).isTrue();
     assertThat(far.arrived()).isTrue();
     assertThat(far.peek()).isEqualTo(source.byteSize());

@@ -116,7 +116,7 @@ class FramingTest {
       if (borrow) {
         long lent = reader.peek();
         assertThat(lent % 8 == 0 || done + lent == bytes).isTrue();
-        MemorySegment.copy(reader.lent(), reader.lentOffset(), target, done, lent);
+        MemorySegment.copy(reader.peeked(), reader.peekedOffset(), target, done, lent);
         reader.consume(lent);
         done += lent;
       } else {
@@ -133,7 +133,7 @@ class FramingTest {
         assertThat(reader.length()).isNotNegative();
         for (long left = reader.length(); left > 0; ) {
           long lent = reader.peek();
-          assertThat(reader.lentOffset()).isBetween(0L, reader.lent().byteSize() - lent);
+          assertThat(reader.peekedOffset()).isBetween(0L, reader.peeked().byteSize() - lent);
           reader.consume(lent);
           left -= lent;
         }

@@ -30,8 +30,8 @@ import org.junit.jupiter.params.provider.CsvSource;
  * timeout and no wrong byte, and the next lane must work.
  */
 final class LinkFaultTest {
-  /** Equal pieces, which a lost one would shift, between small messages. */
-  private static final int[] LENGTHS = {5000, 2 * BulkChannel.LARGEST_PIECE, 0, 40_000};
+  /** Equal chunks, which a lost one would shift, between small messages. */
+  private static final int[] LENGTHS = {5000, 2 * BulkChannel.LARGEST_CHUNK, 0, 40_000};
 
   private static final String OPERATION =
       "(send|receive|RDMA write)( of data)? on emu\\w+ completed with status 9 ";

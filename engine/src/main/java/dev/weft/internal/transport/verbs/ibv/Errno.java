@@ -12,7 +12,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/** Calls into libibverbs that report through errno, which the generated wrappers do not keep. */
+/** Calls a function of libibverbs and captures errno, which the generated wrappers do not keep. */
 final class Errno {
   static final int EPERM = 1;
   static final int ENOMEM = 12;

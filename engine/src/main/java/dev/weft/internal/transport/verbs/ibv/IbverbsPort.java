@@ -54,7 +54,7 @@ record IbverbsPort(
   }
 
   /** How good a GID is: RoCE v2 over v1, then IPv4 over global IPv6 over link-local. 0 if unset. */
-  static int merit(long prefix, long suffix, boolean version2) {
+  static int score(long prefix, long suffix, boolean version2) {
     if (suffix == 0 && (prefix == 0 || prefix == LINK_LOCAL_PREFIX)) {
       return 0;
     }
@@ -74,7 +74,7 @@ record IbverbsPort(
     int mtu = ibv_port_attr.active_mtu(port);
     int entries = Math.min(ibv_port_attr.gid_tbl_len(port), MOST_GIDS);
     IbverbsPort best = null;
-    int bestMerit = 0;
+    int bestScore = 0;
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment gid = ibv_gid.allocate(arena);
       for (int index = 0; index < entries; index++) {
@@ -84,9 +84,9 @@ record IbverbsPort(
         }
         long prefix = gid.get(GID_HALF, 0);
         long suffix = gid.get(GID_HALF, Long.BYTES);
-        int merit = merit(prefix, suffix, suffix != 0 && isVersion2(device, number, index));
-        if (merit > bestMerit) {
-          bestMerit = merit;
+        int score = score(prefix, suffix, suffix != 0 && isVersion2(device, number, index));
+        if (score > bestScore) {
+          bestScore = score;
           best = new IbverbsPort(number, lid, mtu, routed, index, prefix, suffix);
         }
       }

@@ -142,17 +142,17 @@ final class IbverbsQueuePair implements Fabric.QueuePair {
 
   private MemorySegment create(int depth) {
     try (Arena scratch = Arena.ofConfined()) {
-      MemorySegment wish = ibv_qp_init_attr.allocate(scratch);
-      ibv_qp_init_attr.send_cq(wish, completionQueue);
-      ibv_qp_init_attr.recv_cq(wish, completionQueue);
-      ibv_qp_init_attr.qp_type(wish, reliable ? Verbs.IBV_QPT_RC() : Verbs.IBV_QPT_UC());
-      MemorySegment capacity = ibv_qp_init_attr.cap(wish);
+      MemorySegment requested = ibv_qp_init_attr.allocate(scratch);
+      ibv_qp_init_attr.send_cq(requested, completionQueue);
+      ibv_qp_init_attr.recv_cq(requested, completionQueue);
+      ibv_qp_init_attr.qp_type(requested, reliable ? Verbs.IBV_QPT_RC() : Verbs.IBV_QPT_UC());
+      MemorySegment capacity = ibv_qp_init_attr.cap(requested);
       ibv_qp_cap.max_send_wr(capacity, depth);
       ibv_qp_cap.max_recv_wr(capacity, depth);
       ibv_qp_cap.max_send_sge(capacity, 1);
       ibv_qp_cap.max_recv_sge(capacity, 1);
       MemorySegment created =
-          CREATE.call(device.domain, wish).orThrow(device.name, "ibv_create_qp");
+          CREATE.call(device.domain, requested).orThrow(device.name, "ibv_create_qp");
       // The driver writes back what it granted.
       int granted = Math.min(ibv_qp_cap.max_send_wr(capacity), ibv_qp_cap.max_recv_wr(capacity));
       if (granted < depth) {

@@ -24,8 +24,8 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends a frame each way over every cable at start-up. Rounds are kept in step by the side channel,
- * so a slow rank is never mistaken for a dead cable.
+ * Sends a frame each way over every cable at start-up. Rounds are kept in step by the control
+ * channel, so a slow rank is never mistaken for a dead cable.
  */
 final class CableProbe {
   /** UC may lose a probe, so each round sends another. */

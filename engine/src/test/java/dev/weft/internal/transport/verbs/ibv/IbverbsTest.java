@@ -16,12 +16,12 @@ final class IbverbsTest {
     long ipv4 = 0xffff_c000_0201L;
     assertThat(
             List.of(
-                IbverbsPort.merit(linkLocal, 0, true),
-                IbverbsPort.merit(linkLocal, 5, false),
-                IbverbsPort.merit(0, ipv4, false),
-                IbverbsPort.merit(linkLocal, 5, true),
-                IbverbsPort.merit(0x2001_0db8L << 32, 5, true),
-                IbverbsPort.merit(0, ipv4, true)))
+                IbverbsPort.score(linkLocal, 0, true),
+                IbverbsPort.score(linkLocal, 5, false),
+                IbverbsPort.score(0, ipv4, false),
+                IbverbsPort.score(linkLocal, 5, true),
+                IbverbsPort.score(0x2001_0db8L << 32, 5, true),
+                IbverbsPort.score(0, ipv4, true)))
         .startsWith(0)
         .isSorted()
         .doesNotHaveDuplicates();
