@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Each call takes a ticket, which is its place in the order, and has the queue to itself during
  * its turn. A blocking call runs on its caller's thread, and an asynchronous one on the queue's
- * worker. The fields that are not volatile are written only during a turn.
+ * worker.
  */
 final class CallQueue implements QueueStatus {
   /** Stands for the recorder's entry of a call that has none yet. */
