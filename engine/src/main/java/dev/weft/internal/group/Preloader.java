@@ -20,6 +20,7 @@ final class Preloader {
           "memory.PeerMemory",
           "memory.Region",
           "os.FloatMode",
+          "os.HeapReserve",
           "recorder.Jfr",
           "call.Operation",
           "memory.ThreadConfinement",
