@@ -9,6 +9,8 @@ import com.sun.management.ThreadMXBean;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
+import dev.weft.Weft;
+import dev.weft.WeftException;
 import dev.weft.internal.kernel.TestKernels;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -22,6 +24,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Leaks, garbage and memory, each measured in a JVM of its own. */
 class ResourcesTest {
@@ -59,6 +62,52 @@ class ResourcesTest {
     List<String> flags =
         List.of("-XX:NativeMemoryTracking=summary", "-Xmx32m", "-XX:MaxDirectMemorySize=1g");
     assertThat(ChildJvm.run(flags, Footprint.class, wiring.name())).contains("KiB per rank");
+  }
+
+  @Tag("system")
+  @ParameterizedTest
+  @ValueSource(strings = {"blocking", "async"})
+  void aFirstCallOnAFullHeapFailsTheGroup(String form) throws IOException, InterruptedException {
+    assertThat(ChildJvm.run(List.of("-Xmx24m"), FullHeap.class, form)).contains("ran out of heap");
+  }
+
+  static final class FullHeap {
+    private static Object[] filler;
+
+    private FullHeap() {}
+
+    public static void main(String[] args) {
+      boolean async = args[0].equals("async");
+      List<MemorySegment> bucket = List.of(Arena.global().allocate(64));
+      DType type = F32;
+      ReduceOp op = SUM;
+      WeftException failure = new WeftException("the call succeeded", List.of());
+      try (Group world = Weft.init()) {
+        fillHeap();
+        if (async) {
+          world.allReduceAsync(bucket, type, op).await();
+        } else {
+          world.allReduce(bucket, type, op);
+        }
+      } catch (WeftException e) {
+        failure = e;
+      }
+      filler = null;
+      System.out.println(failure.getMessage());
+    }
+
+    private static void fillHeap() {
+      int length = 1 << 16;
+      while (length > 0) {
+        try {
+          Object[] more = new Object[length];
+          more[0] = filler;
+          filler = more;
+        } catch (OutOfMemoryError full) {
+          length /= 2;
+        }
+      }
+    }
   }
 
   static final class Splits {
