@@ -35,7 +35,7 @@ public interface ControlChannel {
   Duration liveness();
 
   /** What is known of a peer. One that this rank has never talked to counts as present. */
-  PeerState presence(int peer);
+  PeerState peerState(int peer);
 
   /**
    * Publishes this member's description for a service, such as {@code "shm"}: whatever a peer must

@@ -287,7 +287,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     send(peer, ConnectionManager.noticeFrame(notice));
   }
 
-  /** Keeps a connection to the peer from now on, so that its {@link #presence} is known. */
+  /** Keeps a connection to the peer from now on, so that its {@link #peerState} is known. */
   public void watch(int peer) {
     ConnectionManager manager = connectionsTo(peer);
     Member member = member(peer);
@@ -295,7 +295,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   }
 
   @Override
-  public PeerState presence(int peer) {
+  public PeerState peerState(int peer) {
     PeerSession session = session(peer);
     return session == null ? PeerState.PRESENT : session.state();
   }
@@ -328,7 +328,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     List<Integer> gone = new ArrayList<>();
     for (int peer = 0; connections != null && peer < size(); peer++) {
       LocalProcessProbe probe = session(peer) == null ? connections.probe(member(peer)) : null;
-      if (probe == null ? presence(peer).isGone() : probe.hasEnded()) {
+      if (probe == null ? peerState(peer).isGone() : probe.hasEnded()) {
         gone.add(peer);
       }
     }
@@ -342,7 +342,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   }
 
   /** The peers that this rank watches, and those that watch it. */
-  public List<Integer> contacts() {
+  public List<Integer> knownPeers() {
     return connections == null ? List.of() : connections.knownPeers();
   }
 

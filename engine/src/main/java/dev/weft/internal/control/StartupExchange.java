@@ -121,7 +121,7 @@ final class StartupExchange {
       return manager.await(
           () -> {
             // Read first: whatever the peer sent before it went has then arrived.
-            PeerState state = control.presence(peer);
+            PeerState state = control.peerState(peer);
             if (condition.getAsBoolean()) {
               return true;
             }

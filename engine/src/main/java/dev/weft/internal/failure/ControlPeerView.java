@@ -27,19 +27,19 @@ final class ControlPeerView implements PeerView {
 
   @Override
   public PeerState state(int rank) {
-    return control.presence(rank);
+    return control.peerState(rank);
   }
 
   @Override
   public List<Integer> unheard() {
-    return control.contacts().stream()
+    return control.knownPeers().stream()
         .filter(peer -> control.isQuiet(peer) || state(peer).isLost())
         .toList();
   }
 
   @Override
   public List<Integer> connected() {
-    return control.contacts().stream().filter(control::isConnected).toList();
+    return control.knownPeers().stream().filter(control::isConnected).toList();
   }
 
   @Override

@@ -47,7 +47,7 @@ final class DeliveryWait {
 
   /** Takes a look, {@code now} nanoseconds into the wait. */
   boolean isOver(long now, boolean ask) {
-    PeerState state = control.presence(peer);
+    PeerState state = control.peerState(peer);
     if (state.isLost() || (ask && (now > BEFORE_DIALLING_NANOS || control.isConnected(peer)))) {
       delivery.refresh();
     }

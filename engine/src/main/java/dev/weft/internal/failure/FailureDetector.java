@@ -38,7 +38,7 @@ final class FailureDetector {
     for (int position : NeighbourGraph.neighbours(ranks.indexOf(control.rank()), ranks.size())) {
       control.watch(ranks.get(position));
     }
-    control.contacts().forEach(this::checkState);
+    control.knownPeers().forEach(this::checkState);
   }
 
   boolean isMember(int rank) {
@@ -49,7 +49,7 @@ final class FailureDetector {
     if (!isMember(peer) || health.raised()) {
       return;
     }
-    PeerState state = control.presence(peer);
+    PeerState state = control.peerState(peer);
     if (departure(peer) != null) {
       checkDeparted(peer);
     } else if (state == PeerState.DEAD || state == PeerState.BROKEN) {
@@ -122,7 +122,7 @@ final class FailureDetector {
 
   /** A peer that has left in good order may have been cut off before its last data got through. */
   private void checkLastData(int peer, QueueInspector.Entry queue) {
-    PeerState state = control.presence(peer);
+    PeerState state = control.peerState(peer);
     if (state == PeerState.SILENT
         || (state.isLost() && queue.timeAwaiting(peer) > control.liveness().toNanos())) {
       fail(
@@ -142,7 +142,7 @@ final class FailureDetector {
     if (departure != null) {
       return departure.blame(peer, control.name(peer));
     }
-    return control.presence(peer).isLost() ? loss(peer) : shortageTowards(peer);
+    return control.peerState(peer).isLost() ? loss(peer) : shortageTowards(peer);
   }
 
   /** This rank's own fault, if it has no descriptor with which to reach the peer. */
@@ -156,7 +156,7 @@ final class FailureDetector {
     boolean stillExiting =
         departure != null
             && departure.manner() == Departure.Manner.EXITING
-            && control.presence(peer) == PeerState.PRESENT;
+            && control.peerState(peer) == PeerState.PRESENT;
     return stillExiting ? null : departure;
   }
 
@@ -168,7 +168,7 @@ final class FailureDetector {
     String what =
         coordinator.exits.isExiting(peer)
             ? " exited while a peer still needed it"
-            : switch (control.presence(peer)) {
+            : switch (control.peerState(peer)) {
               case DEAD -> " died: its process ended without closing the group";
               case BROKEN ->
                   " died, or is cut off: its connection to "
@@ -190,10 +190,10 @@ final class FailureDetector {
   private Failure silence() {
     List<Integer> quiet = new ArrayList<>();
     int heard = 0;
-    for (int peer : control.contacts()) {
+    for (int peer : control.knownPeers()) {
       if (isMember(peer) && control.isQuiet(peer) && departure(peer) == null) {
         quiet.add(peer);
-      } else if (control.presence(peer) == PeerState.PRESENT) {
+      } else if (control.peerState(peer) == PeerState.PRESENT) {
         heard++;
       }
     }

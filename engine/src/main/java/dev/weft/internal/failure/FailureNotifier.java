@@ -66,7 +66,7 @@ final class FailureNotifier {
       GroupRecord successor = records.of(GroupId.shrunkId(record.id));
       Departure departure = new Departure(Departure.Manner.CLOSED, 0, 0, 0, record.shrinkError);
       successor.farewell = peer -> departure;
-      control.contacts().forEach(peer -> tellFarewell(successor, peer));
+      control.knownPeers().forEach(peer -> tellFarewell(successor, peer));
       record.successorTold = true;
     }
   }
@@ -77,13 +77,13 @@ final class FailureNotifier {
 
   void tellContacts(MessageEncoder message) {
     byte[] bytes = message.toBytes();
-    for (int peer : control.contacts()) {
+    for (int peer : control.knownPeers()) {
       control.tell(peer, bytes);
     }
   }
 
   void tellMembers(GroupRecord record, AgreementMessage message) {
-    for (int peer : control.contacts()) {
+    for (int peer : control.knownPeers()) {
       if (record.health != null && record.health.detector.isMember(peer)) {
         tell(record, peer, message);
       }

@@ -192,7 +192,7 @@ final class FaultLocator {
           if (shortage != null) {
             return shortage;
           }
-          waiting |= control.presence(rank) == PeerState.PRESENT;
+          waiting |= control.peerState(rank) == PeerState.PRESENT;
         }
         List<Integer> unsure =
             analysis.justCalled().stream().filter(r -> !askedTwice.contains(r)).toList();
@@ -203,7 +203,7 @@ final class FaultLocator {
           unsure.forEach(query::askAfresh);
           lastAsked = time.elapsed();
         } else if (!waiting || time.elapsed() - lastAsked > coordinator.answerNanos) {
-          return analysis.verdict(rank -> control.presence(rank).isLost());
+          return analysis.verdict(rank -> control.peerState(rank).isLost());
         }
         time.nap();
       }

@@ -267,7 +267,7 @@ public final class GroupHealth implements Waiter.Alarm {
   void depart(Departure.Manner manner) {
     if (!raised) {
       record.farewell = queues.farewell(manner, earlierFailure.cause());
-      for (int peer : control.contacts()) {
+      for (int peer : control.knownPeers()) {
         if (detector.isMember(peer)) {
           coordinator.notifier.tellFarewell(record, peer);
         }

@@ -35,7 +35,8 @@ final class ProvenExits {
   }
 
   boolean isProven(int rank) {
-    return control.presence(rank).isGone() || (isExiting(rank) && control.presence(rank).isLost());
+    return control.peerState(rank).isGone()
+        || (isExiting(rank) && control.peerState(rank).isLost());
   }
 
   /** All that this rank can vouch for to others. */

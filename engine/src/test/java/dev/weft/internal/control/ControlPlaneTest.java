@@ -57,7 +57,7 @@ class ControlPlaneTest {
       int log = 32 - Integer.numberOfLeadingZeros(size);
       for (ControlPlane control : jobs.all()) {
         assertThat(control.jobId()).isEqualTo(jobs.get(0).jobId());
-        assertThat(control.contacts()).hasSizeLessThanOrEqualTo(2 * log);
+        assertThat(control.knownPeers()).hasSizeLessThanOrEqualTo(2 * log);
       }
     }
   }
@@ -93,7 +93,7 @@ class ControlPlaneTest {
       for (int rank = 0; rank < 12; rank++) {
         assertThat(jobs.get(0).description(rank, "test")).isEqualTo(bytesOf(rank));
       }
-      assertThat(jobs.get(0).contacts()).doesNotContain(3, 6);
+      assertThat(jobs.get(0).knownPeers()).doesNotContain(3, 6);
       assertThatThrownBy(() -> jobs.get(0).description(6, "never"))
           .isInstanceOfSatisfying(
               PeerLostException.class, e -> assertThat(e.culprits()).containsExactly(6));
@@ -141,8 +141,8 @@ class ControlPlaneTest {
     try (TestJobs jobs = TestJobs.join(2)) {
       jobs.get(1).post(0, TOPIC, new byte[] {1});
       jobs.get(1).close();
-      await("rank 1 is gone", () -> jobs.get(0).presence(1).isGone());
-      assertThat(jobs.get(0).presence(1)).isEqualTo(PeerState.LEFT);
+      await("rank 1 is gone", () -> jobs.get(0).peerState(1).isGone());
+      assertThat(jobs.get(0).peerState(1)).isEqualTo(PeerState.LEFT);
       assertThat(jobs.get(0).take(1, TOPIC)).containsExactly(1);
     }
   }

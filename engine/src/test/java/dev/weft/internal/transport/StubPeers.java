@@ -164,7 +164,7 @@ public final class StubPeers implements ControlChannel {
   }
 
   @Override
-  public PeerState presence(int peer) {
+  public PeerState peerState(int peer) {
     return PeerState.PRESENT;
   }
 

@@ -45,7 +45,7 @@ final class Receipts implements ControlChannel.Service {
   }
 
   boolean isLost(int peer) {
-    return control.presence(peer).isLost();
+    return control.peerState(peer).isLost();
   }
 
   void ask(TcpDelivery delivery) {

@@ -193,7 +193,7 @@ final class VerbsConnection {
 
   /** Whether the peer may never take this end's last frame. */
   synchronized boolean isSuspect() {
-    return suspect || context.control().presence(peer) != PeerState.PRESENT;
+    return suspect || context.control().peerState(peer) != PeerState.PRESENT;
   }
 
   synchronized void close() {
