@@ -4,6 +4,7 @@
  * dev.weft.internal.transport.Transport}, which opens a {@link dev.weft.internal.transport.Link} to
  * each peer. The package also holds the policy for waiting on links.
  *
- * <p>It may use {@code control}. It must not use its own subpackages, which implement it.
+ * <p>It may use {@code control} and {@code jit}. It must not use its own subpackages, which
+ * implement it.
  */
 package dev.weft.internal.transport;
