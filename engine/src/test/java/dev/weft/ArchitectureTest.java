@@ -3,81 +3,65 @@ package dev.weft;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.Dependency;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 
-/** Imports point down one list of layers, and the module exports the API alone. */
+/** The engine keeps to the layers that the manual shows, and exports the API alone. */
 class ArchitectureTest {
-  private static final Path SOURCES = Path.of("src/main/java");
-
-  /** From the top. The empty name is the API, with the service that loads the runtime. */
-  private static final List<List<String>> LAYERS =
-      List.of(
-          List.of("testing", "doctor"),
-          List.of("mesh"),
-          List.of("topology"),
-          List.of("runtime"),
-          List.of("collective"),
-          List.of("transport"),
-          List.of("bootstrap"),
-          List.of("recorder"),
-          List.of("cuda"),
-          List.of("memory", "kernel"),
-          List.of("os", "settings", "json"),
-          List.of("", "spi"),
-          List.of("bindings"));
-
-  private static final JavaClasses ENGINE =
-      new ClassFileImporter().importPackages("dev.weft").that(new IsEngineClass());
-
-  private static final class IsEngineClass extends DescribedPredicate<JavaClass> {
-    IsEngineClass() {
-      super("in the engine's sources");
-    }
-
-    @Override
-    public boolean test(JavaClass type) {
-      String outermost = type.getName().replaceFirst("\\$.*", "");
-      return Files.exists(SOURCES.resolve(outermost.replace('.', '/') + ".java"));
-    }
-  }
+  private static final JavaClasses ENGINE = new ClassFileImporter().importPath("target/classes");
 
   @Test
-  void importsPointDown() {
-    List<String> upward =
+  void packagesUseOnlyLowerRowsOfTheManualsTable() throws IOException {
+    String page = Files.readString(Path.of("../docs/architecture.md"));
+    List<List<String>> rows =
+        page.substring(page.indexOf("## Packages"), page.indexOf("## The path of a call"))
+            .lines()
+            .filter(line -> line.startsWith("| `"))
+            .map(line -> matches("(?<=`)[a-z.]+(?=`)", line.split("\\|", -1)[1]))
+            .toList();
+    List<String> wrong =
         ENGINE.stream()
             .flatMap(type -> type.getDirectDependenciesFromSelf().stream())
-            .filter(use -> use.getTargetClass().getPackageName().startsWith("dev.weft"))
-            .filter(use -> layer(use.getTargetClass()) < layer(use.getOriginClass()))
-            .map(use -> use.getDescription())
+            .filter(use -> ENGINE.contain(use.getTargetClass().getName()))
+            .filter(use -> !part(use.getTargetClass()).equals(part(use.getOriginClass())))
+            .filter(use -> row(use.getTargetClass(), rows) <= row(use.getOriginClass(), rows))
+            .map(Dependency::getDescription)
             .toList();
     assertThat(ENGINE.size()).isGreaterThan(100);
-    assertThat(upward).isEmpty();
+    assertThat(wrong).isEmpty();
   }
 
   @Test
   void eachPartKeepsToItsJob() {
-    knowsNothingOf("dev.weft.mesh..", "dev.weft.transport..", "dev.weft.runtime..");
-    knowsNothingOf("dev.weft.topology..", "dev.weft.transport..", "dev.weft.runtime..");
-    knowsNothingOf("dev.weft.runtime..", "java.nio.channels..", "dev.weft.bindings..");
-    knowsNothingOf("dev.weft.collective..", "dev.weft.transport.*..");
-    knowsNothingOf("dev.weft.transport..", "dev.weft.kernel..");
-    knowsNothingOf("dev.weft.recorder..", "dev.weft.cuda..");
+    knowsNothingOf("..mesh..", "..transport..", "..group..");
+    knowsNothingOf("..topology..", "..transport..", "..group..");
+    knowsNothingOf("..internal.group..", "java.nio.channels..", "dev.weft.bindings..");
+    knowsNothingOf("..internal.algorithm..", "..internal.transport.*..", "..internal.jit..");
+    knowsNothingOf("..internal.transport..", "..internal.kernel..");
+    noClasses()
+        .that()
+        .haveSimpleName("CallQueue")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("..internal.device..", "dev.weft.cuda..")
+        .check(ENGINE);
   }
 
   @Test
   void onlyKernelsUseTheIncubator() {
     noClasses()
         .that()
-        .resideOutsideOfPackage("dev.weft.kernel..")
+        .resideOutsideOfPackage("..internal.kernel..")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("jdk.incubator..")
@@ -85,12 +69,37 @@ class ArchitectureTest {
   }
 
   @Test
+  void allTcpTrafficGoesThroughAByteStream() {
+    noClasses()
+        .that()
+        .haveNameNotMatching(".*\\.(net\\..*|LocalProcessProbe.*)")
+        .should()
+        .dependOnClassesThat()
+        .haveSimpleName("SocketChannel")
+        .check(ENGINE);
+  }
+
+  /** The JDK's copy is compiled again into every caller, which docs/algorithms.md explains. */
+  @Test
+  void thePathOfACallCopiesThroughSegmentCopy() {
+    Class<?> segment = MemorySegment.class;
+    noClasses()
+        .that()
+        .resideInAnyPackage("..algorithm..", "..kernel..", "..call..", "..transport..")
+        .and()
+        .resideOutsideOfPackage("..transport.emulated..")
+        .should()
+        .callMethod(segment, "copy", segment, long.class, segment, long.class, long.class)
+        .orShould()
+        .callMethod(segment, "copyFrom", segment)
+        .check(ENGINE);
+  }
+
+  @Test
   void onlyTheApiIsExported() throws IOException {
-    String descriptor = Files.readString(SOURCES.resolve("module-info.java"));
-    assertThat(Pattern.compile("exports ([\\w.]+);").matcher(descriptor).results())
-        .extracting(match -> match.group(1))
-        .contains("dev.weft")
-        .isSubsetOf(
+    String descriptor = Files.readString(Path.of("src/main/java/module-info.java"));
+    assertThat(matches("(?<=exports )[\\w.]+(?=;)", descriptor))
+        .containsExactlyInAnyOrder(
             "dev.weft", "dev.weft.cuda", "dev.weft.mesh", "dev.weft.testing", "dev.weft.topology");
   }
 
@@ -104,13 +113,20 @@ class ArchitectureTest {
         .check(ENGINE);
   }
 
-  private static int layer(JavaClass type) {
-    String part = type.getPackageName().replaceFirst("^dev\\.weft\\.?([^.]*).*", "$1");
-    for (int layer = 0; layer < LAYERS.size(); layer++) {
-      if (LAYERS.get(layer).contains(part)) {
-        return layer;
+  private static List<String> matches(String pattern, String text) {
+    return Pattern.compile(pattern).matcher(text).results().map(MatchResult::group).toList();
+  }
+
+  private static String part(JavaClass type) {
+    return type.getPackageName().replaceFirst("^dev\\.weft\\.(?:internal\\.)?([^.]*).*", "$1");
+  }
+
+  private static int row(JavaClass type, List<List<String>> rows) {
+    for (int row = 0; row < rows.size(); row++) {
+      if (rows.get(row).contains(part(type))) {
+        return row;
       }
     }
-    throw new AssertionError(type.getName() + " is in no layer; add its package to the list");
+    throw new AssertionError("add the package of " + type.getName() + " to docs/architecture.md");
   }
 }

@@ -89,11 +89,11 @@ final class KernelTier extends WarmupTask {
     } catch (RuntimeException | LinkageError | OutOfMemoryError e) {
       // The Vector API is incubating, and a later JDK may change it.
       postpone();
-      // Logging needs heap.
-      if (!HeapReserve.isOutOfMemory(e)) {
-        System.getLogger("dev.weft.kernel")
-            .log(Level.WARNING, dispatcher.reduction + " keeps its slower, scalar kernel", e);
+      if (HeapReserve.isOutOfMemory(e)) {
+        return false;
       }
+      System.getLogger("dev.weft.kernel")
+          .log(Level.WARNING, dispatcher.reduction + " keeps its slower, scalar kernel", e);
       return true;
     }
   }
