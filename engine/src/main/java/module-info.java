@@ -12,6 +12,8 @@ module dev.weft {
   exports dev.weft.testing;
   exports dev.weft.mesh;
   exports dev.weft.topology;
+
+  // Not API: only the weft command, which is released with the engine, may use these.
   exports dev.weft.internal.mesh.report to
       dev.weft.cli;
   exports dev.weft.internal.recorder.dump to

@@ -10,7 +10,10 @@ import java.nio.file.Files;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
 
-/** Shows the JVM every kind of segment, as a real trainer would, before anything is timed. */
+/**
+ * Uses every kind of memory segment before anything is timed, as a real trainer would. The JIT then
+ * cannot specialise the kernels for one kind.
+ */
 final class ProfilePollution {
   private static final int BYTES = 256;
   private static final int ROUNDS = 20_000;

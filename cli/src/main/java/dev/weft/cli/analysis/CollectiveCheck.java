@@ -13,7 +13,10 @@ import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
-/** Finds a group's first collective that went wrong. What follows it is only noise. */
+/**
+ * Finds the first collective of a group that went wrong. Later faults in the group only follow from
+ * it, and are not reported.
+ */
 final class CollectiveCheck {
   private final DumpSet set;
   private final GroupView group;

@@ -14,7 +14,10 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 
-/** One group, pieced together from all dumps. Calls are matched by sequence number alone. */
+/**
+ * Collects what all the dumps say about one group. Calls of different ranks belong to the same
+ * collective if they have the same sequence number.
+ */
 final class GroupView {
   /** The position of a rank whose ring no longer holds anything of the group. */
   static final long UNKNOWN = -1;

@@ -7,7 +7,10 @@ import dev.weft.internal.recorder.dump.RecordedCall;
 import dev.weft.internal.recorder.dump.StackFrame;
 import java.util.List;
 
-/** One rank's part in a call. Only Weft's dumps tell how long it has waited. */
+/**
+ * One rank's record of a call, together with the dump that holds it. The checks call this the
+ * rank's part in the call. Only Weft's dumps tell how long the call has waited.
+ */
 record RankCall(Dump dump, RecordedCall call) {
   /** A shorter wait is normal in a job that is dumped while it runs. */
   static final long LONG_WAIT_NANOS = 1_000_000_000;

@@ -3,7 +3,7 @@ package dev.weft.cli.analysis;
 import java.util.Locale;
 
 /** What is wrong with a job. */
-public enum Verdict {
+enum Verdict {
   HEALTHY,
   MISSING,
   SIZE_MISMATCH,
@@ -15,7 +15,7 @@ public enum Verdict {
   ALL_STUCK;
 
   /** The name in reports. */
-  public String label() {
+  String label() {
     return name().toLowerCase(Locale.ROOT);
   }
 }

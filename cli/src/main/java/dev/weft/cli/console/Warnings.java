@@ -6,7 +6,10 @@ import java.io.PrintWriter;
 import java.util.List;
 import java.util.Map;
 
-/** The warnings of a command that joins no job itself. A rank's come from the engine. */
+/**
+ * Warns of misspelt {@code WEFT_} variables in a command that joins no job itself. In a rank, the
+ * engine gives these warnings.
+ */
 public final class Warnings {
   private Warnings() {}
 

@@ -23,27 +23,27 @@ final class Doctor {
   /**
    * Runs all checks.
    *
-   * @param report gets the diagnosis on rank 0, before any rank returns; or on every rank that
-   *     could not finish with the others
+   * @param printer gets the report on rank 0, before any rank returns; or on every rank that could
+   *     not finish with the others
    * @return whether no check failed on any rank
    */
-  static boolean examine(Config config, Consumer<DoctorReport> report) {
+  static boolean examine(Config config, Consumer<DoctorReport> printer) {
     Machine machine = new Machine(Path.of("/"), new Settings(config.variables()));
-    List<CheckResult> findings = checkMachine(machine, config);
+    List<CheckResult> results = checkMachine(machine, config);
     try (JobProbe job = new JobProbe(config)) {
-      DoctorReport diagnosis = checkJob(job, findings);
+      DoctorReport report = checkJob(job, results);
       if (job.rank() == 0) {
-        report.accept(diagnosis);
+        printer.accept(report);
       }
       awaitReport(job);
-      return diagnosis.isHealthy();
+      return report.isHealthy();
     } catch (IllegalArgumentException | WeftException e) {
       String remedy =
           e instanceof WeftException
               ? "start weft doctor on every rank with one token, and let the ranks reach each other"
               : "correct the variable, or unset it";
-      findings.add(CheckResult.lacking(JOB, Status.FAILED, String.valueOf(e.getMessage()), remedy));
-      report.accept(new DoctorReport(findings, List.of(), List.of()));
+      results.add(CheckResult.lacking(JOB, Status.FAILED, String.valueOf(e.getMessage()), remedy));
+      printer.accept(new DoctorReport(results, List.of(), List.of()));
       return false;
     }
   }
@@ -65,16 +65,16 @@ final class Doctor {
 
   private static DoctorReport checkJob(JobProbe job, List<CheckResult> own) {
     if (job.size() == 1) {
-      List<CheckResult> findings = new ArrayList<>(own);
-      findings.add(CheckResult.ok(JOB, "one rank; start this under a launcher to measure links"));
-      return new DoctorReport(findings, List.of(), List.of());
+      List<CheckResult> results = new ArrayList<>(own);
+      results.add(CheckResult.ok(JOB, "one rank; start this under a launcher to measure links"));
+      return new DoctorReport(results, List.of(), List.of());
     }
     List<List<CheckResult>> byRank = gather(job, own);
     List<LinkReading> links = job.measureLinks();
-    List<CheckResult> findings = new ArrayList<>(byRank.getFirst());
-    findings.add(CheckResult.ok(JOB, job.size() + " ranks joined"));
-    findings.add(summarise(links));
-    return new DoctorReport(findings, differences(job, byRank), links);
+    List<CheckResult> results = new ArrayList<>(byRank.getFirst());
+    results.add(CheckResult.ok(JOB, job.size() + " ranks joined"));
+    results.add(summarise(links));
+    return new DoctorReport(results, differences(job, byRank), links);
   }
 
   /** A launcher may end rank 0 as soon as another rank exits with a fault. */
@@ -97,9 +97,9 @@ final class Doctor {
     List<Difference> differences = new ArrayList<>();
     for (int rank = 1; rank < byRank.size(); rank++) {
       for (int check = 0; check < byRank.getFirst().size(); check++) {
-        CheckResult finding = byRank.get(rank).get(check);
-        if (finding.status() != byRank.getFirst().get(check).status()) {
-          differences.add(new Difference(rank, job.hostName(rank), finding));
+        CheckResult result = byRank.get(rank).get(check);
+        if (result.status() != byRank.getFirst().get(check).status()) {
+          differences.add(new Difference(rank, job.hostName(rank), result));
         }
       }
     }

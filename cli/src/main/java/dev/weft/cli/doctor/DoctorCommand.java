@@ -48,31 +48,31 @@ public final class DoctorCommand implements Callable<Integer> {
     return Doctor.examine(Config.builder().build(), this::print) ? 0 : Errors.FAULT;
   }
 
-  private void print(DoctorReport diagnosis) {
+  private void print(DoctorReport report) {
     PrintWriter out = spec.commandLine().getOut();
     if (json) {
-      out.println(Json.pretty(diagnosis.toJson()));
+      out.println(Json.pretty(report.toJson()));
     } else {
-      diagnosis.findings().forEach(finding -> print(out, finding));
+      report.results().forEach(result -> print(out, result));
       int rank = 0;
-      for (DoctorReport.Difference difference : diagnosis.differences()) {
+      for (DoctorReport.Difference difference : report.differences()) {
         if (difference.rank() != rank) {
           rank = difference.rank();
           out.printf(
               Locale.ROOT, "%nRank %d on %s differs:%n", rank, Printable.of(difference.host()));
         }
-        print(out, difference.finding());
+        print(out, difference.result());
       }
-      printLinks(out, diagnosis.links());
+      printLinks(out, report.links());
     }
     out.flush();
   }
 
-  private static void print(PrintWriter out, CheckResult finding) {
-    row(out, finding.status().label(), finding.name(), finding.summary());
-    finding.details().forEach(line -> row(out, "", "", line));
-    if (finding.remedy() != null) {
-      row(out, "", "", "remedy: " + finding.remedy());
+  private static void print(PrintWriter out, CheckResult result) {
+    row(out, result.status().label(), result.name(), result.summary());
+    result.details().forEach(line -> row(out, "", "", line));
+    if (result.remedy() != null) {
+      row(out, "", "", "remedy: " + result.remedy());
     }
   }
 

@@ -10,21 +10,21 @@ import java.util.stream.Stream;
 /**
  * Everything that the doctor found.
  *
- * @param findings of rank 0, or of this process if there is no job
- * @param differences other ranks' findings whose status is not rank 0's
+ * @param results of rank 0, or of this process if there is no job
+ * @param differences other ranks' results whose status is not rank 0's
  * @param links one reading per pair of ranks
  */
 record DoctorReport(
-    List<CheckResult> findings, List<Difference> differences, List<LinkReading> links) {
+    List<CheckResult> results, List<Difference> differences, List<LinkReading> links) {
   private static final int FORMAT_VERSION = 1;
 
-  /** A finding on another rank. */
-  record Difference(int rank, String host, CheckResult finding) {}
+  /** A result on another rank. */
+  record Difference(int rank, String host, CheckResult result) {}
 
   /** Whether no check failed anywhere. */
   boolean isHealthy() {
-    return Stream.concat(findings.stream(), differences.stream().map(Difference::finding))
-        .noneMatch(finding -> finding.status() == Status.FAILED);
+    return Stream.concat(results.stream(), differences.stream().map(Difference::result))
+        .noneMatch(result -> result.status() == Status.FAILED);
   }
 
   /** The document that {@code weft doctor --json} prints. */
@@ -32,20 +32,20 @@ record DoctorReport(
     Map<String, Object> json = new LinkedHashMap<>();
     json.put("version", FORMAT_VERSION);
     json.put("ok", isHealthy());
-    json.put("checks", findings.stream().map(DoctorReport::toJson).toList());
+    json.put("checks", results.stream().map(DoctorReport::toJson).toList());
     json.put("differences", differences.stream().map(DoctorReport::toJson).toList());
     json.put("links", links.stream().map(DoctorReport::toJson).toList());
     return json;
   }
 
-  private static Map<String, Object> toJson(CheckResult finding) {
+  private static Map<String, Object> toJson(CheckResult result) {
     Map<String, Object> json = new LinkedHashMap<>();
-    json.put("name", finding.name());
-    json.put("status", finding.status().label());
-    json.put("summary", finding.summary());
-    json.put("details", finding.details());
-    if (finding.remedy() != null) {
-      json.put("remedy", finding.remedy());
+    json.put("name", result.name());
+    json.put("status", result.status().label());
+    json.put("summary", result.summary());
+    json.put("details", result.details());
+    if (result.remedy() != null) {
+      json.put("remedy", result.remedy());
     }
     return json;
   }
@@ -54,7 +54,7 @@ record DoctorReport(
     Map<String, Object> json = new LinkedHashMap<>();
     json.put("rank", difference.rank());
     json.put("host", difference.host());
-    json.putAll(toJson(difference.finding()));
+    json.putAll(toJson(difference.result()));
     return json;
   }
 

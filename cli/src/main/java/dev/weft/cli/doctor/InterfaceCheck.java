@@ -7,7 +7,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 
-/** The network interfaces that are up and have an address. */
+/** Lists the network interfaces that are up and have an address. */
 final class InterfaceCheck {
   private static final String NAME = "interfaces";
 

@@ -6,7 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 
-/** The JDK, its flags and its vectors. */
+/** Checks the JDK, the flags that it was started with, and whether reductions can use vectors. */
 final class JvmChecks {
   private static final String VECTOR_MODULE = "jdk.incubator.vector";
   private static final String ADD_VECTORS = "--add-modules=" + VECTOR_MODULE;

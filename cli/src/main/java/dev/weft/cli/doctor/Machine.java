@@ -10,7 +10,10 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
 
-/** The kernel's files under a root, and the environment. What cannot be read is empty. */
+/**
+ * Reads the kernel's files, such as those in {@code /proc} and {@code /sys}, under a given root,
+ * and holds the environment. A file that cannot be read counts as empty.
+ */
 record Machine(Path root, Settings settings) {
   String read(String file) {
     try {

@@ -6,7 +6,7 @@ import dev.weft.internal.probe.HostFacts;
 import java.math.BigInteger;
 import java.util.List;
 
-/** Memory that can be shared, and memory that can be locked. */
+/** Checks that memory can be shared between ranks, and that enough can be locked for RDMA. */
 final class MemoryChecks {
   private static final int CAP_IPC_LOCK = 14;
 

@@ -5,7 +5,9 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** RDMA devices and ports as the kernel sees them, against those that libibverbs can use. */
+/**
+ * Checks that libibverbs can use the RDMA devices that the kernel has, and that a port is active.
+ */
 final class VerbsCheck {
   static final String DEVICES = "sys/class/infiniband";
 

@@ -17,7 +17,10 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 
-/** Follows which ranks have answered a request for dumps. Create it before the request. */
+/**
+ * Tracks which ranks have written a dump in answer to a request. Create it before posting the
+ * request, so that it knows which files are older.
+ */
 public final class DumpResponses {
   /** How far one job has answered. */
   public record Job(String id, int worldSize, List<Integer> silentRanks) {}

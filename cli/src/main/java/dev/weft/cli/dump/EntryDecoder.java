@@ -21,7 +21,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Decodes the entries of one file. */
+/** Decodes the entries of one dump, each of which describes one call. */
 final class EntryDecoder {
   private static final Pattern PEER = Pattern.compile(" (\\d{1,6}) ?(->|<-) ?(\\d{1,6})");
   private static final Map<String, Key> KEYS = new HashMap<>();

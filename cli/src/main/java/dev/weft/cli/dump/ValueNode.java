@@ -4,8 +4,8 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A list, or a dictionary as alternating keys and values. Nothing is hashed or compared, so shared
- * and cyclic values in a pickle cost nothing.
+ * A list or a dictionary that was read from a dump. A dictionary is stored as alternating keys and
+ * values. Nothing is hashed or compared, so shared and cyclic values in a pickle cost nothing.
  */
 final class ValueNode {
   static final int MOST_DEPTH = 32;

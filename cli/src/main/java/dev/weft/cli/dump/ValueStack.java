@@ -4,8 +4,8 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The values that a reader has not yet put into a {@link ValueNode}, with limits on count and
- * depth.
+ * The stack on which the pickle and JSON readers hold values until these go into a {@link
+ * ValueNode}. It limits the number of values and the depth of nesting.
  */
 final class ValueStack {
   private final int[] marks = new int[ValueNode.MOST_DEPTH];

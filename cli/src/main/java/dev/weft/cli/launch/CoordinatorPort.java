@@ -8,18 +8,18 @@ import java.net.Proxy;
 import java.net.Socket;
 
 /**
- * A loopback port that is kept for rank 0.
+ * Reserves a loopback port until rank 0 listens on it.
  *
- * <p>Linux gives a bound port to nobody who asks for any free one, yet lets a second socket with
- * SO_REUSEADDR listen on it while the first does not. Other systems refuse the second socket, so
- * there the port is let go at once.
+ * <p>The launcher binds the port and does not listen. Linux then hands the port to no process that
+ * asks for any free one, yet lets rank 0 listen on it with SO_REUSEADDR. Other systems would refuse
+ * rank 0, so there the port is released at once.
  */
-public final class CoordinatorPort implements Closeable {
+final class CoordinatorPort implements Closeable {
   private final Socket holder = new Socket(Proxy.NO_PROXY);
   private final String address;
 
   /** Reserves a port. */
-  public CoordinatorPort() throws IOException {
+  CoordinatorPort() throws IOException {
     holder.setReuseAddress(true);
     holder.bind(new InetSocketAddress(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}), 0));
     address = "127.0.0.1:" + holder.getLocalPort();
@@ -29,7 +29,7 @@ public final class CoordinatorPort implements Closeable {
   }
 
   /** The value for WEFT_COORDINATOR. */
-  public String address() {
+  String address() {
     return address;
   }
 

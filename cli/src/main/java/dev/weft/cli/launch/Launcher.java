@@ -189,7 +189,7 @@ public final class Launcher {
     try {
       stop();
     } catch (InterruptedException e) {
-      Thread.currentThread().interrupt(); // The keepers end the ranks when this JVM exits.
+      Thread.currentThread().interrupt(); // The signallers end the ranks when this JVM exits.
     }
   }
 

@@ -4,7 +4,10 @@ import java.io.IOException;
 import java.io.OutputStream;
 import org.jspecify.annotations.Nullable;
 
-/** One of the launcher's streams, on which no two sources ever share a line. */
+/**
+ * Writes the ranks' output to the launcher's stdout or stderr, so that no line mixes the text of
+ * two ranks.
+ */
 final class LineSink {
   private final OutputStream out;
   private final Object lock;

@@ -9,14 +9,14 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A rank and all that it starts.
+ * A rank's process and all the processes that it starts.
  *
  * <p>The rank leads a process group, which also holds children whose parent has died. Java cannot
- * signal a group, so a small shell does that: it passes on each signal named on its stdin, and
- * sends KILL when stdin closes. The kernel closes it if the launcher itself is killed.
+ * signal a group, so a small shell, the signaller, does that: it passes on each signal named on its
+ * stdin, and sends KILL when stdin closes. The kernel closes it if the launcher itself is killed.
  */
 final class ProcessTree {
-  private static final String KEEPER =
+  private static final String SIGNALLER =
       """
       trap '' HUP INT TERM
       send() { kill -s "$1" -- "-$2" || kill -s "$1" "$2"; }
@@ -31,11 +31,11 @@ final class ProcessTree {
           : List.of("perl", "-MPOSIX", "-e", "setsid; exec { $ARGV[0] } @ARGV; die $!", "--");
 
   private final Process process;
-  private final Process keeper;
+  private final Process signaller;
 
-  private ProcessTree(Process process, Process keeper) {
+  private ProcessTree(Process process, Process signaller) {
     this.process = process;
-    this.keeper = keeper;
+    this.signaller = signaller;
   }
 
   static ProcessTree start(ProcessBuilder builder) throws IOException {
@@ -47,12 +47,12 @@ final class ProcessTree {
     Process process = builder.start();
     try {
       String pid = Long.toString(process.pid());
-      Process keeper =
-          new ProcessBuilder(inOwnGroup(List.of("/bin/sh", "-c", KEEPER, "weft-keeper", pid)))
+      Process signaller =
+          new ProcessBuilder(inOwnGroup(List.of("/bin/sh", "-c", SIGNALLER, "weft-keeper", pid)))
               .redirectOutput(Redirect.DISCARD)
               .redirectError(Redirect.DISCARD)
               .start();
-      return new ProcessTree(process, keeper);
+      return new ProcessTree(process, signaller);
     } catch (IOException e) {
       process.destroyForcibly();
       throw e;
@@ -68,7 +68,7 @@ final class ProcessTree {
     // These may have left the group, or a launcher above this one made it.
     List<ProcessHandle> descendants = descendants();
     try {
-      OutputStream signals = keeper.getOutputStream();
+      OutputStream signals = signaller.getOutputStream();
       signals.write("TERM\n".getBytes(US_ASCII));
       signals.flush();
     } catch (IOException e) {
@@ -82,11 +82,11 @@ final class ProcessTree {
     descendants().forEach(ProcessHandle::destroyForcibly);
     process.toHandle().destroyForcibly();
     try {
-      keeper.getOutputStream().close();
+      signaller.getOutputStream().close();
     } catch (IOException e) {
-      // The keeper is gone already, so there is nobody to tell.
+      // The signaller is gone already, so there is nobody to tell.
     }
-    keeper.waitFor();
+    signaller.waitFor();
     process.waitFor();
   }
 

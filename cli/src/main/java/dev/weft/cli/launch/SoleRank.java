@@ -8,7 +8,10 @@ import java.lang.ProcessBuilder.Redirect;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Runs a command as the one rank that another launcher made of this process. */
+/**
+ * Runs the user's program when {@code -np} is not given. This process then stands for one rank of a
+ * job that another launcher, such as {@code mpirun}, has started.
+ */
 public final class SoleRank {
   /** The start script says which streams go to one file: {@code stdout}, {@code both} or none. */
   private static final String IN_FILE = System.getProperty("weft.inFile", "");
@@ -86,7 +89,7 @@ public final class SoleRank {
     try {
       Launcher.end(List.of(rank));
     } catch (InterruptedException e) {
-      Thread.currentThread().interrupt(); // The keeper ends the rank when this JVM exits.
+      Thread.currentThread().interrupt(); // The signaller ends the rank when this JVM exits.
     }
   }
 }

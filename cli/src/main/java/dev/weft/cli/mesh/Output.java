@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 
-/** Where a command's result goes. */
+/** Writes a command's result to stdout, or to the file that {@code -o} names. */
 final class Output {
   @Option(
       names = {"-o", "--output"},

@@ -5,7 +5,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Locale;
 
-/** Where the buffers of a test live. */
+/** The kinds of memory that {@code --memory} can choose for a test's buffers. */
 enum BufferKind {
   ARENA,
   PRIVATE,

@@ -4,7 +4,10 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/** One rank's buffers for one collective and size, and what its output must hold. In elements. */
+/**
+ * Gives the lengths of one rank's buffers for one collective and size, and says which parts of
+ * which inputs its output must hold. All figures count elements.
+ */
 final class BufferPlan {
   /** As the source of a span: the reduction of all ranks' inputs. */
   static final int REDUCED = -1;

@@ -4,7 +4,10 @@ import dev.weft.Group;
 import dev.weft.ReduceOp;
 import java.time.Duration;
 
-/** Warms a call up and times it. Every decision rests on values that all ranks share. */
+/**
+ * Warms a call up and times it. The number of iterations is decided from values that all ranks
+ * share, so every rank makes the same calls.
+ */
 final class CallTimer {
   private static final double BATCH_SECONDS = 0.02;
   private static final double TIMED_SECONDS = 0.05;
@@ -29,9 +32,9 @@ final class CallTimer {
     this.timing = timing;
   }
 
-  record Lap(int iterations, double secondsPerCall) {}
+  record Measurement(int iterations, double secondsPerCall) {}
 
-  Lap time(PreparedCall calls) {
+  Measurement time(PreparedCall calls) {
     double secondsPerIteration = warmUp(calls);
     int iterations =
         timing.iterations() == PerfPlan.AUTOMATIC
@@ -45,7 +48,7 @@ final class CallTimer {
           case MIN -> group.allReduce(mine, ReduceOp.MIN);
           case MAX -> slowest(mine);
         };
-    return new Lap(iterations, combined);
+    return new Measurement(iterations, combined);
   }
 
   /** Returns the seconds that an iteration took last, or infinity if none was run. */

@@ -9,9 +9,9 @@ import java.util.function.IntToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Every rank's input and the right result, as tiles that repeat through a buffer. The result comes
- * from a serial fold that shares no code with the engine, and the inputs are small whole numbers
- * whose reduction is exact in any order.
+ * Gives every rank's input and the right result as tiles, which are short patterns that repeat
+ * through a buffer. The result comes from a plain loop that shares no code with the engine. The
+ * inputs are small whole numbers, so their reduction is exact in any order.
  */
 final class ExpectedValues {
   /** Elements in a tile. It is prime, so data that is off by any usual chunk size is noticed. */
@@ -41,7 +41,7 @@ final class ExpectedValues {
     if (tile == null) {
       tile =
           source == BufferPlan.REDUCED
-              ? encode(this::fold, op == ReduceOp.AVG ? ranks : 1)
+              ? encode(this::reduce, op == ReduceOp.AVG ? ranks : 1)
               : encode(index -> input(source, index), 1);
       tiles[source + 1] = tile;
     }
@@ -64,7 +64,7 @@ final class ExpectedValues {
     };
   }
 
-  private long fold(int index) {
+  private long reduce(int index) {
     long result = input(0, index);
     for (int rank = 1; rank < ranks; rank++) {
       long value = input(rank, index);

@@ -9,7 +9,10 @@ import java.util.Locale;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The words and sizes that users type, in nccl-tests' spelling and in Weft's. */
+/**
+ * Parses and prints the names of collectives, types and operators, and sizes. It takes both
+ * nccl-tests' spelling and Weft's.
+ */
 final class PerfNames {
   private static final long LARGEST = 1L << 50;
 

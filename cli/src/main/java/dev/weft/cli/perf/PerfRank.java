@@ -24,7 +24,7 @@ public final class PerfRank {
   private final BufferKind.Pool pool;
   private final MemorySegment send;
   private final MemorySegment receive;
-  private final CallTimer stopwatch;
+  private final CallTimer timer;
   private int seed;
 
   /** One row to measure. The operator is null and the root -1 where they do not apply. */
@@ -34,7 +34,7 @@ public final class PerfRank {
     this.plan = plan;
     this.group = group;
     this.pool = pool;
-    stopwatch = new CallTimer(group, plan.timing());
+    timer = new CallTimer(group, plan.timing());
     try {
       send = pool.allocate(plan.bufferBytes());
       receive = pool.allocate(plan.bufferBytes());
@@ -90,7 +90,7 @@ public final class PerfRank {
             report.progress("row " + (i + 1) + " of " + cases.size() + ": " + next.bytes() + " B");
           }
           Row row = rank.measure(next, i == 0 || cases.get(i - 1).type() != next.type());
-          failed |= row.halves().anyMatch(Row.Half::failed);
+          failed |= row.halves().anyMatch(Row.Figures::failed);
           if (report != null) {
             report.add(row);
           }
@@ -131,40 +131,43 @@ public final class PerfRank {
     Collective collective = plan.collective();
     int width = test.type().byteSize();
     long count = collective.count(test.bytes(), width, group.size());
-    BufferPlan shape = new BufferPlan(collective, count, test.root(), group.rank(), group.size());
+    BufferPlan buffers = new BufferPlan(collective, count, test.root(), group.rank(), group.size());
     MemorySegment in = send.asSlice((long) plan.unalign() * width);
     MemorySegment out = receive.asSlice((long) plan.unalign() * width);
     if (newType) {
-      // Timed calls roam through the buffers, and another type's bytes could be slow subnormals.
+      // Timed calls move through the buffers, and another type's bytes could be slow subnormals.
       ResultChecker filler = nextChecker(test);
       filler.fillInput(in, group.rank());
       filler.fillInput(out, group.rank());
     }
-    Row.Half apart = measure(test, shape, in, out);
-    Row.Half inPlace = collective.hasInPlaceForm() ? measure(test, shape, out, out) : null;
-    return new Row(shape.total * width, count, test.type(), test.op(), test.root(), apart, inPlace);
+    Row.Figures apart = measure(test, buffers, in, out);
+    Row.Figures inPlace = collective.hasInPlaceForm() ? measure(test, buffers, out, out) : null;
+    return new Row(
+        buffers.total * width, count, test.type(), test.op(), test.root(), apart, inPlace);
   }
 
-  private Row.Half measure(Case test, BufferPlan shape, MemorySegment in, MemorySegment out) {
+  private Row.Figures measure(Case test, BufferPlan buffers, MemorySegment in, MemorySegment out) {
     ReduceOp op = Objects.requireNonNullElse(test.op(), ReduceOp.SUM);
-    PreparedCall calls = new PreparedCall(group, shape, test.type(), op, in, out);
-    CallTimer.Lap lap = stopwatch.time(calls);
-    double algbw = (double) shape.total * test.type().byteSize() / lap.secondsPerCall() / 1e9;
+    PreparedCall prepared = new PreparedCall(group, buffers, test.type(), op, in, out);
+    CallTimer.Measurement measured = timer.time(prepared);
+    double algbw =
+        (double) buffers.total * test.type().byteSize() / measured.secondsPerCall() / 1e9;
     double busbw = algbw * plan.collective().busFactor(group.size());
-    Long wrong = plan.checks() == 0 ? null : check(test, shape, calls);
-    return new Row.Half(lap.iterations(), lap.secondsPerCall() * 1e6, algbw, busbw, wrong);
+    Long wrong = plan.checks() == 0 ? null : check(test, buffers, prepared);
+    return new Row.Figures(
+        measured.iterations(), measured.secondsPerCall() * 1e6, algbw, busbw, wrong);
   }
 
   /** Comes after the timing, so that it is the compiled code which is checked. */
-  private long check(Case test, BufferPlan shape, PreparedCall calls) {
-    List<BufferPlan.Span> expected = shape.expected();
+  private long check(Case test, BufferPlan buffers, PreparedCall prepared) {
+    List<BufferPlan.Span> expected = buffers.expected();
     long wrong = 0;
     for (int i = 0; i < plan.checks(); i++) {
       ResultChecker checker = nextChecker(test);
-      MemorySegment result = calls.nextOutput();
-      checker.spoil(result, expected);
-      checker.fillInput(calls.nextInput(), group.rank());
-      calls.call();
+      MemorySegment result = prepared.nextOutput();
+      checker.corrupt(result, expected);
+      checker.fillInput(prepared.nextInput(), group.rank());
+      prepared.call();
       wrong += checker.countWrong(result, expected);
     }
     return group.allReduce(wrong, ReduceOp.SUM);

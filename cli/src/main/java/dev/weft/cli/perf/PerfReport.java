@@ -86,11 +86,11 @@ final class PerfReport {
   }
 
   private long failedChecks() {
-    return rows.stream().flatMap(Row::halves).filter(Row.Half::failed).count();
+    return rows.stream().flatMap(Row::halves).filter(Row.Figures::failed).count();
   }
 
   private double meanBusBandwidth() {
-    return rows.stream().flatMap(Row::halves).mapToDouble(Row.Half::busbw).average().orElse(0);
+    return rows.stream().flatMap(Row::halves).mapToDouble(Row.Figures::busbw).average().orElse(0);
   }
 
   private void heading(List<String> keys, Object... half) {
@@ -98,7 +98,7 @@ final class PerfReport {
     line("#%s", text.substring(1).stripTrailing());
   }
 
-  private static String cells(Row.@Nullable Half half) {
+  private static String cells(Row.@Nullable Figures half) {
     if (half == null) {
       return format(HALF, "N/A", "N/A", "N/A", "N/A");
     }
@@ -154,7 +154,7 @@ final class PerfReport {
     return json;
   }
 
-  private static Map<String, @Nullable Object> json(Row.Half half) {
+  private static Map<String, @Nullable Object> json(Row.Figures half) {
     Map<String, @Nullable Object> json = new LinkedHashMap<>();
     json.put("iterations", half.iterations());
     json.put("time_us", half.micros());

@@ -14,7 +14,7 @@ final class PreparedCall {
   private static final int CACHE_LINE = 64;
 
   private final Group group;
-  private final BufferPlan shape;
+  private final BufferPlan buffers;
   private final DType type;
   private final ReduceOp op;
   private final long[] counts;
@@ -26,28 +26,28 @@ final class PreparedCall {
   /** The call is in place if {@code send} and {@code receive} are one segment. */
   PreparedCall(
       Group group,
-      BufferPlan shape,
+      BufferPlan buffers,
       DType type,
       ReduceOp op,
       MemorySegment send,
       MemorySegment receive) {
     this.group = group;
-    this.shape = shape;
+    this.buffers = buffers;
     this.type = type;
     this.op = op;
     int width = type.byteSize();
-    counts = shape.blocks(1);
-    byteCounts = shape.blocks(width);
+    counts = buffers.blocks(1);
+    byteCounts = buffers.blocks(width);
     boolean inPlace = send.equals(receive);
-    long inStart = inPlace ? shape.inPlaceInput() * width : 0;
-    long outStart = inPlace ? shape.inPlaceOutput() * width : 0;
-    long stride = Math.max(1, Math.ceilDiv(shape.total * width, CACHE_LINE)) * CACHE_LINE;
+    long inStart = inPlace ? buffers.inPlaceInput() * width : 0;
+    long outStart = inPlace ? buffers.inPlaceOutput() * width : 0;
+    long stride = Math.max(1, Math.ceilDiv(buffers.total * width, CACHE_LINE)) * CACHE_LINE;
     int positions = Math.clamp(send.byteSize() / stride, 1, MOST_POSITIONS);
     inputs = new MemorySegment[positions];
     outputs = new MemorySegment[positions];
     for (int i = 0; i < positions; i++) {
-      inputs[i] = send.asSlice(i * stride + inStart, shape.inLength() * width);
-      outputs[i] = receive.asSlice(i * stride + outStart, shape.outLength() * width);
+      inputs[i] = send.asSlice(i * stride + inStart, buffers.inLength() * width);
+      outputs[i] = receive.asSlice(i * stride + outStart, buffers.outLength() * width);
     }
   }
 
@@ -65,14 +65,14 @@ final class PreparedCall {
     position = position + 1 == inputs.length ? 0 : position + 1;
     int rank = group.rank();
     int ranks = group.size();
-    switch (shape.collective) {
+    switch (buffers.collective) {
       case ALL_REDUCE -> group.allReduce(in, out, type, op);
       case REDUCE_SCATTER -> group.reduceScatter(in, out, type, op);
       case ALL_GATHER -> group.allGather(in, out);
-      case BROADCAST -> group.broadcast(rank == shape.root ? in : out, shape.root);
-      case REDUCE -> group.reduce(in, out, type, op, shape.root);
-      case GATHER -> group.gather(in, out, shape.root);
-      case SCATTER -> group.scatter(in, out, shape.root);
+      case BROADCAST -> group.broadcast(rank == buffers.root ? in : out, buffers.root);
+      case REDUCE -> group.reduce(in, out, type, op, buffers.root);
+      case GATHER -> group.gather(in, out, buffers.root);
+      case SCATTER -> group.scatter(in, out, buffers.root);
       case ALL_TO_ALL -> group.allToAll(in, out);
       case REDUCE_SCATTER_V -> group.reduceScatter(in, out, counts, type, op);
       case ALL_GATHER_V -> group.allGather(in, out, byteCounts);

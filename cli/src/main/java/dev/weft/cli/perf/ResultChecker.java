@@ -5,7 +5,9 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
-/** Writes inputs and compares outputs, a tile at a time. */
+/**
+ * Fills a call's input from {@link ExpectedValues}, and counts the wrong elements in its output.
+ */
 final class ResultChecker {
   private final BufferKind.Pool pool;
   private final ExpectedValues values;
@@ -24,7 +26,7 @@ final class ResultChecker {
   }
 
   /** Makes every byte of the result wrong, so that a call must write all of it to pass. */
-  void spoil(MemorySegment out, List<BufferPlan.Span> spans) {
+  void corrupt(MemorySegment out, List<BufferPlan.Span> spans) {
     for (BufferPlan.Span span : spans) {
       byte[] wrong = values.tile(span.source()).toArray(JAVA_BYTE);
       for (int i = 0; i < wrong.length; i++) {

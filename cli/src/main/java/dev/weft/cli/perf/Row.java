@@ -12,16 +12,16 @@ record Row(
     DType type,
     @Nullable ReduceOp op,
     int root,
-    Half outOfPlace,
-    @Nullable Half inPlace) {
+    Figures outOfPlace,
+    @Nullable Figures inPlace) {
   /** The figures of one placement. {@code wrong} is null if nothing was checked. */
-  record Half(int iterations, double micros, double algbw, double busbw, @Nullable Long wrong) {
+  record Figures(int iterations, double micros, double algbw, double busbw, @Nullable Long wrong) {
     boolean failed() {
       return wrong != null && wrong > 0;
     }
   }
 
-  Stream<Half> halves() {
+  Stream<Figures> halves() {
     return inPlace == null ? Stream.of(outOfPlace) : Stream.of(outOfPlace, inPlace);
   }
 

@@ -17,7 +17,7 @@ import java.util.stream.Stream;
  * A source file, compiled once for all ranks. Compiling takes longer than the rest of the start, so
  * the classes of a program that stands alone are kept until its text changes.
  */
-public final class SourceProgram implements Closeable {
+final class SourceProgram implements Closeable {
   private static final String SOURCE_COPY = "source.txt";
   private static final String MAIN_CLASS = "main-class.txt";
 
@@ -32,7 +32,7 @@ public final class SourceProgram implements Closeable {
   }
 
   /** Compiles a program, and writes the compiler's messages to {@code err}. */
-  public static SourceProgram compile(
+  static SourceProgram compile(
       Path file, List<String> classPath, List<String> jvmOptions, PrintWriter err)
       throws IOException {
     String text = read(file);

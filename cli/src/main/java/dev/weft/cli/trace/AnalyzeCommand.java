@@ -11,6 +11,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
+/** {@code weft trace analyze}. */
 @Command(
     name = "analyze",
     description = "Give one verdict on a job's dumps, with the culprits, the group and the call.",

@@ -17,6 +17,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
+/** {@code weft trace dump}. */
 @Command(
     name = "dump",
     description = "Ask the running ranks that write to DIR for their dumps, and wait for them.",
@@ -67,14 +68,14 @@ final class DumpCommand implements Callable<Integer> {
   }
 
   private List<DumpResponses.Job> ask(Path folder) throws IOException, InterruptedException {
-    DumpResponses answers = new DumpResponses(folder);
+    DumpResponses responses = new DumpResponses(folder);
     DumpRequest request = DumpRequest.post(folder, activeOnly);
     long start = System.nanoTime();
     try {
       while (true) {
         Thread.sleep(POLL_MILLIS);
         double seconds = (System.nanoTime() - start) / 1e9;
-        List<DumpResponses.Job> jobs = answers.poll(request.token());
+        List<DumpResponses.Job> jobs = responses.poll(request.token());
         if (seconds >= waitSeconds || (seconds >= LEAST_SECONDS && isComplete(jobs))) {
           return jobs;
         }

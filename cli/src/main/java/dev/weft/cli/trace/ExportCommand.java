@@ -12,6 +12,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
+/** {@code weft trace export}. */
 @Command(name = "export", description = "Rewrite Weft's dumps for PyTorch's torchfrtrace.")
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class ExportCommand implements Callable<Integer> {

@@ -17,6 +17,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
+/** {@code weft trace timeline}. */
 @Command(
     name = "timeline",
     description = "Write a trace that Perfetto opens, with one track per rank.")

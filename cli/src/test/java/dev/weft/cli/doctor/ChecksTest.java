@@ -21,9 +21,9 @@ class ChecksTest {
     assertThat(VerbsCheck.run(machine(), List::of).status()).isEqualTo(Status.ABSENT);
     for (Map<String, String> asking :
         List.of(Map.of("WEFT_TRANSPORT", " Verbs "), Map.of("JACCL_IBV_DEVICES", "m.json"))) {
-      CheckResult finding = VerbsCheck.run(new Machine(root, new Settings(asking)), List::of);
-      assertThat(finding.status()).isEqualTo(Status.FAILED);
-      assertThat(finding.remedy()).contains("rdma link add");
+      CheckResult result = VerbsCheck.run(new Machine(root, new Settings(asking)), List::of);
+      assertThat(result.status()).isEqualTo(Status.FAILED);
+      assertThat(result.remedy()).contains("rdma link add");
     }
   }
 
@@ -31,10 +31,10 @@ class ChecksTest {
   void listsEveryPort() throws IOException {
     port("mlx5_0", 1, "4: ACTIVE");
     port("mlx5_0", 2, "1: DOWN");
-    CheckResult finding = VerbsCheck.run(machine(), () -> List.of("mlx5_0"));
-    assertThat(finding.status()).isEqualTo(Status.OK);
-    assertThat(finding.summary()).isEqualTo("1 active port");
-    assertThat(finding.details())
+    CheckResult result = VerbsCheck.run(machine(), () -> List.of("mlx5_0"));
+    assertThat(result.status()).isEqualTo(Status.OK);
+    assertThat(result.summary()).isEqualTo("1 active port");
+    assertThat(result.details())
         .containsExactly(
             "mlx5_0 port 1: ACTIVE, Ethernet, 100 Gb/sec (4X EDR)",
             "mlx5_0 port 2: DOWN, Ethernet, 100 Gb/sec (4X EDR)");
@@ -82,9 +82,9 @@ class ChecksTest {
   void aPluginThatIsNamedButMissingIsAWarning() {
     assertThat(PjrtCheck.run(machine()).status()).isEqualTo(Status.ABSENT);
     Settings named = new Settings(Map.of("TPU_LIBRARY_PATH", root + "/libtpu.so"));
-    CheckResult finding = PjrtCheck.run(new Machine(root, named));
-    assertThat(finding.status()).isEqualTo(Status.WARNING);
-    assertThat(finding.summary()).endsWith("libtpu.so is not a file");
+    CheckResult result = PjrtCheck.run(new Machine(root, named));
+    assertThat(result.status()).isEqualTo(Status.WARNING);
+    assertThat(result.summary()).endsWith("libtpu.so is not a file");
   }
 
   @Test

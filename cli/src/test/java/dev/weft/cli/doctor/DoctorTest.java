@@ -45,7 +45,7 @@ class DoctorTest {
         .extracting(LinkReading::rank, LinkReading::peer)
         .containsExactly(tuple(0, 1), tuple(0, 2), tuple(1, 2));
     assertThat(reports.getFirst().differences())
-        .extracting(DoctorReport.Difference::rank, each -> each.finding().name())
+        .extracting(DoctorReport.Difference::rank, each -> each.result().name())
         .containsExactly(tuple(2, "pjrt"));
   }
 

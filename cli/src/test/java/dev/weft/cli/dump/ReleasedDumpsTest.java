@@ -23,12 +23,14 @@ class ReleasedDumpsTest {
   void theReportSaysAllThatTheReleaseSaid(String encoding) {
     Cli cli = Cli.run("trace", "analyze", STORED.resolve(encoding).toString(), "--json");
     assertThat(cli.status()).isEqualTo(1);
-    assertHolds(Json.parse(cli.out(), "stdout"), Json.read(STORED.resolve("expected.json")), "report");
+    assertHolds(
+        Json.parse(cli.out(), "stdout"), Json.read(STORED.resolve("expected.json")), "report");
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"pickle", "json"})
-  void everyStoredValueSurvivesReadingAndWriting(String encoding, @TempDir Path folder) throws IOException {
+  void everyStoredValueSurvivesReadingAndWriting(String encoding, @TempDir Path folder)
+      throws IOException {
     DumpSet set = DumpSet.read(STORED.resolve(encoding), null);
     assertThat(set.notes()).isEmpty();
     assertThat(set.dumps()).map(Dump::rank).containsExactly(0, 1, 2);

@@ -11,7 +11,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** What libtpu expects of whoever asks it for a topology by name. */
+/**
+ * Supplies the spelling, the options and the environment that libtpu needs in order to describe a
+ * topology by its name.
+ */
 final class Libtpu {
   private static final String SKIP_METADATA = "TPU_SKIP_MDS_QUERY";
 

@@ -1,2 +1,5 @@
-/** Reads devices from PJRT plugins, the CUDA driver, NVML and sysfs. */
+/**
+ * Asks PJRT plugins, the CUDA driver and NVML which devices there are. It returns plain records,
+ * which {@code dev.weft.topology} turns into devices, and it uses only the bindings.
+ */
 package dev.weft.internal.discovery;

@@ -1,2 +1,2 @@
-/** Writes files whole or not at all. */
+/** Writes files whole or not at all. It uses only the JDK. */
 package dev.weft.internal.io;

@@ -21,7 +21,7 @@ import java.util.function.IntFunction;
 
 /**
  * Measures the link of every pair of ranks. The ranks keep in step and share their readings over
- * the side channel, so a dead link costs only its own reading.
+ * the control connections, so a dead link does not keep the others from being measured.
  */
 final class AllLinksProbe {
   /** More suspects than this are a pattern, not noise, and too many to try one by one. */
@@ -29,18 +29,18 @@ final class AllLinksProbe {
 
   private final ControlChannel control;
   private final IntFunction<Transport> transportTo;
-  private final Duration patience;
+  private final Duration stallLimit;
   private final boolean crowded;
 
-  /** A link that moves nothing for {@code patience} is dead. */
+  /** A link that moves nothing for {@code stallLimit} is dead. */
   AllLinksProbe(
       ControlChannel control,
       IntFunction<Transport> transportTo,
-      Duration patience,
+      Duration stallLimit,
       boolean crowded) {
     this.control = control;
     this.transportTo = transportTo;
-    this.patience = patience;
+    this.stallLimit = stallLimit;
     this.crowded = crowded;
   }
 
@@ -91,7 +91,7 @@ final class AllLinksProbe {
       if (e.reason() != Waiter.Reason.TIMEOUT) {
         throw new WeftException("interrupted while measuring links", List.of(control.rank()));
       }
-      problem = "nothing moved for " + patience.toMillis() + " ms";
+      problem = "nothing moved for " + stallLimit.toMillis() + " ms";
     } catch (LinkException | WeftException e) {
       problem = String.valueOf(e.getMessage());
     }
@@ -99,7 +99,7 @@ final class AllLinksProbe {
   }
 
   private LinkProbe probe(Link link, int peer, MemorySegment buffer) {
-    Waiter waiter = new Waiter(() -> false, patience);
+    Waiter waiter = new Waiter(() -> false, stallLimit);
     waiter.shareCore(crowded);
     try {
       LinkProbe probe = new LinkProbe(link, peer, waiter, buffer);

@@ -7,8 +7,8 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /**
- * Tells which links are far behind their like. The yardstick is the best quartile and not the
- * median, because one bad network card spoils half the links of a small job.
+ * Tells which links are much slower than comparable ones. The baseline is the best quartile and not
+ * the median, because one bad network card slows half the links of a small job.
  */
 final class SlowLinks implements Predicate<LinkReading> {
   private static final int BANDWIDTH_FACTOR = 4;
@@ -17,36 +17,36 @@ final class SlowLinks implements Predicate<LinkReading> {
   /** The scheduler alone can add this much. */
   private static final long LATENCY_SLACK_NANOS = 50_000;
 
-  private record Yardstick(long latencyNanos, long bytesPerSecond) {}
+  private record Baseline(long latencyNanos, long bytesPerSecond) {}
 
-  private final Function<LinkReading, String> likeness;
-  private final Map<String, Yardstick> yardsticks;
+  private final Function<LinkReading, String> category;
+  private final Map<String, Baseline> baselines;
 
-  /** Links are compared only with those to which {@code likeness} gives the same key. */
-  SlowLinks(List<LinkReading> links, Function<LinkReading, String> likeness) {
-    this.likeness = likeness;
-    this.yardsticks =
+  /** Links are compared only with those to which {@code category} gives the same key. */
+  SlowLinks(List<LinkReading> links, Function<LinkReading, String> category) {
+    this.category = category;
+    this.baselines =
         links.stream()
             .filter(link -> !link.isDead())
             .collect(
                 Collectors.groupingBy(
-                    likeness,
-                    Collectors.collectingAndThen(Collectors.toList(), SlowLinks::yardstick)));
+                    category,
+                    Collectors.collectingAndThen(Collectors.toList(), SlowLinks::baseline)));
   }
 
   @Override
   public boolean test(LinkReading link) {
-    Yardstick good = yardsticks.get(likeness.apply(link));
+    Baseline good = baselines.get(category.apply(link));
     return good != null
         && !link.isDead()
         && (link.bytesPerSecond() < good.bytesPerSecond / BANDWIDTH_FACTOR
             || link.latencyNanos() > good.latencyNanos * LATENCY_FACTOR + LATENCY_SLACK_NANOS);
   }
 
-  private static Yardstick yardstick(List<LinkReading> alike) {
+  private static Baseline baseline(List<LinkReading> alike) {
     int quartile = (alike.size() - 1) / 4;
     long[] latencies = alike.stream().mapToLong(LinkReading::latencyNanos).sorted().toArray();
     long[] bandwidths = alike.stream().mapToLong(LinkReading::bytesPerSecond).sorted().toArray();
-    return new Yardstick(latencies[quartile], bandwidths[alike.size() - 1 - quartile]);
+    return new Baseline(latencies[quartile], bandwidths[alike.size() - 1 - quartile]);
   }
 }

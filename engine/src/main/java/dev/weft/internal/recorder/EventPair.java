@@ -3,7 +3,10 @@ package dev.weft.internal.recorder;
 import dev.weft.internal.recorder.dump.CallState;
 import java.lang.System.Logger.Level;
 
-/** The events before and after one call, and what polling them has shown so far. */
+/**
+ * Holds the two device events, such as CUDA's, that mark the start and the end of one call, and
+ * remembers when polling first saw each of them happen.
+ */
 final class EventPair<E> {
   /** What is known of a call; times are when it was discovered, on {@link System#nanoTime}. */
   record Progress(CallState state, long startedAt, long endedAt, long durationNanos) {}

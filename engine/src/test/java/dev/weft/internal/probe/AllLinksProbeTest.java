@@ -21,7 +21,7 @@ class AllLinksProbeTest {
   @Test
   void aBrokenLinkIsMarkedOnEveryRankAndTheRestAreStillMeasured() {
     List<List<LinkReading>> byRank =
-        survey(
+        measure(
             3,
             LONG,
             (control, tcp) ->
@@ -41,7 +41,7 @@ class AllLinksProbeTest {
   void aSilentLinkIsDead() {
     // Each end waits on a lane that the other never opens.
     List<List<LinkReading>> byRank =
-        survey(
+        measure(
             2,
             Duration.ofMillis(100),
             (control, tcp) -> (lane, peer) -> tcp.open(new Lane(control.rank(), 2), peer));
@@ -69,14 +69,14 @@ class AllLinksProbeTest {
     return new LinkReading(0, 1, transport, nanos, megabytesPerSecond * 1_000_000, "", false);
   }
 
-  private static List<List<LinkReading>> survey(
-      int size, Duration patience, BiFunction<ControlPlane, Transport, Tampered> tamper) {
+  private static List<List<LinkReading>> measure(
+      int size, Duration stallLimit, BiFunction<ControlPlane, Transport, Tampered> tamper) {
     try (TestJobs jobs = TestJobs.join(size)) {
       return jobs.onEach(
           control -> {
             try (Transport tcp = TcpTransport.start(control)) {
               Transport tampered = tamper.apply(control, tcp);
-              return new AllLinksProbe(control, peer -> tampered, patience, true).run();
+              return new AllLinksProbe(control, peer -> tampered, stallLimit, true).run();
             }
           });
     }

@@ -13,7 +13,9 @@ import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.stream.Stream;
 
-/** Every case, with the project's targets. */
+/**
+ * Defines every case of {@code scripts/compare}, each with the targets that Weft should meet in it.
+ */
 final class Cases {
   private static final List<Long> SMALL = List.of(8L, KIB);
   private static final List<Long> LARGE = List.of(64 * KIB, MIB, 16 * MIB, 64 * MIB);
@@ -23,7 +25,7 @@ final class Cases {
   private final Set<Library> peers;
   private final List<Long> chosenSizes;
 
-  /** Sizes that are given replace those of the races and the sweep. */
+  /** Sizes that are given replace those of the comparisons and the sweep. */
   Cases(Set<Library> peers, List<Long> chosenSizes) {
     this.peers = peers;
     this.chosenSizes = chosenSizes;
@@ -77,33 +79,36 @@ final class Cases {
   }
 
   private static BiFunction<Comparison, Samples, List<Target>> largeGoal(double bound) {
-    return (race, samples) -> List.of(large(race, samples, bound));
+    return (comparison, samples) -> List.of(large(comparison, samples, bound));
   }
 
-  private static Target large(Comparison race, Samples samples, double bound) {
-    return atLeast("large sizes, mean ratio", race.meanRatio(samples, LARGE), bound);
+  private static Target large(Comparison comparison, Samples samples, double bound) {
+    return atLeast("large sizes, mean ratio", comparison.meanRatio(samples, LARGE), bound);
   }
 
-  private static Target small(Comparison race, Samples samples) {
-    return atLeast("8 B and 1 KiB, lower ratio", race.leastRatio(samples, SMALL), 1);
+  private static Target small(Comparison comparison, Samples samples) {
+    return atLeast("8 B and 1 KiB, lower ratio", comparison.leastRatio(samples, SMALL), 1);
   }
 
-  private static List<Target> arenaGoals(Comparison race, Samples samples) {
+  private static List<Target> arenaGoals(Comparison comparison, Samples samples) {
     return List.of(
-        large(race, samples, 1.7),
-        atLeast("large sizes, lowest ratio", race.leastRatio(samples, LARGE), 1),
-        small(race, samples));
+        large(comparison, samples, 1.7),
+        atLeast("large sizes, lowest ratio", comparison.leastRatio(samples, LARGE), 1),
+        small(comparison, samples));
   }
 
-  private static List<Target> ownGoals(Comparison race, Samples samples) {
-    return List.of(large(race, samples, 1), small(race, samples));
+  private static List<Target> ownGoals(Comparison comparison, Samples samples) {
+    return List.of(large(comparison, samples, 1), small(comparison, samples));
   }
 
-  private static List<Target> tcpGoals(Comparison race, Samples samples) {
+  private static List<Target> tcpGoals(Comparison comparison, Samples samples) {
     return List.of(
         atLeast(
-            "mean ratio to Open MPI", race.against(Library.OPEN_MPI).meanRatio(samples, SIX), 1.2),
-        atLeast("lowest ratio to Gloo", race.against(Library.GLOO).leastRatio(samples, SIX), 1));
+            "mean ratio to Open MPI",
+            comparison.against(Library.OPEN_MPI).meanRatio(samples, SIX),
+            1.2),
+        atLeast(
+            "lowest ratio to Gloo", comparison.against(Library.GLOO).leastRatio(samples, SIX), 1));
   }
 
   private static final class Half implements Case {

@@ -3,7 +3,10 @@ package dev.weft.jmh.compare;
 import java.util.List;
 import java.util.Locale;
 
-/** An SVG with a panel for each race: every library's speed at each size, the best peer being 1. */
+/**
+ * An SVG with a panel for each comparison: every library's speed at each size, the best peer being
+ * 1.
+ */
 final class Chart {
   private static final int COLUMNS = 2;
   private static final int PANEL_WIDTH = 460;
@@ -24,14 +27,14 @@ final class Chart {
   }
 
   static String of(List<Case> cases, Samples samples) {
-    List<Comparison> races =
+    List<Comparison> comparisons =
         cases.stream().filter(Comparison.class::isInstance).map(Comparison.class::cast).toList();
-    return new Chart(samples).draw(races);
+    return new Chart(samples).draw(comparisons);
   }
 
-  private String draw(List<Comparison> races) {
-    int width = PANEL_WIDTH * Math.clamp(races.size(), 1, COLUMNS);
-    int height = HEADER + PANEL_HEIGHT * Math.ceilDiv(races.size(), COLUMNS);
+  private String draw(List<Comparison> comparisons) {
+    int width = PANEL_WIDTH * Math.clamp(comparisons.size(), 1, COLUMNS);
+    int height = HEADER + PANEL_HEIGHT * Math.ceilDiv(comparisons.size(), COLUMNS);
     svg.append(
         String.format(
             Locale.ROOT,
@@ -43,40 +46,41 @@ final class Chart {
     text(MARGIN, 24, 14, "start", "Speed relative to the best peer (dashed); higher is faster");
     double x = MARGIN;
     for (Library library : Library.values()) {
-      if (races.stream()
-          .flatMap(r -> r.contestants().stream())
+      if (comparisons.stream()
+          .flatMap(r -> r.setups().stream())
           .anyMatch(s -> s.library() == library)) {
         box(x, 36, 12, 12, COLOURS.get(library.ordinal()));
         text(x + 17, 46, 12, "start", library.title);
         x += 95;
       }
     }
-    for (int i = 0; i < races.size(); i++) {
+    for (int i = 0; i < comparisons.size(); i++) {
       int left = i % COLUMNS * PANEL_WIDTH + MARGIN;
       int top = HEADER + i / COLUMNS * PANEL_HEIGHT;
-      panel(races.get(i), left, top);
+      panel(comparisons.get(i), left, top);
     }
     return svg.append("</svg>\n").toString();
   }
 
-  private void panel(Comparison race, int left, int top) {
+  private void panel(Comparison comparison, int left, int top) {
     double width = PANEL_WIDTH - 2 * MARGIN;
     double floor = top + PLOT_TOP + PLOT_HEIGHT;
     double tallest =
-        race.sizes().stream()
-            .mapToDouble(bytes -> race.ratio(samples, bytes))
+        comparison.sizes().stream()
+            .mapToDouble(bytes -> comparison.ratio(samples, bytes))
             .filter(Double::isFinite)
             .reduce(1, Math::max);
     double unit = PLOT_HEIGHT / tallest;
-    double slot = width / race.sizes().size();
-    double bar = Math.min(22, slot * 0.8 / race.contestants().size());
-    text(left, top + 20, 13, "start", race.title());
-    for (int i = 0; i < race.sizes().size(); i++) {
-      Task task = race.task(race.sizes().get(i));
+    double slot = width / comparison.sizes().size();
+    double bar = Math.min(22, slot * 0.8 / comparison.setups().size());
+    text(left, top + 20, 13, "start", comparison.title());
+    for (int i = 0; i < comparison.sizes().size(); i++) {
+      Task task = comparison.task(comparison.sizes().get(i));
       double centre = left + (i + 0.5) * slot;
-      double x = centre - bar * race.contestants().size() / 2;
-      double best = race.ratio(samples, task.bytes()) * samples.micros(race.weft(), task);
-      for (Setup setup : race.contestants()) {
+      double x = centre - bar * comparison.setups().size() / 2;
+      double best =
+          comparison.ratio(samples, task.bytes()) * samples.micros(comparison.weft(), task);
+      for (Setup setup : comparison.setups()) {
         double speed = best / samples.micros(setup, task);
         if (Double.isFinite(speed)) {
           box(
@@ -85,7 +89,7 @@ final class Chart {
               bar - 1,
               speed * unit,
               COLOURS.get(setup.library().ordinal()));
-          if (setup.equals(race.weft())) {
+          if (setup.equals(comparison.weft())) {
             text(
                 x + bar / 2,
                 floor - Math.max(1, speed) * unit - 4,

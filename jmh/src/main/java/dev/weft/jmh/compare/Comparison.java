@@ -17,7 +17,7 @@ record Comparison(
     BiFunction<Comparison, Samples, List<Target>> goals)
     implements Case {
 
-  List<Setup> contestants() {
+  List<Setup> setups() {
     List<Setup> all = new ArrayList<>(peers);
     all.addFirst(weft);
     return all;
@@ -27,7 +27,7 @@ record Comparison(
     return new Task(collective, "f32", bytes);
   }
 
-  /** The same race against one peer, if that peer is in it. */
+  /** The same comparison against one peer, if that peer is in it. */
   Comparison against(Library library) {
     List<Setup> one = peers.stream().filter(peer -> peer.library() == library).toList();
     return new Comparison(name, title, weft, one, collective, sizes, goals);
@@ -53,19 +53,19 @@ record Comparison(
   @Override
   public Map<Setup, List<Task>> work() {
     Map<Setup, List<Task>> work = new LinkedHashMap<>();
-    contestants().forEach(setup -> work.put(setup, sizes.stream().map(this::task).toList()));
+    setups().forEach(setup -> work.put(setup, sizes.stream().map(this::task).toList()));
     return work;
   }
 
   @Override
   public List<String> table(Samples samples) {
     List<String> heading = new ArrayList<>(List.of("size"));
-    contestants().forEach(setup -> heading.add(setup.library().title + " (us)"));
+    setups().forEach(setup -> heading.add(setup.library().title + " (us)"));
     heading.add("best / Weft");
     List<String> lines = new ArrayList<>(List.of(Case.row(heading)));
     for (long bytes : sizes) {
       List<String> cells = new ArrayList<>(List.of(task(bytes).size()));
-      contestants().forEach(setup -> cells.add(Case.time(samples, setup, task(bytes))));
+      setups().forEach(setup -> cells.add(Case.time(samples, setup, task(bytes))));
       cells.add(Case.number(ratio(samples, bytes)));
       lines.add(Case.row(cells));
     }

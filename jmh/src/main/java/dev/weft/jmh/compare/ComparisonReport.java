@@ -74,8 +74,8 @@ record ComparisonReport(
     json.put("bytes", task.bytes());
     putIfMeasured(json, "median_us", samples.micros(setup, task));
     json.put("rounds_us", samples.all(setup, task, Samples.MICROS));
-    if (each instanceof Comparison race && setup.equals(race.weft())) {
-      putIfMeasured(json, "best_peer_over_weft", race.ratio(samples, task.bytes()));
+    if (each instanceof Comparison comparison && setup.equals(comparison.weft())) {
+      putIfMeasured(json, "best_peer_over_weft", comparison.ratio(samples, task.bytes()));
     }
     return json;
   }

@@ -8,7 +8,10 @@ import java.nio.file.Path;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
-/** Tells a worker whether its warm-up is over. */
+/**
+ * Tells a worker whether the JIT is still compiling on any rank, so that it knows when its warm-up
+ * is over.
+ */
 final class Compilers {
   private static final long WAIT_NANOS = 10_000_000;
   private static final int MOST_WAITS = 50;

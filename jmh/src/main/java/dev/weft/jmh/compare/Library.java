@@ -1,6 +1,6 @@
 package dev.weft.jmh.compare;
 
-/** The contestants. */
+/** The libraries that are compared. */
 enum Library {
   WEFT("weft", "Weft"),
   OPEN_MPI("openmpi", "Open MPI"),

@@ -5,7 +5,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Each round's figures. A summary of figures that were never measured is NaN. */
+/**
+ * Holds the figures that the workers reported in each round. The median of a figure that was never
+ * measured is NaN.
+ */
 final class Samples {
   static final String MICROS = "us";
 

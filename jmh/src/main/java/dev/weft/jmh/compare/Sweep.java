@@ -8,7 +8,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Weft alone over many sizes: cliffs, growth up to 640 MiB, and the memory's own speed. */
+/**
+ * The case that times Weft alone over many sizes. It looks for jumps in time between neighbouring
+ * sizes, follows time and memory up to 640 MiB, and compares with a plain copy.
+ */
 final class Sweep implements Case {
   private static final Setup ARENA = new Setup(Library.WEFT, 2, false, true, Setup.Mode.SWEEP);
   private static final Setup PRIVATE = new Setup(Library.WEFT, 2, false, false, Setup.Mode.SWEEP);

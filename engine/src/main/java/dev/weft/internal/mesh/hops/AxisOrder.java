@@ -6,8 +6,9 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * Reorders the indices of one axis alike in all its lines. Every axis keeps its groups of devices
- * and the other axes keep their hops, so this serves lists that fill no box, and NVLink graphs.
+ * Shortens the rings of one axis by reordering its indices, in the same way for all of its rings.
+ * Every axis keeps its groups of devices, and the other axes keep their hops. It therefore works
+ * where the devices fill no box, and on NVLink graphs.
  */
 final class AxisOrder {
   /** The search is quadratic in the length. Longer axes come from boxes, which need no search. */

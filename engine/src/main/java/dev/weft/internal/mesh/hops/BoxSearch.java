@@ -13,8 +13,9 @@ import java.util.Optional;
 import java.util.function.BiPredicate;
 
 /**
- * Tries every way of sharing a box's physical axes among the logical ones, each with its shortest
- * ring. All lines of an axis are shifted copies of one lattice, so one ring prices the whole axis.
+ * Tries every way of sharing the physical axes of a box of chips among the mesh's axes, and takes
+ * the shortest ring for each. All rings of an axis are shifted copies of one another, so one ring
+ * gives the cost of the whole axis.
  */
 final class BoxSearch {
   /** What one logical axis takes. */

@@ -5,7 +5,10 @@ import dev.weft.topology.Device;
 import java.util.List;
 import java.util.function.BiPredicate;
 
-/** Shortens a granule's rings, the last axis first, and lets no axis get worse than it was. */
+/**
+ * The {@code fewest-hops} layout. It shortens the rings inside a granule, those of the last axis
+ * first, and lets no axis get worse than in the reference layout.
+ */
 public final class FewestHops {
   private FewestHops() {}
 

@@ -10,7 +10,10 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 
-/** Divides a shape into its parts inside and across granules, and joins the granules' layouts. */
+/**
+ * Arranges devices in a requested shape. It divides the shape into a part inside each granule and a
+ * part across granules, lays out each granule, and joins the results.
+ */
 public final class Arranger {
   private final Refinement refinement;
   private final Set<String> warnings = new LinkedHashSet<>();
@@ -20,7 +23,7 @@ public final class Arranger {
   }
 
   /**
-   * {@return the devices in the requested shape} It throws a {@link InvalidShapeException} with
+   * {@return the devices in the requested shape} It throws an {@link InvalidShapeException} with
    * advice.
    */
   public static Arrangement arrange(

@@ -7,7 +7,10 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
-/** The fixed orders of small slices, by TPU generation. The last device's kind decides. */
+/**
+ * The fixed device orders that JAX uses for small TPU slices, one set for each TPU generation. The
+ * kind of the last device in the list decides which applies.
+ */
 final class KindOrders {
   private static final int[] SQUARE = {0, 1, 3, 2};
   private static final int[] TRAY_OF_CORE_PAIRS = {0, 1, 2, 3, 6, 7, 4, 5};

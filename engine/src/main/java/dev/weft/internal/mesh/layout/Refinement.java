@@ -3,7 +3,10 @@ package dev.weft.internal.mesh.layout;
 import dev.weft.topology.Device;
 import java.util.List;
 
-/** A second pass over each granule's default layout. */
+/**
+ * Improves the order of the devices inside each granule, after the reference layout has placed
+ * them.
+ */
 @FunctionalInterface
 public interface Refinement {
   /** Keeps the default layout. */

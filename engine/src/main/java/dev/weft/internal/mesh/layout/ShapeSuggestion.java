@@ -7,7 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Completes a refusal with a nearby shape that has been tried and works. */
+/** Adds to an {@link InvalidShapeException} a similar shape that has been tried and works. */
 final class ShapeSuggestion {
   private ShapeSuggestion() {}
 

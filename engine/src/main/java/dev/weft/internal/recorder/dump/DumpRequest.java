@@ -9,8 +9,8 @@ import java.nio.file.Path;
 import java.util.UUID;
 
 /**
- * A request from outside the process, made by writing a file into the trace folder. An empty file
- * is a request too.
+ * A request for dumps from outside the job. It is made by writing a file into the trace folder, and
+ * an empty file counts too.
  *
  * @param token what the dumps repeat, so that they can be told from older ones
  * @param activeOnly whether to leave out completed calls
