@@ -358,7 +358,15 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
 
   /** Waits, for a bounded time, until what has been sent is with the operating system. */
   public void flush() {
-    awaitAll(PeerSession::isFlushed, FLUSH_MILLIS);
+    ConnectionManager manager = connections;
+    if (manager != null) {
+      manager.loop.setUrgent(true);
+      try {
+        awaitAll(PeerSession::isFlushed, FLUSH_MILLIS);
+      } finally {
+        manager.loop.setUrgent(false);
+      }
+    }
   }
 
   /** Leaves the job in bounded time. What was sent before still reaches peers that are well. */

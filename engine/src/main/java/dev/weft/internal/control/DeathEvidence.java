@@ -14,10 +14,16 @@ final class DeathEvidence {
   /** The kernel has closed the sockets of a process that it is ending by then. */
   private static final long TEARDOWN_NANOS = TimeUnit.SECONDS.toNanos(3);
 
+  /** The reset for a socket that this kernel has closed has arrived by then. */
+  private static final long DELIVERY_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
+
   private final ConnectionManager manager;
   private final Member peer;
   private boolean ended;
   private long endedAt;
+  private boolean closed;
+  private long closedAt;
+  private boolean outlasted;
   private boolean reset;
   private boolean cutOff;
 
@@ -42,6 +48,20 @@ final class DeathEvidence {
     return !cutOff && hasEnded();
   }
 
+  /**
+   * The peer owes an answer on a connection that still stands. If that outlasts the peer's sockets,
+   * packets were lost, and a later reset only shows that the network is back.
+   */
+  void unanswered() {
+    LocalProcessProbe probe = manager.probe(peer);
+    if (closed) {
+      outlasted |= manager.now() - closedAt > DELIVERY_NANOS;
+    } else if (probe != null && probe.hasClosedSockets()) {
+      closed = true;
+      closedAt = manager.now();
+    }
+  }
+
   void heard() {
     reset = false;
     cutOff = false;
@@ -53,6 +73,8 @@ final class DeathEvidence {
     if (cause != null) {
       // The JDK has this one text for a reset in every locale. Other errors mean lost packets.
       cutOff |= wasQuiet && !"Connection reset".equals(cause.getMessage());
+      LocalProcessProbe probe = manager.probe(peer);
+      cutOff |= outlasted || (probe != null && probe.isRunning());
       cutOff |= ended && manager.now() - endedAt > TEARDOWN_NANOS;
     }
   }

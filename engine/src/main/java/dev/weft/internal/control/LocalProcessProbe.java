@@ -20,6 +20,16 @@ sealed interface LocalProcessProbe {
   /** False when in doubt. */
   boolean hasEnded();
 
+  /** Whether it has not even begun to end. False when in doubt. */
+  default boolean isRunning() {
+    return false;
+  }
+
+  /** Whether it has ended, and the kernel has closed its sockets too. False when in doubt. */
+  default boolean hasClosedSockets() {
+    return hasEnded();
+  }
+
   /** What other ranks need to probe this one. */
   static byte[] describeSelf() {
     String bootId = Proc.bootId();
@@ -54,9 +64,7 @@ sealed interface LocalProcessProbe {
       }
     }
     ByProcess process = new ByProcess(peer.getLong(), peer.getLong());
-    return sameProcesses && process.started >= 0 && Proc.startTime(process.pid) == process.started
-        ? process
-        : null;
+    return sameProcesses && process.started >= 0 && process.isRunning() ? process : null;
   }
 
   /**
@@ -82,6 +90,16 @@ sealed interface LocalProcessProbe {
     public boolean hasEnded() {
       long found = Proc.startTime(pid);
       return found != Proc.UNKNOWN && found != started;
+    }
+
+    @Override
+    public boolean isRunning() {
+      return Proc.startTime(pid) == started;
+    }
+
+    @Override
+    public boolean hasClosedSockets() {
+      return hasEnded() && !Proc.isBeingTornDown(pid);
     }
   }
 }

@@ -167,6 +167,9 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
       lastProblem = connector.lastProblem();
     }
     write();
+    if (connected && unansweredSince != NEVER) {
+      evidence.unanswered();
+    }
     if (unansweredSince != NEVER && now - lastPinged > manager.pingNanos) {
       lastPinged = now;
       sendCountToAll(PING);

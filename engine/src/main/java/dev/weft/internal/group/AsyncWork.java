@@ -43,7 +43,10 @@ final class AsyncWork implements Work {
   boolean startFutures() {
     try {
       for (int i = 0; i < futures.size(); i++) {
-        Thread.startVirtualThread(futures.get(i));
+        // Not virtual: if the JVM's first one meets a shortage, it can never start another.
+        Thread thread = new Thread(futures.get(i), "weft-future");
+        thread.setDaemon(true);
+        thread.start();
       }
       return true;
     } catch (RuntimeException | Error e) {

@@ -413,6 +413,7 @@ final class CallQueue implements QueueStatus {
 
   /** Finds the culprit first, since a severed link would make this rank look like one. */
   private WeftException fail(CallArguments call, long entry, Throwable symptom) {
+    HeapReserve.makeRoom();
     try {
       return health.explain(symptom, this, CallBuffers.areInPlace(call));
     } finally {

@@ -29,6 +29,7 @@ final class Preloader {
           "failure.Departure$Manner",
           "failure.MessageType",
           "membership.AgreementMessage$Intent",
+          "transport.Delivery$Status",
           "transport.Waiter$Reason",
           "transport.tcp.FrameHeader");
 

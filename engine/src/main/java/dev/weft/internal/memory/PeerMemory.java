@@ -1,5 +1,6 @@
 package dev.weft.internal.memory;
 
+import dev.weft.internal.os.HeapReserve;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -62,7 +63,17 @@ public final class PeerMemory {
       IN_USE.remove(this);
       idle = IN_USE.isEmpty() ? sweeper : null;
     }
-    dropAll();
+    for (int tries = 0; ; tries++) {
+      try {
+        dropAll();
+        break;
+      } catch (OutOfMemoryError full) {
+        // The caller cannot release again.
+        if (!HeapReserve.prepareRetry(tries)) {
+          throw full;
+        }
+      }
+    }
     if (idle != null) {
       LockSupport.unpark(idle);
     }
@@ -123,7 +134,9 @@ public final class PeerMemory {
     kept.remove(view);
     View[] rest = kept.toArray(new View[0]);
     try {
-      view.lifetime.close();
+      if (view.lifetime.scope().isAlive()) {
+        view.lifetime.close();
+      }
     } catch (IllegalStateException inSystemCall) {
       // A socket or a native call is using the view. It must stay mapped until a later sweep.
       return;

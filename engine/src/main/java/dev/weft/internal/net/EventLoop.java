@@ -60,6 +60,7 @@ public final class EventLoop {
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
   private final Queue<Timer> timers = new PriorityQueue<>();
   private volatile boolean stopping;
+  private volatile boolean urgent;
   private volatile @Nullable Throwable shortage;
   private volatile long shortSince;
   private @Nullable Runnable unfinished;
@@ -67,6 +68,7 @@ public final class EventLoop {
   private long lastingNanos;
 
   public EventLoop(String name) throws IOException {
+    HeapReserve.restore();
     HeapReserve.restore();
     thread = new Thread(this::run, name);
     thread.setDaemon(true);
@@ -107,6 +109,13 @@ public final class EventLoop {
 
   public boolean isRunning() {
     return !stopping && thread.isAlive();
+  }
+
+  /**
+   * Lets the loop use all of the heap's reserve, while a thread waits for it to send last words.
+   */
+  public void setUrgent(boolean isUrgent) {
+    urgent = isUrgent;
   }
 
   /** Whether the heap has been too full for the loop for so long that waiting for it is no use. */
@@ -190,11 +199,11 @@ public final class EventLoop {
   /** Returns whether there was enough memory to finish what was cut short. */
   private boolean recover(Throwable cause, long nanos) {
     boolean lasting = nanos > lastingNanos;
-    if (lasting || stopping) {
-      HeapReserve.release();
-    }
     HeapReserve.backOff(nanos);
     if (!HeapReserve.hasRoom(TASK_BYTES)) {
+      if (lasting || stopping || urgent) {
+        HeapReserve.release();
+      }
       return false;
     }
     if (memoryListener != null) {

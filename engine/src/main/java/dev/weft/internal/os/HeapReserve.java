@@ -20,7 +20,13 @@ public final class HeapReserve {
       Math.clamp(
           Long.highestOneBit((Runtime.getRuntime().maxMemory() - 1) / 2048), 1 << 19, 1 << 24);
 
-  private static volatile byte @Nullable [] reserve;
+  /**
+   * Several, because another thread may fill what one frees, and G1 cannot use a region again once
+   * a byte in it stays live.
+   */
+  private static final @Nullable Object[] PIECES = new Object[3];
+
+  private static int pieces;
 
   @SuppressWarnings("UnusedVariable") // The store keeps the JIT from removing the allocation.
   private static volatile byte @Nullable [] trial;
@@ -34,26 +40,37 @@ public final class HeapReserve {
 
   private HeapReserve() {}
 
-  /** Sets the reserve aside, unless it is already, or the heap has no room to spare. */
-  public static void restore() {
+  /** Sets one more piece aside, unless all are, or the heap has no room to spare. */
+  public static synchronized void restore() {
     Runtime jvm = Runtime.getRuntime();
-    if (reserve == null && jvm.maxMemory() - jvm.totalMemory() + jvm.freeMemory() > 6L * BYTES) {
+    if (pieces < PIECES.length
+        && jvm.maxMemory() - jvm.totalMemory() + jvm.freeMemory() > 6L * BYTES) {
       try {
-        reserve = new byte[BYTES];
+        PIECES[pieces] = new byte[BYTES];
+        pieces++;
       } catch (OutOfMemoryError fragmented) {
         // A later call tries again.
       }
     }
   }
 
-  public static void release() {
-    reserve = null;
+  /** Releases one piece, even the last. For a rank that is giving up or leaving. */
+  public static synchronized void release() {
+    if (pieces > 0) {
+      PIECES[--pieces] = null;
+    }
   }
 
-  /** Releases the reserve if the heap is full. For work that must not be left half done. */
+  private static synchronized void releaseUnlessLast() {
+    if (pieces > 1) {
+      release();
+    }
+  }
+
+  /** Releases a piece if the heap is full. For work that must not be left half done. */
   public static void makeRoom() {
     if (!hasRoom(WORKING_BYTES)) {
-      release();
+      releaseUnlessLast();
     }
   }
 
@@ -88,7 +105,7 @@ public final class HeapReserve {
 
   /** Runs clean-up, again if memory runs out. If it keeps running out, the rest is left undone. */
   public static void insist(Runnable step) {
-    for (int tries = 0; tries < MOST_TRIES; tries++) {
+    for (int tries = 0; ; tries++) {
       try {
         step.run();
         return;
@@ -96,10 +113,21 @@ public final class HeapReserve {
         if (!isOutOfMemory(e)) {
           throw e;
         }
-        release();
-        backOff(SHORTEST_NAP_NANOS << tries);
+        if (!prepareRetry(tries)) {
+          return;
+        }
       }
     }
+  }
+
+  /** Makes room for clean-up that has run out of memory, and returns whether to try it again. */
+  public static boolean prepareRetry(int earlierTries) {
+    if (earlierTries >= MOST_TRIES) {
+      return false;
+    }
+    release();
+    backOff(SHORTEST_NAP_NANOS << earlierTries);
+    return true;
   }
 
   /** Waits before another try, since each failed allocation costs a full collection. */

@@ -62,9 +62,19 @@ public final class Linux {
     }
     long number = X86 ? call.x86 : call.generic;
     MemorySegment state = takeState();
+    int tries = 0;
     try {
       while (true) {
-        long result = (long) syscall.invokeExact(state, number, a, b, c, d, e, f);
+        long result;
+        try {
+          result = (long) syscall.invokeExact(state, number, a, b, c, d, e, f);
+        } catch (OutOfMemoryError beforeTheCall) {
+          // The JDK allocates on the way in. Nobody else could free this resource later.
+          if ((call == Call.CLOSE || call == Call.MUNMAP) && HeapReserve.prepareRetry(tries++)) {
+            continue;
+          }
+          throw beforeTheCall;
+        }
         if (result != -1) {
           return result;
         }
@@ -83,7 +93,7 @@ public final class Linux {
     }
   }
 
-  /** The memory is reused, so that closing and unmapping work with a full heap. */
+  /** The memory is reused, since an arena for each call would need much more heap. */
   private static MemorySegment takeState() {
     synchronized (SPARE_STATES) {
       if (spareStates > 0) {

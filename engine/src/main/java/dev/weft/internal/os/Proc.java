@@ -35,14 +35,24 @@ public final class Proc {
 
   /** When a process started. Negative if that is {@link #UNKNOWN}, or if the process is ending. */
   public static long startTime(long pid) {
-    String stat = text("/proc/" + pid + "/stat");
-    // The fields after the command's name, which may hold spaces, begin with the third.
-    String[] fields = stat.substring(stat.lastIndexOf(')') + 1).strip().split(" ", -1);
+    String[] fields = stat(pid);
     if (fields.length < 20) {
       boolean absent = new File("/proc/self").exists() && !new File("/proc/" + pid).exists();
       return absent ? ENDED : UNKNOWN;
     }
     return (number(fields[6], 0) & PF_EXITING) != 0 ? ENDED : number(fields[19], UNKNOWN);
+  }
+
+  /** For a process that is ending: whether any thread is left, and may still hold its files. */
+  public static boolean isBeingTornDown(long pid) {
+    String[] fields = stat(pid);
+    return fields.length >= 20 && !(fields[0].equals("Z") && fields[17].equals("1"));
+  }
+
+  /** The fields after the command's name, which may hold spaces. They begin with the third. */
+  private static String[] stat(long pid) {
+    String stat = text("/proc/" + pid + "/stat");
+    return stat.substring(stat.lastIndexOf(')') + 1).strip().split(" ", -1);
   }
 
   /** Equal for processes that may be able to open each other's descriptors. */

@@ -7,6 +7,8 @@ import dev.weft.internal.config.Variables;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
+import dev.weft.internal.os.Descriptors;
+import dev.weft.internal.os.ShortageException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.time.Duration;
@@ -15,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Chooses the kind of rendezvous that the settings call for, and runs it. */
 public final class JobJoiner {
+  /** What the event loop and the JDK's security classes open at once while they start. */
+  private static final int DESCRIPTORS = 10;
+
   private JobJoiner() {}
 
   /** Blocks until the job has formed. Returns null for a job of one, which needs no connections. */
@@ -36,16 +41,18 @@ public final class JobJoiner {
       AllGatherRendezvous.alone(channel);
       return null;
     }
-    InetAddress chosen = LocalAddresses.chosen(settings.address());
+    InetAddress chosen;
     int rank = launch == null ? 0 : launch.rank();
     String given;
     JobToken token;
     EventLoop loop;
     try {
+      Descriptors.require(DESCRIPTORS);
+      chosen = LocalAddresses.chosen(settings.address());
       given = TokenSource.given(config);
       token = channel == null ? TokenSource.load(config) : new JobToken();
       loop = new EventLoop("weft-side-channel-" + rank);
-    } catch (IOException e) {
+    } catch (IOException | ShortageException | OutOfMemoryError e) {
       throw StartupErrors.cannotStart(rank, e);
     }
     try {

@@ -2,6 +2,7 @@ package dev.weft.internal.rendezvous;
 
 import dev.weft.GroupAbortedException;
 import dev.weft.WeftException;
+import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.text.MessageFormats;
 import java.util.List;
@@ -18,6 +19,10 @@ public final class StartupErrors {
   }
 
   static WeftException cannotStart(int rank, Throwable cause) {
+    HeapReserve.makeRoom();
+    if (ShortageException.describe(cause) != null) {
+      return exhausted("rank " + rank, rank, cause);
+    }
     WeftException failure =
         new WeftException(
             "rank " + rank + " cannot start: " + MessageFormats.reason(cause), List.of(rank));

@@ -1,129 +1,136 @@
 package dev.weft.internal.failure;
 
-import static java.util.stream.Collectors.counting;
-import static java.util.stream.Collectors.groupingBy;
-
-import dev.weft.internal.control.TestJobs;
+import dev.weft.internal.failure.Trial.Breach;
 import dev.weft.internal.failure.Trial.Outcome;
-import java.io.File;
+import dev.weft.internal.failure.Trial.Violation;
 import java.io.IOException;
-import java.io.UncheckedIOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.Queue;
-import java.util.TreeMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
-/** Runs seeded {@link Trial}s and reports on them: {@code FAULTS FIRST_SEED JOBS_AT_ONCE}. */
+/**
+ * Runs seeded {@link Trial}s: {@code FAULTS FIRST_SEED JOBS_AT_ONCE KINDS FOLDER}. It skips the
+ * seeds whose fault does not match the regular expression {@code KINDS}.
+ */
 final class Chaos {
-  /** The JVM opens a few descriptors of its own; a leak gives one per trial. */
-  private static final int SPARE_DESCRIPTORS = 15;
+  /** Only a hang takes this long. */
+  private static final long TRIAL_SECONDS = 90;
 
-  private final Queue<Outcome> outcomes = new ConcurrentLinkedQueue<>();
-  private final AtomicInteger started = new AtomicInteger();
-  private final AtomicInteger broken = new AtomicInteger();
+  private final ChaosSummary summary = new ChaosSummary();
+  private final Path folder;
+  private final VictimPool victims;
 
-  public static void main(String[] args) throws IOException, InterruptedException {
+  private Chaos(Path folder, VictimPool victims) {
+    this.folder = folder;
+    this.victims = victims;
+  }
+
+  public static void main(String[] args) throws Exception {
     int faults = Integer.parseInt(args[0]);
-    long firstSeed = Long.parseLong(args[1]);
-    long descriptors = descriptors();
-    Chaos chaos = new Chaos();
-    List<Thread> runners = new ArrayList<>();
-    for (int i = 0; i < Integer.parseInt(args[2]); i++) {
-      runners.add(Thread.ofPlatform().start(() -> chaos.runTrials(faults, firstSeed)));
+    if (Stream.of(Fault.values()).noneMatch(fault -> fault.name().matches(args[3]))) {
+      System.err.println(args[3] + " matches none of " + List.of(Fault.values()));
+      System.exit(2);
     }
-    for (Thread runner : runners) {
-      runner.join();
+    Path folder = Path.of(args[4]);
+    Leaks finder = new Leaks();
+    ChaosSummary summary;
+    try (VictimPool victims = new VictimPool(folder);
+        ExecutorService runners = Executors.newFixedThreadPool(Integer.parseInt(args[2]))) {
+      Chaos chaos = new Chaos(folder, victims);
+      summary = chaos.summary;
+      List<Future<?>> trials = new ArrayList<>();
+      LongStream.iterate(Long.parseLong(args[1]), seed -> seed + 1)
+          .filter(seed -> Fault.of(seed).name().matches(args[3]))
+          .limit(faults)
+          .forEach(seed -> trials.add(runners.submit(() -> chaos.run(seed))));
+      for (int done = 1; done <= faults; done++) {
+        trials.get(done - 1).get();
+        if (done % 100 == 0) {
+          System.err.println(done + " of " + faults);
+        }
+      }
     }
-    chaos.report();
-    if (chaos.outcomes.size() < faults) {
+    summary.print();
+    if (summary.hasBreaches()) {
       System.exit(1);
     }
-    TestJobs.await("Weft's threads end", () -> threads() == 0);
-    TestJobs.await("shared memory is unmapped", () -> mappings() == 0);
-    TestJobs.await("descriptors close", () -> descriptors() <= descriptors + SPARE_DESCRIPTORS);
-    System.out.println("no hang, wrong result, second group or leak in " + faults + " faults");
-  }
-
-  private void runTrials(int faults, long firstSeed) {
-    for (int next = started.getAndIncrement(); next < faults; next = started.getAndIncrement()) {
-      Trial trial = new Trial(firstSeed + next);
-      try {
-        Path traces = Files.createTempDirectory("weft-chaos");
-        outcomes.add(trial.run(traces));
-        for (File dump : traces.toFile().listFiles()) {
-          Files.delete(dump.toPath());
-        }
-        Files.delete(traces);
-      } catch (IOException | RuntimeException | AssertionError e) {
-        broken.incrementAndGet();
-        System.err.println("FAILED: " + trial);
-        e.printStackTrace();
-      }
-      if (next % 100 == 99) {
-        System.err.println((next + 1) + " of " + faults);
-      }
+    List<String> leaks = finder.find();
+    if (!leaks.isEmpty()) {
+      System.err.println("FAILED: the run leaves " + leaks);
+      System.exit(1);
     }
+    System.out.println(
+        "no hang, wrong result, second group, leak or innocent culprit in " + faults + " faults");
   }
 
-  private void report() {
-    String row = "%-16s %6s %6s %9s %10s %8s%n";
-    System.out.printf(
-        Locale.ROOT, row, "fault", "count", "named", "recovered", "median ms", "max ms");
-    for (Fault fault : Fault.values()) {
-      List<Outcome> some = outcomes.stream().filter(outcome -> outcome.fault() == fault).toList();
-      long[] millis =
-          some.stream().mapToLong(o -> o.detectionNanos() / 1_000_000).sorted().toArray();
-      if (millis.length > 0) {
-        System.out.printf(
-            Locale.ROOT,
-            row,
-            fault,
-            some.size(),
-            some.stream().filter(Outcome::named).count(),
-            some.stream().filter(Outcome::recovered).count(),
-            millis[millis.length / 2],
-            millis[millis.length - 1]);
-      }
-    }
-    Map<String, Long> byTransport =
-        outcomes.stream().collect(groupingBy(Outcome::transport, TreeMap::new, counting()));
-    System.out.println("faults by transport: " + byTransport);
-    System.out.println(broken + " trials broke a promise");
-  }
-
-  private static long threads() {
-    return Thread.getAllStackTraces().keySet().stream()
-        .map(Thread::getName)
-        .filter(name -> name.startsWith("weft-") && !name.contains("warm"))
-        .count();
-  }
-
-  /** Jars are left out, because the JVM opens them as it needs them. */
-  private static long descriptors() {
-    long count = 0;
-    for (File descriptor : new File("/proc/self/fd").listFiles()) {
-      try {
-        count += Files.readSymbolicLink(descriptor.toPath()).toString().endsWith(".jar") ? 0 : 1;
-      } catch (IOException closedMeanwhile) {
-        // It is no leak, then.
-      }
-    }
-    return count;
-  }
-
-  private static long mappings() {
+  /** Returns whether the trial kept every promise. */
+  private boolean run(long seed) throws IOException, InterruptedException {
+    Fault fault = Fault.of(seed);
+    Trial trial =
+        fault.isPartition()
+            ? new PartitionTrial(seed)
+            : fault.isExhaustion() ? new ExhaustionTrial(seed, victims) : new DisruptionTrial(seed);
+    Path traces = Files.createDirectory(folder.resolve("seed-" + seed));
+    FutureTask<Outcome> outcome = new FutureTask<>(() -> trial.run(traces));
+    // The ranks' threads and Weft's inherit the group, which tells them from other trials'.
+    ThreadGroup threads = new ThreadGroup("seed-" + seed);
+    long start = System.nanoTime();
+    Thread.ofPlatform().group(threads).daemon().name("test-trial").start(outcome);
     try {
-      return Files.readAllLines(Path.of("/proc/self/maps")).stream()
-          .filter(line -> line.contains("memfd:weft"))
-          .count();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      summary.add(outcome.get(TRIAL_SECONDS, TimeUnit.SECONDS), System.nanoTime() - start);
+      delete(traces);
+      return true;
+    } catch (TimeoutException e) {
+      fail(trial, new Violation(Breach.HANG, stacks(threads) + trial.abandon()));
+    } catch (ExecutionException e) {
+      fail(trial, e.getCause());
     }
+    return false;
+  }
+
+  private void fail(Trial trial, Throwable error) {
+    Breach breach = Breach.WRONG_ERROR;
+    for (Throwable cause = error; cause != null; cause = cause.getCause()) {
+      breach = cause instanceof Violation violation ? violation.breach : breach;
+    }
+    summary.add(trial.fault, breach);
+    StringWriter trace = new StringWriter();
+    error.printStackTrace(new PrintWriter(trace));
+    System.err.printf(
+        "FAILED: %s, seed %d: %s%nTo repeat it: scripts/chaos 1 %2$d%n%s%n",
+        breach, trial.seed, trial, trace);
+  }
+
+  private static void delete(Path traces) throws IOException {
+    try (Stream<Path> files = Files.walk(traces)) {
+      for (Path file : files.toList().reversed()) {
+        Files.delete(file);
+      }
+    }
+  }
+
+  private static String stacks(ThreadGroup threads) {
+    StringBuilder text = new StringBuilder("\n");
+    Thread.getAllStackTraces()
+        .forEach(
+            (thread, frames) -> {
+              if (threads.equals(thread.getThreadGroup())) {
+                text.append(thread.getName()).append('\n');
+                Stream.of(frames).forEach(frame -> text.append("\tat " + frame + "\n"));
+              }
+            });
+    return text.toString();
   }
 }

@@ -1,21 +1,29 @@
 package dev.weft.internal.failure;
 
-import java.util.Random;
-
-/** What a {@link Trial} does to its victim, and in what share of the trials. */
+/** What a {@link Trial} does to its job, and in what share of the trials. */
 enum Fault {
-  ABORT(14),
-  INTERRUPT(14),
-  CLOSE_IN_CALL(12),
-  LEAVE(12),
-  MISMATCH(14),
-  CLOSE_ARENA(10),
-  NEVER_CALL(5),
-  LOSE_MESSAGE(5),
-  FAIL_COMPLETION(5),
-  UNPLUG(2),
-  SIGKILL(5),
-  SIGSTOP(2);
+  ABORT(9),
+  INTERRUPT(9),
+  CLOSE_IN_CALL(8),
+  LEAVE(8),
+  MISMATCH(8),
+  CLOSE_ARENA(7),
+  NEVER_CALL(3),
+  LOSE_MESSAGE(3),
+  FAIL_COMPLETION(3),
+  UNPLUG(1),
+  SIGKILL(3),
+  SIGSTOP(1),
+  DROP(2),
+  REJECT(2),
+  RESET(3),
+  DROP_ONE_WAY(2),
+  REJECT_ONE_WAY(2),
+  RESET_ONE_WAY(2),
+  HEALED_PARTITION(4),
+  HEAP(10),
+  THREADS(5),
+  DESCRIPTORS(5);
 
   private final int percent;
 
@@ -23,8 +31,9 @@ enum Fault {
     this.percent = percent;
   }
 
-  static Fault pick(Random random) {
-    int left = random.nextInt(100);
+  /** Any 100 seeds in a row have every fault, in its share. The factor mixes their order. */
+  static Fault of(long seed) {
+    long left = (seed % 100) * 37 % 100;
     for (Fault fault : values()) {
       left -= fault.percent;
       if (left < 0) {
@@ -32,6 +41,14 @@ enum Fault {
       }
     }
     throw new AssertionError("the shares add up to less than 100");
+  }
+
+  boolean isPartition() {
+    return compareTo(DROP) >= 0 && compareTo(HEALED_PARTITION) <= 0;
+  }
+
+  boolean isExhaustion() {
+    return this == HEAP || this == THREADS || this == DESCRIPTORS;
   }
 
   boolean isFabrics() {
@@ -42,7 +59,7 @@ enum Fault {
     return this == SIGKILL || this == SIGSTOP;
   }
 
-  /** Only a timeout may show it, and with a short one a busy machine can fail the innocent. */
+  /** Only a timeout may show it. */
   boolean needsTimeout() {
     return isFabrics() || this == NEVER_CALL || this == SIGSTOP;
   }

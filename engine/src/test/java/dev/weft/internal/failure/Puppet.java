@@ -7,6 +7,7 @@ import dev.weft.Group;
 import dev.weft.ReduceOp;
 import dev.weft.Weft;
 import dev.weft.WeftException;
+import dev.weft.Work;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -30,6 +31,8 @@ final class Puppet {
   private volatile Group group = Weft.init();
   private final Arena arena = group.newArena();
   private MemorySegment buffer = MemorySegment.NULL;
+  private Work begun;
+  private CompletableFuture<Void> future;
 
   public static void main(String[] args) throws IOException {
     ExecutorService caller = Executors.newSingleThreadExecutor();
@@ -86,6 +89,18 @@ final class Puppet {
         yield "sent";
       }
       case "recv" -> Integer.toString(group.recvBytes((int) argument).length);
+      case "begin" -> {
+        begun = group.barrierAsync();
+        yield "begun";
+      }
+      case "future" -> {
+        future = begun.toCompletableFuture();
+        yield "asked";
+      }
+      case "join" -> {
+        future.join();
+        yield "joined";
+      }
       case "work" -> work(argument, Long.parseLong(words[2]));
       case "hammer" -> hammer();
       case "marked" -> Boolean.toString(isMarked());

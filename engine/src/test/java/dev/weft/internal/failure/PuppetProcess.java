@@ -26,8 +26,10 @@ final class PuppetProcess implements AutoCloseable {
 
   /** Starts a rank with only the given variables, behind a wrapper command if there is one. */
   PuppetProcess(List<String> wrapper, Map<String, String> variables) {
-    List<String> command = new ArrayList<>(wrapper);
-    command.addAll(java(Puppet.class));
+    this(variables, Stream.concat(wrapper.stream(), java(Puppet.class).stream()).toList());
+  }
+
+  private PuppetProcess(Map<String, String> variables, List<String> command) {
     ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
     builder.environment().keySet().retainAll(List.of("PATH"));
     builder.environment().put("WEFT_TOKEN", "puppets");
@@ -40,23 +42,38 @@ final class PuppetProcess implements AutoCloseable {
     Thread.ofPlatform().daemon().start(this::listen);
   }
 
+  /** Starts another program that answers as a puppet does. */
+  static PuppetProcess start(List<String> command, Map<String, String> variables) {
+    return new PuppetProcess(variables, command);
+  }
+
   static List<String> java(Class<?> main) {
-    return List.of(
-        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-        "-XX:+UseSerialGC",
-        "-XX:TieredStopAtLevel=1",
-        "-XX:-UsePerfData",
-        "-Xmx256m",
-        "--enable-native-access=ALL-UNNAMED",
-        "-cp",
-        System.getProperty("java.class.path"),
-        main.getName());
+    return java(
+        main, List.of("-XX:+UseSerialGC", "-Xmx256m"), System.getProperty("java.class.path"));
+  }
+
+  static List<String> java(Class<?> main, List<String> options, String classPath) {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(options);
+    command.addAll(
+        List.of(
+            "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "--enable-native-access=ALL-UNNAMED"));
+    command.addAll(List.of("-cp", classPath, main.getName()));
+    return command;
   }
 
   private void listen() {
     try (var output = process.inputReader(StandardCharsets.UTF_8)) {
       for (String line = output.readLine(); line != null; line = output.readLine()) {
-        (line.startsWith(ANSWER) ? answers : otherOutput).add(line.replace(ANSWER, ""));
+        // A JVM without heap may have left a line unfinished.
+        int start = line.indexOf(ANSWER);
+        if (start != 0) {
+          otherOutput.add(start < 0 ? line : line.substring(0, start));
+        }
+        if (start >= 0) {
+          answers.add(line.substring(start + ANSWER.length()));
+        }
       }
     } catch (IOException e) {
       otherOutput.add(e.toString());
@@ -87,9 +104,32 @@ final class PuppetProcess implements AutoCloseable {
     }
   }
 
+  /** What it has printed besides answers since the last call. */
+  String output() {
+    List<String> lines = new ArrayList<>();
+    otherOutput.drainTo(lines);
+    return String.join("\n", lines);
+  }
+
+  /** Its output, which ends with its threads' stacks. */
+  String threadDump() {
+    if (process.isAlive()) {
+      signal("QUIT");
+      await(
+          "the stacks are printed",
+          () ->
+              !process.isAlive() || otherOutput.stream().anyMatch(l -> l.startsWith("JNI global")));
+    }
+    return output();
+  }
+
   void kill() {
     process.toHandle().destroyForcibly();
     awaitEnd();
+  }
+
+  long pid() {
+    return process.pid();
   }
 
   /** Sends SIGTERM, on which the JVM exits through its shutdown hooks. */

@@ -13,13 +13,13 @@ import java.util.Map;
  * processes in them.
  */
 final class TwoHosts implements AutoCloseable {
+  static final String NEEDS = "needs unshare, nsenter, ip, nft and the right to make namespaces";
+  static final boolean POSSIBLE = probe();
+
   private final List<Process> holders = new ArrayList<>();
 
   TwoHosts() throws IOException {
-    String probe = "ip link add name one type veth peer name two && nsenter -t $$ -n true";
-    assumeTrue(
-        Commands.run(List.of("unshare", "--net", "sh", "-c", probe), Map.of()).status() == 0,
-        "needs unshare, nsenter, ip and the right to make network namespaces");
+    assumeTrue(POSSIBLE, NEEDS);
     try {
       for (int host = 0; host < 2; host++) {
         Process holder =
@@ -31,13 +31,20 @@ final class TwoHosts implements AutoCloseable {
       }
       run(0, "ip link add name cable type veth peer name cable netns " + holders.get(1).pid());
       for (int host = 0; host < 2; host++) {
-        run(host, "ip address add " + address(host) + "/24 dev cable");
-        run(host, "ip link set lo up && ip link set dev cable up");
+        String plugIn = "ip address add " + address(host) + "/24 dev cable";
+        run(host, plugIn + " && ip link set lo up && ip link set dev cable up");
       }
     } catch (IOException | RuntimeException | Error e) {
       close();
       throw e;
     }
+  }
+
+  private static boolean probe() {
+    String script =
+        "ip link add name one type veth peer name two && nsenter -t $$ -n true && "
+            + Firewall.bothWays(0, Firewall.RESET).command();
+    return Commands.run(List.of("unshare", "--net", "sh", "-c", script), Map.of()).status() == 0;
   }
 
   /** From the range that is reserved for examples. */
@@ -51,6 +58,18 @@ final class TwoHosts implements AutoCloseable {
 
   List<String> enter(int host) {
     return List.of("nsenter", "-t", Long.toString(holders.get(host).pid()), "-n");
+  }
+
+  /** Threads that the caller starts afterwards are on that host too. */
+  void moveThreadTo(int host) {
+    Syscalls.enterNetworkOf(holders.get(host).pid());
+  }
+
+  /** A connection whose packets are lost ends in a second or two, not in a quarter of an hour. */
+  void makeTcpGiveUpEarly() {
+    for (int host = 0; host < 2; host++) {
+      run(host, "echo 2 >/proc/sys/net/ipv4/tcp_retries2");
+    }
   }
 
   void run(int host, String script) {

@@ -85,7 +85,7 @@ final class PausedPeerTest {
 
   private VerbsTransport start(StubPeers peers) {
     Interception pause =
-        method -> method.equals("poll") && paused.contains(peers.rank()) ? false : null;
+        method -> (method.equals("poll") && paused.contains(peers.rank())) ? false : null;
     Fabric fabric = pause.around(Fabric.class, network.fabricOf(peers.rank()));
     return TestTransports.verbs(peers, fabric, matrix);
   }

@@ -1,0 +1,75 @@
+package dev.weft.internal.failure;
+
+import static dev.weft.internal.failure.Puppets.ask;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+@Tag("system")
+class ExitInPartitionTest {
+  private static final String CHAIN =
+      "nft 'add table ip cut; add chain ip cut in { type filter hook input priority 0; };";
+
+  @TempDir Path traces;
+
+  /** The first that rank 1 hears of rank 0's host again is a reset, as if it had been killed. */
+  @Test
+  void aRankThatWentOnAloneAndExitedIsNotTakenForKilled() throws IOException, InterruptedException {
+    try (TwoHosts hosts = new TwoHosts()) {
+      // Newer kernels then retransmit every second, so the reset follows the exit closely.
+      hosts.run(1, "echo 1000 >/proc/sys/net/ipv4/tcp_rto_max_ms || true");
+      try (Puppets job = new Puppets(2, traces, ExitInPartitionTest::settings, hosts::enter)) {
+        assertThat(ask(job.all(), "sum")).containsOnly("ok 2");
+        hosts.run(0, CHAIN + " add rule ip cut in iifname cable drop'");
+        hosts.run(1, CHAIN + " add rule ip cut in iifname cable tcp flags & rst == 0 drop'");
+        assertThat(job.get(0).tell("shrink").answer()).isEqualTo("ok [0]");
+        job.get(0).tell("exit").awaitEnd();
+        Thread.sleep(600);
+        hosts.run(0, "nft flush ruleset");
+        assertThat(job.get(1).tell("shrink").answer()).contains("no majority");
+      }
+    }
+  }
+
+  /** Rank 0 is refused at once. Rank 1 gets a reset too, but no answer when it dials again. */
+  @Test
+  void aRankThatExitsWhileItIsRedialledIsNotTakenForKilled()
+      throws IOException, InterruptedException {
+    try (TwoHosts hosts = new TwoHosts();
+        Puppets job = new Puppets(2, traces, ExitInPartitionTest::settings, hosts::enter)) {
+      assertThat(ask(job.all(), "sum")).containsOnly("ok 2");
+      hosts.run(
+          1,
+          CHAIN + " add rule ip cut in iifname cable tcp flags & rst == 0 reject with tcp reset'");
+      assertThat(job.get(0).tell("shrink").answer()).isEqualTo("ok [0]");
+      job.get(1).tell("shrink");
+      Thread.sleep(300);
+      job.get(0).tell("exit").awaitEnd();
+      assertThat(job.get(1).answer()).contains("no majority");
+    }
+  }
+
+  @Test
+  void aRankThatWasStoppedAndThenKilledIsProvenDead() throws IOException, InterruptedException {
+    try (TwoHosts hosts = new TwoHosts();
+        Puppets job = new Puppets(2, traces, ExitInPartitionTest::settings, hosts::enter)) {
+      assertThat(ask(job.all(), "sum")).containsOnly("ok 2");
+      job.get(0).stop();
+      Thread.sleep(1000);
+      job.get(0).kill();
+      assertThat(job.get(1).tell("shrink").answer()).isEqualTo("ok [1]");
+    }
+  }
+
+  private static Map<String, String> settings(int rank) {
+    Map<String, String> settings = new HashMap<>(TwoHosts.settings(rank));
+    settings.put("WEFT_LIVENESS", "3s");
+    return settings;
+  }
+}
