@@ -222,6 +222,7 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
         }
       }
       case EXITING -> exits.promised(peer, Failure.decodeOptional(in, control.size()));
+      case WITNESSED -> exits.witnessed(in.getRanks(control.size()));
       case WAITING -> notifier.tellNews(record, peer);
       case DIAGNOSING -> beginDiagnosis(record);
       case AGREEMENT -> {

@@ -90,6 +90,12 @@ final class FailureNotifier {
     }
   }
 
+  /** Any decision of those ranks goes first, or their end would prove that there was none. */
+  void tellWitnessed(GroupRecord record, int peer, List<Integer> ended) {
+    tellNews(record, peer);
+    control.tell(peer, MessageType.WITNESSED.about(record.id).putRanks(ended).toBytes());
+  }
+
   void tellFarewell(GroupRecord record, int peer) {
     if (record.farewell != null && peer != control.rank()) {
       control.tell(

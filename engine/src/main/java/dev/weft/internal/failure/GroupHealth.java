@@ -257,10 +257,23 @@ public final class GroupHealth implements Waiter.Alarm {
               record, own(Kind.GIVEN_UP, manner.verb + " while a call was in progress"));
         }
         depart(manner);
+        if (closed && failure != null && record.survivors() == null) {
+          passOnProofs();
+        }
       } catch (RuntimeException | Error e) {
         coordinator.fail(record, coordinator.ownError(Kind.GIVEN_UP, e));
       }
       raised = true;
+    }
+  }
+
+  /** Members on other hosts may need this rank's word for a death, to shrink without it. */
+  private void passOnProofs() {
+    List<Integer> ended = coordinator.exits.proven();
+    for (int peer : control.knownPeers()) {
+      if (!ended.isEmpty() && detector.isMember(peer)) {
+        coordinator.notifier.tellWitnessed(record, peer, ended);
+      }
     }
   }
 

@@ -16,6 +16,8 @@ enum MessageType {
   AGREEMENT,
   /** The sender's JVM is exiting, and it will form no new group. It is about no group. */
   EXITING,
+  /** The sender is closing a failed group, and has proof that these ranks have ended. */
+  WITNESSED,
   /** The question of a {@link StatusQuery}, and the answer. Both begin with its number. */
   ASK_STATUS,
   STATUS;

@@ -3,8 +3,10 @@ package dev.weft.internal.failure;
 import dev.weft.internal.control.ControlPlane;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,12 +20,19 @@ final class ProvenExits {
   /** The ranks that have promised, each with the failure that drove it out, if any. */
   private final Map<Integer, @Nullable Failure> promises = new HashMap<>();
 
+  /** The ranks whose end a peer saw, and reported before it left. */
+  private final Set<Integer> witnessed = new HashSet<>();
+
   ProvenExits(ControlPlane control) {
     this.control = control;
   }
 
   void promised(int rank, @Nullable Failure cause) {
     promises.put(rank, cause);
+  }
+
+  void witnessed(List<Integer> ranks) {
+    witnessed.addAll(ranks);
   }
 
   boolean isExiting(int rank) {
@@ -43,6 +52,7 @@ final class ProvenExits {
   List<Integer> proven() {
     List<Integer> ranks = new ArrayList<>(control.gonePeers());
     promises.keySet().stream().filter(this::isProven).forEach(ranks::add);
+    ranks.addAll(witnessed);
     return ranks;
   }
 }

@@ -133,6 +133,16 @@ class NamespaceTest {
     }
   }
 
+  @Test
+  void aWitnessThatClosesLeavesItsProofBehind() throws IOException {
+    try (TwoHosts hosts = new TwoHosts();
+        Puppets job = withOwnProcessNamespace(hosts, 3, rank -> rank == 2)) {
+      killInCalls(job, 0);
+      assertThat(job.get(1).tell("close").answer()).startsWith("ok");
+      assertThat(job.get(2).tell("shrink").answer()).isEqualTo("ok [2]");
+    }
+  }
+
   /** The chosen ranks are on the second host, each in a process namespace of its own. */
   private Puppets withOwnProcessNamespace(TwoHosts hosts, int size, IntPredicate apart) {
     List<String> unshare = List.of("unshare", "--pid", "--fork", "--kill-child", "--mount-proc");
