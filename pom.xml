@@ -190,6 +190,12 @@
         <module>examples</module>
       </modules>
     </profile>
+    <profile>
+      <id>stress</id>
+      <modules>
+        <module>stress</module>
+      </modules>
+    </profile>
 
     <profile>
       <!-- Maven itself runs on an older JDK: compile and test with a newer one that is installed. -->
