@@ -8,8 +8,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /**
- * The memory of one direction of a link. Every access goes through this class, so that a test can
- * extend it and check the order of the accesses.
+ * The memory of one direction of a link. Every access to it, and every fence, is in this class.
  *
  * <pre>
  *    0  slots consumed   written by the reader, read when the ring looks full
@@ -24,7 +23,7 @@ import java.nio.ByteOrder;
  * from the writer's arena (a reference). Other messages are cut into pieces in the payload area,
  * with one slot for each piece.
  */
-class ShmRingBuffer {
+final class ShmRingBuffer {
   static final long CONSUMED = 0;
   static final long WRITER_STATE = 128;
   static final long READER_STATE = 256;
@@ -98,13 +97,13 @@ class ShmRingBuffer {
   }
 
   /** Where in the endless stream of payload a piece starts. A piece never wraps round. */
-  final long pieceStart(long previousEnd, long bytes) {
+  long pieceStart(long previousEnd, long bytes) {
     long start = Pages.roundUp(previousEnd, CACHE_LINE);
     boolean fits = (start & (areaBytes - 1)) + bytes <= areaBytes;
     return fits ? start : Pages.roundUp(start, areaBytes);
   }
 
-  final long payloadOffset(long position) {
+  long payloadOffset(long position) {
     return PAYLOAD + (position & (areaBytes - 1));
   }
 
