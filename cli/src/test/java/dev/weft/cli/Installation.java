@@ -38,14 +38,18 @@ record Installation(Path home) {
     return new Installation(home);
   }
 
-  /**
-   * Runs a script in a folder, with {@code weft} on the PATH, this installation in {@code
-   * $INSTALLED} and two dumps in {@code $DUMPS}. It goes through a file, since this JVM's own
-   * locale may be ASCII.
-   */
+  /** Runs a script in a {@link #shell}, from a file, since this JVM's own locale may be ASCII. */
   Cli bash(Path folder, String script) throws IOException {
     Path file = Files.write(Files.createTempFile(home, "test", ".sh"), script.getBytes(UTF_8));
-    ProcessBuilder builder = new ProcessBuilder("bash", file.toString()).directory(folder.toFile());
+    return Cli.finish(shell(folder).command("bash", file.toString()));
+  }
+
+  /**
+   * A Bash in a folder, with {@code weft} on the PATH, this installation in {@code $INSTALLED} and
+   * two dumps in {@code $DUMPS}.
+   */
+  ProcessBuilder shell(Path folder) {
+    ProcessBuilder builder = new ProcessBuilder("bash").directory(folder.toFile());
     var variables = builder.environment();
     variables.keySet().removeIf(name -> name.matches("LANG|LC_.*|WEFT_.*"));
     variables.put("PATH", home.resolve("bin") + File.pathSeparator + variables.get("PATH"));
@@ -55,7 +59,7 @@ record Installation(Path home) {
     variables.put("WEFT_TRACE_DIR", folder.resolve("traces").toString());
     // With no cache, the script makes no class archives.
     variables.put("XDG_CACHE_HOME", "/dev/null");
-    return Cli.finish(builder);
+    return builder;
   }
 
   private static void pack(Path classes, Path jar) {
