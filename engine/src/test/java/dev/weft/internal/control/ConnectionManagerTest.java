@@ -72,7 +72,7 @@ class ConnectionManagerTest {
     post(from, to, new byte[] {-1});
     await(
         "the connection is refused",
-        () -> from.existingSession(to) instanceof PeerSession it && it.state().isLost());
+        () -> from.existingSession(to) != null && from.existingSession(to).state().isLost());
     assertThat(Objects.requireNonNull(from.existingSession(to)).lastProblem())
         .contains("belongs to another job or an earlier attempt");
   }
