@@ -40,6 +40,7 @@ public final class GroupHealth implements Waiter.Alarm {
   private final FailureCoordinator coordinator;
   private final ControlPlane control;
   private final long[] ancestors;
+  private final Runnable flush;
   private volatile boolean raised;
   private volatile boolean closed;
   private volatile boolean abortedHere;
@@ -55,6 +56,7 @@ public final class GroupHealth implements Waiter.Alarm {
     this.record = record;
     this.group = group;
     control = coordinator.control;
+    flush = control::flush;
     if (parent == null) {
       ancestors = new long[0];
     } else {
@@ -171,12 +173,8 @@ public final class GroupHealth implements Waiter.Alarm {
 
   /** A starved control plane is slow, and the link that breaks next must not be the first news. */
   private void flushAfterShortage(Throwable symptom) {
-    try {
-      if (HeapReserve.isOutOfMemory(symptom)) {
-        control.flush();
-      }
-    } catch (RuntimeException | Error stillFull) {
-      // The peers name this rank without the reason.
+    if (HeapReserve.isOutOfMemory(symptom)) {
+      HeapReserve.insist(flush);
     }
   }
 

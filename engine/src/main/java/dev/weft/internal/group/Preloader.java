@@ -33,9 +33,23 @@ final class Preloader {
           "transport.Waiter$Reason",
           "transport.tcp.FrameHeader");
 
+  /** The JDK first needs these for a copy, and when a connection ends. Not every JDK has all. */
+  private static final List<String> JDK_CLASSES =
+      List.of(
+          "java.net.Socket",
+          "jdk.internal.foreign.SegmentBulkOperations",
+          "jdk.internal.util.Architecture");
+
   private Preloader() {}
 
   static void run() {
+    for (String name : JDK_CLASSES) {
+      try {
+        Class.forName(name);
+      } catch (ClassNotFoundException otherJdk) {
+        // Then it cannot be spoiled either.
+      }
+    }
     for (String name : CLASSES) {
       try {
         Class.forName("dev.weft.internal." + name);

@@ -69,7 +69,6 @@ public final class EventLoop {
 
   public EventLoop(String name) throws IOException {
     HeapReserve.restore();
-    HeapReserve.restore();
     thread = new Thread(this::run, name);
     thread.setDaemon(true);
     selector = Selector.open();

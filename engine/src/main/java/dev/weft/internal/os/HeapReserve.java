@@ -40,16 +40,17 @@ public final class HeapReserve {
 
   private HeapReserve() {}
 
-  /** Sets one more piece aside, unless all are, or the heap has no room to spare. */
+  /** Sets the missing pieces aside, as far as the heap has room to spare. */
   public static synchronized void restore() {
     Runtime jvm = Runtime.getRuntime();
-    if (pieces < PIECES.length
+    while (pieces < PIECES.length
         && jvm.maxMemory() - jvm.totalMemory() + jvm.freeMemory() > 6L * BYTES) {
       try {
         PIECES[pieces] = new byte[BYTES];
         pieces++;
       } catch (OutOfMemoryError fragmented) {
         // A later call tries again.
+        return;
       }
     }
   }
@@ -97,6 +98,9 @@ public final class HeapReserve {
     for (int depth = 0; cause != null && depth < MOST_CAUSES; depth++) {
       if (cause instanceof OutOfMemoryError) {
         return true;
+      } else if (cause instanceof NoClassDefFoundError) {
+        // The class is spoiled for good, so no room will help.
+        return false;
       }
       cause = cause.getCause();
     }
