@@ -19,6 +19,7 @@
 
   <modules>
     <module>bindings</module>
+    <module>test-support</module>
     <module>engine</module>
     <module>cli</module>
     <module>jmh</module>

@@ -2,6 +2,7 @@ package dev.weft.bindings;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.testsupport.ChildProcess;
 import java.io.IOException;
 import java.lang.foreign.GroupLayout;
 import java.lang.foreign.MemoryLayout;
@@ -113,7 +114,7 @@ class LayoutTest {
     Path source = Files.writeString(dir.resolve("layout.c"), program.append("}\n"));
     Path executable = NativeTools.compile(source, dir.resolve("layout"), flags);
     List<String> values =
-        NativeTools.run(List.of(executable.toString()), Map.of()).succeeded().lines().toList();
+        ChildProcess.run(new ProcessBuilder(executable.toString())).succeeded().lines().toList();
     Map<String, Long> actual = new LinkedHashMap<>();
     for (String expression : expected.keySet()) {
       actual.put(expression, Long.parseLong(values.get(actual.size())));

@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.fail;
 import static org.junit.jupiter.api.Assumptions.abort;
 
+import dev.weft.testsupport.ChildJvm;
+import dev.weft.testsupport.ChildProcess;
+import dev.weft.testsupport.ChildProcess.Outcome;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -13,24 +16,12 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 
 /**
  * Compiles C test doubles against the vendors' headers, and runs JVMs that load them. Whatever is
  * missing skips the test, or fails it if {@code WEFT_REQUIRE_NATIVE_TESTS=1}.
  */
 public final class NativeTools {
-  private static final long HANG_SECONDS = 280;
-
-  /** How a child process ended; its output holds stdout and stderr. */
-  public record Result(int status, String output) {
-    /** Returns the output, after asserting that the process succeeded. */
-    public String succeeded() {
-      assertThat(status).as("exit status of a process that printed:%n%s", output).isZero();
-      return output;
-    }
-  }
-
   private NativeTools() {}
 
   /** Skips or fails the running test unless a prerequisite is present. */
@@ -59,7 +50,7 @@ public final class NativeTools {
    * the real one and give its directory to {@link #runJava}.
    */
   public static Path compileLibrary(Class<?> owner, String resource, Path library, String... flags)
-      throws IOException, InterruptedException {
+      throws IOException {
     Path source = library.resolveSibling(Path.of(resource).getFileName().toString());
     try (InputStream in = owner.getResourceAsStream(resource)) {
       assertThat(in).as("resource %s of %s", resource, owner).isNotNull();
@@ -71,13 +62,12 @@ public final class NativeTools {
   }
 
   /** Compiles one C file with gcc, warnings being errors. */
-  public static Path compile(Path source, Path output, List<String> flags)
-      throws IOException, InterruptedException {
+  public static Path compile(Path source, Path output, List<String> flags) {
     require(onPath("gcc"), "gcc is not on the PATH");
     List<String> command = new ArrayList<>(List.of("gcc", "-Wall", "-Werror", "-O1", "-pthread"));
     command.addAll(List.of(source.toString(), "-o", output.toString()));
     command.addAll(flags);
-    run(command, Map.of()).succeeded();
+    ChildProcess.run(new ProcessBuilder(command)).succeeded();
     return output;
   }
 
@@ -85,42 +75,12 @@ public final class NativeTools {
    * Runs a class in a new JVM that looks for libraries in {@code libraries} first. Bindings stay
    * bound for a JVM's life, so a double must never be loaded into the JVM that runs the tests.
    */
-  public static Result runJava(
-      Path libraries, Map<String, String> environment, Class<?> main, String... arguments)
-      throws IOException, InterruptedException {
-    List<String> command = new ArrayList<>();
-    command.addAll(List.of("env", "LD_LIBRARY_PATH=" + libraries));
-    command.addAll(javaCommand(main, arguments));
-    return run(command, environment);
-  }
-
-  /** The command line that runs a class on this JVM's class path. */
-  public static List<String> javaCommand(Class<?> main, String... arguments) {
-    List<String> command = new ArrayList<>();
-    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
-    command.add("--enable-native-access=ALL-UNNAMED");
-    command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
-    command.addAll(List.of(arguments));
-    return command;
-  }
-
-  /** Runs a command to its end, with variables added to the environment. */
-  public static Result run(List<String> command, Map<String, String> environment)
-      throws IOException, InterruptedException {
-    Path log = Files.createTempFile("weft-native", ".log");
-    ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
-    builder.environment().putAll(environment);
-    Process process = builder.redirectOutput(log.toFile()).start();
-    try {
-      if (!process.waitFor(HANG_SECONDS, TimeUnit.SECONDS)) {
-        fail("a child process hung after printing:\n" + Files.readString(log));
-      }
-      return new Result(process.exitValue(), Files.readString(log));
-    } finally {
-      process.destroyForcibly();
-      Files.delete(log);
-    }
+  public static Outcome runJava(
+      Path libraries, Map<String, String> environment, Class<?> main, String... arguments) {
+    return ChildJvm.of(main, arguments)
+        .variables(Map.of("LD_LIBRARY_PATH", libraries.toString()))
+        .variables(environment)
+        .run();
   }
 
   private static Path fetched(String part) {

@@ -14,6 +14,7 @@ import dev.weft.internal.kernel.Samples;
 import dev.weft.internal.kernel.Samples.Pair;
 import dev.weft.internal.kernel.TestKernels;
 import dev.weft.testing.EmulatedFabric;
+import dev.weft.testsupport.ChildJvm;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -63,7 +64,7 @@ class FloatModeTest {
 
   @Test
   void soDoesTheFirstCallOfAJvm() throws IOException, InterruptedException {
-    assertThat(ChildJvm.run(List.of(), FirstCall.class)).contains("[2, 2]");
+    assertThat(ChildJvm.of(FirstCall.class).run().succeeded()).contains("[2, 2]");
   }
 
   @Test

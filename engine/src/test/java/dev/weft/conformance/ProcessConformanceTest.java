@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weft.conformance.Conformance.Effort;
 import dev.weft.internal.control.ReservedPort;
+import dev.weft.testsupport.ChildJvm;
+import dev.weft.testsupport.ChildProcess;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +27,7 @@ class ProcessConformanceTest {
   })
   void conforms(String transport, int size, Effort effort)
       throws IOException, InterruptedException {
-    List<ChildJvm> ranks = new ArrayList<>();
+    List<ChildProcess> ranks = new ArrayList<>();
     try (ReservedPort port = new ReservedPort()) {
       for (int rank = 0; rank < size; rank++) {
         Map<String, String> variables =
@@ -42,13 +44,14 @@ class ProcessConformanceTest {
                 "4m",
                 "WEFT_LIVENESS",
                 "4m");
-        ranks.add(new ChildJvm(List.of(), variables, Conformance.class, effort.name()));
+        ranks.add(ChildJvm.of(Conformance.class, effort.name()).variables(variables).start());
       }
       for (int rank = 0; rank < size; rank++) {
-        assertThat(ranks.get(rank).output()).contains("rank " + rank + " of " + size + " conforms");
+        assertThat(ranks.get(rank).await().succeeded())
+            .contains("rank " + rank + " of " + size + " conforms");
       }
     } finally {
-      for (ChildJvm rank : ranks) {
+      for (ChildProcess rank : ranks) {
         rank.close();
       }
     }

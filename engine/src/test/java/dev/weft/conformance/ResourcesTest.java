@@ -12,7 +12,7 @@ import dev.weft.ReduceOp;
 import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.internal.kernel.TestKernels;
-import java.io.IOException;
+import dev.weft.testsupport.ChildJvm;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
@@ -33,42 +33,47 @@ class ResourcesTest {
   @Tag("system")
   @ParameterizedTest
   @EnumSource(names = {"SHM", "TCP"})
-  void aThousandSplitsLeakNothing(Wiring wiring) throws IOException, InterruptedException {
-    assertThat(ChildJvm.run(List.of("-Xmx48m"), Splits.class, wiring.name())).contains("after:");
+  void aThousandSplitsLeakNothing(Wiring wiring) {
+    assertThat(ChildJvm.of(Splits.class, wiring.name()).flags("-Xmx48m").run().succeeded())
+        .contains("after:");
   }
 
   /** The first compiler removes no allocation, so the result does not depend on what it inlines. */
   @Tag("system")
   @ParameterizedTest
   @CsvSource({"SHM, 2", "HOSTS, 3"})
-  void blockingCallsMakeNoGarbage(Wiring wiring, String size)
-      throws IOException, InterruptedException {
-    assertThat(ChildJvm.run(List.of(), Garbage.class, wiring.name(), size)).contains("no garbage");
+  void blockingCallsMakeNoGarbage(Wiring wiring, String size) {
+    assertThat(ChildJvm.of(Garbage.class, wiring.name(), size).run().succeeded())
+        .contains("no garbage");
   }
 
   @Tag("slow")
   @ParameterizedTest
   @CsvSource({"SHM, 2", "SHM, 4", "TCP, 2", "TCP, 4"})
-  void norDoTheyWithVectorKernels(Wiring wiring, String size)
-      throws IOException, InterruptedException {
-    List<String> flags = List.of("-XX:TieredStopAtLevel=4", "--add-modules=jdk.incubator.vector");
-    assertThat(ChildJvm.run(flags, Garbage.class, wiring.name(), size)).contains("no garbage");
+  void norDoTheyWithVectorKernels(Wiring wiring, String size) {
+    ChildJvm jvm =
+        ChildJvm.of(Garbage.class, wiring.name(), size)
+            .withOptimizingCompiler()
+            .flags("--add-modules=jdk.incubator.vector");
+    assertThat(jvm.run().succeeded()).contains("no garbage");
   }
 
   @Tag("system")
   @ParameterizedTest
   @EnumSource(names = {"SHM", "TCP"})
-  void memoryIsBoundedAtEightRanks(Wiring wiring) throws IOException, InterruptedException {
-    List<String> flags =
-        List.of("-XX:NativeMemoryTracking=summary", "-Xmx32m", "-XX:MaxDirectMemorySize=1g");
-    assertThat(ChildJvm.run(flags, Footprint.class, wiring.name())).contains("KiB per rank");
+  void memoryIsBoundedAtEightRanks(Wiring wiring) {
+    ChildJvm jvm =
+        ChildJvm.of(Footprint.class, wiring.name())
+            .flags("-XX:NativeMemoryTracking=summary", "-Xmx32m", "-XX:MaxDirectMemorySize=1g");
+    assertThat(jvm.run().succeeded()).contains("KiB per rank");
   }
 
   @Tag("system")
   @ParameterizedTest
   @ValueSource(strings = {"blocking", "async"})
-  void aFirstCallOnAFullHeapFailsTheGroup(String form) throws IOException, InterruptedException {
-    assertThat(ChildJvm.run(List.of("-Xmx24m"), FullHeap.class, form)).contains("ran out of heap");
+  void aFirstCallOnAFullHeapFailsTheGroup(String form) {
+    assertThat(ChildJvm.of(FullHeap.class, form).flags("-Xmx24m").run().succeeded())
+        .contains("ran out of heap");
   }
 
   static final class FullHeap {

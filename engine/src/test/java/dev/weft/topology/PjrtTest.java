@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.weft.bindings.NativeTools;
 import dev.weft.mesh.DeviceMesh;
 import dev.weft.mesh.MeshShape;
+import dev.weft.testsupport.ChildJvm;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -109,9 +110,7 @@ class PjrtTest {
     assumeTrue(plugin != null, "WEFT_TEST_PJRT_PLUGIN does not name xla_cuda_plugin.so");
     Topology topology =
         DiscoveryProgram.topologyIn(
-            NativeTools.run(
-                    NativeTools.javaCommand(DiscoveryProgram.class, "cuda " + plugin), Map.of())
-                .succeeded());
+            ChildJvm.of(DiscoveryProgram.class, "cuda " + plugin).run().succeeded());
 
     assertThat(topology.devices()).hasSize(8);
     assertThat(topology.devices().getLast())

@@ -8,6 +8,7 @@ import dev.weft.Weft;
 import dev.weft.cli.Cli;
 import dev.weft.mesh.DeviceMesh;
 import dev.weft.mesh.MeshShape;
+import dev.weft.testsupport.ChildJvm;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,9 +40,7 @@ class MeshProcessesTest {
   @Test
   void eightProcessesReduceAlongEachAxis(@TempDir Path traces) {
     List<String> arguments = new ArrayList<>(List.of("run", "-np", "8", "--"));
-    List<String> java = Cli.command();
-    arguments.addAll(java.subList(0, java.size() - 1));
-    arguments.add(Rank.class.getName());
+    arguments.addAll(ChildJvm.of(Rank.class).command());
 
     Cli job =
         Cli.fork(Map.of("WEFT_TRACE_DIR", traces.toString()), arguments.toArray(String[]::new));

@@ -3,6 +3,7 @@ package dev.weft.internal.failure;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.weft.testsupport.ChildJvm;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -48,7 +49,7 @@ class ChaosTest {
       command.addAll(
           List.of("unshare", "--net", "sh", "-c", "ip link set lo up && exec \"$@\"", "-"));
     }
-    command.addAll(PuppetProcess.java(Chaos.class));
+    command.addAll(ChildJvm.of(Chaos.class).flags("-Xmx256m").command());
     String possible = TwoHosts.POSSIBLE ? kinds : "(?!DROP|REJECT|RESET|HEALED)(" + kinds + ")";
     command.addAll(List.of("" + faults, "" + seed, "" + jobsAtOnce, possible, "" + folder));
     Process chaos = new ProcessBuilder(command).redirectErrorStream(true).start();

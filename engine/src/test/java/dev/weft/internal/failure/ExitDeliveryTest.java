@@ -7,6 +7,7 @@ import dev.weft.Group;
 import dev.weft.PeerLostException;
 import dev.weft.Weft;
 import dev.weft.internal.control.ReservedPort;
+import dev.weft.testsupport.ChildJvm;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -71,7 +72,7 @@ final class ExitDeliveryTest {
   }
 
   private List<String> run(String behaviour) {
-    List<String> command = new ArrayList<>(PuppetProcess.java(Program.class));
+    List<String> command = new ArrayList<>(ChildJvm.of(Program.class).flags("-Xmx256m").command());
     command.add(behaviour);
     try (ReservedPort port = new ReservedPort()) {
       return inParallel(2, rank -> () -> Commands.run(command, settings(rank, port)).output());

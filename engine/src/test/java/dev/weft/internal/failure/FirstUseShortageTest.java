@@ -8,6 +8,8 @@ import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.internal.control.ReservedPort;
 import dev.weft.testing.LocalRanks;
+import dev.weft.testsupport.ChildJvm;
+import dev.weft.testsupport.ChildProcess.Outcome;
 import java.io.FileInputStream;
 import java.io.FileNotFoundException;
 import java.io.IOException;
@@ -70,8 +72,8 @@ class FirstUseShortageTest {
       variables.put("WEFT_COORDINATOR", port.coordinator());
       variables.put("WEFT_JOIN_TIMEOUT", "1s");
       List<String> command = new ArrayList<>(List.of("prlimit", "--nofile=256"));
-      command.addAll(PuppetProcess.java(program));
-      Commands.Result result = Commands.run(command, variables);
+      command.addAll(ChildJvm.of(program).flags("-Xmx256m").command());
+      Outcome result = Commands.run(command, variables);
       assertThat(result.status()).as(result.output()).isZero();
       return result.output().lines().filter(line -> line.startsWith("[0] ")).toList();
     }

@@ -6,6 +6,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.weft.Group;
 import dev.weft.Weft;
 import dev.weft.internal.control.ReservedPort;
+import dev.weft.testsupport.ChildJvm;
+import dev.weft.testsupport.ChildProcess.Outcome;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.nio.file.Files;
@@ -75,9 +77,9 @@ class LauncherTest {
 
   private void launch(String... launcher) {
     List<String> command = new ArrayList<>(List.of(launcher));
-    command.addAll(PuppetProcess.java(Rank.class));
+    command.addAll(ChildJvm.of(Rank.class).flags("-Xmx256m").command());
     command.add(results.toString());
-    Commands.Result result = Commands.run(command, Map.of());
+    Outcome result = Commands.run(command, Map.of());
     assertThat(result.status()).as(result.output()).isZero();
     assertThat(results.toFile().list()).containsExactlyInAnyOrder("0 of 3", "1 of 3", "2 of 3");
   }

@@ -3,6 +3,7 @@ package dev.weft.internal.failure;
 import static dev.weft.internal.control.TestJobs.PATIENCE_SECONDS;
 import static dev.weft.internal.control.TestJobs.await;
 
+import dev.weft.testsupport.ChildJvm;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
@@ -26,7 +27,7 @@ final class PuppetProcess implements AutoCloseable {
 
   /** Starts a rank with only the given variables, behind a wrapper command if there is one. */
   PuppetProcess(List<String> wrapper, Map<String, String> variables) {
-    this(variables, Stream.concat(wrapper.stream(), java(Puppet.class).stream()).toList());
+    this(variables, command(wrapper));
   }
 
   private PuppetProcess(Map<String, String> variables, List<String> command) {
@@ -47,20 +48,9 @@ final class PuppetProcess implements AutoCloseable {
     return new PuppetProcess(variables, command);
   }
 
-  static List<String> java(Class<?> main) {
-    return java(
-        main, List.of("-XX:+UseSerialGC", "-Xmx256m"), System.getProperty("java.class.path"));
-  }
-
-  static List<String> java(Class<?> main, List<String> options, String classPath) {
-    List<String> command = new ArrayList<>();
-    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(options);
-    command.addAll(
-        List.of(
-            "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "--enable-native-access=ALL-UNNAMED"));
-    command.addAll(List.of("-cp", classPath, main.getName()));
-    return command;
+  private static List<String> command(List<String> wrapper) {
+    List<String> java = ChildJvm.of(Puppet.class).flags("-Xmx256m").command();
+    return Stream.concat(wrapper.stream(), java.stream()).toList();
   }
 
   private void listen() {

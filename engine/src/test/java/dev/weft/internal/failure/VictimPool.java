@@ -1,5 +1,6 @@
 package dev.weft.internal.failure;
 
+import dev.weft.testsupport.ChildJvm;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -48,14 +49,16 @@ final class VictimPool implements AutoCloseable {
     } else if (used != null) {
       used.jvm.close();
     }
-    List<String> options =
-        List.of(
-            "-XX:+Use" + collector + "GC",
-            "-Xmx24m",
-            "-Xss" + Hog.STACK_BYTES,
-            "-Xlog:os+thread=off",
-            "-XX:ErrorFile=" + folder.resolve("crash-%p.log"));
-    List<String> command = PuppetProcess.java(ExhaustedRank.class, options, classPath);
+    List<String> command =
+        ChildJvm.of(ExhaustedRank.class)
+            .collector(collector)
+            .classPath(classPath)
+            .flags(
+                "-Xmx24m",
+                "-Xss" + Hog.STACK_BYTES,
+                "-Xlog:os+thread=off",
+                "-XX:ErrorFile=" + folder.resolve("crash-%p.log"))
+            .command();
     // Each further arena of malloc would take address space, of which a victim may have little.
     PuppetProcess jvm = PuppetProcess.start(command, Map.of("MALLOC_ARENA_MAX", "1"));
     return new Victim(jvm, collector, new ArrayList<>());

@@ -1,16 +1,13 @@
 package dev.weft.internal.kernel;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.internal.kernel.Samples.Pair;
-import java.io.IOException;
-import java.nio.file.Path;
+import dev.weft.testsupport.ChildJvm;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -19,7 +16,7 @@ class OtherJvmsTest {
   private static final String FLAG = "--add-modules=jdk.incubator.vector";
 
   @Test
-  void withoutTheModuleOneWarningGivesTheFlag() throws IOException, InterruptedException {
+  void withoutTheModuleOneWarningGivesTheFlag() {
     List<String> lines = run();
     assertThat(lines).contains("agreed at 0 bits");
     assertThat(lines)
@@ -30,21 +27,19 @@ class OtherJvmsTest {
   }
 
   @Test
-  void narrowerVectorsGiveTheSameBits() throws IOException, InterruptedException {
+  void narrowerVectorsGiveTheSameBits() {
     assumeTrue(Kernels.vectorBits() >= 128, "this JVM has no vectors");
     assertThat(run(FLAG, "-XX:MaxVectorSize=16")).contains("agreed at 128 bits");
   }
 
-  private static List<String> run(String... flags) throws IOException, InterruptedException {
-    List<String> command = new ArrayList<>();
-    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(List.of(flags));
-    command.addAll(List.of("-XX:+UseSerialGC", "--enable-native-access=ALL-UNNAMED"));
-    command.addAll(List.of("-cp", System.getProperty("java.class.path"), Child.class.getName()));
-    Process child = new ProcessBuilder(command).redirectErrorStream(true).start();
-    String output = new String(child.getInputStream().readAllBytes(), UTF_8);
-    assertThat(child.waitFor()).as(output).isZero();
-    return output.lines().toList();
+  private static List<String> run(String... flags) {
+    return ChildJvm.of(Child.class)
+        .withOptimizingCompiler()
+        .flags(flags)
+        .run()
+        .succeeded()
+        .lines()
+        .toList();
   }
 
   static final class Child {

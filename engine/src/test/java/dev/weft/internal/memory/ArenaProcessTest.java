@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.weft.bindings.NativeTools;
 import dev.weft.internal.os.Pages;
-import java.io.IOException;
+import dev.weft.testsupport.ChildJvm;
+import dev.weft.testsupport.ChildProcess;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
@@ -17,7 +17,6 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -36,7 +35,8 @@ class ArenaProcessTest {
   void aKilledOwnerLeavesNothingButWhatPeersHaveMapped(String kernel) throws Exception {
     assumeTrue(kernel.equals("with-memfd") || Files.isWritable(Path.of("/dev/shm")));
     Process owner =
-        new ProcessBuilder(NativeTools.javaCommand(ArenaOwner.class, "hold", kernel))
+        ChildJvm.of(ArenaOwner.class, "hold", kernel)
+            .builder()
             .redirectError(ProcessBuilder.Redirect.INHERIT)
             .start();
     try {
@@ -97,7 +97,7 @@ class ArenaProcessTest {
 
   @Test
   void aLimitOnFileSizeIsAnErrorWithTheBytesNeeded() throws Exception {
-    List<String> java = NativeTools.javaCommand(ArenaOwner.class, "exhaust", "with-memfd");
+    List<String> java = ChildJvm.of(ArenaOwner.class, "exhaust", "with-memfd").command();
     assertThat(run("sh -c 'ulimit -f 32768 && exec \"$@\"' sh", java).succeeded())
         .contains(ArenaOwner.LARGE + " bytes", "ulimit -f", "intact true");
   }
@@ -105,15 +105,16 @@ class ArenaProcessTest {
   private static String inSmallTmpfs(String kernel) throws Exception {
     assumeTrue(run(SMALL_TMPFS, List.of("true")).status() == 0, "needs mount namespaces");
     String output =
-        run(SMALL_TMPFS, NativeTools.javaCommand(ArenaOwner.class, "exhaust", kernel)).succeeded();
+        run(SMALL_TMPFS, ChildJvm.of(ArenaOwner.class, "exhaust", kernel).command()).succeeded();
     assumeFalse(output.contains("no seccomp"), "the kernel has no seccomp");
     return output;
   }
 
-  private static NativeTools.Result run(String wrapper, List<String> command)
-      throws IOException, InterruptedException {
+  private static ChildProcess.Outcome run(String wrapper, List<String> command) {
     List<String> line = new ArrayList<>(List.of("sh", "-c", "exec " + wrapper + " \"$@\"", "sh"));
     line.addAll(command);
-    return NativeTools.run(line, Map.of("LC_ALL", "C"));
+    ProcessBuilder builder = new ProcessBuilder(line).redirectErrorStream(true);
+    builder.environment().put("LC_ALL", "C");
+    return ChildProcess.run(builder);
   }
 }
