@@ -53,7 +53,7 @@ final class ExhaustedRank extends RankProgram {
         System.out.println(PuppetProcess.ANSWER + answer);
       }
     } catch (IOException | InterruptedException | RuntimeException | Error e) {
-      e.printStackTrace();
+      e.printStackTrace(System.out);
     }
     Runtime.getRuntime().halt(0);
   }
