@@ -4,6 +4,7 @@ module dev.weft {
   requires com.fasterxml.jackson.core;
   requires dev.weft.bindings;
   requires jdk.jfr;
+  requires jdk.net;
   requires static jdk.incubator.vector;
   requires static transitive org.jspecify;
 

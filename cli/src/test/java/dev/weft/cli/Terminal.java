@@ -38,9 +38,10 @@ final class Terminal implements AutoCloseable {
   /** Checks all that the next command prints, and returns its exit status. */
   int expectToEnd(Pattern expected) throws InterruptedException {
     StringBuilder output = new StringBuilder();
-    String line;
-    while (!(line = nextLine(output)).startsWith(ENDED)) {
+    String line = nextLine(output);
+    while (!line.startsWith(ENDED)) {
       output.append(line).append('\n');
+      line = nextLine(output);
     }
     assertThat(output).matches(expected);
     return Integer.parseInt(line.substring(ENDED.length()));

@@ -10,7 +10,10 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.function.IntFunction;
 
-/** Runs send, recv and sendRecv, one call at a time. Every slice carries the whole length. */
+/**
+ * Runs send, recv and sendRecv, one call at a time. Every slice's signature holds the length of the
+ * whole message.
+ */
 public final class PointToPointExecutor implements SliceExecutor {
   private final int rank;
   private final Exchange exchange;

@@ -25,8 +25,10 @@ final class ScratchBuffer implements AutoCloseable {
   @Override
   public void close() {
     if (arena != null) {
-      arena.close();
+      // First, since a close that runs out of heap cannot be repeated.
+      Arena open = arena;
       arena = null;
+      open.close();
     }
   }
 }

@@ -61,6 +61,10 @@ final class ConnectionManager {
 
   private final long tick;
   private final Map<Member, PeerSession> sessions = new ConcurrentHashMap<>();
+
+  /** The same, for a loop that allocates nothing. */
+  private final List<PeerSession> sessionList = new ArrayList<>();
+
   private final Map<Member, LocalProcessProbe> probes = new ConcurrentHashMap<>();
   private final List<Runnable> undelivered = new ArrayList<>();
   private final Semaphore wakeUps = new Semaphore(0);
@@ -87,7 +91,7 @@ final class ConnectionManager {
     silenceNanos = limit + pingNanos;
     quietNanos = Math.max(limit / 2, limit - pingNanos - (2 * tick));
 
-    dataConnector = new DataConnector(loop, token, membership, mailbox);
+    dataConnector = new DataConnector(loop, token, membership, mailbox, liveness);
   }
 
   /**
@@ -116,7 +120,7 @@ final class ConnectionManager {
   }
 
   private void open() {
-    loop.watchMemory(this::ranOutOfMemory, silenceNanos / 2);
+    loop.watchMemory(this::reportOutOfHeap, this::ranOutOfMemory, silenceNanos / 2);
     acceptor.open(this::receive, this::cannotAccept);
     tick();
   }
@@ -152,7 +156,19 @@ final class ConnectionManager {
   }
 
   PeerSession session(Member peer) {
-    return sessions.computeIfAbsent(peer, unused -> new PeerSession(this, peer));
+    return sessions.computeIfAbsent(peer, this::newSession);
+  }
+
+  private PeerSession newSession(Member peer) {
+    PeerSession session = new PeerSession(this, peer);
+    sessionList.add(session);
+    return session;
+  }
+
+  private void reportOutOfHeap() {
+    for (int i = 0; i < sessionList.size(); i++) {
+      sessionList.get(i).reportOutOfHeap();
+    }
   }
 
   /** For any thread. */

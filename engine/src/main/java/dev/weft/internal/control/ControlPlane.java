@@ -195,6 +195,12 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     return "rank " + rank + " on " + hostName(rank);
   }
 
+  /** Whether a peer's last news was that its heap is full. */
+  public boolean isOutOfHeap(int peer) {
+    PeerSession session = session(peer);
+    return session != null && session.isOutOfHeap();
+  }
+
   @Override
   public void publish(String service, byte[] description) {
     descriptions.publish(service, description);
@@ -407,7 +413,8 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   private void send(int peer, byte[] frame) {
     ConnectionManager manager = connectionsTo(peer);
     if (frame.length > FramedSocket.MEMBER_LIMIT) {
-      throw new IllegalArgumentException(frame.length + " bytes are too many for the side channel");
+      throw new IllegalArgumentException(
+          frame.length + " bytes are too many for the control plane");
     }
     Member member = member(peer);
     execute(() -> manager.session(member).send(frame));

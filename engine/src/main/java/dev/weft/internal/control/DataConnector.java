@@ -14,6 +14,7 @@ import dev.weft.internal.rendezvous.Membership;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,11 +32,14 @@ final class DataConnector {
   private final JobToken token;
   private final Membership membership;
   private final Mailbox mailbox;
+  private final Duration liveness;
   private final Map<Slot, CompletableFuture<ByteStream>> wanted = new HashMap<>();
   private final Map<Slot, Acceptor.Incoming> early = new HashMap<>();
   private final Map<Slot, Connector> connectors = new HashMap<>();
 
-  DataConnector(EventLoop loop, JobToken token, Membership membership, Mailbox mailbox) {
+  DataConnector(
+      EventLoop loop, JobToken token, Membership membership, Mailbox mailbox, Duration liveness) {
+    this.liveness = liveness;
     this.loop = loop;
     this.token = token;
     this.membership = membership;
@@ -133,7 +137,10 @@ final class DataConnector {
 
   private void deliver(Slot slot, FramedSocket connection) {
     CompletableFuture<ByteStream> future = wanted.get(slot);
-    if (future == null || !future.complete(connection.detach())) {
+    ByteStream stream = connection.detach();
+    // A sender whose kernel gave up on the connection tells nobody, and may never use it again.
+    stream.probeWhenIdle(liveness);
+    if (future == null || !future.complete(stream)) {
       connection.close();
     }
     connectors.remove(slot);

@@ -8,6 +8,7 @@ import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.rendezvous.Member;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -26,12 +27,17 @@ import org.jspecify.annotations.Nullable;
 final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
   private static final int PING = 0;
   private static final int PONG = 1;
-  private static final int GOODBYE = 2;
+  private static final int OUT_OF_HEAP = 2;
+  private static final int GOODBYE = 3;
 
   /** Frames from this type up are messages, which the {@link ConnectionManager} reads. */
-  static final int FIRST_MESSAGE = 3;
+  static final int FIRST_MESSAGE = 4;
 
   private static final long NEVER = -1;
+
+  /** A peer that is heard this long after its heap was full has got over that. */
+  private static final long RECOVERY_NANOS = TimeUnit.SECONDS.toNanos(2);
+
   private static final long RECONNECT_NANOS = TimeUnit.SECONDS.toNanos(2);
 
   /** A peer that was heard this recently is not probed before it is written to. */
@@ -39,6 +45,8 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
 
   private final ConnectionManager manager;
   private final Member peer;
+  private final ByteBuffer outOfHeapFrame =
+      FramedSocket.prepare(new MessageEncoder().putByte(OUT_OF_HEAP).putLong(0).toBytes());
   private final List<FramedSocket> connections = new ArrayList<>();
   private final ResendQueue outgoing = new ResendQueue();
   private final DeathEvidence evidence;
@@ -54,6 +62,7 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
   private PeerState reported = PeerState.PRESENT;
   private volatile boolean wasConnected;
   private volatile boolean connected;
+  private volatile long outOfHeapAt = NEVER;
   private volatile boolean quiet;
   private volatile PeerState state = PeerState.PRESENT;
   private volatile String lastProblem = "";
@@ -124,6 +133,18 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     // The first frame tells the other side that this one knows of the connection.
     sendCount(connection, PONG);
     outgoing.writeTo(connection);
+  }
+
+  /** Whether the peer's last news was that its heap is full. */
+  boolean isOutOfHeap() {
+    return outOfHeapAt != NEVER;
+  }
+
+  /** Allocates nothing, so the peer can name the reason even if this rank never speaks again. */
+  void reportOutOfHeap() {
+    if (!connections.isEmpty()) {
+      connections.get(connections.size() - 1).sendPrepared(outOfHeapFrame);
+    }
   }
 
   /** Says goodbye, to which the peer answers by closing the connection. */
@@ -203,7 +224,12 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     become(PeerState.PRESENT);
     int type = frame.getByte();
     long number = frame.getLong();
-    if (type == PING || type == PONG) {
+    if (outOfHeapAt != NEVER && lastHeard - outOfHeapAt > RECOVERY_NANOS) {
+      outOfHeapAt = NEVER;
+    }
+    if (type == OUT_OF_HEAP) {
+      outOfHeapAt = lastHeard;
+    } else if (type == PING || type == PONG) {
       outgoing.acknowledge(number);
       if (type == PING) {
         sendCount(connection, PONG);

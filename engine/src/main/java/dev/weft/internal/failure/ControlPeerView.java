@@ -2,7 +2,7 @@ package dev.weft.internal.failure;
 
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.control.PeerState;
-import dev.weft.internal.membership.PeerView;
+import dev.weft.internal.shrink.PeerView;
 import java.util.List;
 
 /** Shows the agreement on survivors what the control plane knows of the peers. */

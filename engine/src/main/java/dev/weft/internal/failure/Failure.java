@@ -48,6 +48,10 @@ record Failure(Kind kind, String message, List<Integer> culprits) {
     return kind == Kind.SILENT || kind == Kind.LATE;
   }
 
+  Failure adding(String sentence) {
+    return new Failure(kind, message + ". " + sentence, culprits);
+  }
+
   /** This failure as the reason behind another. */
   Failure behind(String consequence) {
     Kind passedOn = kind == Kind.ABORT ? Kind.GIVEN_UP : kind;

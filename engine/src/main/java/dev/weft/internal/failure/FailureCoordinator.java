@@ -3,12 +3,13 @@ package dev.weft.internal.failure;
 import dev.weft.WeftException;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.control.PeerState;
-import dev.weft.internal.membership.AgreementMessage;
-import dev.weft.internal.membership.PeerView;
-import dev.weft.internal.membership.SurvivorAgreement;
 import dev.weft.internal.net.MessageDecoder;
+import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.recorder.Recorder;
+import dev.weft.internal.shrink.AgreementMessage;
+import dev.weft.internal.shrink.PeerView;
+import dev.weft.internal.shrink.SurvivorAgreement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -50,10 +51,12 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
   private final List<GroupHealth> openGroups = new ArrayList<>();
 
   private final GroupRecords records = new GroupRecords();
+  private final Runnable flush;
   private final ExitHook exitHook = new ExitHook(this);
 
   public FailureCoordinator(ControlPlane control, Recorder recorder) {
     this.control = control;
+    flush = control::flush;
     dumps = new FailureDumpWriter(recorder, control.rank());
     notifier = new FailureNotifier(control, records);
     exits = new ProvenExits(control);
@@ -122,6 +125,41 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
       }
     }
     return record.agreement;
+  }
+
+  /** Adopts a verdict that this rank has reached, with the reason if a culprit's heap is full. */
+  synchronized void conclude(GroupRecord record, Failure failure) {
+    Failure verdict = failure;
+    try {
+      for (int culprit : failure.culprits()) {
+        if (control.isOutOfHeap(culprit)
+            && !verdict.message().contains(ShortageException.NO_HEAP)) {
+          verdict =
+              failure.adding(
+                  "Before that, " + control.name(culprit) + " " + ShortageException.NO_HEAP);
+        }
+      }
+    } catch (OutOfMemoryError full) {
+      // The verdict stands without it.
+    }
+    fail(record, verdict);
+  }
+
+  /** Gets all news on its way, with the heap's reserve if need be. */
+  void flushNews() {
+    int tries = 0;
+    while (!publishBacklog() && HeapReserve.prepareRetry(tries)) {
+      tries++;
+    }
+    HeapReserve.insist(flush);
+  }
+
+  private synchronized boolean publishBacklog() {
+    try {
+      return notifier.publishBacklog();
+    } catch (OutOfMemoryError full) {
+      return false;
+    }
   }
 
   /** Adopts the first verdict on a group, and spreads it through the job. It needs no memory. */
@@ -335,8 +373,8 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
 
   @Override
   public void close() {
-    synchronized (this) {
-      notifier.publishBacklog();
+    if (!publishBacklog()) {
+      flushNews();
     }
     if (control.size() > 1) {
       exitHook.remove();

@@ -211,6 +211,6 @@ final class FailureDetector {
   }
 
   private void fail(Failure failure) {
-    coordinator.fail(health.record, failure);
+    coordinator.conclude(health.record, failure);
   }
 }

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Writes the flight recorder on a thread of its own, so that a rank stuck in user code leaves a
- * dump too, and a file system that hangs holds up neither a caller nor the side channel.
+ * dump too, and a file system that hangs holds up neither a caller nor the control plane.
  */
 final class FailureDumpWriter {
   private static final long WAIT_NANOS = TimeUnit.SECONDS.toNanos(20);

@@ -1,9 +1,9 @@
 package dev.weft.internal.failure;
 
 import dev.weft.internal.control.ControlPlane;
-import dev.weft.internal.membership.AgreementMessage;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.os.HeapReserve;
+import dev.weft.internal.shrink.AgreementMessage;
 import java.util.List;
 
 /** Tells peers what a group's record holds. It runs under the coordinator's lock. */

@@ -18,7 +18,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Whether one group has failed, and why. The methods that raise the alarm do so even if the heap is
+ * Whether one group has failed, and why. The methods that fail the group do so even if the heap is
  * full, and those that return an error then return one that was made in advance.
  */
 public final class GroupHealth implements Waiter.Alarm {
@@ -40,7 +40,7 @@ public final class GroupHealth implements Waiter.Alarm {
   private final FailureCoordinator coordinator;
   private final ControlPlane control;
   private final long[] ancestors;
-  private final Runnable flush;
+
   private volatile boolean raised;
   private volatile boolean closed;
   private volatile boolean abortedHere;
@@ -56,7 +56,7 @@ public final class GroupHealth implements Waiter.Alarm {
     this.record = record;
     this.group = group;
     control = coordinator.control;
-    flush = control::flush;
+
     if (parent == null) {
       ancestors = new long[0];
     } else {
@@ -144,7 +144,7 @@ public final class GroupHealth implements Waiter.Alarm {
         found = coordinator.ownError(Kind.GIVEN_UP, e);
       }
       if (found != null) {
-        coordinator.fail(record, found);
+        coordinator.conclude(record, found);
         flushAfterShortage(symptom);
       }
     }
@@ -166,6 +166,7 @@ public final class GroupHealth implements Waiter.Alarm {
     Failure own = coordinator.ownError(kind, error);
     if (!closed) {
       coordinator.fail(record, own);
+      flushAfterShortage(error);
     }
     Failure first = failure;
     return report(error, first == null ? own : first, "");
@@ -174,7 +175,7 @@ public final class GroupHealth implements Waiter.Alarm {
   /** A starved control plane is slow, and the link that breaks next must not be the first news. */
   private void flushAfterShortage(Throwable symptom) {
     if (HeapReserve.isOutOfMemory(symptom)) {
-      HeapReserve.insist(flush);
+      coordinator.flushNews();
     }
   }
 
@@ -305,6 +306,7 @@ public final class GroupHealth implements Waiter.Alarm {
     }
     Failure own = coordinator.ownError(Kind.GIVEN_UP, error);
     coordinator.giveUpShrink(record, own);
+    flushAfterShortage(error);
     return report(error, own, "");
   }
 

@@ -1,6 +1,6 @@
 package dev.weft.internal.failure;
 
-import dev.weft.internal.membership.SurvivorAgreement;
+import dev.weft.internal.shrink.SurvivorAgreement;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -2,10 +2,10 @@ package dev.weft.internal.failure;
 
 import dev.weft.GroupAbortedException;
 import dev.weft.internal.control.ControlPlane;
-import dev.weft.internal.membership.AgreementMessage;
-import dev.weft.internal.membership.ShrinkProtocol;
-import dev.weft.internal.membership.SurvivorAgreement;
 import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.shrink.AgreementMessage;
+import dev.weft.internal.shrink.ShrinkProtocol;
+import dev.weft.internal.shrink.SurvivorAgreement;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 

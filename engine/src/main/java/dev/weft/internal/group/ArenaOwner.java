@@ -6,7 +6,7 @@ import dev.weft.internal.jit.Warmup;
 import dev.weft.internal.memory.SharedArena;
 import java.util.List;
 
-/** A rank's part in the arenas that its groups open. */
+/** Names the rank in its arenas' errors, and lets a large allocation wait for the warm-up. */
 final class ArenaOwner implements SharedArena.Owner {
   private final ControlPlane control;
   private final Warmup warmup;

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A group's calls on numbers and arrays, in terms of its blocking calls on segments. They allocate
- * before they get that far, so each has the same guard as those of {@link CallAssembler}.
+ * first, so each fails the group on a full heap as those of {@link CallAssembler}.
  */
 final class ArrayCalls {
   private static final long LONGEST_ARRAY = Integer.MAX_VALUE - 8;

@@ -12,8 +12,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The back ends of one call queue. It chooses among them by a call's own buffers, and answers for
- * the links that they share.
+ * The back ends of one call queue. It chooses among them by a call's own buffers, and reports the
+ * state of the links that they share.
  */
 final class BackendSelector {
   private final SliceExecutor executor;

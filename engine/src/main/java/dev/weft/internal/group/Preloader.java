@@ -28,7 +28,7 @@ final class Preloader {
           "call.HeapArrays",
           "failure.Departure$Manner",
           "failure.MessageType",
-          "membership.AgreementMessage$Intent",
+          "shrink.AgreementMessage$Intent",
           "transport.Delivery$Status",
           "transport.Waiter$Reason",
           "transport.tcp.FrameHeader");

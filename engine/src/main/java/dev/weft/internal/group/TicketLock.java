@@ -3,7 +3,10 @@ package dev.weft.internal.group;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
-/** Lets callers through one at a time, in the order of their tickets, for one atomic add each. */
+/**
+ * Lets callers through one at a time, in the order of their tickets, at the cost of one atomic
+ * addition each.
+ */
 final class TicketLock {
   private final AtomicLong issued = new AtomicLong();
   private final AtomicLong served = new AtomicLong();

@@ -16,8 +16,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A view keeps its owner's pages alive, so it is dropped when the last link lets go, or after
  * the owner has closed the region: as soon as another region is mapped, or else within about a
- * second. An owner closes a region that is being read only in a call that fails anyway. That second
- * lets the reader learn of that failure; after it the reader gets an exception from the segment.
+ * second. An owner closes a region that is being read only in a call that fails anyway. The delay
+ * lets the reader hear of the failure first; after it the reader gets an exception from the
+ * segment.
  */
 public final class PeerMemory {
   private static final long SWEEP_NANOS = TimeUnit.MILLISECONDS.toNanos(400);

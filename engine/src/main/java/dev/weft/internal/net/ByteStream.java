@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectableChannel;
+import java.time.Duration;
 
 /**
  * One TCP connection, as an ordered stream of bytes in each direction. All control and data traffic
@@ -52,4 +53,7 @@ public interface ByteStream extends Closeable {
 
   /** What a selector waits on. Bytes must never be read from it or written to it directly. */
   SelectableChannel selectable();
+
+  /** Has a read fail if the other side has lost the connection, after about this long idle. */
+  default void probeWhenIdle(Duration idle) {}
 }

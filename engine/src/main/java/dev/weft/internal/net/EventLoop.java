@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  * interrupt of a caller can never close one. Only {@link #execute}, {@link #isRunning} and {@link
  * #stop} are for other threads.
  *
- * <p>A full heap is a pause: the loop waits for room, and runs the task that was cut short again.
- * So every task must be safe to repeat after any of its allocations.
+ * <p>When the heap is full, the loop waits for room, and runs the task that was cut short again. So
+ * every task must be safe to repeat after any of its allocations.
  */
 public final class EventLoop {
   /** The longest that other threads wait for this one. */
@@ -67,6 +67,11 @@ public final class EventLoop {
   private @Nullable MemoryListener memoryListener;
   private long lastingNanos;
 
+  /** Runs once in each shortage, before there is room again, so it must not allocate. */
+  private @Nullable Runnable whenFull;
+
+  private boolean fullReported;
+
   public EventLoop(String name) throws IOException {
     HeapReserve.restore();
     thread = new Thread(this::run, name);
@@ -94,7 +99,8 @@ public final class EventLoop {
   /**
    * A shortage is lasting after {@code nanos}, and the heap's reserve is then used to report it.
    */
-  public void watchMemory(MemoryListener listener, long nanos) {
+  public void watchMemory(Runnable whenFull, MemoryListener listener, long nanos) {
+    this.whenFull = whenFull;
     memoryListener = listener;
     lastingNanos = nanos;
   }
@@ -173,12 +179,13 @@ public final class EventLoop {
             report(e);
           } else if (shortage == null) {
             shortSince = System.nanoTime();
+            fullReported = false;
             shortage = e;
           }
         }
       }
     } catch (IOException e) {
-      log(Level.ERROR, "the side channel stopped: " + e);
+      log(Level.ERROR, "the control plane stopped: " + e);
     } finally {
       HeapReserve.insist(closeAll);
     }
@@ -198,6 +205,10 @@ public final class EventLoop {
   /** Returns whether there was enough memory to finish what was cut short. */
   private boolean recover(Throwable cause, long nanos) {
     boolean lasting = nanos > lastingNanos;
+    if (!fullReported && whenFull != null) {
+      fullReported = true;
+      whenFull.run();
+    }
     HeapReserve.backOff(nanos);
     if (!HeapReserve.hasRoom(TASK_BYTES)) {
       if (lasting || stopping || urgent) {
@@ -261,7 +272,8 @@ public final class EventLoop {
   /** The thread must outlive any error, or peers would take this rank for dead. */
   private static void report(Throwable error) {
     try {
-      System.getLogger("dev.weft.bootstrap").log(Level.ERROR, "a side-channel task failed", error);
+      System.getLogger("dev.weft.bootstrap")
+          .log(Level.ERROR, "a task of the control plane failed", error);
     } catch (RuntimeException | Error cannotLog) {
       // Logging takes memory and descriptors too.
     }

@@ -40,6 +40,9 @@ public final class FramedSocket {
   /** Not an ArrayDeque, which loses its content if it cannot grow. */
   private final Queue<ByteBuffer> unsent = new ConcurrentLinkedQueue<>();
 
+  /** A frame that was made in advance, and goes ahead of the queue until it is written. */
+  private @Nullable ByteBuffer prepared;
+
   private Handler handler;
   private int limit = HANDSHAKE_LIMIT;
   private @Nullable ByteBuffer body;
@@ -79,13 +82,25 @@ public final class FramedSocket {
     if (!key.isValid() || failure != null) {
       return;
     }
-    unsent.add(
-        ByteBuffer.allocate(Integer.BYTES + frame.length).putInt(frame.length).put(frame).flip());
+    unsent.add(prepare(frame));
     write();
   }
 
+  /** A frame as it travels. */
+  public static ByteBuffer prepare(byte[] frame) {
+    return ByteBuffer.allocate(Integer.BYTES + frame.length).putInt(frame.length).put(frame).flip();
+  }
+
+  /** Sends a frame from {@link #prepare} without allocating, unless others are waiting to go. */
+  public void sendPrepared(ByteBuffer frame) {
+    if (isFlushed() && failure == null) {
+      prepared = frame.rewind();
+      write();
+    }
+  }
+
   public boolean isFlushed() {
-    return unsent.isEmpty() && !heldBack;
+    return prepared == null && unsent.isEmpty() && !heldBack;
   }
 
   /** Takes the stream out of the event loop. It then belongs to the caller. */
@@ -96,8 +111,7 @@ public final class FramedSocket {
 
   /** Closes the socket without telling the handler. */
   public void close() {
-    unsent.clear();
-    heldBack = false;
+    dropUnsent();
     EventLoop.closeQuietly(stream);
   }
 
@@ -131,7 +145,13 @@ public final class FramedSocket {
       return;
     }
     try {
-      for (ByteBuffer next = unsent.peek(); next != null; next = unsent.peek()) {
+      if (prepared != null) {
+        stream.write(prepared);
+        prepared = prepared.hasRemaining() ? prepared : null;
+      }
+      for (ByteBuffer next = unsent.peek();
+          next != null && prepared == null;
+          next = unsent.peek()) {
         // The JDK copies all that it is offered to a native buffer first.
         stream.write(next.limit(Math.min(next.capacity(), next.position() + CHUNK)));
         if (next.hasRemaining()) {
@@ -144,10 +164,15 @@ public final class FramedSocket {
     } catch (IOException e) {
       // Reading ends the connection, once the other side's last frames have been read.
       failure = e;
-      unsent.clear();
-      heldBack = false;
+      dropUnsent();
     }
     key.interestOps(SelectionKey.OP_READ | (isFlushed() ? 0 : SelectionKey.OP_WRITE));
+  }
+
+  private void dropUnsent() {
+    prepared = null;
+    unsent.clear();
+    heldBack = false;
   }
 
   private boolean readFrame() throws IOException {

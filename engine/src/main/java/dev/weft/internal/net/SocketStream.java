@@ -6,6 +6,8 @@ import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectableChannel;
 import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import jdk.net.ExtendedSocketOptions;
 
 /** A plain socket as a stream. A read or write is one system call, and nothing is held back. */
 public final class SocketStream implements ByteStream {
@@ -40,6 +42,18 @@ public final class SocketStream implements ByteStream {
   @Override
   public int available() throws IOException {
     return channel.socket().getInputStream().available();
+  }
+
+  @Override
+  public void probeWhenIdle(Duration idle) {
+    int seconds = Math.clamp(idle.toSeconds(), 1, Short.MAX_VALUE);
+    try {
+      channel.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
+      channel.setOption(ExtendedSocketOptions.TCP_KEEPIDLE, seconds);
+      channel.setOption(ExtendedSocketOptions.TCP_KEEPINTERVAL, seconds);
+    } catch (IOException | UnsupportedOperationException e) {
+      // A broken connection fails its first read, and WEFT_TIMEOUT bounds any other wait.
+    }
   }
 
   @Override

@@ -71,7 +71,7 @@ abstract class Rendezvous {
   final RendezvousResult join() {
     loop.execute(
         () -> {
-          loop.watchMemory((cause, lasting) -> failForShortage(cause), 0);
+          loop.watchMemory(() -> {}, (cause, lasting) -> failForShortage(cause), 0);
           loop.after(setup.limit().toNanos(), () -> step(this::timedOut));
           step(this::begin);
         });

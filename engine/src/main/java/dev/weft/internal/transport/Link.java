@@ -5,8 +5,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An ordered, flow-controlled stream of messages in each direction between two ranks. A message is
- * a header of two words, the stamp and the extent, which the link does not interpret, and any
- * number of bytes.
+ * a header of two words, the stamp and the extent, which together are the call's signature, which
+ * the link does not interpret, and any number of bytes.
  *
  * <p>No method blocks, and none allocates once the link is connected. A link moves only while its
  * methods are called. Segments may be of any origin. One thread at a time sends ({@link #send},

@@ -1,9 +1,9 @@
-package dev.weft.internal.membership;
+package dev.weft.internal.shrink;
 
-import static dev.weft.internal.membership.AgreementSimulation.MILLISECOND;
+import static dev.weft.internal.shrink.AgreementSimulation.MILLISECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weft.internal.membership.AgreementSimulation.Member;
+import dev.weft.internal.shrink.AgreementSimulation.Member;
 import java.util.List;
 import java.util.Objects;
 import java.util.Random;

@@ -1,9 +1,9 @@
-package dev.weft.internal.membership;
+package dev.weft.internal.shrink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weft.internal.membership.AgreementMessage.Request;
-import dev.weft.internal.membership.AgreementMessage.Vote;
+import dev.weft.internal.shrink.AgreementMessage.Request;
+import dev.weft.internal.shrink.AgreementMessage.Vote;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 

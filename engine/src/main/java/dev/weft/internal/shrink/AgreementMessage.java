@@ -1,4 +1,4 @@
-package dev.weft.internal.membership;
+package dev.weft.internal.shrink;
 
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;

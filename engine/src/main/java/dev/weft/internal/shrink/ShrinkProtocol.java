@@ -1,11 +1,11 @@
-package dev.weft.internal.membership;
+package dev.weft.internal.shrink;
 
 import dev.weft.PeerLostException;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
 import dev.weft.internal.control.PeerState;
-import dev.weft.internal.membership.AgreementMessage.Intent;
-import dev.weft.internal.membership.AgreementMessage.Reply;
+import dev.weft.internal.shrink.AgreementMessage.Intent;
+import dev.weft.internal.shrink.AgreementMessage.Reply;
 import dev.weft.internal.text.MessageFormats;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -1,12 +1,12 @@
-package dev.weft.internal.membership;
+package dev.weft.internal.shrink;
 
-import dev.weft.internal.membership.AgreementMessage.Decided;
-import dev.weft.internal.membership.AgreementMessage.Intent;
-import dev.weft.internal.membership.AgreementMessage.Reply;
-import dev.weft.internal.membership.AgreementMessage.Request;
-import dev.weft.internal.membership.AgreementMessage.RollCall;
-import dev.weft.internal.membership.AgreementMessage.Shrinking;
-import dev.weft.internal.membership.AgreementMessage.Vote;
+import dev.weft.internal.shrink.AgreementMessage.Decided;
+import dev.weft.internal.shrink.AgreementMessage.Intent;
+import dev.weft.internal.shrink.AgreementMessage.Reply;
+import dev.weft.internal.shrink.AgreementMessage.Request;
+import dev.weft.internal.shrink.AgreementMessage.RollCall;
+import dev.weft.internal.shrink.AgreementMessage.Shrinking;
+import dev.weft.internal.shrink.AgreementMessage.Vote;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;

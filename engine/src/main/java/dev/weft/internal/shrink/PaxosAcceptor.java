@@ -1,7 +1,7 @@
-package dev.weft.internal.membership;
+package dev.weft.internal.shrink;
 
-import dev.weft.internal.membership.AgreementMessage.Request;
-import dev.weft.internal.membership.AgreementMessage.Vote;
+import dev.weft.internal.shrink.AgreementMessage.Request;
+import dev.weft.internal.shrink.AgreementMessage.Vote;
 import java.util.List;
 
 /** One member's promises and votes in single-decree Paxos. They are never forgotten. */

@@ -1,7 +1,7 @@
-package dev.weft.internal.membership;
+package dev.weft.internal.shrink;
 
-import dev.weft.internal.membership.AgreementMessage.Request;
-import dev.weft.internal.membership.AgreementMessage.Vote;
+import dev.weft.internal.shrink.AgreementMessage.Request;
+import dev.weft.internal.shrink.AgreementMessage.Vote;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;

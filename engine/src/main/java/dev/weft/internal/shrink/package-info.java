@@ -3,4 +3,4 @@
  * socket or clock, so a test can run it step by step. It may use {@code control} for the states of
  * peers, {@code net} for encoding, and {@code text}.
  */
-package dev.weft.internal.membership;
+package dev.weft.internal.shrink;

@@ -1,4 +1,4 @@
-package dev.weft.internal.membership;
+package dev.weft.internal.shrink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
