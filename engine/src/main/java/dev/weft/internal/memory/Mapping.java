@@ -29,8 +29,14 @@ public final class Mapping {
   private final long bytes;
 
   Mapping(MemoryFile file, long bytes) {
-    this.header = Pages.at(Pages.map(file, 0, memoryOffset(bytes) + bytes), Pages.BYTES);
     this.bytes = bytes;
+    long address = Pages.map(file, 0, memoryOffset(bytes) + bytes);
+    try {
+      header = Pages.at(address, Pages.BYTES);
+    } catch (OutOfMemoryError e) {
+      Pages.unmap(address, memoryOffset(bytes) + bytes);
+      throw e;
+    }
   }
 
   /**
@@ -56,11 +62,11 @@ public final class Mapping {
       Mapping mapping = new Mapping(file, bytes);
       try {
         mapping.replayRemaps(file, SharedFileHandle.remapCount(handle));
-      } catch (IOException | SystemCallException e) {
+        Pages.populate(mapping.address(), bytes);
+      } catch (IOException | RuntimeException | Error e) {
         mapping.unmap();
         throw e;
       }
-      Pages.populate(mapping.address(), bytes);
       return mapping;
     } catch (SystemCallException e) {
       throw new IOException(e.getMessage(), e);

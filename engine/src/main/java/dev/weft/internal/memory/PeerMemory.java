@@ -109,11 +109,16 @@ public final class PeerMemory {
       return known;
     }
     dropClosed(0);
-    View view = new View(handle, Mapping.of(owner, handle));
     View[] grown = Arrays.copyOf(views, views.length + 1);
-    grown[grown.length - 1] = view;
+    Mapping mapping = Mapping.of(owner, handle);
+    try {
+      grown[views.length] = new View(handle, mapping);
+    } catch (OutOfMemoryError e) {
+      mapping.unmap();
+      throw e;
+    }
     views = grown;
-    return view.segment;
+    return grown[grown.length - 1].segment;
   }
 
   private synchronized void dropClosed(int graceSweeps) {

@@ -257,7 +257,9 @@ final class ShmLink implements Link {
                 || inbound.loadAcquire(ShmRingBuffer.WRITER_STATE) != ShmRingBuffer.NEW);
     if (out != null) {
       out.end(sever);
-      Objects.requireNonNull(outbound).unmap();
+    }
+    if (outbound != null) {
+      outbound.unmap();
     }
     in.end(sever);
     inboundFile.close();
