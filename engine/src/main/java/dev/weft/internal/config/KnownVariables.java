@@ -22,6 +22,7 @@ public final class KnownVariables {
           "WEFT_INTERFACE",
           "WEFT_JOIN_TIMEOUT",
           "WEFT_LIVENESS",
+          "WEFT_PORTS",
           "WEFT_RANK",
           "WEFT_REPRODUCIBLE",
           "WEFT_TCP_STRIPES",

@@ -8,17 +8,18 @@ import dev.weft.internal.net.Connector;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
 import dev.weft.internal.net.JobToken;
+import dev.weft.internal.net.Route;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.rendezvous.Member;
 import dev.weft.internal.rendezvous.Membership;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.Predicate;
 
 /**
@@ -31,6 +32,7 @@ final class DataConnector {
   private final EventLoop loop;
   private final JobToken token;
   private final Membership membership;
+  private final Function<Member, Route> routes;
   private final Mailbox mailbox;
   private final Duration liveness;
   private final Map<Slot, CompletableFuture<ByteStream>> wanted = new HashMap<>();
@@ -38,7 +40,13 @@ final class DataConnector {
   private final Map<Slot, Connector> connectors = new HashMap<>();
 
   DataConnector(
-      EventLoop loop, JobToken token, Membership membership, Mailbox mailbox, Duration liveness) {
+      EventLoop loop,
+      JobToken token,
+      Membership membership,
+      Function<Member, Route> routes,
+      Mailbox mailbox,
+      Duration liveness) {
+    this.routes = routes;
     this.liveness = liveness;
     this.loop = loop;
     this.token = token;
@@ -59,8 +67,8 @@ final class DataConnector {
       deliver(slot, incoming.admit());
     } else if (slot.peer().rank() < membership.self().rank()) {
       ConnectRequest request = membership.requestTo(slot.peer(), slot.topic());
-      InetSocketAddress address = slot.peer().address().socket();
-      connectors.put(slot, new Connector(loop, token, address, request, new Outgoing(slot)));
+      Route route = routes.apply(slot.peer());
+      connectors.put(slot, new Connector(loop, token, route, request, new Outgoing(slot)));
     }
   }
 

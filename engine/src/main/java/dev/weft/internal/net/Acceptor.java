@@ -1,11 +1,14 @@
 package dev.weft.internal.net;
 
+import dev.weft.internal.config.PortRange;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
+import java.net.BindException;
 import java.net.Inet4Address;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.StandardProtocolFamily;
@@ -34,6 +37,9 @@ public final class Acceptor {
   private static final int MOST_WARNINGS = 8;
   private static final int BACKLOG = 4096;
 
+  /** Ranks that bind one port at the same moment can both be refused it. */
+  private static final int PASSES_OVER_RANGE = 3;
+
   private final EventLoop loop;
   private final JobToken token;
   private final ServerSocketChannel server;
@@ -43,6 +49,8 @@ public final class Acceptor {
   private @Nullable Consumer<ShortageException> onShortage;
   private volatile @Nullable String lastRefusal;
   private int refusals;
+  private Greeting greeting = Greeting.NOBODY;
+  private boolean yields;
 
   /** Listens at once, but leaves connections in the backlog until {@link #open}. */
   public Acceptor(EventLoop loop, JobToken token, InetSocketAddress address) throws IOException {
@@ -68,6 +76,29 @@ public final class Acceptor {
     }
   }
 
+  /**
+   * Listens at the first free port of a range, counting from the given step. Without a range, the
+   * system picks the port.
+   */
+  public static Acceptor inRange(
+      EventLoop loop, JobToken token, InetAddress address, @Nullable PortRange range, long from)
+      throws IOException {
+    if (range == null) {
+      return new Acceptor(loop, token, new InetSocketAddress(address, 0));
+    }
+    for (int step = 0; ; step++) {
+      try {
+        return new Acceptor(loop, token, new InetSocketAddress(address, range.port(from + step)));
+      } catch (BindException e) {
+        if (step + 1 == PASSES_OVER_RANGE * range.size()) {
+          throw new BindException(
+              ("it can listen on no port of " + range + " (" + MessageFormats.reason(e) + "); ")
+                  + "give the range a free port for every rank that runs on this host");
+        }
+      }
+    }
+  }
+
   /** Whether nothing on this host listens at the address. No packet is sent. False in doubt. */
   public static boolean isFree(InetSocketAddress address) {
     try (SocketChannel socket = SocketChannel.open()) {
@@ -90,6 +121,29 @@ public final class Acceptor {
     onAuthenticated = handler;
     onShortage = shortageListener;
     listen();
+  }
+
+  /** Leaves new connections in the backlog until the next {@link #open}. */
+  public void pause() {
+    key.interestOps(0);
+  }
+
+  public Greeting greeting() {
+    return greeting;
+  }
+
+  public void greetWith(Greeting next) {
+    greeting = next;
+  }
+
+  /** From now on, this acceptor closes when a process of this host sends {@link #askForPort}. */
+  public void yieldOnRequest() {
+    yields = true;
+  }
+
+  /** The frame that answers a greeting with a request for the port. It needs no token. */
+  public static byte[] askForPort() {
+    return new byte[1];
   }
 
   /** The latest connection that was turned away, and why. */
@@ -161,7 +215,7 @@ public final class Acceptor {
     private Incoming(ByteStream stream) throws IOException {
       connection = new FramedSocket(loop, stream, this);
       deadline = loop.after(HANDSHAKE_NANOS, () -> drop("it did not finish the handshake"));
-      connection.send(handshake.greet());
+      connection.send(handshake.greet(greeting));
     }
 
     public ConnectRequest request() {
@@ -200,16 +254,30 @@ public final class Acceptor {
       connection.close();
     }
 
+    private boolean comesFromThisHost() {
+      InetAddress remote = connection.remote().getAddress();
+      return remote.isLoopbackAddress() || remote.equals(connection.local().getAddress());
+    }
+
     @Override
     public void received(FramedSocket from, MessageDecoder frame) {
       if (request != null) {
         drop("it spoke out of turn");
         return;
       }
+      if (yields && frame.remaining() == askForPort().length && comesFromThisHost()) {
+        Acceptor.this.close();
+        return;
+      }
       try {
         request = handshake.verify(frame);
       } catch (AuthHandshake.RefusedException e) {
-        refuse(MessageFormats.reason(e));
+        if (yields) {
+          // A rank of the next job on this port, which has another token, asks until it is free.
+          decline(MessageFormats.reason(e));
+        } else {
+          refuse(MessageFormats.reason(e));
+        }
         return;
       }
       deadline.cancel();

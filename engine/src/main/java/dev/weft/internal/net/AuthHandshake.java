@@ -8,7 +8,7 @@ import java.security.MessageDigest;
  * job's token.
  *
  * <pre>
- * acceptor:  magic, version, nonce
+ * acceptor:  magic, version, nonce, greeting
  * connector: magic, version, nonce, request, proof
  * acceptor:  accepted, proof  |  refused, reason
  * </pre>
@@ -45,18 +45,30 @@ public final class AuthHandshake {
   private byte[] acceptorNonce = NOTHING;
   private byte[] connectorNonce = NOTHING;
   private byte[] request = NOTHING;
+  private Greeting greeted = Greeting.NOBODY;
 
   public AuthHandshake(JobToken token) {
     this.token = token;
   }
 
-  byte[] greet() {
+  byte[] greet(Greeting greeting) {
     acceptorNonce = token.nonce(NONCE_BYTES);
-    return opening(acceptorNonce).toBytes();
+    return opening(acceptorNonce).putLong(greeting.meeting()).putLong(greeting.member()).toBytes();
+  }
+
+  static Greeting readGreeting(MessageDecoder frame) throws RefusedException {
+    readOpening(frame);
+    return new Greeting(frame.getLong(), frame.getLong());
+  }
+
+  /** What the acceptor said about itself, once the connector has answered. */
+  Greeting greeting() {
+    return greeted;
   }
 
   public byte[] answer(MessageDecoder greeting, ConnectRequest mine) throws RefusedException {
     acceptorNonce = readOpening(greeting);
+    greeted = new Greeting(greeting.getLong(), greeting.getLong());
     connectorNonce = token.nonce(NONCE_BYTES);
     request = mine.encode();
     return opening(connectorNonce).putBytes(request).putBytes(proof(CONNECTOR)).toBytes();

@@ -54,6 +54,6 @@ public interface ByteStream extends Closeable {
   /** What a selector waits on. Bytes must never be read from it or written to it directly. */
   SelectableChannel selectable();
 
-  /** Has a read fail if the other side has lost the connection, after about this long idle. */
-  default void probeWhenIdle(Duration idle) {}
+  /** Fits the probes of an idle connection to the time for which a peer may be silent. */
+  default void probeWhenIdle(Duration liveness) {}
 }

@@ -2,6 +2,7 @@ package dev.weft.internal.rendezvous;
 
 import dev.weft.SideChannel;
 import dev.weft.WeftException;
+import dev.weft.internal.config.PortRange;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.AuthHandshake;
 import dev.weft.internal.net.EventLoop;
@@ -11,7 +12,6 @@ import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -43,10 +43,12 @@ final class AllGatherRendezvous {
       JobToken token,
       @Nullable String given,
       @Nullable LauncherEnvironment launch,
-      @Nullable InetAddress chosen) {
-    InetAddress address = chosen == null ? LocalAddresses.guess() : chosen;
+      List<InetAddress> chosen,
+      @Nullable PortRange ports) {
+    List<InetAddress> addresses = chosen.isEmpty() ? OwnAddresses.guess() : chosen;
     int claimed = launch == null ? -1 : launch.rank();
-    Acceptor acceptor = listen(loop, token, address, Math.max(claimed, 0));
+    Acceptor acceptor =
+        listen(loop, token, LocalAddresses.bindable(addresses), ports, Math.max(claimed, 0));
     long ownId = Member.newId();
     MessageEncoder message =
         new MessageEncoder()
@@ -58,7 +60,7 @@ final class AllGatherRendezvous {
     agreement.offer(message, ownId);
     byte[] mine =
         Arrays.copyOf(
-            PeerAddress.mine(address, acceptor.port()).encode(message).toBytes(), MESSAGE_BYTES);
+            PeerAddress.mine(addresses, acceptor.port()).encode(message).toBytes(), MESSAGE_BYTES);
     List<byte[]> all = gather(channel, mine);
     if (launch != null && all.size() != launch.size()) {
       throw broken("returned " + all.size() + " messages for a world size of " + launch.size());
@@ -98,7 +100,7 @@ final class AllGatherRendezvous {
     }
     agreement.conclude(rank);
     return new RendezvousResult(
-        loop, token, new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor);
+        loop, token, new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor, null);
   }
 
   /** A job of one needs no exchange, but the caller is promised exactly one. */
@@ -109,9 +111,9 @@ final class AllGatherRendezvous {
     }
   }
 
-  private static Acceptor listen(EventLoop loop, JobToken token, InetAddress at, int rank) {
-    Callable<Acceptor> open =
-        () -> new Acceptor(loop, token, new InetSocketAddress(LocalAddresses.bindable(at), 0));
+  private static Acceptor listen(
+      EventLoop loop, JobToken token, InetAddress at, @Nullable PortRange ports, int rank) {
+    Callable<Acceptor> open = () -> Acceptor.inRange(loop, token, at, ports, rank);
     FutureTask<Acceptor> opened = new FutureTask<>(open);
     loop.execute(opened);
     JobToken.newMac();

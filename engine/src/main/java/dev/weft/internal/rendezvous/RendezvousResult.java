@@ -3,6 +3,7 @@ package dev.weft.internal.rendezvous;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.JobToken;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a member has once its job has formed.
@@ -11,6 +12,11 @@ import dev.weft.internal.net.JobToken;
  * @param token the job's secret
  * @param membership the job's first membership
  * @param acceptor this member's listening socket, which does not accept connections yet
+ * @param latecomers on rank 0, what answers at the coordinator's port from now on
  */
 public record RendezvousResult(
-    EventLoop loop, JobToken token, Membership membership, Acceptor acceptor) {}
+    EventLoop loop,
+    JobToken token,
+    Membership membership,
+    Acceptor acceptor,
+    @Nullable Latecomers latecomers) {}

@@ -45,7 +45,7 @@ class ConnectionManagerTest {
 
     ConnectionManager start(long epoch, Member self, Member... members) {
       Membership membership = new Membership(7, epoch, List.of(members), self.id());
-      RendezvousResult joined = new RendezvousResult(loop, token, membership, acceptor);
+      RendezvousResult joined = new RendezvousResult(loop, token, membership, acceptor, null);
       return ConnectionManager.start(joined, mailbox, Duration.ofMinutes(1));
     }
 
@@ -60,7 +60,7 @@ class ConnectionManagerTest {
   }
 
   private static Member member(long id, int rank, long admitted, int port) {
-    return new Member(id, rank, admitted, new PeerAddress(loopback(port), "localhost"));
+    return new Member(id, rank, admitted, new PeerAddress(List.of(loopback(port)), "localhost"));
   }
 
   private static void post(ConnectionManager from, Member to, byte[] message) {

@@ -13,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
@@ -30,7 +31,7 @@ class AuthHandshakeTest {
   private final AuthHandshake connector = new AuthHandshake(token);
 
   private byte[] answer() throws RefusedException {
-    return connector.answer(new MessageDecoder(acceptor.greet()), REQUEST);
+    return connector.answer(new MessageDecoder(acceptor.greet(Greeting.NOBODY)), REQUEST);
   }
 
   @ParameterizedTest
@@ -55,7 +56,7 @@ class AuthHandshakeTest {
   @Test
   void anAnswerIsGoodForOneConnectionOnly() throws RefusedException {
     byte[] answer = answer();
-    acceptor.greet();
+    acceptor.greet(Greeting.NOBODY);
     assertThatThrownBy(() -> acceptor.verify(new MessageDecoder(answer)))
         .isInstanceOf(RefusedException.class);
   }
@@ -90,10 +91,10 @@ class AuthHandshakeTest {
   @Test
   void damagedMessagesGiveValuesInRangeOrACleanError() {
     byte[] address =
-        PeerAddress.mine(InetAddress.getLoopbackAddress(), 80)
+        PeerAddress.mine(List.of(InetAddress.getLoopbackAddress()), 80)
             .encode(new MessageEncoder())
             .toBytes();
-    byte[] greeting = acceptor.greet();
+    byte[] greeting = acceptor.greet(Greeting.NOBODY);
     Random random = new Random(2);
     for (int i = 0; i < 5_000; i++) {
       assertClean(
@@ -105,7 +106,7 @@ class AuthHandshakeTest {
       assertClean(
           catchThrowable(
               () -> {
-                byte[] join = new ConnectRequest.ToJoin(3, 4, "a").encode();
+                byte[] join = new ConnectRequest.ToJoin(3, 4, "a", 5).encode();
                 if (ConnectRequest.decode(new MessageDecoder(Fuzz.damage(join, random)))
                     instanceof ConnectRequest.ToJoin request) {
                   assertThat(request.rank()).isBetween(0, request.worldSize() - 1);

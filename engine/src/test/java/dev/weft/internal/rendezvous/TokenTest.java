@@ -164,7 +164,7 @@ class TokenTest {
       PeerAddress peerAddress = PeerAddress.decode(in);
       try (Socket socket =
           new Socket(peerAddress.socket().getAddress(), peerAddress.socket().getPort())) {
-        ConnectRequest request = new ConnectRequest.ToJoin(1, 2, "");
+        ConnectRequest request = new ConnectRequest.ToJoin(1, 2, "", 0);
         byte[] answer = new AuthHandshake(new JobToken(TOKEN)).answer(frame(socket), request);
         socket.getOutputStream().write(new MessageEncoder().putBytes(answer).toBytes());
         MessageDecoder verdict = frame(socket);
