@@ -18,6 +18,7 @@ public final class KnownVariables {
           "WEFT_ADDRESS",
           "WEFT_ATTEMPT",
           "WEFT_COORDINATOR",
+          "WEFT_ENCRYPT",
           "WEFT_HOST_ID",
           "WEFT_INTERFACE",
           "WEFT_JOIN_TIMEOUT",

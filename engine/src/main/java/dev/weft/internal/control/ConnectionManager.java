@@ -5,9 +5,9 @@ import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
+import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.Greeting;
-import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.net.Route;
@@ -58,7 +58,7 @@ final class ConnectionManager {
 
   private final Acceptor acceptor;
   private final @Nullable Latecomers latecomers;
-  private final JobToken token;
+  private final Credentials credentials;
   private final Map<Member, Route> routes = new ConcurrentHashMap<>();
 
   private final Mailbox mailbox;
@@ -86,7 +86,7 @@ final class ConnectionManager {
 
   private ConnectionManager(RendezvousResult joined, Mailbox mailbox, Duration liveness) {
     this.loop = joined.loop();
-    this.token = joined.token();
+    this.credentials = joined.credentials();
     this.membership = joined.membership();
     this.acceptor = joined.acceptor();
     this.latecomers = joined.latecomers();
@@ -97,7 +97,8 @@ final class ConnectionManager {
     silenceNanos = limit + pingNanos;
     quietNanos = Math.max(limit / 2, limit - pingNanos - (2 * tick));
 
-    dataConnector = new DataConnector(loop, token, membership, this::route, mailbox, liveness);
+    dataConnector =
+        new DataConnector(loop, credentials, membership, this::route, mailbox, liveness);
   }
 
   /**
@@ -211,7 +212,7 @@ final class ConnectionManager {
 
   Connector connect(Member peer, Connector.Outcome outcome) {
     ConnectRequest request = membership.requestTo(peer, null);
-    return new Connector(loop, token, route(peer), request, outcome);
+    return new Connector(loop, credentials, route(peer), request, outcome);
   }
 
   void connectData(Slot slot, CompletableFuture<ByteStream> future) {

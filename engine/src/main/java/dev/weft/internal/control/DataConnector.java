@@ -5,9 +5,9 @@ import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
+import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
-import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.Route;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.rendezvous.Member;
@@ -30,7 +30,7 @@ final class DataConnector {
   private static final String GIVEN_UP = "the link was closed before it was connected";
 
   private final EventLoop loop;
-  private final JobToken token;
+  private final Credentials credentials;
   private final Membership membership;
   private final Function<Member, Route> routes;
   private final Mailbox mailbox;
@@ -41,7 +41,7 @@ final class DataConnector {
 
   DataConnector(
       EventLoop loop,
-      JobToken token,
+      Credentials credentials,
       Membership membership,
       Function<Member, Route> routes,
       Mailbox mailbox,
@@ -49,7 +49,7 @@ final class DataConnector {
     this.routes = routes;
     this.liveness = liveness;
     this.loop = loop;
-    this.token = token;
+    this.credentials = credentials;
     this.membership = membership;
     this.mailbox = mailbox;
   }
@@ -68,7 +68,7 @@ final class DataConnector {
     } else if (slot.peer().rank() < membership.self().rank()) {
       ConnectRequest request = membership.requestTo(slot.peer(), slot.topic());
       Route route = routes.apply(slot.peer());
-      connectors.put(slot, new Connector(loop, token, route, request, new Outgoing(slot)));
+      connectors.put(slot, new Connector(loop, credentials, route, request, new Outgoing(slot)));
     }
   }
 

@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.SequencedSet;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,7 +42,7 @@ public final class Acceptor {
   private static final int PASSES_OVER_RANGE = 3;
 
   private final EventLoop loop;
-  private final JobToken token;
+  private final Credentials credentials;
   private final ServerSocketChannel server;
   private final SelectionKey key;
   private final SequencedSet<Incoming> unauthenticated = new LinkedHashSet<>();
@@ -53,9 +54,10 @@ public final class Acceptor {
   private boolean yields;
 
   /** Listens at once, but leaves connections in the backlog until {@link #open}. */
-  public Acceptor(EventLoop loop, JobToken token, InetSocketAddress address) throws IOException {
+  public Acceptor(EventLoop loop, Credentials credentials, InetSocketAddress address)
+      throws IOException {
     this.loop = loop;
-    this.token = token;
+    this.credentials = credentials;
     boolean onlyIpv4 =
         address.getAddress() instanceof Inet4Address && !address.getAddress().isAnyLocalAddress();
     try {
@@ -81,14 +83,19 @@ public final class Acceptor {
    * system picks the port.
    */
   public static Acceptor inRange(
-      EventLoop loop, JobToken token, InetAddress address, @Nullable PortRange range, long from)
+      EventLoop loop,
+      Credentials credentials,
+      InetAddress address,
+      @Nullable PortRange range,
+      long from)
       throws IOException {
     if (range == null) {
-      return new Acceptor(loop, token, new InetSocketAddress(address, 0));
+      return new Acceptor(loop, credentials, new InetSocketAddress(address, 0));
     }
     for (int step = 0; ; step++) {
       try {
-        return new Acceptor(loop, token, new InetSocketAddress(address, range.port(from + step)));
+        return new Acceptor(
+            loop, credentials, new InetSocketAddress(address, range.port(from + step)));
       } catch (BindException e) {
         if (step + 1 == PASSES_OVER_RANGE * range.size()) {
           throw new BindException(
@@ -207,13 +214,15 @@ public final class Acceptor {
 
   /** An incoming connection that has not been admitted yet. */
   public final class Incoming implements FramedSocket.Handler {
-    private final AuthHandshake handshake = new AuthHandshake(token);
+    private final AuthHandshake handshake;
     private final FramedSocket connection;
     private final EventLoop.Timer deadline;
+    private @Nullable TlsStream tls;
     private @Nullable ConnectRequest request;
 
     private Incoming(ByteStream stream) throws IOException {
       connection = new FramedSocket(loop, stream, this);
+      handshake = credentials.handshakeOn(connection);
       deadline = loop.after(HANDSHAKE_NANOS, () -> drop("it did not finish the handshake"));
       connection.send(handshake.greet(greeting));
     }
@@ -254,6 +263,16 @@ public final class Acceptor {
       connection.close();
     }
 
+    private void agreeOnEncryption(MessageDecoder wish)
+        throws AuthHandshake.RefusedException, IOException {
+      handshake.readWish(wish);
+      if (handshake.encrypts()) {
+        tls = connection.startTls(credentials.identity().newEngine(false));
+        // It arrives once TLS is up, which tells the connector that it knows the certificate.
+        connection.send(new byte[1]);
+      }
+    }
+
     private boolean comesFromThisHost() {
       InetAddress remote = connection.remote().getAddress();
       return remote.isLoopbackAddress() || remote.equals(connection.local().getAddress());
@@ -270,8 +289,15 @@ public final class Acceptor {
         return;
       }
       try {
+        if (!handshake.knowsBothWishes()) {
+          agreeOnEncryption(frame);
+          return;
+        }
+        if (tls != null) {
+          handshake.bindTo(tls.acceptorCertificate());
+        }
         request = handshake.verify(frame);
-      } catch (AuthHandshake.RefusedException e) {
+      } catch (AuthHandshake.RefusedException | IOException e) {
         if (yields) {
           // A rank of the next job on this port, which has another token, asks until it is free.
           decline(MessageFormats.reason(e));
@@ -289,7 +315,7 @@ public final class Acceptor {
 
     @Override
     public void ended(FramedSocket from, @Nullable IOException cause) {
-      if (cause instanceof ProtocolException) {
+      if (cause instanceof ProtocolException || cause instanceof SSLException) {
         drop(MessageFormats.reason(cause));
       } else {
         close();

@@ -10,6 +10,7 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
 import java.util.concurrent.TimeUnit;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /** One try at connecting to one address, with a limit on its silence. It runs on the event loop. */
@@ -141,7 +142,7 @@ public final class ConnectAttempt implements FramedSocket.Handler {
 
   @Override
   public void ended(FramedSocket connection, @Nullable IOException cause) {
-    if (cause instanceof ProtocolException) {
+    if (cause instanceof ProtocolException || cause instanceof SSLException) {
       fail(Setback.UNUSABLE, MessageFormats.reason(cause));
     } else {
       fail(Setback.NO_ANSWER, "the connection was closed during the handshake");

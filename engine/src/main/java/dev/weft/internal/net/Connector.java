@@ -3,6 +3,7 @@ package dev.weft.internal.net;
 import dev.weft.internal.net.ConnectAttempt.Setback;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.text.MessageFormats;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -39,7 +40,7 @@ public final class Connector implements ConnectAttempt.Listener {
   }
 
   private final EventLoop loop;
-  private final JobToken token;
+  private final Credentials credentials;
   private final ConnectRequest request;
   private final Outcome outcome;
   private final long started = System.nanoTime();
@@ -48,12 +49,17 @@ public final class Connector implements ConnectAttempt.Listener {
   private @Nullable AddressSearch search;
   private EventLoop.@Nullable Timer timer;
   private @Nullable AuthHandshake handshake;
+  private @Nullable TlsStream awaitingTls;
   private String lastProblem = "no answer";
 
   public Connector(
-      EventLoop loop, JobToken token, Route route, ConnectRequest request, Outcome outcome) {
+      EventLoop loop,
+      Credentials credentials,
+      Route route,
+      ConnectRequest request,
+      Outcome outcome) {
     this.loop = loop;
-    this.token = token;
+    this.credentials = credentials;
     this.route = route;
     this.request = request;
     this.outcome = outcome;
@@ -91,6 +97,7 @@ public final class Connector implements ConnectAttempt.Listener {
   private void begin() {
     cancel();
     handshake = null;
+    awaitingTls = null;
     List<InetSocketAddress> addresses = route.addresses();
     if (addresses.size() == 1) {
       attempt.start(addresses.getFirst());
@@ -110,14 +117,23 @@ public final class Connector implements ConnectAttempt.Listener {
   public void received(FramedSocket connection, MessageDecoder frame) {
     try {
       if (handshake == null) {
-        handshake = new AuthHandshake(token);
-        connection.send(handshake.answer(frame, request));
+        handshake = credentials.handshakeOn(connection);
+        connection.send(handshake.stateWish(frame));
+        if (handshake.encrypts()) {
+          awaitingTls = connection.startTls(credentials.identity().newEngine(true));
+        } else {
+          connection.send(handshake.answer(request));
+        }
+      } else if (awaitingTls != null) {
+        handshake.bindTo(awaitingTls.acceptorCertificate());
+        awaitingTls = null;
+        connection.send(handshake.answer(request));
       } else {
         handshake.confirm(frame);
         attempt.release();
         outcome.connected(connection);
       }
-    } catch (AuthHandshake.RefusedException e) {
+    } catch (AuthHandshake.RefusedException | IOException e) {
       failed(Setback.UNUSABLE, MessageFormats.reason(e));
     }
   }

@@ -5,6 +5,8 @@ import dev.weft.WeftException;
 import dev.weft.internal.config.PortRange;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.AuthHandshake;
+import dev.weft.internal.net.Credentials;
+import dev.weft.internal.net.EncryptionWish;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
@@ -35,12 +37,12 @@ final class AllGatherRendezvous {
    * Blocks until the job has formed. Without a launcher's word, a rank is the position of its
    * message.
    *
-   * @param token is set to the given token, or else to one that rank 0 makes up
+   * @param credentials their token is set to the given token, or else to one that rank 0 makes up
    */
   static RendezvousResult exchange(
       SideChannel channel,
       EventLoop loop,
-      JobToken token,
+      Credentials credentials,
       @Nullable String given,
       @Nullable LauncherEnvironment launch,
       List<InetAddress> chosen,
@@ -48,7 +50,7 @@ final class AllGatherRendezvous {
     List<InetAddress> addresses = chosen.isEmpty() ? OwnAddresses.guess() : chosen;
     int claimed = launch == null ? -1 : launch.rank();
     Acceptor acceptor =
-        listen(loop, token, LocalAddresses.bindable(addresses), ports, Math.max(claimed, 0));
+        listen(loop, credentials, LocalAddresses.bindable(addresses), ports, Math.max(claimed, 0));
     long ownId = Member.newId();
     MessageEncoder message =
         new MessageEncoder()
@@ -56,11 +58,17 @@ final class AllGatherRendezvous {
             .putInt(AuthHandshake.VERSION)
             .putLong(ownId)
             .putInt(claimed);
-    TokenAgreement agreement = new TokenAgreement(token, given);
+    TokenAgreement agreement = new TokenAgreement(credentials.token(), given);
     agreement.offer(message, ownId);
+    EncryptionWish wish =
+        EncryptionWish.of(credentials.encryption(), InetAddress.getLoopbackAddress());
     byte[] mine =
         Arrays.copyOf(
-            PeerAddress.mine(addresses, acceptor.port()).encode(message).toBytes(), MESSAGE_BYTES);
+            PeerAddress.mine(addresses, acceptor.port())
+                .encode(message)
+                .putByte(wish.ordinal())
+                .toBytes(),
+            MESSAGE_BYTES);
     List<byte[]> all = gather(channel, mine);
     if (launch != null && all.size() != launch.size()) {
       throw broken("returned " + all.size() + " messages for a world size of " + launch.size());
@@ -68,6 +76,7 @@ final class AllGatherRendezvous {
     int rank = -1;
     long jobId = 0;
     List<Member> members = new ArrayList<>();
+    List<EncryptionWish> wishes = new ArrayList<>();
     Set<Long> ids = new HashSet<>();
     for (byte[] theirs : all) {
       int position = members.size();
@@ -90,6 +99,7 @@ final class AllGatherRendezvous {
         }
         agreement.read(in, position, id);
         members.add(Member.founding(id, position, PeerAddress.decode(in)));
+        wishes.add(in.getChoice(EncryptionWish.values()));
       } catch (MessageDecoder.MalformedException e) {
         throw broken("damaged message " + position + " (" + e.getMessage() + ")");
       }
@@ -99,8 +109,25 @@ final class AllGatherRendezvous {
       throw broken("did not return this rank's own message");
     }
     agreement.conclude(rank);
+    requireAgreement(wishes, rank);
     return new RendezvousResult(
-        loop, token, new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor, null);
+        loop,
+        credentials,
+        new Membership(jobId, Membership.FIRST_EPOCH, members, ownId),
+        acceptor,
+        null);
+  }
+
+  /** Lets every rank fail at once, where a connection would tell only the rank that makes it. */
+  private static void requireAgreement(List<EncryptionWish> wishes, int rank) {
+    for (int other = 0; other < wishes.size(); other++) {
+      String conflict = wishes.get(rank).conflictWith(wishes.get(other));
+      if (conflict != null) {
+        throw new WeftException(
+            "rank " + rank + " cannot connect to rank " + other + ": " + conflict,
+            List.of(other == 0 ? rank : other));
+      }
+    }
   }
 
   /** A job of one needs no exchange, but the caller is promised exactly one. */
@@ -112,8 +139,12 @@ final class AllGatherRendezvous {
   }
 
   private static Acceptor listen(
-      EventLoop loop, JobToken token, InetAddress at, @Nullable PortRange ports, int rank) {
-    Callable<Acceptor> open = () -> Acceptor.inRange(loop, token, at, ports, rank);
+      EventLoop loop,
+      Credentials credentials,
+      InetAddress at,
+      @Nullable PortRange ports,
+      int rank) {
+    Callable<Acceptor> open = () -> Acceptor.inRange(loop, credentials, at, ports, rank);
     FutureTask<Acceptor> opened = new FutureTask<>(open);
     loop.execute(opened);
     JobToken.newMac();

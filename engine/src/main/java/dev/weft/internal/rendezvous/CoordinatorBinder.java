@@ -2,9 +2,9 @@ package dev.weft.internal.rendezvous;
 
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ConnectAttempt;
+import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
-import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.os.ShortageException;
@@ -31,16 +31,17 @@ final class CoordinatorBinder implements ConnectAttempt.Listener {
   private static final int TRIES_WHILE_ASKING = 100;
 
   private final EventLoop loop;
-  private final JobToken token;
+  private final Credentials credentials;
   private final InetAddress address;
   private final List<Integer> ports;
   private final ConnectAttempt request;
   private boolean asking;
   private int tries;
 
-  CoordinatorBinder(EventLoop loop, JobToken token, InetAddress address, List<Integer> ports) {
+  CoordinatorBinder(
+      EventLoop loop, Credentials credentials, InetAddress address, List<Integer> ports) {
     this.loop = loop;
-    this.token = token;
+    this.credentials = credentials;
     this.address = address;
     this.ports = ports;
     request = new ConnectAttempt(loop, this);
@@ -51,7 +52,7 @@ final class CoordinatorBinder implements ConnectAttempt.Listener {
     String problem = "";
     for (int port : ports) {
       try {
-        return new Acceptor(loop, token, new InetSocketAddress(address, port));
+        return new Acceptor(loop, credentials, new InetSocketAddress(address, port));
       } catch (BindException e) {
         problem = MessageFormats.reason(e);
       }

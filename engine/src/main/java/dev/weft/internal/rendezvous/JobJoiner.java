@@ -5,6 +5,7 @@ import dev.weft.SideChannel;
 import dev.weft.internal.config.AddressSettings;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.config.Variables;
+import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
@@ -48,13 +49,15 @@ public final class JobJoiner {
     List<InetAddress> chosen;
     int rank = launch == null ? 0 : launch.rank();
     String given;
-    JobToken token;
+    Credentials credentials;
     EventLoop loop;
     try {
       Descriptors.require(DESCRIPTORS);
       chosen = OwnAddresses.chosen(wanted, limit);
       given = TokenSource.given(config);
-      token = channel == null ? TokenSource.load(config) : new JobToken();
+      credentials =
+          new Credentials(
+              channel == null ? TokenSource.load(config) : new JobToken(), settings.encryption());
       loop = new EventLoop("weft-side-channel-" + rank);
     } catch (IOException | ShortageException | OutOfMemoryError e) {
       throw StartupErrors.cannotStart(rank, e);
@@ -66,11 +69,11 @@ public final class JobJoiner {
       if (channel != null) {
         joined =
             AllGatherRendezvous.exchange(
-                channel, loop, token, given, launch, chosen, wanted.ports());
+                channel, loop, credentials, given, launch, chosen, wanted.ports());
       } else {
         List<InetAddress> listed = OwnAddresses.listed(Objects.requireNonNull(launch).ownHosts());
         var setup =
-            new Rendezvous.Setup(loop, token, launch, chosen, listed, wanted.ports(), limit);
+            new Rendezvous.Setup(loop, credentials, launch, chosen, listed, wanted.ports(), limit);
         joined = (rank == 0 ? new RendezvousServer(setup) : new RendezvousClient(setup)).join();
       }
       logAddresses(joined.membership().self());

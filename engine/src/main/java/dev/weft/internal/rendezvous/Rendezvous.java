@@ -4,6 +4,7 @@ import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
 import dev.weft.internal.config.PortRange;
 import dev.weft.internal.net.Acceptor;
+import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
@@ -44,7 +45,7 @@ abstract class Rendezvous {
    * What both sides of the rendezvous need.
    *
    * @param loop the rank's event loop
-   * @param token the job's secret
+   * @param credentials the job's secret, and what encrypts
    * @param launch its place in the job
    * @param chosen the addresses that the settings tell it to advertise, if any
    * @param listed the addresses that its launcher has given it, if any
@@ -53,7 +54,7 @@ abstract class Rendezvous {
    */
   record Setup(
       EventLoop loop,
-      JobToken token,
+      Credentials credentials,
       LauncherEnvironment launch,
       List<InetAddress> chosen,
       List<InetAddress> listed,
@@ -146,7 +147,8 @@ abstract class Rendezvous {
 
   final void succeed(Membership membership, Acceptor acceptor, @Nullable Latecomers latecomers) {
     release();
-    result.complete(new RendezvousResult(loop, setup.token(), membership, acceptor, latecomers));
+    result.complete(
+        new RendezvousResult(loop, setup.credentials(), membership, acceptor, latecomers));
   }
 
   final void fail(RuntimeException failure) {
@@ -170,6 +172,6 @@ abstract class Rendezvous {
   /** Opens the port at which the other ranks will reach this one. */
   final Acceptor listenAt(List<InetAddress> advertised, long firstStep) throws IOException {
     InetAddress address = LocalAddresses.bindable(advertised);
-    return Acceptor.inRange(loop, setup.token(), address, setup.ports(), firstStep);
+    return Acceptor.inRange(loop, setup.credentials(), address, setup.ports(), firstStep);
   }
 }

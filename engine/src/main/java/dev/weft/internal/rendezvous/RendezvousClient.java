@@ -113,7 +113,7 @@ final class RendezvousClient extends Rendezvous
     address = at;
     ConnectRequest request =
         new ConnectRequest.ToJoin(launch.rank(), launch.size(), launch.attempt(), Member.PROCESS);
-    connector = new Connector(loop, setup.token(), Route.to(at), request, this);
+    connector = new Connector(loop, setup.credentials(), Route.to(at), request, this);
   }
 
   @Override

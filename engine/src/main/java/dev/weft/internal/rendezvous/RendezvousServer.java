@@ -52,7 +52,7 @@ final class RendezvousServer extends Rendezvous {
       ports = at.ports();
       meeting = at.meeting();
     }
-    binder = new CoordinatorBinder(loop, setup.token(), address, ports);
+    binder = new CoordinatorBinder(loop, setup.credentials(), address, ports);
     bind(binder, setup.chosen().isEmpty() ? List.of(address) : setup.chosen());
   }
 

@@ -23,7 +23,7 @@ final class RingReferrer implements FramedSocket.Handler {
   RingReferrer(Rendezvous rendezvous, int port) throws IOException {
     InetSocketAddress address = new InetSocketAddress(LocalAddresses.wildcard(), port);
     try {
-      acceptor = new Acceptor(rendezvous.loop, rendezvous.setup.token(), address);
+      acceptor = new Acceptor(rendezvous.loop, rendezvous.setup.credentials(), address);
     } catch (IOException e) {
       throw new IOException("it cannot listen on its port " + port + " of MLX_HOSTFILE: " + e, e);
     }

@@ -47,9 +47,9 @@ public final class TwoHosts implements AutoCloseable {
     return Commands.run(List.of("unshare", "--net", "sh", "-c", script), Map.of()).status() == 0;
   }
 
-  /** From the range that is reserved for examples. */
+  /** Private, so that only tests that ask for it encrypt. */
   public static String address(int host) {
-    return "192.0.2." + (host + 1);
+    return "10.7.0." + (host + 1);
   }
 
   static Map<String, String> settings(int host) {

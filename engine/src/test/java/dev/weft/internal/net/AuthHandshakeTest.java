@@ -27,11 +27,13 @@ class AuthHandshakeTest {
       new ConnectRequest.ToMember(99, 1, 3, 33, 11, new Topic("tcp", 12));
 
   private final JobToken token = new JobToken(TOKEN);
-  private final AuthHandshake acceptor = new AuthHandshake(token);
-  private final AuthHandshake connector = new AuthHandshake(token);
+  private final AuthHandshake acceptor = new AuthHandshake(token, EncryptionWish.PRIVATE_PEER);
+  private final AuthHandshake connector = new AuthHandshake(token, EncryptionWish.PRIVATE_PEER);
 
   private byte[] answer() throws RefusedException {
-    return connector.answer(new MessageDecoder(acceptor.greet(Greeting.NOBODY)), REQUEST);
+    byte[] wish = connector.stateWish(new MessageDecoder(acceptor.greet(Greeting.NOBODY)));
+    acceptor.readWish(new MessageDecoder(wish));
+    return connector.answer(REQUEST);
   }
 
   @ParameterizedTest
@@ -71,6 +73,16 @@ class AuthHandshakeTest {
   }
 
   @Test
+  void aWishForTlsCannotBeErasedOnTheWay() throws RefusedException {
+    AuthHandshake wary = new AuthHandshake(token, EncryptionWish.PUBLIC_PEER);
+    byte[] greeting = wary.greet(Greeting.NOBODY);
+    greeting[greeting.length - 1] = (byte) EncryptionWish.PRIVATE_PEER.ordinal();
+    wary.readWish(new MessageDecoder(connector.stateWish(new MessageDecoder(greeting))));
+    assertThatThrownBy(() -> wary.verify(new MessageDecoder(connector.answer(REQUEST))))
+        .isInstanceOf(RefusedException.class);
+  }
+
+  @Test
   void anotherVersionIsRefusedByName() throws RefusedException {
     byte[] answer = ByteBuffer.wrap(answer()).putInt(4, AuthHandshake.VERSION + 1).array();
     assertThatThrownBy(() -> acceptor.verify(new MessageDecoder(answer)))
@@ -102,7 +114,7 @@ class AuthHandshakeTest {
               () -> PeerAddress.decode(new MessageDecoder(Fuzz.damage(address, random)))));
       assertClean(
           catchThrowable(
-              () -> connector.answer(new MessageDecoder(Fuzz.damage(greeting, random)), REQUEST)));
+              () -> connector.stateWish(new MessageDecoder(Fuzz.damage(greeting, random)))));
       assertClean(
           catchThrowable(
               () -> {

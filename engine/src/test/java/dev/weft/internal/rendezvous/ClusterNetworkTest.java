@@ -25,6 +25,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Jobs form on networks with late names, odd interfaces, firewalls and other jobs. */
@@ -130,10 +131,10 @@ class ClusterNetworkTest {
       TestJobs.await("the rank waits for its name", () -> rank.output().contains("Weft waits"));
     }
     for (int host = 0; host < 2; host++) {
-      name(host, "192.0.2.77 node" + host + "\n" + TwoHosts.address(host) + " node" + host);
+      name(host, "10.7.0.77 node" + host + "\n" + TwoHosts.address(host) + " node" + host);
     }
     TestJobs.await("rank 0 listens", () -> listens(0, 29_400));
-    name(1, "127.0.1.1 leader\n192.0.2.78 leader\n198.51.100.1 leader\n" + FIRST + " leader");
+    name(1, "127.0.1.1 leader\n10.7.0.78 leader\n198.51.100.1 leader\n" + FIRST + " leader");
     assertAllFinish();
   }
 
@@ -188,8 +189,8 @@ class ClusterNetworkTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "WEFT_RANK=# WEFT_WORLD_SIZE=4 WEFT_COORDINATOR=192.0.2.1:29400",
-        "RANK=# WORLD_SIZE=4 LOCAL_WORLD_SIZE=2 MASTER_ADDR=192.0.2.1 MASTER_PORT=29500"
+        "WEFT_RANK=# WEFT_WORLD_SIZE=4 WEFT_COORDINATOR=10.7.0.1:29400",
+        "RANK=# WORLD_SIZE=4 LOCAL_WORLD_SIZE=2 MASTER_ADDR=10.7.0.1 MASTER_PORT=29500"
       })
   void aFirewallNeedAdmitOnlyTheRange(String launcher) {
     admitOnly("tcp dport 29400-29402");
@@ -239,6 +240,34 @@ class ClusterNetworkTest {
               hosts.moveThreadTo(0);
               return new ServerSocket(port);
             }));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "10.7.0.1, auto, true",
+    "10.7.0.1, 1, false",
+    "192.0.2.1, auto, false",
+    "192.0.2.1, 0, true"
+  })
+  void aCaptureShowsThePayloadUnlessItIsEncrypted(
+      String coordinator, String encrypt, boolean plain) {
+    for (int host = 0; host < 2; host++) {
+      hosts.run(host, "ip address add 192.0.2." + (host + 1) + "/24 dev cable");
+    }
+    List<String> command = new ArrayList<>(hosts.enter(0));
+    command.addAll(
+        List.of("tcpdump", "-i", "cable", "-nlA", "--immediate-mode", "-s", "2000", "ip"));
+    try (ChildProcess capture =
+        ChildProcess.start(new ProcessBuilder(command).redirectErrorStream(true))) {
+      TestJobs.await("the capture runs", () -> capture.output().contains("listening on"));
+      startOnBoth(
+          BY_HAND + "WEFT_ENCRYPT=" + encrypt + " WEFT_COORDINATOR=" + coordinator + ":29400");
+      assertAllFinish();
+      hosts.run(1, "bash -c 'echo the last packet >/dev/udp/" + FIRST + "/9'");
+      TestJobs.await("the capture is whole", () -> capture.output().contains("the last packet"));
+      assertThat(capture.output()).contains("WEFT");
+      assertThat(capture.output().contains(JoiningRank.MARK)).isEqualTo(plain);
+    }
   }
 
   @Test

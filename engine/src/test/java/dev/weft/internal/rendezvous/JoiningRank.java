@@ -6,6 +6,7 @@ import dev.weft.ReduceOp;
 import dev.weft.Weft;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -19,6 +20,9 @@ import java.util.List;
  * WEFT_TEST_IDLE is set, it exchanges data again after so many seconds.
  */
 final class JoiningRank {
+  /** What it sends to every peer. */
+  static final String MARK = "a marked payload";
+
   private JoiningRank() {}
 
   public static void main(String[] args) throws InterruptedException {
@@ -39,9 +43,8 @@ final class JoiningRank {
   }
 
   private static long exchange(Group world) {
-    world.allToAll(
-        MemorySegment.ofArray(new long[world.size()]),
-        MemorySegment.ofArray(new long[world.size()]));
+    byte[] marked = MARK.repeat(world.size()).getBytes(StandardCharsets.US_ASCII);
+    world.allToAll(MemorySegment.ofArray(marked), MemorySegment.ofArray(new byte[marked.length]));
     return world.allReduce((long) world.rank(), ReduceOp.SUM);
   }
 
