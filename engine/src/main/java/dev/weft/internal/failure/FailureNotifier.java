@@ -33,8 +33,14 @@ final class FailureNotifier {
         record.abortTold = true;
       }
       List<Integer> survivors = record.survivors();
-      if (survivors != null) {
-        publishSurvivors(record, survivors);
+      if (survivors != null && !record.decisionTold) {
+        tellMembers(record, new AgreementMessage.Decided(survivors));
+        record.decisionTold = true;
+      }
+      if (record.gaveUpShrink && !record.successorTold) {
+        leaveSuccessor(record);
+        // This rank may end before it learns the decision, or have new contacts by then.
+        record.successorTold = survivors != null;
       }
     } catch (RuntimeException | Error e) {
       if (!HeapReserve.isOutOfMemory(e)) {
@@ -56,19 +62,12 @@ final class FailureNotifier {
     return !backlog;
   }
 
-  private void publishSurvivors(GroupRecord record, List<Integer> survivors) {
-    if (!record.decisionTold) {
-      tellMembers(record, new AgreementMessage.Decided(survivors));
-      record.decisionTold = true;
-    }
-    // The others must not wait in the new group for a rank that gave up before it got there.
-    if (record.gaveUpShrink && !record.successorTold) {
-      GroupRecord successor = records.of(GroupId.shrunkId(record.id));
-      Departure departure = new Departure(Departure.Manner.CLOSED, 0, 0, 0, record.shrinkError);
-      successor.farewell = peer -> departure;
-      control.knownPeers().forEach(peer -> tellFarewell(successor, peer));
-      record.successorTold = true;
-    }
+  /** The others must not wait in the new group for a rank that gave up before it got there. */
+  private void leaveSuccessor(GroupRecord record) {
+    GroupRecord successor = records.of(GroupId.shrunkId(record.id));
+    Departure departure = new Departure(Departure.Manner.CLOSED, 0, 0, 0, record.shrinkError);
+    successor.farewell = peer -> departure;
+    control.knownPeers().forEach(peer -> tellFarewell(successor, peer));
   }
 
   void tell(GroupRecord record, int peer, AgreementMessage message) {

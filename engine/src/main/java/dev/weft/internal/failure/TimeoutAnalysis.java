@@ -98,10 +98,7 @@ final class TimeoutAnalysis {
   /** The ranks that seem to hold the call up only because their own calls are too new to judge. */
   List<Integer> justCalled() {
     return matching(
-        (rank, status) ->
-            reached.getOrDefault(rank, List.of()).isEmpty()
-                && !isDone(rank)
-                && !status.waits().isEmpty());
+        (rank, status) -> waitsOf(rank).isEmpty() && !isDone(rank) && !status.waits().isEmpty());
   }
 
   Failure verdict(IntPredicate isGone) {
@@ -230,10 +227,13 @@ final class TimeoutAnalysis {
 
   /** Everyone waits for someone. The odd ones out are those who are not in the commonest call. */
   private Failure deadlock() {
+    // A collective needs all its members, but behind a cycle of messages others only stand in line.
+    List<Integer> cycle =
+        reached.keySet().stream().filter(rank -> !isCollective() && waitsForItself(rank)).toList();
     MajorityVote<String, Integer> byCall = new MajorityVote<>();
     reached.forEach(
         (rank, waits) -> {
-          if (!waits.isEmpty()) {
+          if (!waits.isEmpty() && (cycle.isEmpty() || cycle.contains(rank))) {
             byCall.add(rank, waits.getFirst().call());
           }
         });
@@ -247,6 +247,16 @@ final class TimeoutAnalysis {
             + MessageFormats.clauses(clauses)
             + ". Check the order of their calls, and the links between them",
         byCall.suspects());
+  }
+
+  private boolean waitsForItself(int rank) {
+    WaitGraph<Wait> graph = new WaitGraph<>(Wait::peers, (peer, wait) -> waitsOf(peer));
+    return waitsOf(rank).stream()
+        .anyMatch(wait -> graph.follow(wait, wait.peers()).containsKey(rank));
+  }
+
+  private List<Wait> waitsOf(int rank) {
+    return reached.getOrDefault(rank, List.of());
   }
 
   private boolean isCollective() {

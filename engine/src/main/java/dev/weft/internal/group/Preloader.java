@@ -3,8 +3,8 @@ package dev.weft.internal.group;
 import java.util.List;
 
 /**
- * Initializes the classes that a first call would. A class whose initializer meets a full heap is
- * unusable for as long as the JVM lives, even in a new group or job.
+ * Initializes the classes that a first call, failure or close would. A class whose initializer
+ * meets a full heap is unusable for as long as the JVM lives, even in a new group or job.
  */
 final class Preloader {
   private static final List<String> CLASSES =
@@ -27,16 +27,36 @@ final class Preloader {
           "type.TypeDescriptor",
           "call.HeapArrays",
           "failure.Departure$Manner",
+          "failure.DeliveryWait",
+          "failure.FaultLocator",
           "failure.MessageType",
+          "failure.PauseAwareTimer",
+          "shrink.ShrinkProtocol",
           "shrink.AgreementMessage$Intent",
           "transport.Delivery$Status",
           "transport.Waiter$Reason",
-          "transport.tcp.FrameHeader");
+          "transport.tcp.FrameHeader",
+          "transport.tcp.GracefulCloser");
 
-  /** The JDK first needs these for a copy, and when a connection ends. Not every JDK has all. */
+  /**
+   * The tables that the compiler makes for switches, and what the JDK first needs for a copy, a
+   * wait or the end of a connection. Their names depend on the JDK.
+   */
   private static final List<String> JDK_CLASSES =
       List.of(
+          "dev.weft.internal.algorithm.CollectiveExecutor$1",
+          "dev.weft.internal.algorithm.CopyCollectives$1",
+          "dev.weft.internal.algorithm.ReducingCollectives$1",
+          "dev.weft.internal.algorithm.Slicer$1",
+          "dev.weft.internal.call.CallArguments$1",
+          "dev.weft.internal.failure.FailureCoordinator$2",
+          "java.lang.ClassValue",
+          "java.lang.StackTraceElement$HashedModules",
+          "java.lang.System$Logger$Level",
           "java.net.Socket",
+          "java.nio.DirectByteBuffer$Deallocator",
+          "java.util.concurrent.FutureTask",
+          "java.util.concurrent.atomic.AtomicReference",
           "jdk.internal.foreign.SegmentBulkOperations",
           "jdk.internal.util.Architecture");
 

@@ -70,6 +70,8 @@ public final class Acceptor {
 
   /** Whether nothing on this host listens at the address. No packet is sent. False in doubt. */
   public static boolean isFree(InetSocketAddress address) {
+    // The JDK loses the descriptor if the heap runs out while it opens or closes a socket.
+    HeapReserve.requireRoom();
     try (SocketChannel socket = SocketChannel.open()) {
       socket.setOption(StandardSocketOptions.SO_REUSEADDR, true).bind(address);
       return true;

@@ -1,5 +1,6 @@
 package dev.weft.internal.net;
 
+import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
@@ -93,6 +94,8 @@ public final class Connector implements FramedSocket.Handler {
     handshake = null;
     SocketChannel socket;
     try {
+      // The JDK loses the descriptor if the heap runs out in here.
+      HeapReserve.requireRoom();
       socket = SocketChannel.open();
     } catch (IOException e) {
       if (outcome.cannotOpenSocket(new ShortageException(e))) {

@@ -103,6 +103,19 @@ class TimeoutAnalysisTest {
   }
 
   @Test
+  void aRankThatWaitsBehindADeadlockOfMessagesIsNotBlamed() {
+    for (int rank = 0; rank < 3; rank++) {
+      int peer = rank == 1 ? 2 : 1;
+      Wait wait = new Wait(0, 0, "message " + rank, TIMEOUT, List.of(peer), List.of());
+      answers.put(rank, new RankStatus(4, null, List.of(wait), List.of(), 0, null));
+    }
+    Wait mine = answers.get(0).waits().getFirst();
+    TimeoutAnalysis analysis =
+        new TimeoutAnalysis(0, List.of(0, 1, 2), mine, answers, r -> "rank " + r, TIMEOUT);
+    assertThat(analysis.verdict(rank -> false).culprits()).containsExactlyInAnyOrder(1, 2);
+  }
+
+  @Test
   void callsThatDifferWithoutMeetingAreAMismatch() {
     answers.put(2, new RankStatus(4, new CallSignature(5, 8), List.of(), List.of(), 0, null));
     assertVerdict("disagree on collective 5", 2);
