@@ -34,9 +34,16 @@ public final class KnownVariables {
           "WEFT_VERBS_DEVICE",
           "WEFT_VERBS_GID_INDEX",
           "WEFT_VERBS_MATRIX",
+          "WEFT_VERBS_PCI_RELAXED_ORDERING",
+          "WEFT_VERBS_PKEY",
+          "WEFT_VERBS_PKEY_VALUE",
           "WEFT_VERBS_PROFILE",
+          "WEFT_VERBS_RETRY_CNT",
           "WEFT_VERBS_RING",
+          "WEFT_VERBS_SL",
           "WEFT_VERBS_SMALL_FRAMES",
+          "WEFT_VERBS_TC",
+          "WEFT_VERBS_TIMEOUT",
           "WEFT_WORLD_SIZE");
 
   private KnownVariables() {}
