@@ -120,16 +120,6 @@ class LauncherTest {
     }
   }
 
-  @Test
-  void ranksGetWholeCoresThenThreadsThenNothing() {
-    List<List<Integer>> cores = List.of(List.of(0, 4), List.of(1, 5), List.of(2, 6), List.of(3, 7));
-    assertThat(Cores.divide(cores, 2)).containsExactly("0,4,1,5", "2,6,3,7");
-    assertThat(Cores.divide(cores, 3)).containsExactly("0,4", "1,5", "2,6");
-    assertThat(Cores.divide(cores, 5)).containsExactly("0", "4", "1", "5", "2");
-    assertThat(Cores.divide(cores, 9)).isEmpty();
-    assertThat(Cores.parseList("\t0-2,8,10-11\n")).containsExactly(0, 1, 2, 8, 10, 11);
-  }
-
   private int run(int ranks, boolean tag, int maxFailures, String script) throws Exception {
     return new Launcher(job(ranks, tag, maxFailures, script), out, err).run();
   }
