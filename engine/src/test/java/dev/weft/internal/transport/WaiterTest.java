@@ -17,10 +17,15 @@ class WaiterTest {
     waiter.saveCpuTime();
     // A JVM's first waits nap in any case.
     for (int wait = 0; wait < 150; wait++) {
+      long start = System.nanoTime();
       waiter.progressed();
       waiter.idle();
       Thread.sleep(Duration.ofNanos(100_000));
-      assertThat(pollsUntilTheTimeout(waiter)).isLessThan(100);
+      int polls = pollsUntilTheTimeout(waiter);
+      // A waiter takes a long stall for a pause of its process, and does not count that time.
+      if (System.nanoTime() - start < Duration.ofMillis(200).toNanos()) {
+        assertThat(polls).isLessThan(100);
+      }
     }
   }
 
