@@ -8,7 +8,7 @@ import java.net.Proxy;
 import java.net.Socket;
 
 /**
- * Reserves a loopback port until rank 0 listens on it.
+ * Reserves a port until rank 0 listens on it.
  *
  * <p>The launcher binds the port and does not listen. Linux then hands the port to no process that
  * asks for any free one, yet lets rank 0 listen on it with SO_REUSEADDR. Other systems would refuse
@@ -16,21 +16,28 @@ import java.net.Socket;
  */
 final class CoordinatorPort implements Closeable {
   private final Socket holder = new Socket(Proxy.NO_PROXY);
-  private final String address;
+  private final int number;
 
-  /** Reserves a port. */
-  CoordinatorPort() throws IOException {
+  private CoordinatorPort(InetSocketAddress anyPort) throws IOException {
     holder.setReuseAddress(true);
-    holder.bind(new InetSocketAddress(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}), 0));
-    address = "127.0.0.1:" + holder.getLocalPort();
+    holder.bind(anyPort);
+    number = holder.getLocalPort();
     if (!"Linux".equals(System.getProperty("os.name"))) {
       holder.close();
     }
   }
 
-  /** The value for WEFT_COORDINATOR. */
-  String address() {
-    return address;
+  /** Reserves a port of 127.0.0.1. */
+  static CoordinatorPort onLoopback() throws IOException {
+    return new CoordinatorPort(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0));
+  }
+
+  static CoordinatorPort onAllInterfaces() throws IOException {
+    return new CoordinatorPort(new InetSocketAddress(0));
+  }
+
+  int number() {
+    return number;
   }
 
   @Override

@@ -112,9 +112,9 @@ class LauncherTest {
 
   @Test
   void rankZeroCanListenOnTheReservedPort() throws IOException {
-    try (CoordinatorPort reserved = new CoordinatorPort();
+    try (CoordinatorPort reserved = CoordinatorPort.onLoopback();
         ServerSocket coordinator = new ServerSocket()) {
-      int port = Integer.parseInt(reserved.address().replace("127.0.0.1:", ""));
+      int port = reserved.number();
       coordinator.bind(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), port));
       assertThat(coordinator.getLocalPort()).isEqualTo(port);
     }
@@ -136,7 +136,7 @@ class LauncherTest {
 
   private LaunchSpec job(int ranks, boolean tag, int maxFailures, String script) {
     List<String> command = List.of("sh", "-c", "cd \"$0\"\n" + script, folder.toString());
-    return new LaunchSpec(command, ranks, true, tag, maxFailures);
+    return new LaunchSpec(command, ranks, Placement.alone(ranks), true, tag, maxFailures);
   }
 
   private String stdout() {
