@@ -98,7 +98,10 @@ final class TimeoutAnalysis {
   /** The ranks that seem to hold the call up only because their own calls are too new to judge. */
   List<Integer> justCalled() {
     return matching(
-        (rank, status) -> waitsOf(rank).isEmpty() && !isDone(rank) && !status.waits().isEmpty());
+        (rank, status) ->
+            reached.getOrDefault(rank, List.of()).isEmpty()
+                && !isDone(rank)
+                && !status.waits().isEmpty());
   }
 
   Failure verdict(IntPredicate isGone) {
@@ -227,9 +230,8 @@ final class TimeoutAnalysis {
 
   /** Everyone waits for someone. The odd ones out are those who are not in the commonest call. */
   private Failure deadlock() {
-    // A collective needs all its members, but behind a cycle of messages others only stand in line.
-    List<Integer> cycle =
-        reached.keySet().stream().filter(rank -> !isCollective() && waitsForItself(rank)).toList();
+    // Behind a cycle that this collective has no part in, all other ranks only stand in line.
+    List<Integer> cycle = reached.keySet().stream().filter(this::waitsForItself).toList();
     MajorityVote<String, Integer> byCall = new MajorityVote<>();
     reached.forEach(
         (rank, waits) -> {
@@ -250,13 +252,13 @@ final class TimeoutAnalysis {
   }
 
   private boolean waitsForItself(int rank) {
-    WaitGraph<Wait> graph = new WaitGraph<>(Wait::peers, (peer, wait) -> waitsOf(peer));
-    return waitsOf(rank).stream()
+    WaitGraph<Wait> graph = new WaitGraph<>(Wait::peers, (peer, wait) -> otherWaitsOf(peer));
+    return otherWaitsOf(rank).stream()
         .anyMatch(wait -> graph.follow(wait, wait.peers()).containsKey(rank));
   }
 
-  private List<Wait> waitsOf(int rank) {
-    return reached.getOrDefault(rank, List.of());
+  private List<Wait> otherWaitsOf(int rank) {
+    return reached.getOrDefault(rank, List.of()).stream().filter(wait -> !isMine(wait)).toList();
   }
 
   private boolean isCollective() {

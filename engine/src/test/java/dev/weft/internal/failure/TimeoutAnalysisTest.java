@@ -116,6 +116,14 @@ class TimeoutAnalysisTest {
   }
 
   @Test
+  void aMemberThatWaitsBehindADeadlockElsewhereIsNotBlamed() {
+    answers.put(2, elsewhere(7, TIMEOUT));
+    answers.put(7, elsewhere(8, TIMEOUT));
+    answers.put(8, elsewhere(7, TIMEOUT));
+    assertVerdict("wait for each other", 7, 8);
+  }
+
+  @Test
   void callsThatDifferWithoutMeetingAreAMismatch() {
     answers.put(2, new RankStatus(4, new CallSignature(5, 8), List.of(), List.of(), 0, null));
     assertVerdict("disagree on collective 5", 2);
