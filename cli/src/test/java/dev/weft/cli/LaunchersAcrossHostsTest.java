@@ -31,7 +31,7 @@ class LaunchersAcrossHostsTest {
 
   @Test
   void oneCommandOnEachHost() throws IOException {
-    String command = "WEFT_COORDINATOR=192.0.2.1:29400 weft run --nnodes 2 -np 2 --node-rank ";
+    String command = "WEFT_COORDINATOR=alpha:29400 weft run --nnodes 2 -np 2 --node-rank ";
     try (Cluster cluster = new Cluster(folder);
         ChildProcess second = cluster.start(BETA, command + 1 + PROGRAM)) {
       assertThat(cluster.run(ALPHA, command + 0 + PROGRAM).succeeded().lines())
@@ -49,6 +49,17 @@ class LaunchersAcrossHostsTest {
       assertThat(cluster.run(ALPHA, command).succeeded().lines())
           .containsExactlyInAnyOrderElementsOf(SUMS);
       assertThat(cluster.folder().resolve(".weft-token")).doesNotExist();
+      for (int host : List.of(ALPHA, BETA)) {
+        cluster.require(
+            host,
+            """
+            nft add table ip wall
+            nft 'add chain ip wall in { type filter hook input priority 0; }'
+            nft 'add rule ip wall in iif cable tcp flags == syn tcp dport != { 22, 29401-29403 } drop'
+            """);
+      }
+      assertThat(cluster.run(ALPHA, "WEFT_PORTS=29401-29403 " + command).succeeded().lines())
+          .containsExactlyInAnyOrderElementsOf(SUMS);
     }
   }
 
@@ -59,10 +70,25 @@ class LaunchersAcrossHostsTest {
       cluster.startSsh();
       String command =
           "mpirun.openmpi --allow-run-as-root --bind-to none -np 4 -H alpha:2,beta:2"
-              + " -x WEFT_COORDINATOR=192.0.2.1:29400 -x JAVA_HOME -x WEFT_TRACE_DIR"
+              + " -x WEFT_COORDINATOR=alpha:29400 -x JAVA_HOME -x WEFT_TRACE_DIR"
               + " \"$INSTALLED/bin/weft\" run";
       assertThat(cluster.run(ALPHA, command + PROGRAM).succeeded().lines())
           .containsExactlyInAnyOrderElementsOf(SUMS);
+    }
+  }
+
+  @Test
+  void torchrun() throws IOException {
+    Cluster.assumeInstalled("torchrun");
+    String command =
+        "torchrun --nnodes 2 --nproc-per-node 2 --master-addr alpha --master-port 29500 --node-rank %d"
+            + " --no-python weft run";
+    try (Cluster cluster = new Cluster(folder);
+        ChildProcess second = cluster.start(BETA, command.formatted(1) + PROGRAM)) {
+      assertThat(cluster.run(ALPHA, command.formatted(0) + PROGRAM).succeeded().lines())
+          .containsExactlyInAnyOrderElementsOf(SUMS.subList(0, 2));
+      assertThat(second.await().succeeded().lines())
+          .containsExactlyInAnyOrderElementsOf(SUMS.subList(2, 4));
     }
   }
 
@@ -108,6 +134,10 @@ class LaunchersAcrossHostsTest {
           srun -N 2 -n 4 weft run\
           """;
       assertThat(cluster.run(ALPHA, configured + command + PROGRAM).succeeded().lines())
+          .containsExactlyInAnyOrderElementsOf(SUMS);
+      // A heterogeneous step, whose task 0 is on the last node of Slurm's list.
+      String backwards = "srun -n 2 -w beta : -n 2 -w alpha weft run";
+      assertThat(cluster.run(ALPHA, configured + backwards + PROGRAM).succeeded().lines())
           .containsExactlyInAnyOrderElementsOf(SUMS);
     }
   }

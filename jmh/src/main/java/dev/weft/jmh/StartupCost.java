@@ -45,7 +45,8 @@ public final class StartupCost {
     world.allReduce(MemorySegment.ofArray(new float[1 << 20]), DType.F32, ReduceOp.SUM);
     long reduced = world.allReduce(sockets(), ReduceOp.MAX);
     world.allToAll(
-        MemorySegment.ofArray(new long[world.size()]), MemorySegment.ofArray(new long[world.size()]));
+        MemorySegment.ofArray(new long[world.size()]),
+        MemorySegment.ofArray(new long[world.size()]));
     long exchanged = world.allReduce(sockets(), ReduceOp.MAX);
     long atFirst = world.allReduce(formed, ReduceOp.MAX);
     if (world.rank() == 0) {

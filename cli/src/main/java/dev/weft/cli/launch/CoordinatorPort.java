@@ -1,11 +1,14 @@
 package dev.weft.cli.launch;
 
+import dev.weft.internal.config.PortRange;
 import java.io.Closeable;
 import java.io.IOException;
+import java.net.BindException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.Socket;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reserves a port until rank 0 listens on it.
@@ -18,9 +21,14 @@ final class CoordinatorPort implements Closeable {
   private final Socket holder = new Socket(Proxy.NO_PROXY);
   private final int number;
 
-  private CoordinatorPort(InetSocketAddress anyPort) throws IOException {
-    holder.setReuseAddress(true);
-    holder.bind(anyPort);
+  private CoordinatorPort(InetSocketAddress address) throws IOException {
+    try {
+      holder.setReuseAddress(true);
+      holder.bind(address);
+    } catch (IOException e) {
+      holder.close();
+      throw e;
+    }
     number = holder.getLocalPort();
     if (!"Linux".equals(System.getProperty("os.name"))) {
       holder.close();
@@ -32,7 +40,17 @@ final class CoordinatorPort implements Closeable {
     return new CoordinatorPort(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0));
   }
 
-  static CoordinatorPort onAllInterfaces() throws IOException {
+  /** Reserves a port that the firewall admits, if a range says which those are. */
+  static CoordinatorPort onAllInterfaces(@Nullable PortRange range) throws IOException {
+    // Launchers that start together should not both take the first.
+    long from = ProcessHandle.current().pid();
+    for (int step = 0; range != null && step < range.size(); step++) {
+      try {
+        return new CoordinatorPort(new InetSocketAddress(range.port(from + step)));
+      } catch (BindException taken) {
+        // If all are, the ranks say so when they need theirs.
+      }
+    }
     return new CoordinatorPort(new InetSocketAddress(0));
   }
 

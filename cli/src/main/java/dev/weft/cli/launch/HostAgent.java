@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.weft.cli.launch.AgentProtocol.Assignment;
 import dev.weft.cli.launch.AgentProtocol.Ready;
+import dev.weft.internal.config.PortRange;
+import dev.weft.internal.config.Settings;
 import java.io.BufferedReader;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -38,7 +40,8 @@ final class HostAgent {
   void run(List<String> command, boolean bind, boolean tagOutput)
       throws IOException, InterruptedException {
     Daemons.start("weft-orders", this::readOrders);
-    try (CoordinatorPort port = CoordinatorPort.onAllInterfaces()) {
+    PortRange range = new Settings(System.getenv()).address().ports();
+    try (CoordinatorPort port = CoordinatorPort.onAllInterfaces(range)) {
       String ready = AgentProtocol.READY + " " + ready(port).encode();
       report(out, ready);
       report(err, ready);
