@@ -331,7 +331,9 @@ final class ConnectionManager {
   void leave() {
     leaving = true;
     dataConnector.close();
-    sessions.values().forEach(PeerSession::leave);
+    for (PeerSession session : sessions.values()) {
+      session.leave();
+    }
   }
 
   /** Completes the future once the condition holds for every session. */

@@ -40,6 +40,10 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   private static final long DISCONNECT_MILLIS = 250;
   private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
+  // Made in advance: a lambda that captures nothing fails for good if it first meets a full heap.
+  private static final Predicate<PeerSession> FLUSHED = PeerSession::isFlushed;
+  private static final Predicate<PeerSession> DISCONNECTED = PeerSession::isDisconnected;
+
   /** Is told about the other ranks, on the control plane's thread, which it must never block. */
   public interface Listener {
     void received(int peer, MessageDecoder notice);
@@ -368,7 +372,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     if (manager != null) {
       manager.loop.setUrgent(true);
       try {
-        awaitAll(PeerSession::isFlushed, FLUSH_MILLIS);
+        awaitAll(FLUSHED, FLUSH_MILLIS);
       } finally {
         manager.loop.setUrgent(false);
       }
@@ -383,7 +387,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
       try {
         manager.loop.execute(manager::leave);
         flush();
-        awaitAll(PeerSession::isDisconnected, DISCONNECT_MILLIS);
+        awaitAll(DISCONNECTED, DISCONNECT_MILLIS);
       } finally {
         manager.loop.stop();
       }

@@ -27,6 +27,7 @@ import java.util.function.Predicate;
  */
 final class DataConnector {
   private static final String GIVEN_UP = "the link was closed before it was connected";
+  private static final Predicate<Slot> ANY = slot -> true;
 
   private final EventLoop loop;
   private final JobToken token;
@@ -100,7 +101,7 @@ final class DataConnector {
   }
 
   void close() {
-    failAll(slot -> true, new IOException("this rank has left the job"));
+    failAll(ANY, new IOException("this rank has left the job"));
   }
 
   private static IOException unreachable(Member peer) {

@@ -27,6 +27,7 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
 
   private static final long LEAST_ANSWER_NANOS = TimeUnit.SECONDS.toNanos(1);
   private static final int ANSWERS_PER_LIVENESS = 40;
+  private static final Runnable SAY_NOTHING = () -> {};
 
   final ControlPlane control;
   final FailureDumpWriter dumps;
@@ -86,6 +87,10 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
     }
     health.detector.begin();
     return health;
+  }
+
+  synchronized @Nullable Failure failureOf(long group) {
+    return records.of(group).failure;
   }
 
   void release(GroupHealth health) {
@@ -343,7 +348,7 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
 
   /** Throws unless all that this rank sent, in groups that are now closed, has arrived. */
   public void awaitDeliveries() {
-    WeftException loss = deliveries.await(() -> {});
+    WeftException loss = deliveries.await(SAY_NOTHING);
     if (loss != null) {
       throw loss;
     }

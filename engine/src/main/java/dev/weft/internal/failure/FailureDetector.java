@@ -180,10 +180,14 @@ final class FailureDetector {
               case LEFT -> " left the job while a peer still needed it";
               default -> " is gone: its process has ended or left the job";
             };
-    return new Failure(
-        Kind.GONE,
-        control.name(peer) + what + "; see its log, then restart the job or shrink() the group",
-        List.of(peer));
+    Failure loss =
+        new Failure(
+            Kind.GONE,
+            control.name(peer) + what + "; see its log, then restart the job or shrink() the group",
+            List.of(peer));
+    // A rank that fails in split() never makes the subgroup, so it says nothing there.
+    Failure own = health.givenUpAbove(peer);
+    return own == null ? loss : loss.adding("Before that, " + own.message());
   }
 
   /** The ranks of one host fall silent together, but reach the limit at different moments. */

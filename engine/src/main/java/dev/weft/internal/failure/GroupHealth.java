@@ -327,6 +327,17 @@ public final class GroupHealth implements Waiter.Alarm {
     return closed || abortedHere;
   }
 
+  /** Why a rank gave up one of the groups that this one was split from, or null if it has not. */
+  @Nullable Failure givenUpAbove(int rank) {
+    for (long ancestor : ancestors) {
+      Failure above = coordinator.failureOf(ancestor);
+      if (above != null && above.kind() == Kind.GIVEN_UP && above.culprits().contains(rank)) {
+        return above;
+      }
+    }
+    return null;
+  }
+
   boolean descendsFrom(long id) {
     for (long ancestor : ancestors) {
       if (ancestor == id) {

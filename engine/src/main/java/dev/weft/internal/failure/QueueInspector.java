@@ -136,7 +136,32 @@ final class QueueInspector {
       flows.add(new LinkProgress(peer, flow.posted(), flow.received(), flow.receiving()));
     }
     return new RankStatus(
-        collectives.completed(), collectives.signature(sequence), waits, flows, paused, cause);
+        collectives.completed(),
+        collectives.signature(sequence),
+        waits,
+        flows,
+        messages(),
+        paused,
+        cause);
+  }
+
+  private List<LinkProgress> messages() {
+    Map<Integer, LinkProgress> byPeer = new HashMap<>();
+    for (Entry queue : all) {
+      if (queue.peer != EVERYONE) {
+        LinkProgress other =
+            byPeer.getOrDefault(queue.peer, new LinkProgress(queue.peer, 0, 0, false));
+        long finished = queue.status.finished();
+        // The receiving half of a sendRecv has not begun here, and may well have its data.
+        boolean running = queue.status.begun() > finished;
+        byPeer.put(
+            queue.peer,
+            queue.outgoing
+                ? new LinkProgress(queue.peer, finished, other.received(), other.receiving())
+                : new LinkProgress(queue.peer, other.posted(), finished, running));
+      }
+    }
+    return List.copyOf(byPeer.values());
   }
 
   /** How far this rank has got, as each world rank needs to know it. */

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param signature what it called as the collective in question, if it got there
  * @param waits its running calls, in every group
  * @param flows its traffic in the group's collectives
+ * @param messages its point-to-point traffic in the group
  * @param pausedNanos the length of a recent pause of its process, or 0
  * @param cause a failure of another group that it has not got past, if any
  */
@@ -23,8 +24,20 @@ record RankStatus(
     @Nullable CallSignature signature,
     List<Wait> waits,
     List<LinkProgress> flows,
+    List<LinkProgress> messages,
     long pausedNanos,
     @Nullable Failure cause) {
+
+  /** The status of a rank that has no point-to-point traffic in the group. */
+  RankStatus(
+      long completed,
+      @Nullable CallSignature signature,
+      List<Wait> waits,
+      List<LinkProgress> flows,
+      long pausedNanos,
+      @Nullable Failure cause) {
+    this(completed, signature, waits, flows, List.of(), pausedNanos, cause);
+  }
 
   /**
    * A running call.
@@ -59,12 +72,17 @@ record RankStatus(
       out.putLong(wait.ageNanos).putRanks(wait.peers).putInt(wait.freeLanes.size());
       wait.freeLanes.forEach(out::putLong);
     }
+    encodeFlows(flows, out);
+    encodeFlows(messages, out);
+    return Failure.encodeOptional(cause, out.putLong(pausedNanos));
+  }
+
+  private static void encodeFlows(List<LinkProgress> flows, MessageEncoder out) {
     out.putInt(flows.size());
     for (LinkProgress flow : flows) {
       out.putInt(flow.peer()).putLong(flow.posted()).putLong(flow.received());
       out.putFlag(flow.receiving());
     }
-    return Failure.encodeOptional(cause, out.putLong(pausedNanos));
   }
 
   static RankStatus decode(MessageDecoder in, int worldSize) {
@@ -81,12 +99,22 @@ record RankStatus(
               in.getRanks(worldSize),
               decodeLanes(in)));
     }
+    return new RankStatus(
+        completed,
+        signature,
+        waits,
+        decodeFlows(in, worldSize),
+        decodeFlows(in, worldSize),
+        in.getLong(),
+        Failure.decodeOptional(in, worldSize));
+  }
+
+  private static List<LinkProgress> decodeFlows(MessageDecoder in, int worldSize) {
     List<LinkProgress> flows = new ArrayList<>();
     for (int left = in.getCount(); left > 0; left--) {
       flows.add(new LinkProgress(in.getBelow(worldSize), in.getLong(), in.getLong(), in.getFlag()));
     }
-    return new RankStatus(
-        completed, signature, waits, flows, in.getLong(), Failure.decodeOptional(in, worldSize));
+    return flows;
   }
 
   private static List<Long> decodeLanes(MessageDecoder in) {

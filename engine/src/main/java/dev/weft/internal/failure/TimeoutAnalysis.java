@@ -201,7 +201,7 @@ final class TimeoutAnalysis {
               if (wait.group() == mine.group()
                   && (allCame || !isMine(wait) || isDone(peer))
                   && !late.contains(peer)
-                  && ((isMine(wait) && isDone(peer)) || isLostBetween(peer, rank))) {
+                  && ((isMine(wait) && isDone(peer)) || isLostBetween(peer, rank, wait))) {
                 ends.addAll(List.of(rank, peer));
                 clauses.add(
                     "data from " + name.apply(peer) + " does not reach " + name.apply(rank));
@@ -215,17 +215,19 @@ final class TimeoutAnalysis {
         : failure(Kind.STUCK, MessageFormats.clauses(clauses) + remedy, ends);
   }
 
-  private boolean isLostBetween(int sender, int receiver) {
-    LinkProgress out = flow(sender, receiver);
-    LinkProgress in = flow(receiver, sender);
+  private boolean isLostBetween(int sender, int receiver, Wait wait) {
+    LinkProgress out = flow(sender, receiver, wait);
+    LinkProgress in = flow(receiver, sender, wait);
     return out != null && in != null && in.receiving() && out.posted() > in.received();
   }
 
-  private @Nullable LinkProgress flow(int rank, int peer) {
+  private @Nullable LinkProgress flow(int rank, int peer, Wait wait) {
     RankStatus status = answers.get(rank);
-    return status == null
-        ? null
-        : status.flows().stream().filter(flow -> flow.peer() == peer).findAny().orElse(null);
+    if (status == null) {
+      return null;
+    }
+    List<LinkProgress> flows = wait.sequence() == 0 ? status.messages() : status.flows();
+    return flows.stream().filter(flow -> flow.peer() == peer).findAny().orElse(null);
   }
 
   /** Everyone waits for someone. The odd ones out are those who are not in the commonest call. */

@@ -2,7 +2,6 @@ package dev.weft.internal.shrink;
 
 import dev.weft.internal.shrink.AgreementMessage.Request;
 import dev.weft.internal.shrink.AgreementMessage.Vote;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -49,11 +48,10 @@ final class PaxosProposer {
       return false;
     }
     // An earlier ballot may have chosen the list that was accepted last, so that one must stand.
-    Request latest =
-        votes.values().stream()
-            .map(Vote::accepted)
-            .max(Comparator.comparingLong(Request::ballot))
-            .orElseThrow();
+    Request latest = vote.accepted();
+    for (Vote each : votes.values()) {
+      latest = each.accepted().ballot() > latest.ballot() ? each.accepted() : latest;
+    }
     request = new Request(request.ballot(), latest.ballot() == 0 ? proposal : latest.survivors());
     votes.clear();
     return true;

@@ -41,8 +41,8 @@ final class Quorum {
       for (int rank : left) {
         for (int other : unheard.getOrDefault(rank, List.of())) {
           if (inside.contains(other)) {
-            trouble.merge(rank, 1, Integer::sum);
-            trouble.merge(other, 2, Integer::sum);
+            trouble.put(rank, trouble.getOrDefault(rank, 0) + 1);
+            trouble.put(other, trouble.getOrDefault(other, 0) + 2);
           }
         }
       }

@@ -124,6 +124,17 @@ class TimeoutAnalysisTest {
   }
 
   @Test
+  void aMessageThatWasSentAndDoesNotArriveBlamesItsLink() {
+    Wait receive = new Wait(0, 0, "a receive", TIMEOUT, List.of(1), List.of());
+    List<LinkProgress> awaited = List.of(new LinkProgress(1, 0, 3, true));
+    answers.put(2, new RankStatus(4, null, List.of(receive), List.of(), awaited, 0, null));
+    assertVerdict("wait for each other", 2);
+    List<LinkProgress> sent = List.of(new LinkProgress(2, 4, 0, false));
+    answers.put(1, new RankStatus(4, CALL, List.of(call(2, TIMEOUT)), List.of(), sent, 0, null));
+    assertVerdict("data from rank 1 does not reach rank 2", 1, 2);
+  }
+
+  @Test
   void callsThatDifferWithoutMeetingAreAMismatch() {
     answers.put(2, new RankStatus(4, new CallSignature(5, 8), List.of(), List.of(), 0, null));
     assertVerdict("disagree on collective 5", 2);

@@ -79,7 +79,9 @@ final class GracefulCloser implements Runnable {
   synchronized void closeAll() {
     sweep();
     while (!closing.isEmpty()) {
-      closing.getLast().streams.forEach(GracefulCloser::closeNow);
+      for (ByteStream stream : closing.getLast().streams) {
+        closeNow(stream);
+      }
       closing.removeLast();
     }
     LockSupport.unpark(thread);
