@@ -363,7 +363,9 @@ final class ConnectionManager {
       latecomers.close();
     }
     dataConnector.close();
-    sessions.values().forEach(PeerSession::leave);
+    for (PeerSession session : sessions.values()) {
+      session.leave();
+    }
   }
 
   /** Completes the future once the condition holds for every session. */
