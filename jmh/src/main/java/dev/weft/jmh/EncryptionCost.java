@@ -48,8 +48,10 @@ public final class EncryptionCost {
           System.out.printf("first call of 16 MiB: %.0f ms%n", (System.nanoTime() - first) / 1e6);
         }
         cipher.pass(16 << 20);
+        world.barrier();
+        slowest(world, first);
       }
-      for (int mebibytes : new int[] {1, 16, 64, 256}) {
+      for (int mebibytes : new int[] {256, 64, 16, 1}) {
         cipher.compare(world, data.asSlice(0, (long) mebibytes << 20));
       }
     }
