@@ -27,6 +27,9 @@ import java.util.function.Predicate;
  */
 final class DataConnector {
   private static final String GIVEN_UP = "the link was closed before it was connected";
+
+  @SuppressWarnings(
+      "UnnecessaryLambda") // Made in advance, as the heap may be full when it is needed.
   private static final Predicate<Slot> ANY = slot -> true;
 
   private final EventLoop loop;

@@ -27,6 +27,9 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
 
   private static final long LEAST_ANSWER_NANOS = TimeUnit.SECONDS.toNanos(1);
   private static final int ANSWERS_PER_LIVENESS = 40;
+
+  @SuppressWarnings(
+      "UnnecessaryLambda") // Made in advance, as the heap may be full when it is needed.
   private static final Runnable SAY_NOTHING = () -> {};
 
   final ControlPlane control;
