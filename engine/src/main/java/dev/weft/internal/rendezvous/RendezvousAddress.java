@@ -33,7 +33,7 @@ public sealed interface RendezvousAddress {
     static At derived(List<String> hosts, String key, String origin) {
       long meeting = digest(key) | 2;
       List<Integer> ports = new ArrayList<>();
-      for (int i = 0; i < DERIVED; i++) {
+      for (long i = 0; i < DERIVED; i++) {
         ports.add(FIRST_PORT + Math.floorMod((meeting >> 16) + (i * (PORTS / DERIVED)), PORTS));
       }
       return new At(hosts, ports, meeting, origin);

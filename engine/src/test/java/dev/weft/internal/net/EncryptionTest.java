@@ -76,9 +76,10 @@ class EncryptionTest {
   @ParameterizedTest
   @CsvSource({"1, 0", "0, 1", "1, auto", "auto, 1"})
   void ranksThatDisagreeGetAnError(String first, String second) {
-    joining(0, first);
+    Future<ControlPlane> coordinator = joining(0, first);
     assertThatThrownBy(() -> result(joining(1, second)))
         .hasMessageContaining("WEFT_ENCRYPT is " + second + " here but " + first + " there");
+    assertThat(coordinator).as("rank 0 waits for a rank that agrees").isNotDone();
     List<Config> configs =
         TestJobs.configs(2, rank -> Map.of("WEFT_ENCRYPT", rank == 0 ? first : second));
     for (Future<ControlPlane> rank :

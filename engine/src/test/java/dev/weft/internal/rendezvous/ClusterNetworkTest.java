@@ -175,8 +175,11 @@ class ClusterNetworkTest {
     Path logging =
         Files.writeString(
             folder.resolve("logging"),
-            "handlers=java.util.logging.ConsoleHandler\ndev.weft.level=ALL\n"
-                + "java.util.logging.ConsoleHandler.level=ALL\n");
+            """
+            handlers=java.util.logging.ConsoleHandler
+            java.util.logging.ConsoleHandler.level=ALL
+            dev.weft.level=ALL
+            """);
     // With one port, a rank that tries its peer's useless address reaches itself.
     String job = BY_HAND + "WEFT_PORTS=29401 WEFT_TEST_FOLDER=" + folder;
     start(0, 0, job);
