@@ -29,7 +29,8 @@ final class Cluster implements AutoCloseable {
       set -e
       hostname "$0"; mount -t tmpfs none /run; ip link set lo up
       mount --bind "$0.hosts" /etc/hosts; mount --bind nsswitch.conf /etc/nsswitch.conf
-      # A JVM keeps a file here under its process id, which the hosts do not share.
+      # A JVM and OpenMP keep files here under their process ids, which the hosts do not share.
+      mount -t tmpfs none /dev/shm
       mkdir -p /tmp/hsperfdata_root; mount -t tmpfs -o mode=755 none /tmp/hsperfdata_root
       echo up; cat; exit
       """;
@@ -126,7 +127,9 @@ final class Cluster implements AutoCloseable {
     Files.writeString(file, "cd \"$HOME\" || exit\n" + script);
     ProcessBuilder builder = weft.shell(folder);
     builder.environment().put("HOME", folder.toString());
-    builder.command("nsenter", "-t", pid(host), "-n", "-u", "-m", "-p", "bash", file.toString());
+    builder.command("nsenter", "-t", pid(host), "-n", "-u", "-m", "-p");
+    // Tests that a script has started in the background would pass on that they ignore SIGINT.
+    builder.command().addAll(List.of("env", "--default-signal=INT", "bash", file.toString()));
     return ChildProcess.start(builder);
   }
 
