@@ -58,10 +58,7 @@ final class Doctor {
             MemoryChecks.memlock(machine),
             InterfaceCheck.run(machine),
             TokenCheck.run(config),
-            VerbsCheck.run(
-                machine,
-                () -> HostFacts.rdmaDevices(machine.settings()),
-                device -> HostFacts.rdmaRefusal(machine.settings(), device)),
+            VerbsCheck.run(machine, () -> HostFacts.rdmaDevices(machine.settings())),
             CudaCheck.run(),
             PjrtCheck.run(machine)));
   }

@@ -20,9 +20,8 @@ final class ProcessTree {
       """
       trap '' HUP INT TERM
       send() { kill -s "$1" -- "-$2" || kill -s "$1" "$2"; }
-      read -r rank || exit
-      while read -r signal; do send "$signal" "$rank"; done
-      send KILL "$rank"
+      while read -r signal; do send "$signal" "$1"; done
+      send KILL "$1"
       """;
 
   /** What runs a command in a session of its own. macOS has no setsid, but it has Perl. */
@@ -45,25 +44,17 @@ final class ProcessTree {
 
   /** For a launcher above this one, which signals the group that it made. */
   static ProcessTree startInThisGroup(ProcessBuilder builder) throws IOException {
-    // It comes first, because a launcher that is killed while starting it would leave the rank.
-    Process signaller =
-        new ProcessBuilder(inOwnGroup(List.of("/bin/sh", "-c", SIGNALLER, "weft-keeper")))
-            .redirectOutput(Redirect.DISCARD)
-            .redirectError(Redirect.DISCARD)
-            .start();
-    Process process = null;
+    Process process = builder.start();
     try {
-      process = builder.start();
-      OutputStream signals = signaller.getOutputStream();
-      signals.write(Long.toString(process.pid()).getBytes(US_ASCII));
-      signals.write('\n');
-      signals.flush();
+      String pid = Long.toString(process.pid());
+      Process signaller =
+          new ProcessBuilder(inOwnGroup(List.of("/bin/sh", "-c", SIGNALLER, "weft-keeper", pid)))
+              .redirectOutput(Redirect.DISCARD)
+              .redirectError(Redirect.DISCARD)
+              .start();
       return new ProcessTree(process, signaller);
     } catch (IOException e) {
-      signaller.destroyForcibly();
-      if (process != null) {
-        process.destroyForcibly();
-      }
+      process.destroyForcibly();
       throw e;
     }
   }

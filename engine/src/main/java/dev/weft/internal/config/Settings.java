@@ -39,10 +39,6 @@ public final class Settings {
     return AddressSettings.read(variables);
   }
 
-  public EncryptionSetting encryption() {
-    return EncryptionSetting.read(variables);
-  }
-
   public RecorderSettings recorder() {
     return RecorderSettings.read(variables);
   }

@@ -14,10 +14,6 @@ import java.util.concurrent.locks.LockSupport;
 public final class Waiter {
   private static final int SPINS = 1024;
   private static final long YIELD_NANOS = 2_000_000;
-
-  /** About what the shortest nap takes, so a wait costs at most twice what it must. */
-  private static final long RATIONED_YIELD_NANOS = 50_000;
-
   private static final long BUSY_NANOS = 250_000;
   private static final int NAP_SHARE = 16;
   private static final long LONGEST_NAP_NANOS = 5_000_000;
@@ -61,7 +57,6 @@ public final class Waiter {
   private final Alarm alarm;
   private final long timeoutNanos;
   private boolean sharesCore;
-  private long napAfterNanos = YIELD_NANOS;
   private int spins;
   private int idleRounds;
   private long idleSince;
@@ -77,11 +72,6 @@ public final class Waiter {
   public void shareCore(boolean shared) {
     sharesCore = shared;
     spins = shared || !Warmup.allowsSpinning() ? 0 : SPINS;
-  }
-
-  /** Under a CPU quota, a yield on an idle core returns at once and uses the quota up. */
-  public void saveCpuTime() {
-    napAfterNanos = RATIONED_YIELD_NANOS;
   }
 
   /** Restarts the back-off and the deadline. */
@@ -117,7 +107,7 @@ public final class Waiter {
     long waited = now - idleSince;
     if (waited > timeoutNanos) {
       throw new GaveUp(Reason.TIMEOUT);
-    } else if (waited >= napAfterNanos || !Warmup.allowsSpinning()) {
+    } else if (waited >= YIELD_NANOS || !Warmup.allowsSpinning()) {
       nap(waited);
     } else if (now - yieldAgainAt >= 0) {
       yieldOnce(now);

@@ -76,29 +76,19 @@ final class StripedStream {
     return flushed;
   }
 
-  /**
-   * The bytes sent, with those that encryption adds. Like the two counts below, it may lag when
-   * another thread reads it, but is never ahead.
-   */
+  /** Like the two counts below, it may lag when another thread reads it, but is never ahead. */
   long written() {
-    long bytes = out.position;
-    for (ByteStream stream : out.ready) {
-      bytes += stream == null ? 0 : stream.overheadSent();
-    }
-    return bytes;
+    return out.position;
   }
 
   long consumed() {
-    long bytes = in.position;
+    long position = in.position;
     // Bytes that move from the kernel meanwhile must not count there as well.
     VarHandle.acquireFence();
-    for (ByteStream stream : in.ready) {
-      bytes += stream == null ? 0 : stream.overheadReceived();
-    }
-    return bytes;
+    return position;
   }
 
-  /** The bytes that have reached this host, and wait there. */
+  /** The bytes that wait in this host's kernel. */
   long unread() {
     long bytes = 0;
     for (ByteStream stream : connected()) {

@@ -18,10 +18,7 @@ public interface Fabric {
 
   List<String> deviceNames();
 
-  /**
-   * Opens a port: a device's name for its first active one, or {@code name:port}. A device that
-   * cannot create the queue pairs of the rank's profile is refused.
-   */
+  /** Opens a port: a device's name for its first active one, or {@code name:port}. */
   Device open(String name);
 
   /** How long a message on a sound cable may take. */
