@@ -100,6 +100,7 @@ weft_needs_engine() {
   for argument in "$@"; do
     case $argument in
       -np | -np=* | --np | --np=* | -h | --help) return 1 ;;
+      --hosts | --hosts=* | --hostfile | --hostfile=*) return 1 ;;
     esac
   done
 }
@@ -121,6 +122,9 @@ weft_exec() {
   [[ ! -r $weft_cache/rank.jsa ]] || flags+=(-Dweft.rank.archive="$weft_cache/rank.jsa")
   [[ ! -d $weft_cache ]] || flags+=(-Dweft.cache="$weft_cache")
   [[ ! -t 2 || ${TERM:-dumb} == dumb ]] || flags+=(-Dweft.terminal=true)
+  [[ ! -t 0 ]] || flags+=(-Dweft.terminalInput=true)
+  # Other hosts are asked for the start script at the path that it has here.
+  [[ -z ${self:-} ]] || flags+=(-Dweft.command="$self")
   [[ -z $weft_locale ]] || flags+=(-Dweft.userLocale="${LC_ALL+LC_ALL=$LC_ALL}")
   weft_use_locale
   # See SoleRank.java.

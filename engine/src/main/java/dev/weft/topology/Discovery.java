@@ -1,9 +1,11 @@
 package dev.weft.topology;
 
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.discovery.Gpus;
 import dev.weft.internal.discovery.PjrtDevices;
 import java.lang.System.Logger.Level;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 
@@ -51,14 +53,16 @@ public final class Discovery {
   /**
    * Lists the devices that a PJRT plugin's client sees, which on TPU are those of the whole job.
    * The client holds the hardware during the call, and libtpu may ask the cloud's metadata server
-   * about it.
+   * about it. On a TPU slice of several hosts, every host must call this at the same time. After
+   * {@code WEFT_JOIN_TIMEOUT} without an answer, it throws an {@link IllegalStateException}.
    *
    * @param plugin a shared library such as {@code libtpu.so}
    * @param options the plugin's options for creating a client
    * @return the devices, and this host's NUMA nodes and RDMA devices
    */
   public static Topology attached(Path plugin, Map<String, ?> options) {
-    return onThisHost(DiscoveredDevices.ofPlugin(PjrtDevices.attached(plugin, options)));
+    Duration limit = new Settings(System.getenv()).job().joinTimeout();
+    return onThisHost(DiscoveredDevices.ofPlugin(PjrtDevices.attached(plugin, options, limit)));
   }
 
   /**

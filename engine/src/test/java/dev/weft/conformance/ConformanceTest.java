@@ -40,6 +40,8 @@ class ConformanceTest {
     "TCP, 18, SMOKE",
     "TCP_REPRODUCIBLE, 3, QUICK",
     "TCP_REPRODUCIBLE, 9, QUICK",
+    "ENCRYPTED, 2, STANDARD",
+    "ENCRYPTED, 5, QUICK",
     "HOSTS, 4, STANDARD",
     "HOSTS, 5, QUICK",
     "DEALT_HOSTS, 7, QUICK",

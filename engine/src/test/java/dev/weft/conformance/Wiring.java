@@ -8,6 +8,8 @@ enum Wiring {
   SHM,
   TCP,
   TCP_REPRODUCIBLE,
+  /** Over two stripes, each with TLS. */
+  ENCRYPTED,
   /** Two ranks to a host, in blocks. */
   HOSTS,
   /** Ranks dealt in turn to three hosts, which may differ in size. */
@@ -31,6 +33,8 @@ enum Wiring {
               switch (this) {
                 case SHM -> config.transport("shm");
                 case TCP, TCP_REPRODUCIBLE -> config.transport("tcp");
+                case ENCRYPTED ->
+                    config.transport("tcp").set("WEFT_ENCRYPT", "1").set("WEFT_TCP_STRIPES", "2");
                 case HOSTS, HOSTS_REPRODUCIBLE -> config.set("WEFT_HOST_ID", "host" + rank / 2);
                 case DEALT_HOSTS -> config.set("WEFT_HOST_ID", "host" + rank % 3);
               }

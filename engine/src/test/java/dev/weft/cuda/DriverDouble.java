@@ -70,6 +70,11 @@ final class DriverDouble {
     call("double_hold", type, MemorySegment.ofAddress(stream), held ? 1 : 0);
   }
 
+  /** Leaves the last bytes of an allocation only reserved, as the virtual memory API can. */
+  static void unmapEnd(long pointer, long bytes) {
+    call("double_unmap_end", FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG), pointer, bytes);
+  }
+
   static void concurrentManagedAccess(boolean supported) {
     call("double_concurrent_managed", FunctionDescriptor.ofVoid(JAVA_INT), supported ? 1 : 0);
   }

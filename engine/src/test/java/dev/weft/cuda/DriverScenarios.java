@@ -40,6 +40,17 @@ final class DriverScenarios {
   }
 
   @Scenario
+  void wrappingStopsWhereAReservationIsNoLongerMapped() {
+    try (CudaDevice gpu = CudaDevice.open(0);
+        Framework framework = new Framework(0)) {
+      long pointer = framework.allocate(4096);
+      DriverDouble.unmapEnd(pointer, 1024);
+      assertThat(gpu.wrap(pointer + 72, 3000).byteSize()).isEqualTo(3000);
+      assertRefused(() -> gpu.wrap(pointer + 72, 3001), "reserved but not mapped");
+    }
+  }
+
+  @Scenario
   void errorsAreNamedAndLoseNothing() {
     try (CudaDevice gpu = CudaDevice.open(0);
         Arena arena = gpu.newDeviceArena();

@@ -92,6 +92,16 @@ class PjrtTest {
   }
 
   @Test
+  void givesUpOnASliceWhoseOtherHostsNeverCome() throws Exception {
+    Path plugin = plugin("libtpu.so", "-DALONE=1");
+
+    assertThat(probe(Map.of("WEFT_JOIN_TIMEOUT", "200ms"), "attached " + plugin))
+        .contains(
+            "IllegalStateException: " + plugin + " has not listed its devices within 0.2 s",
+            "run discovery on all of them");
+  }
+
+  @Test
   void refusesAMissingPluginAndABadOption() {
     Path absent = folder.resolve("absent.so");
 

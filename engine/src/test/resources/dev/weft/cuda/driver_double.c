@@ -37,7 +37,7 @@ struct object {
   enum kind kind;
   int device, queued;
   char *host, *gpu, *pages; /* memory: its two addresses, and where the bytes really are */
-  size_t bytes;
+  size_t bytes, unmapped;   /* the last bytes may be only reserved */
   step *first, *last; /* streams */
   int held;
   object *stream; /* events: where the newest mark is queued, until it is reached */
@@ -372,12 +372,17 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *gpu, void *p, unsigned flags) {
   return CUDA_SUCCESS;
 }
 
+void double_unmap_end(CUdeviceptr p, size_t bytes) {
+  LOCK;
+  find_on_gpu(p, 0)->unmapped = bytes;
+}
+
 CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr p) {
   ENTER_CONTEXT;
   object *o = find_on_gpu(p, 0);
   char *base = o ? o->gpu : NULL;
   if (!o && (o = find_on_host(ADDRESS(p), 0))) base = o->host;
-  if (!o) return CUDA_ERROR_INVALID_VALUE;
+  if (!o || ADDRESS(p) >= base + o->bytes - o->unmapped) return CUDA_ERROR_INVALID_VALUE;
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
       *(unsigned *)value = o->kind <= MANAGED ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;

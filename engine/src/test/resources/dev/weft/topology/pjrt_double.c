@@ -1,8 +1,10 @@
 // A PJRT plugin of four TPU cores in two slices. It prints what it is asked and what it frees, and
 // aborts on a wrong struct size. MAJOR and TABLE_SIZE make it a plugin of another version.
+// With ALONE, creating a client waits for ever, as for the other hosts of a slice.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "pjrt_c_api.h"
 
@@ -11,6 +13,9 @@
 #endif
 #ifndef TABLE_SIZE
 #define TABLE_SIZE PJRT_Api_STRUCT_SIZE
+#endif
+#ifndef ALONE
+#define ALONE 0
 #endif
 #define DEVICES 4
 #define SAY(...) (printf(__VA_ARGS__), fflush(stdout))
@@ -94,7 +99,7 @@ static void Error_Message(PJRT_Error_Message_Args *args) {
 FUNCTION(Error_GetCode, args->code = PJRT_Error_Code_NOT_FOUND)
 FUNCTION(Plugin_Initialize, SAY("initialised\n"))
 FUNCTION(Client_Create, print_options(args->create_options, args->num_options);
-         args->client = new_system())
+         while (ALONE) { pause(); } args->client = new_system())
 FUNCTION(Client_Destroy, release(args->client, sizeof(System), "client"))
 FUNCTION(Client_PlatformName, TEXT(platform_name, "tpu"))
 FUNCTION(Client_Devices, args->devices = ((System *)args->client)->device_list;

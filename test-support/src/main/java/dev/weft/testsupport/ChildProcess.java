@@ -60,6 +60,11 @@ public final class ChildProcess implements AutoCloseable {
     }
   }
 
+  /** What the process has printed so far. */
+  public String output() {
+    return read(output);
+  }
+
   /** Kills the process and its descendants, if they are still running. */
   @Override
   public void close() {

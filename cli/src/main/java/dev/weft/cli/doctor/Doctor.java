@@ -58,7 +58,10 @@ final class Doctor {
             MemoryChecks.memlock(machine),
             InterfaceCheck.run(machine),
             TokenCheck.run(config),
-            VerbsCheck.run(machine, () -> HostFacts.rdmaDevices(machine.settings())),
+            VerbsCheck.run(
+                machine,
+                () -> HostFacts.rdmaDevices(machine.settings()),
+                device -> HostFacts.rdmaRefusal(machine.settings(), device)),
             CudaCheck.run(),
             PjrtCheck.run(machine)));
   }

@@ -23,7 +23,8 @@ import picocli.CommandLine.Spec;
     name = "doctor",
     description = {
       "Show what this machine offers, what is missing, and how to get it.",
-      "With -np, or under a launcher, it also measures every link. Absent hardware is no fault."
+      "With -np or --hosts, or under a launcher, it also measures every link. Absent hardware is"
+          + " no fault."
     },
     footer = "%nExample: weft doctor -np 4")
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.

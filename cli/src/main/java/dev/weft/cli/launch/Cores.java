@@ -1,19 +1,13 @@
 package dev.weft.cli.launch;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.StringJoiner;
 
 /** Divides the CPUs that this process may use among ranks. */
 final class Cores {
-  private static final String ALLOWED = "Cpus_allowed_list:";
-
   private Cores() {}
 
   /** Each rank's CPUs as {@code taskset} takes them, or nothing if there are too few. */
@@ -23,61 +17,73 @@ final class Cores {
       return List.of();
     }
     try {
-      return divide(allowedCores(), ranks);
+      return divideNodes(CpuLayout.read(Path.of("/")), ranks);
     } catch (IOException e) {
       return List.of(); // Not Linux: the scheduler places the ranks.
     }
   }
 
-  /** Equal shares of whole cores if every rank can have one, and else of hardware threads. */
-  static List<String> divide(List<List<Integer>> cores, int ranks) {
-    List<List<Integer>> units = cores;
-    if (cores.size() < ranks) {
-      units = cores.stream().flatMap(List::stream).map(List::of).toList();
+  /** Keeps each share within a NUMA node, unless that costs more than a quarter of its cores. */
+  static List<String> divideNodes(List<List<List<Integer>>> nodes, int ranks) {
+    List<List<Integer>> cores = new ArrayList<>();
+    for (List<List<Integer>> node : nodes) {
+      cores.addAll(node);
     }
-    int each = units.size() / ranks;
-    List<String> shares = new ArrayList<>();
-    for (int rank = 0; rank < ranks && each > 0; rank++) {
-      List<String> cpus = new ArrayList<>();
-      for (List<Integer> unit : units.subList(rank * each, (rank + 1) * each)) {
-        for (int cpu : unit) {
-          cpus.add(Integer.toString(cpu));
-        }
+    int each = largestShare(nodes, ranks);
+    return each > 0 && 4 * each >= 3 * (cores.size() / ranks)
+        ? deal(nodes, ranks, each)
+        : divide(cores, ranks);
+  }
+
+  /** Equal shares of whole cores if every rank can have one, and else of one core's threads. */
+  static List<String> divide(List<List<Integer>> cores, int ranks) {
+    if (cores.size() >= ranks) {
+      return deal(List.of(cores), ranks, cores.size() / ranks);
+    }
+    List<List<List<Integer>>> threads =
+        cores.stream().map(core -> core.stream().map(List::of).toList()).toList();
+    int each = largestShare(threads, ranks);
+    return each == 0 ? List.of() : deal(threads, ranks, each);
+  }
+
+  /** The most units that every rank can get from a single pool. A unit is a list of CPUs. */
+  private static int largestShare(List<List<List<Integer>>> pools, int ranks) {
+    for (int each = 1; ; each++) {
+      int shares = 0;
+      for (List<List<Integer>> pool : pools) {
+        shares += pool.size() / each;
       }
-      shares.add(String.join(",", cpus));
+      if (shares < ranks) {
+        return each - 1;
+      }
+    }
+  }
+
+  /** Spreads the ranks evenly over the pools, and keeps neighbouring ranks in the same pool. */
+  private static List<String> deal(List<List<List<Integer>>> pools, int ranks, int each) {
+    int[] counts = new int[pools.size()];
+    for (int dealt = 0, pool = 0; dealt < ranks; pool = (pool + 1) % counts.length) {
+      if ((counts[pool] + 1) * each <= pools.get(pool).size()) {
+        counts[pool]++;
+        dealt++;
+      }
+    }
+    List<String> shares = new ArrayList<>();
+    for (int pool = 0; pool < counts.length; pool++) {
+      for (int share = 0; share < counts[pool]; share++) {
+        shares.add(join(pools.get(pool).subList(share * each, (share + 1) * each)));
+      }
     }
     return shares;
   }
 
-  /** Expands the kernel's notation, such as {@code 0-3,8}. */
-  static List<Integer> parseList(String list) {
-    List<Integer> cpus = new ArrayList<>();
-    for (String range : list.strip().split(",", -1)) {
-      String[] ends = range.split("-", -1);
-      int last = Integer.parseInt(ends[ends.length - 1]);
-      for (int cpu = Integer.parseInt(ends[0]); cpu <= last; cpu++) {
-        cpus.add(cpu);
+  private static String join(List<List<Integer>> units) {
+    StringJoiner cpus = new StringJoiner(",");
+    for (List<Integer> unit : units) {
+      for (int cpu : unit) {
+        cpus.add(Integer.toString(cpu));
       }
     }
-    return cpus;
-  }
-
-  private static List<List<Integer>> allowedCores() throws IOException {
-    Map<String, List<Integer>> cores = new LinkedHashMap<>();
-    for (String line : Files.readAllLines(Path.of("/proc/self/status"))) {
-      if (line.startsWith(ALLOWED)) {
-        for (int cpu : parseList(line.substring(ALLOWED.length()))) {
-          cores.computeIfAbsent(coreOf(cpu), core -> new ArrayList<>()).add(cpu);
-        }
-      }
-    }
-    return List.copyOf(cores.values());
-  }
-
-  private static String coreOf(int cpu) throws IOException {
-    Path siblings = Path.of("/sys/devices/system/cpu/cpu" + cpu, "topology/thread_siblings_list");
-    return Files.isReadable(siblings)
-        ? Files.readString(siblings, US_ASCII)
-        : Integer.toString(cpu);
+    return cpus.toString();
   }
 }

@@ -7,9 +7,15 @@ import java.util.List;
  *
  * @param command what each rank runs
  * @param ranks how many ranks to start
+ * @param placement which ranks of the job they are
  * @param bind whether ranks get cores of their own, if there are enough
  * @param tagOutput whether each line of output starts with its rank
  * @param maxFailures how many ranks may fail before the job does
  */
-public record LaunchSpec(
-    List<String> command, int ranks, boolean bind, boolean tagOutput, int maxFailures) {}
+record LaunchSpec(
+    List<String> command,
+    int ranks,
+    Placement placement,
+    boolean bind,
+    boolean tagOutput,
+    int maxFailures) {}

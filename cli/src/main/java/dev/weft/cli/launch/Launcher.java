@@ -16,15 +16,18 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Starts the ranks of a job on this host, passes their output on, and leaves none behind. */
-public final class Launcher {
+final class Launcher {
   /** After a failure, the time in which survivors can name the culprit and dump their recorders. */
-  private static final Duration GRACE = Duration.ofSeconds(3);
+  static final Duration GRACE = Duration.ofSeconds(3);
 
   /** The time between TERM and KILL. */
   private static final Duration TERMINATION = Duration.ofSeconds(2);
@@ -36,6 +39,12 @@ public final class Launcher {
   private final List<LinePump> pumps = new CopyOnWriteArrayList<>();
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
   private volatile boolean stopping;
+  private boolean ended;
+
+  /** Hears of each rank's exit. */
+  interface ExitPolicy {
+    boolean endsJob(int worldRank, int status);
+  }
 
   private sealed interface Event {}
 
@@ -44,16 +53,19 @@ public final class Launcher {
   private record OutputLost(Throwable cause) implements Event {}
 
   /** A launcher that writes to this process's stdout and stderr. */
-  public Launcher(LaunchSpec job) {
+  Launcher(LaunchSpec job) {
     this(job, new FileOutputStream(FileDescriptor.out), new FileOutputStream(FileDescriptor.err));
   }
 
   /** A launcher that writes to the given streams. */
-  public Launcher(LaunchSpec job, OutputStream out, OutputStream err) {
+  Launcher(LaunchSpec job, OutputStream out, OutputStream err) {
+    this(job, new LineSink(out, job), new LineSink(err, job));
+  }
+
+  Launcher(LaunchSpec job, LineSink out, LineSink err) {
     this.job = job;
-    Object lock = new Object();
-    this.out = new LineSink(out, lock);
-    this.err = new LineSink(err, lock);
+    this.out = out;
+    this.err = err;
   }
 
   /**
@@ -61,13 +73,29 @@ public final class Launcher {
    *
    * @throws OutputLostException if the ranks' output cannot be passed on, which ends the job
    */
-  public int run() throws IOException, InterruptedException {
-    Thread onSignal = new Thread(this::stopOnSignal, "weft-stop");
+  int run() throws IOException, InterruptedException {
+    FailureCount failures = new FailureCount(job.maxFailures(), this::say);
+    int outcome = run((rank, status) -> failures.exited("rank " + rank, status), null);
+    // With none of its own ranks left, a host cannot tell whether the job went on elsewhere.
+    boolean noneLeft = outcome == 0 && !ranks.isEmpty() && !anyRankExitedWith(0);
+    return noneLeft ? ranks.getLast().process().exitValue() : outcome;
+  }
+
+  /** With a {@code feeder}, rank 0's stdin is a pipe that it is given, and not this process's. */
+  int run(ExitPolicy policy, @Nullable Consumer<OutputStream> feeder)
+      throws IOException, InterruptedException {
+    Thread onSignal = new Thread(this::abandon, "weft-stop");
     Runtime.getRuntime().addShutdownHook(onSignal);
     int status;
-    try (CoordinatorPort port = new CoordinatorPort()) {
-      start(port.address());
-      status = supervise();
+    String meeting = job.placement().coordinator();
+    try (CoordinatorPort port = meeting == null ? CoordinatorPort.onLoopback() : null) {
+      // A token made here would be unknown to the other hosts, so they all keep the user's.
+      start(
+          port == null
+              ? Map.of("WEFT_COORDINATOR", Objects.requireNonNull(meeting))
+              : Map.of("WEFT_COORDINATOR", "127.0.0.1:" + port.number(), "WEFT_TOKEN", newToken()),
+          feeder);
+      status = supervise(policy);
     } finally {
       stop();
       removeHook(onSignal);
@@ -85,33 +113,63 @@ public final class Launcher {
     return ranks.stream().anyMatch(rank -> rank.process().exitValue() == status);
   }
 
-  private synchronized void start(String coordinator) throws IOException {
+  /** Ends the ranks from another thread. Their output is still passed on. */
+  synchronized void endRanks() throws InterruptedException {
+    ended = true;
+    end(ranks);
+  }
+
+  /** Ends the ranks from another thread, when nobody may be reading their output. */
+  void abandon() {
+    stopping = true;
+    try {
+      stop();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt(); // The signallers end the ranks when this JVM exits.
+    }
+  }
+
+  static String newToken() {
     byte[] secret = new byte[24];
     new SecureRandom().nextBytes(secret);
+    return HexFormat.of().formatHex(secret);
+  }
+
+  private synchronized void start(
+      Map<String, String> settings, @Nullable Consumer<OutputStream> feeder) throws IOException {
     List<String> cores =
         job.bind() && Executables.exists("taskset") ? Cores.shares(job.ranks()) : List.of();
-    for (int rank = 0; rank < job.ranks() && !stopping; rank++) {
+    for (int rank = 0; rank < job.ranks() && !stopping && !ended; rank++) {
+      int worldRank = worldRank(rank);
       List<String> command = new ArrayList<>(job.command());
       ProcessBuilder builder = new ProcessBuilder(command);
       Map<String, String> variables = builder.environment();
-      variables.put("WEFT_RANK", Integer.toString(rank));
-      variables.put("WEFT_WORLD_SIZE", Integer.toString(job.ranks()));
-      variables.put("WEFT_COORDINATOR", coordinator);
-      variables.put("WEFT_TOKEN", HexFormat.of().formatHex(secret));
+      variables.put("WEFT_RANK", Integer.toString(worldRank));
+      variables.put("WEFT_WORLD_SIZE", Integer.toString(job.placement().worldSize()));
+      variables.putAll(settings);
       Warnings.markAsGiven(variables);
       UserLocale.restore(builder);
       if (!cores.isEmpty()) {
         command.addAll(0, List.of("taskset", "-c", cores.get(rank)));
       }
-      builder.redirectInput(rank == 0 ? Redirect.INHERIT : Redirect.from(new File("/dev/null")));
-      watch(rank, ProcessTree.start(builder));
+      Redirect input = feeder == null ? Redirect.INHERIT : Redirect.PIPE;
+      builder.redirectInput(worldRank == 0 ? input : Redirect.from(new File("/dev/null")));
+      ProcessTree tree = ProcessTree.start(builder);
+      watch(rank, tree);
+      if (worldRank == 0 && feeder != null) {
+        feeder.accept(tree.process().getOutputStream());
+      }
     }
+  }
+
+  private int worldRank(int rank) {
+    return job.placement().firstRank() + rank;
   }
 
   private void watch(int rank, ProcessTree tree) {
     ranks.add(tree);
     Process process = tree.process();
-    String tag = job.tagOutput() ? "[" + rank + "] " : "";
+    String tag = job.tagOutput() ? "[" + worldRank(rank) + "] " : "";
     List<LinePump> both =
         List.of(
             new LinePump(process.getInputStream(), out, tag, false, this::outputLost),
@@ -125,8 +183,7 @@ public final class Launcher {
     events.add(new OutputLost(cause));
   }
 
-  private int supervise() throws InterruptedException {
-    int failures = 0;
+  private int supervise(ExitPolicy policy) throws InterruptedException {
     for (int running = ranks.size(); running > 0; running--) {
       switch (events.take()) {
         case OutputLost lost -> {
@@ -134,13 +191,9 @@ public final class Launcher {
         }
         case Exit exit -> {
           ranks.get(exit.rank()).kill();
-          if (exit.status() != 0) {
-            boolean fatal = ++failures > job.maxFailures();
-            say(describe(exit) + (fatal ? "; ending the job" : "; the others go on"));
-            if (fatal) {
-              await(ranks, GRACE);
-              return exit.status();
-            }
+          if (policy.endsJob(worldRank(exit.rank()), exit.status())) {
+            await(ranks, GRACE);
+            return exit.status();
           }
         }
       }
@@ -153,18 +206,6 @@ public final class Launcher {
     return lost instanceof IOException cause
         ? new OutputLostException(what, cause)
         : new RuntimeException(what, lost);
-  }
-
-  private static String describe(Exit exit) {
-    String how =
-        switch (exit.status() - 128) {
-          case 6 -> " (SIGABRT)";
-          case 9 -> " (SIGKILL, which the kernel also sends when memory runs out)";
-          case 11 -> " (SIGSEGV)";
-          case 15 -> " (SIGTERM)";
-          default -> "";
-        };
-    return "rank " + exit.rank() + " exited with status " + exit.status() + how;
   }
 
   private void say(String message) {
@@ -184,15 +225,6 @@ public final class Launcher {
     }
   }
 
-  private void stopOnSignal() {
-    stopping = true;
-    try {
-      stop();
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt(); // The signallers end the ranks when this JVM exits.
-    }
-  }
-
   static void end(List<ProcessTree> trees) throws InterruptedException {
     for (ProcessTree tree : trees) {
       if (tree.process().isAlive()) {
@@ -205,7 +237,7 @@ public final class Launcher {
     }
   }
 
-  private static void await(List<ProcessTree> trees, Duration limit) throws InterruptedException {
+  static void await(List<ProcessTree> trees, Duration limit) throws InterruptedException {
     long deadline = System.nanoTime() + limit.toNanos();
     for (ProcessTree tree : trees) {
       tree.process().waitFor(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);

@@ -25,9 +25,15 @@ final class LinePump {
   private final LineSink sink;
   private final byte[] tag;
   private final boolean diagnostics;
+  private final Interceptor interceptor;
   private final Thread thread;
   private volatile boolean reading;
   private volatile long lastActive = System.nanoTime();
+
+  /** Sees each line first, and may keep it from being passed on. */
+  interface Interceptor {
+    boolean takes(byte[] line) throws IOException;
+  }
 
   /** With {@code diagnostics}, a carriage return also ends a line, so that progress shows. */
   LinePump(
@@ -36,6 +42,17 @@ final class LinePump {
       String tag,
       boolean diagnostics,
       Consumer<Throwable> onFailure) {
+    this(in, sink, tag, diagnostics, line -> false, onFailure);
+  }
+
+  LinePump(
+      InputStream in,
+      LineSink sink,
+      String tag,
+      boolean diagnostics,
+      Interceptor interceptor,
+      Consumer<Throwable> onFailure) {
+    this.interceptor = interceptor;
     this.in = in;
     this.sink = sink;
     this.tag = tag.getBytes(UTF_8);
@@ -113,10 +130,12 @@ final class LinePump {
     return length;
   }
 
-  private void finish(ByteArrayOutputStream line, ByteArrayOutputStream ready) {
+  private void finish(ByteArrayOutputStream line, ByteArrayOutputStream ready) throws IOException {
     byte[] bytes = line.toByteArray();
     line.reset();
-    if (bytes.length > 0 && !(diagnostics && Arrays.equals(bytes, INCUBATOR_WARNING))) {
+    if (bytes.length > 0
+        && !(diagnostics && Arrays.equals(bytes, INCUBATOR_WARNING))
+        && !interceptor.takes(bytes)) {
       ready.writeBytes(tag);
       ready.writeBytes(bytes);
     }

@@ -20,8 +20,9 @@ final class ProcessTree {
       """
       trap '' HUP INT TERM
       send() { kill -s "$1" -- "-$2" || kill -s "$1" "$2"; }
-      while read -r signal; do send "$signal" "$1"; done
-      send KILL "$1"
+      read -r rank || exit
+      while read -r signal; do send "$signal" "$rank"; done
+      send KILL "$rank"
       """;
 
   /** What runs a command in a session of its own. macOS has no setsid, but it has Perl. */
@@ -44,17 +45,25 @@ final class ProcessTree {
 
   /** For a launcher above this one, which signals the group that it made. */
   static ProcessTree startInThisGroup(ProcessBuilder builder) throws IOException {
-    Process process = builder.start();
+    // It comes first, because a launcher that is killed while starting it would leave the rank.
+    Process signaller =
+        new ProcessBuilder(inOwnGroup(List.of("/bin/sh", "-c", SIGNALLER, "weft-keeper")))
+            .redirectOutput(Redirect.DISCARD)
+            .redirectError(Redirect.DISCARD)
+            .start();
+    Process process = null;
     try {
-      String pid = Long.toString(process.pid());
-      Process signaller =
-          new ProcessBuilder(inOwnGroup(List.of("/bin/sh", "-c", SIGNALLER, "weft-keeper", pid)))
-              .redirectOutput(Redirect.DISCARD)
-              .redirectError(Redirect.DISCARD)
-              .start();
+      process = builder.start();
+      OutputStream signals = signaller.getOutputStream();
+      signals.write(Long.toString(process.pid()).getBytes(US_ASCII));
+      signals.write('\n');
+      signals.flush();
       return new ProcessTree(process, signaller);
     } catch (IOException e) {
-      process.destroyForcibly();
+      signaller.destroyForcibly();
+      if (process != null) {
+        process.destroyForcibly();
+      }
       throw e;
     }
   }

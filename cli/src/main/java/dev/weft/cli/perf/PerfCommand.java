@@ -40,16 +40,17 @@ public final class PerfCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException, InterruptedException {
     PerfPlan plan = options.plan(Boolean.getBoolean("weft.terminal"));
-    checkMemory(plan, launch.ranks());
+    checkMemory(plan, launch.localRanks());
     String jsonFile = plan.output().jsonFile();
     if (jsonFile != null) {
       InputFiles.protect(InputFiles.ofRank(), Path.of(jsonFile));
+      InputFiles.protect(launch.inputFiles(), Path.of(jsonFile));
     }
     if (!launch.startsRanks()) {
       launch.refuseJvmOptions();
       return PerfRank.join(plan, spec.commandLine().getOut(), spec.commandLine().getErr());
     }
-    plan.checkRoot(launch.ranks());
+    plan.checkRoot(launch.worldSize());
     List<String> command =
         Jvm.command(jvmOptions(plan), List.of(), PerfRank.class.getName(), List.of(plan.encode()));
     return launch.runOwnRanks(command, spec.commandLine().getErr());

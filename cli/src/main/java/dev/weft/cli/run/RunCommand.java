@@ -4,7 +4,6 @@ import dev.weft.cli.console.Warnings;
 import dev.weft.cli.launch.Executables;
 import dev.weft.cli.launch.Jvm;
 import dev.weft.cli.launch.LaunchOptions;
-import dev.weft.cli.launch.Launcher;
 import dev.weft.cli.launch.SoleRank;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -13,6 +12,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Stack;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IParameterConsumer;
 import picocli.CommandLine.Mixin;
@@ -26,7 +26,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
 /** {@code weft run}. */
 @Command(
     name = "run",
-    description = "Start the ranks of a program on this host.",
+    description = "Start the ranks of a program, on this host or on several.",
     customSynopsis = {
       "weft run [OPTIONS] Program.java [ARGS...]",
       "       weft run [OPTIONS] -cp PATH MainClass [ARGS...]",
@@ -45,8 +45,12 @@ public final class RunCommand implements Callable<Integer> {
       description = "Jars and folders that the program needs besides Weft.")
   private List<String> classPath = new ArrayList<>();
 
-  @Option(names = "--tag-output", description = "Start each line of output with its rank.")
-  private boolean tagOutput;
+  @Option(
+      names = "--tag-output",
+      negatable = true,
+      description =
+          "Start each line of output with its rank (default: only with --hosts or --hostfile).")
+  private @Nullable Boolean tagOutput;
 
   @Option(
       names = "--max-failures",
@@ -65,13 +69,18 @@ public final class RunCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    if (!launch.startsRanks() && (tagOutput || maxFailures != 0)) {
+    if (!launch.startsRanks() && (tagsOutput() || maxFailures != 0)) {
       throw new IllegalArgumentException(
           "--tag-output and --max-failures need -np; without it they are the outer launcher's job");
     }
-    if (maxFailures < 0 || maxFailures >= launch.ranks()) {
+    if (maxFailures < 0 || maxFailures >= launch.worldSize()) {
       throw new IllegalArgumentException(
-          "--max-failures is " + maxFailures + "; give 0 to " + (launch.ranks() - 1));
+          "--max-failures is " + maxFailures + "; give 0 to " + (launch.worldSize() - 1));
+    }
+    if (launch.startsHosts()) {
+      // Each host checks and compiles the program, which this one need not have.
+      Warnings.ofVariables(spec.commandLine().getErr());
+      return launch.runProgramOnHosts(maxFailures);
     }
     String name = program.getFirst();
     boolean isSource = name.toLowerCase(Locale.ROOT).endsWith(".java");
@@ -92,6 +101,10 @@ public final class RunCommand implements Callable<Integer> {
           name + " is not a .java file; put -- before a command, or give a main class its -cp");
     }
     return startJava(classPath, name);
+  }
+
+  private boolean tagsOutput() {
+    return tagOutput == null ? launch.namesHosts() : tagOutput;
   }
 
   private boolean followsDoubleDash() {
@@ -119,11 +132,10 @@ public final class RunCommand implements Callable<Integer> {
 
   private int start(List<String> command, boolean isJava) throws IOException, InterruptedException {
     Warnings.ofVariables(spec.commandLine().getErr());
-    int status =
-        launch.startsRanks()
-            ? new Launcher(launch.job(command, tagOutput, maxFailures)).run()
-            : SoleRank.run(command, isJava);
-    return status == 0 ? 0 : 1;
+    if (launch.startsRanks()) {
+      return launch.runProgram(command, tagsOutput(), maxFailures);
+    }
+    return SoleRank.run(command, isJava) == 0 ? 0 : 1;
   }
 
   /** Whatever follows the program's name belongs to the program. */

@@ -4,11 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weft.cli.doctor.CheckResult.Status;
 import dev.weft.internal.config.Settings;
+import dev.weft.internal.probe.HostFacts;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -18,10 +20,10 @@ class ChecksTest {
 
   @Test
   void noRdmaDeviceIsAFaultOnlyIfVerbsIsAskedFor() {
-    assertThat(VerbsCheck.run(machine(), List::of).status()).isEqualTo(Status.ABSENT);
+    assertThat(verbs(machine(), List::of).status()).isEqualTo(Status.ABSENT);
     for (Map<String, String> asking :
         List.of(Map.of("WEFT_TRANSPORT", " Verbs "), Map.of("JACCL_IBV_DEVICES", "m.json"))) {
-      CheckResult result = VerbsCheck.run(new Machine(root, new Settings(asking)), List::of);
+      CheckResult result = verbs(new Machine(root, new Settings(asking)), List::of);
       assertThat(result.status()).isEqualTo(Status.FAILED);
       assertThat(result.remedy()).contains("rdma link add");
     }
@@ -31,7 +33,7 @@ class ChecksTest {
   void listsEveryPort() throws IOException {
     port("mlx5_0", 1, "4: ACTIVE");
     port("mlx5_0", 2, "1: DOWN");
-    CheckResult result = VerbsCheck.run(machine(), () -> List.of("mlx5_0"));
+    CheckResult result = verbs(machine(), () -> List.of("mlx5_0"));
     assertThat(result.status()).isEqualTo(Status.OK);
     assertThat(result.summary()).isEqualTo("1 active port");
     assertThat(result.details())
@@ -44,19 +46,50 @@ class ChecksTest {
   void tellsAMissingLibraryFromAMissingProviderAndADeadPort() throws IOException {
     port("rxe0", 1, "1: DOWN");
     CheckResult noLibrary =
-        VerbsCheck.run(
+        verbs(
             machine(),
             () -> {
               throw new IOException("libibverbs.so.1 cannot be loaded");
             });
-    CheckResult noProvider = VerbsCheck.run(machine(), List::of);
-    CheckResult down = VerbsCheck.run(machine(), () -> List.of("rxe0"));
+    CheckResult noProvider = verbs(machine(), List::of);
+    CheckResult down = verbs(machine(), () -> List.of("rxe0"));
     assertThat(noLibrary.summary()).contains("libibverbs.so.1");
     assertThat(noProvider.summary()).isEqualTo("libibverbs cannot use rxe0");
     assertThat(down.summary()).isEqualTo("no RDMA port is active");
     assertThat(List.of(noLibrary, noProvider, down))
         .extracting(CheckResult::status)
         .containsOnly(Status.WARNING);
+  }
+
+  @Test
+  void saysWhyAJobPassesADeviceOver() throws IOException {
+    port("efa_0", 1, "4: ACTIVE");
+    port("mlx5_0", 1, "4: ACTIVE");
+    CheckResult passedOver = withEfa(Map.of("WEFT_TRANSPORT", "verbs"));
+    assertThat(passedOver.status()).isEqualTo(Status.WARNING);
+    assertThat(passedOver.summary()).isEqualTo("a job cannot use efa_0");
+    assertThat(passedOver.details()).contains("efa_0 has no queue pairs");
+    assertThat(withEfa(Map.of("WEFT_VERBS_DEVICE", "mlx5_0")).status()).isEqualTo(Status.WARNING);
+    assertThat(withEfa(Map.of("WEFT_VERBS_DEVICE", "efa_0:1")).status()).isEqualTo(Status.FAILED);
+
+    port("mlx5_0", 1, "1: DOWN");
+    assertThat(withEfa(Map.of()).status()).isEqualTo(Status.WARNING);
+    CheckResult noneLeft = withEfa(Map.of("WEFT_TRANSPORT", "verbs"));
+    assertThat(noneLeft.status()).isEqualTo(Status.FAILED);
+    assertThat(noneLeft.remedy()).contains("TCP");
+  }
+
+  @Test
+  void namesABadRdmaSetting() throws IOException {
+    port("mlx5_0", 1, "4: ACTIVE");
+    Settings settings = new Settings(Map.of("WEFT_TRANSPORT", "verbs", "WEFT_VERBS_SL", "16"));
+    CheckResult result =
+        VerbsCheck.run(
+            new Machine(root, settings),
+            () -> List.of("mlx5_0"),
+            device -> HostFacts.rdmaRefusal(settings, device));
+    assertThat(result.status()).isEqualTo(Status.FAILED);
+    assertThat(result.summary()).contains("WEFT_VERBS_SL is \"16\"", "0 to 15");
   }
 
   @Test
@@ -92,6 +125,17 @@ class ChecksTest {
     assertThat(List.of(0L, 65_536L, 3L << 29, 1L << 51))
         .map(Machine::size)
         .containsExactly("0 KiB", "64 KiB", "1.5 GiB", "2048 TiB");
+  }
+
+  private static CheckResult verbs(Machine machine, VerbsCheck.UsableDevices usable) {
+    return VerbsCheck.run(machine, usable, device -> Optional.empty());
+  }
+
+  private CheckResult withEfa(Map<String, String> variables) {
+    return VerbsCheck.run(
+        new Machine(root, new Settings(variables)),
+        () -> List.of("efa_0", "mlx5_0"),
+        device -> Optional.of(device + " has no queue pairs").filter(_ -> device.equals("efa_0")));
   }
 
   private Machine machine() {

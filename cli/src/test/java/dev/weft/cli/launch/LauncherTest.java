@@ -112,22 +112,12 @@ class LauncherTest {
 
   @Test
   void rankZeroCanListenOnTheReservedPort() throws IOException {
-    try (CoordinatorPort reserved = new CoordinatorPort();
+    try (CoordinatorPort reserved = CoordinatorPort.onLoopback();
         ServerSocket coordinator = new ServerSocket()) {
-      int port = Integer.parseInt(reserved.address().replace("127.0.0.1:", ""));
+      int port = reserved.number();
       coordinator.bind(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), port));
       assertThat(coordinator.getLocalPort()).isEqualTo(port);
     }
-  }
-
-  @Test
-  void ranksGetWholeCoresThenThreadsThenNothing() {
-    List<List<Integer>> cores = List.of(List.of(0, 4), List.of(1, 5), List.of(2, 6), List.of(3, 7));
-    assertThat(Cores.divide(cores, 2)).containsExactly("0,4,1,5", "2,6,3,7");
-    assertThat(Cores.divide(cores, 3)).containsExactly("0,4", "1,5", "2,6");
-    assertThat(Cores.divide(cores, 5)).containsExactly("0", "4", "1", "5", "2");
-    assertThat(Cores.divide(cores, 9)).isEmpty();
-    assertThat(Cores.parseList("\t0-2,8,10-11\n")).containsExactly(0, 1, 2, 8, 10, 11);
   }
 
   private int run(int ranks, boolean tag, int maxFailures, String script) throws Exception {
@@ -136,7 +126,7 @@ class LauncherTest {
 
   private LaunchSpec job(int ranks, boolean tag, int maxFailures, String script) {
     List<String> command = List.of("sh", "-c", "cd \"$0\"\n" + script, folder.toString());
-    return new LaunchSpec(command, ranks, true, tag, maxFailures);
+    return new LaunchSpec(command, ranks, Placement.alone(ranks), true, tag, maxFailures);
   }
 
   private String stdout() {

@@ -39,6 +39,10 @@ public final class Settings {
     return AddressSettings.read(variables);
   }
 
+  public EncryptionSetting encryption() {
+    return EncryptionSetting.read(variables);
+  }
+
   public RecorderSettings recorder() {
     return RecorderSettings.read(variables);
   }

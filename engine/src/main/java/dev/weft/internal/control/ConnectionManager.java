@@ -5,13 +5,16 @@ import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
+import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
-import dev.weft.internal.net.JobToken;
+import dev.weft.internal.net.Greeting;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
+import dev.weft.internal.net.Route;
 import dev.weft.internal.net.Topic;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.rendezvous.Latecomers;
 import dev.weft.internal.rendezvous.Member;
 import dev.weft.internal.rendezvous.Membership;
 import dev.weft.internal.rendezvous.RendezvousResult;
@@ -54,7 +57,9 @@ final class ConnectionManager {
   final Membership membership;
 
   private final Acceptor acceptor;
-  private final JobToken token;
+  private final @Nullable Latecomers latecomers;
+  private final Credentials credentials;
+  private final Map<Member, Route> routes = new ConcurrentHashMap<>();
 
   private final Mailbox mailbox;
   private final DataConnector dataConnector;
@@ -81,9 +86,10 @@ final class ConnectionManager {
 
   private ConnectionManager(RendezvousResult joined, Mailbox mailbox, Duration liveness) {
     this.loop = joined.loop();
-    this.token = joined.token();
+    this.credentials = joined.credentials();
     this.membership = joined.membership();
     this.acceptor = joined.acceptor();
+    this.latecomers = joined.latecomers();
     this.mailbox = mailbox;
     long limit = liveness.toNanos();
     tick = Math.clamp(limit / 8, SHORTEST_TICK, LONGEST_TICK);
@@ -91,7 +97,8 @@ final class ConnectionManager {
     silenceNanos = limit + pingNanos;
     quietNanos = Math.max(limit / 2, limit - pingNanos - (2 * tick));
 
-    dataConnector = new DataConnector(loop, token, membership, mailbox, liveness);
+    dataConnector =
+        new DataConnector(loop, credentials, membership, this::route, mailbox, liveness);
   }
 
   /**
@@ -121,8 +128,26 @@ final class ConnectionManager {
 
   private void open() {
     loop.watchMemory(this::reportOutOfHeap, this::ranOutOfMemory, silenceNanos / 2);
+    acceptor.greetWith(new Greeting(acceptor.greeting().meeting(), membership.self().id()));
+    if (latecomers != null) {
+      latecomers.judgeBy(this::mayHaveFinished);
+    }
     acceptor.open(this::receive, this::cannotAccept);
     tick();
+  }
+
+  private boolean mayHaveFinished(int rank) {
+    PeerSession session = session(membership.member(rank));
+    session.ensureConnected();
+    // Of a peer that it has never talked to, this rank hears a failure but no goodbye.
+    return session.wasConnected()
+        ? session.state() == PeerState.LEFT
+        : listener == null || !listener.hasSeenFailure();
+  }
+
+  /** For any thread. */
+  Route route(Member peer) {
+    return routes.computeIfAbsent(peer, each -> new Route(each.id(), each.address().sockets()));
   }
 
   /** A clock that starts at 0, and skips the pauses of this process. */
@@ -187,7 +212,7 @@ final class ConnectionManager {
 
   Connector connect(Member peer, Connector.Outcome outcome) {
     ConnectRequest request = membership.requestTo(peer, null);
-    return new Connector(loop, token, peer.address().socket(), request, outcome);
+    return new Connector(loop, credentials, route(peer), request, outcome);
   }
 
   void connectData(Slot slot, CompletableFuture<ByteStream> future) {
@@ -204,6 +229,10 @@ final class ConnectionManager {
   }
 
   private void receive(Acceptor.Incoming incoming) {
+    if (latecomers != null && incoming.request() instanceof ConnectRequest.ToJoin late) {
+      latecomers.answer(incoming, late);
+      return;
+    }
     if (!(incoming.request() instanceof ConnectRequest.ToMember request)) {
       incoming.refuse("this port belongs to a rank of a running job, not to a coordinator");
       return;
@@ -330,6 +359,9 @@ final class ConnectionManager {
   /** The port stays open until the loop stops, since a free port is taken as proof of the end. */
   void leave() {
     leaving = true;
+    if (latecomers != null) {
+      latecomers.close();
+    }
     dataConnector.close();
     for (PeerSession session : sessions.values()) {
       session.leave();

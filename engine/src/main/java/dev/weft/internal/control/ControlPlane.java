@@ -58,6 +58,11 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
 
     /** Called several times a second. */
     void tick();
+
+    /** Whether any of the job's groups has failed. */
+    default boolean hasSeenFailure() {
+      return false;
+    }
   }
 
   /**

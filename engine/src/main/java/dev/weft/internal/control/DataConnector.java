@@ -5,20 +5,21 @@ import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
+import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
-import dev.weft.internal.net.JobToken;
+import dev.weft.internal.net.Route;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.rendezvous.Member;
 import dev.weft.internal.rendezvous.Membership;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.Predicate;
 
 /**
@@ -33,8 +34,9 @@ final class DataConnector {
   private static final Predicate<Slot> ANY = slot -> true;
 
   private final EventLoop loop;
-  private final JobToken token;
+  private final Credentials credentials;
   private final Membership membership;
+  private final Function<Member, Route> routes;
   private final Mailbox mailbox;
   private final Duration liveness;
   private final Map<Slot, CompletableFuture<ByteStream>> wanted = new HashMap<>();
@@ -42,10 +44,16 @@ final class DataConnector {
   private final Map<Slot, Connector> connectors = new HashMap<>();
 
   DataConnector(
-      EventLoop loop, JobToken token, Membership membership, Mailbox mailbox, Duration liveness) {
+      EventLoop loop,
+      Credentials credentials,
+      Membership membership,
+      Function<Member, Route> routes,
+      Mailbox mailbox,
+      Duration liveness) {
+    this.routes = routes;
     this.liveness = liveness;
     this.loop = loop;
-    this.token = token;
+    this.credentials = credentials;
     this.membership = membership;
     this.mailbox = mailbox;
   }
@@ -63,8 +71,8 @@ final class DataConnector {
       deliver(slot, incoming.admit());
     } else if (slot.peer().rank() < membership.self().rank()) {
       ConnectRequest request = membership.requestTo(slot.peer(), slot.topic());
-      InetSocketAddress address = slot.peer().address().socket();
-      connectors.put(slot, new Connector(loop, token, address, request, new Outgoing(slot)));
+      Route route = routes.apply(slot.peer());
+      connectors.put(slot, new Connector(loop, credentials, route, request, new Outgoing(slot)));
     }
   }
 

@@ -10,6 +10,7 @@ import dev.weft.internal.net.Topic;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.rendezvous.StartupErrors;
 import dev.weft.internal.text.MessageFormats;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -167,11 +168,12 @@ final class StartupExchange {
     PeerSession session = manager.existingSession(control.member(peer));
     String lastProblem = session == null ? "" : session.lastProblem();
     String refusal = manager.lastRefusal();
+    List<InetSocketAddress> tried = manager.route(control.member(peer)).addresses();
     return " at "
-        + LocalAddresses.show(control.member(peer).address().socket())
+        + String.join(" or ", tried.stream().map(LocalAddresses::showWithSource).toList())
         + (lastProblem.isEmpty() ? "" : ": " + lastProblem)
         + (refusal == null ? "" : " (this rank " + refusal + ")")
-        + ". If that address is wrong, set WEFT_INTERFACE or WEFT_ADDRESS there";
+        + ". If that address is wrong, set WEFT_INTERFACE or WEFT_ADDRESS there. If a firewall is in the way, set WEFT_PORTS to a range that it admits";
   }
 
   private WeftException timeout(int peer, String what) {

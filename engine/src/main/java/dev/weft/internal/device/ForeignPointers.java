@@ -32,6 +32,15 @@ final class ForeignPointers {
       throw new IllegalArgumentException(
           "The allocation has " + room + " bytes from " + hex(pointer) + " on, not " + bytes);
     }
+    // With the virtual memory API the range is only reserved, and its end may have no memory yet.
+    if (context.memoryType(pointer + bytes - 1) == CudaContext.UNKNOWN_MEMORY) {
+      throw new IllegalArgumentException(
+          "The "
+              + bytes
+              + " bytes from "
+              + hex(pointer)
+              + " on end in addresses that are reserved but not mapped; wrap only the mapped part");
+    }
     long address =
         kind == Kind.PINNED
             ? context.attribute(pointer, CudaDriver.CU_POINTER_ATTRIBUTE_HOST_POINTER())

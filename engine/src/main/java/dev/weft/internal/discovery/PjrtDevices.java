@@ -16,6 +16,7 @@ import dev.weft.bindings.generated.pjrt.PJRT_TopologyDescription_PlatformName_Ar
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +30,12 @@ public final class PjrtDevices {
   private PjrtDevices() {}
 
   /** {@return the devices of a client, which is destroyed again} */
-  public static List<Description> attached(Path file, Map<String, ?> options) {
+  public static List<Description> attached(Path file, Map<String, ?> options, Duration limit) {
+    // On a TPU slice, creating a client waits for every other host to do so.
+    return PluginThread.call(file, limit, () -> askClient(file, options));
+  }
+
+  private static List<Description> askClient(Path file, Map<String, ?> options) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment values = NamedValues.encode(options, arena);
       PjrtPlugin plugin = new PjrtPlugin(file, arena);

@@ -56,6 +56,7 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
 
   private final GroupRecords records = new GroupRecords();
   private final Runnable flush;
+  private volatile boolean seenFailure;
   private final ExitHook exitHook = new ExitHook(this);
 
   public FailureCoordinator(ControlPlane control, Recorder recorder) {
@@ -175,6 +176,7 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
     boolean first = record.failure == null;
     if (first) {
       record.failure = failure;
+      seenFailure = true;
       deliveries.noteFailure(failure);
     }
     if (failure.kind() == Failure.Kind.ABORT && record.abort == null) {
@@ -194,6 +196,11 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
         fail(health.record, failure);
       }
     }
+  }
+
+  @Override
+  public boolean hasSeenFailure() {
+    return seenFailure;
   }
 
   /** The verdict on an error of this rank's own. It needs no memory. */

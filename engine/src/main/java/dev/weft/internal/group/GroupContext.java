@@ -15,7 +15,7 @@ final class GroupContext {
   final GroupHealth health;
   final GroupLog log;
 
-  /** Whether this machine runs more ranks than it has cores for them. */
+  /** Whether this machine runs more ranks than it has cores, or CPU time, for them. */
   final boolean crowded;
 
   final Runnable abortOnInterrupt;
@@ -38,7 +38,11 @@ final class GroupContext {
   }
 
   Waiter newWaiter() {
-    return new Waiter(health, rank.control.timeout());
+    Waiter waiter = new Waiter(health, rank.control.timeout());
+    if (rank.hosts.isRationed()) {
+      waiter.saveCpuTime();
+    }
+    return waiter;
   }
 
   String threadName(String queue) {

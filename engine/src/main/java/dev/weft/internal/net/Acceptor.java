@@ -1,11 +1,14 @@
 package dev.weft.internal.net;
 
+import dev.weft.internal.config.PortRange;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
+import java.net.BindException;
 import java.net.Inet4Address;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.StandardProtocolFamily;
@@ -18,6 +21,7 @@ import java.util.List;
 import java.util.SequencedSet;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,8 +38,11 @@ public final class Acceptor {
   private static final int MOST_WARNINGS = 8;
   private static final int BACKLOG = 4096;
 
+  /** Ranks that bind one port at the same moment can both be refused it. */
+  private static final int PASSES_OVER_RANGE = 3;
+
   private final EventLoop loop;
-  private final JobToken token;
+  private final Credentials credentials;
   private final ServerSocketChannel server;
   private final SelectionKey key;
   private final SequencedSet<Incoming> unauthenticated = new LinkedHashSet<>();
@@ -43,11 +50,14 @@ public final class Acceptor {
   private @Nullable Consumer<ShortageException> onShortage;
   private volatile @Nullable String lastRefusal;
   private int refusals;
+  private Greeting greeting = Greeting.NOBODY;
+  private boolean yields;
 
   /** Listens at once, but leaves connections in the backlog until {@link #open}. */
-  public Acceptor(EventLoop loop, JobToken token, InetSocketAddress address) throws IOException {
+  public Acceptor(EventLoop loop, Credentials credentials, InetSocketAddress address)
+      throws IOException {
     this.loop = loop;
-    this.token = token;
+    this.credentials = credentials;
     boolean onlyIpv4 =
         address.getAddress() instanceof Inet4Address && !address.getAddress().isAnyLocalAddress();
     try {
@@ -65,6 +75,34 @@ public final class Acceptor {
     } catch (IOException | RuntimeException e) {
       server.close();
       throw e instanceof IOException failure ? failure : new IOException(e.toString(), e);
+    }
+  }
+
+  /**
+   * Listens at the first free port of a range, counting from the given step. Without a range, the
+   * system picks the port.
+   */
+  public static Acceptor inRange(
+      EventLoop loop,
+      Credentials credentials,
+      InetAddress address,
+      @Nullable PortRange range,
+      long from)
+      throws IOException {
+    if (range == null) {
+      return new Acceptor(loop, credentials, new InetSocketAddress(address, 0));
+    }
+    for (int step = 0; ; step++) {
+      try {
+        return new Acceptor(
+            loop, credentials, new InetSocketAddress(address, range.port(from + step)));
+      } catch (BindException e) {
+        if (step + 1 == PASSES_OVER_RANGE * range.size()) {
+          throw new BindException(
+              ("it can listen on no port of " + range + " (" + MessageFormats.reason(e) + "); ")
+                  + "give the range a free port for every rank that runs on this host");
+        }
+      }
     }
   }
 
@@ -92,6 +130,29 @@ public final class Acceptor {
     onAuthenticated = handler;
     onShortage = shortageListener;
     listen();
+  }
+
+  /** Leaves new connections in the backlog until the next {@link #open}. */
+  public void pause() {
+    key.interestOps(0);
+  }
+
+  public Greeting greeting() {
+    return greeting;
+  }
+
+  public void greetWith(Greeting next) {
+    greeting = next;
+  }
+
+  /** From now on, this acceptor closes when a process of this host sends {@link #askForPort}. */
+  public void yieldOnRequest() {
+    yields = true;
+  }
+
+  /** The frame that answers a greeting with a request for the port. It needs no token. */
+  public static byte[] askForPort() {
+    return new byte[1];
   }
 
   /** The latest connection that was turned away, and why. */
@@ -155,15 +216,17 @@ public final class Acceptor {
 
   /** An incoming connection that has not been admitted yet. */
   public final class Incoming implements FramedSocket.Handler {
-    private final AuthHandshake handshake = new AuthHandshake(token);
+    private final AuthHandshake handshake;
     private final FramedSocket connection;
     private final EventLoop.Timer deadline;
+    private @Nullable TlsStream tls;
     private @Nullable ConnectRequest request;
 
     private Incoming(ByteStream stream) throws IOException {
       connection = new FramedSocket(loop, stream, this);
+      handshake = credentials.handshakeOn(connection);
       deadline = loop.after(HANDSHAKE_NANOS, () -> drop("it did not finish the handshake"));
-      connection.send(handshake.greet());
+      connection.send(handshake.greet(greeting));
     }
 
     public ConnectRequest request() {
@@ -202,16 +265,47 @@ public final class Acceptor {
       connection.close();
     }
 
+    private void agreeOnEncryption(MessageDecoder wish)
+        throws AuthHandshake.RefusedException, IOException {
+      handshake.readWish(wish);
+      if (handshake.encrypts()) {
+        tls = connection.startTls(credentials.identity().newEngine(false));
+        // It arrives once TLS is up, which tells the connector that it knows the certificate.
+        connection.send(new byte[1]);
+      }
+    }
+
+    private boolean comesFromThisHost() {
+      InetAddress remote = connection.remote().getAddress();
+      return remote.isLoopbackAddress() || remote.equals(connection.local().getAddress());
+    }
+
     @Override
     public void received(FramedSocket from, MessageDecoder frame) {
       if (request != null) {
         drop("it spoke out of turn");
         return;
       }
+      if (yields && frame.remaining() == askForPort().length && comesFromThisHost()) {
+        Acceptor.this.close();
+        return;
+      }
       try {
+        if (!handshake.knowsBothWishes()) {
+          agreeOnEncryption(frame);
+          return;
+        }
+        if (tls != null) {
+          handshake.bindTo(tls.acceptorCertificate());
+        }
         request = handshake.verify(frame);
-      } catch (AuthHandshake.RefusedException e) {
-        refuse(MessageFormats.reason(e));
+      } catch (AuthHandshake.RefusedException | IOException e) {
+        if (yields) {
+          // A rank of the next job on this port, which has another token, asks until it is free.
+          decline(MessageFormats.reason(e));
+        } else {
+          refuse(MessageFormats.reason(e));
+        }
         return;
       }
       deadline.cancel();
@@ -223,7 +317,7 @@ public final class Acceptor {
 
     @Override
     public void ended(FramedSocket from, @Nullable IOException cause) {
-      if (cause instanceof ProtocolException) {
+      if (cause instanceof ProtocolException || cause instanceof SSLException) {
         drop(MessageFormats.reason(cause));
       } else {
         close();

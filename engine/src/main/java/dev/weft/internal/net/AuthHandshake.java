@@ -4,17 +4,21 @@ import dev.weft.internal.text.MessageFormats;
 import java.security.MessageDigest;
 
 /**
- * One side of the three frames that open every connection, in which both prove that they have the
- * job's token.
+ * One side of the frames that open every connection, in which both agree on encryption and prove
+ * that they have the job's token.
  *
  * <pre>
- * acceptor:  magic, version, nonce
+ * acceptor:  magic, version, nonce, greeting, wish
+ * connector: magic, wish
+ *            (if they encrypt: the TLS handshake, and then a frame from the acceptor)
  * connector: magic, version, nonce, request, proof
  * acceptor:  accepted, proof  |  refused, reason
  * </pre>
  *
- * A proof is HMAC-SHA-256 under the token, over the prover's role, both nonces and the request. The
- * connector proves first, so whoever connects without the token gets nothing to guess it from.
+ * A proof is HMAC-SHA-256 under the token, over the prover's role, both nonces, both wishes, the
+ * acceptor's certificate and the request. A relay that ends TLS must show a certificate of its own,
+ * so the proofs fail. The connector proves first, so whoever connects without the token gets
+ * nothing to guess it from.
  */
 public final class AuthHandshake {
   public static final int MAGIC = 0x57454654;
@@ -42,21 +46,74 @@ public final class AuthHandshake {
   }
 
   private final JobToken token;
+  private final EncryptionWish wish;
+  private EncryptionWish theirWish;
+  private byte[] wishes = NOTHING;
+  private byte[] certificate = NOTHING;
   private byte[] acceptorNonce = NOTHING;
   private byte[] connectorNonce = NOTHING;
   private byte[] request = NOTHING;
+  private Greeting greeted = Greeting.NOBODY;
 
-  public AuthHandshake(JobToken token) {
+  public AuthHandshake(JobToken token, EncryptionWish wish) {
     this.token = token;
+    this.wish = wish;
+    theirWish = wish;
   }
 
-  byte[] greet() {
+  byte[] greet(Greeting greeting) {
     acceptorNonce = token.nonce(NONCE_BYTES);
-    return opening(acceptorNonce).toBytes();
+    return opening(acceptorNonce)
+        .putLong(greeting.meeting())
+        .putLong(greeting.member())
+        .putByte(wish.ordinal())
+        .toBytes();
   }
 
-  public byte[] answer(MessageDecoder greeting, ConnectRequest mine) throws RefusedException {
+  static Greeting readGreeting(MessageDecoder frame) throws RefusedException {
+    readOpening(frame);
+    return new Greeting(frame.getLong(), frame.getLong());
+  }
+
+  /** What the acceptor said about itself, once the connector has answered. */
+  Greeting greeting() {
+    return greeted;
+  }
+
+  /** The connector reads the greeting, and states its own wish. */
+  public byte[] stateWish(MessageDecoder greeting) throws RefusedException {
     acceptorNonce = readOpening(greeting);
+    greeted = new Greeting(greeting.getLong(), greeting.getLong());
+    theirWish = greeting.getChoice(EncryptionWish.values());
+    wishes = new byte[] {(byte) theirWish.ordinal(), (byte) wish.ordinal()};
+    return new MessageEncoder().putInt(MAGIC).putByte(wish.ordinal()).toBytes();
+  }
+
+  void readWish(MessageDecoder frame) throws RefusedException {
+    readMagic(frame);
+    theirWish = frame.getChoice(EncryptionWish.values());
+    wishes = new byte[] {(byte) wish.ordinal(), (byte) theirWish.ordinal()};
+  }
+
+  boolean knowsBothWishes() {
+    return wishes.length > 0;
+  }
+
+  /** Whether TLS must begin now that both wishes are known. */
+  boolean encrypts() throws RefusedException {
+    String conflict = wish.conflictWith(theirWish);
+    if (conflict != null) {
+      throw new RefusedException(conflict);
+    }
+    return wish.encryptsWith(theirWish);
+  }
+
+  /** Ties the proofs to the TLS connection that they travel in. */
+  void bindTo(byte[] acceptorCertificate) {
+    certificate = acceptorCertificate;
+  }
+
+  public byte[] answer(ConnectRequest mine) {
     connectorNonce = token.nonce(NONCE_BYTES);
     request = mine.encode();
     return opening(connectorNonce).putBytes(request).putBytes(proof(CONNECTOR)).toBytes();
@@ -92,7 +149,13 @@ public final class AuthHandshake {
   /** Only the connector names its token's origin, as the acceptor's reason goes to anyone. */
   private RefusedException ownTokenDiffers() {
     return new RefusedException(
-        DIFFERS + " there. This rank's token comes from " + token.origin() + "; " + REMEDY);
+        DIFFERS
+            + " there"
+            + (certificate.length == 0 ? "" : ", or a proxy on the way ends TLS")
+            + ". This rank's token comes from "
+            + token.origin()
+            + "; "
+            + REMEDY);
   }
 
   private boolean isProof(byte[] given, String role) {
@@ -101,17 +164,27 @@ public final class AuthHandshake {
 
   private byte[] proof(String role) {
     return token.sign(
-        opening(acceptorNonce).putText(role).putBytes(connectorNonce).putBytes(request).toBytes());
+        opening(acceptorNonce)
+            .putBytes(wishes)
+            .putBytes(certificate)
+            .putText(role)
+            .putBytes(connectorNonce)
+            .putBytes(request)
+            .toBytes());
   }
 
   private static MessageEncoder opening(byte[] nonce) {
     return new MessageEncoder().putInt(MAGIC).putInt(VERSION).putBytes(nonce);
   }
 
-  private static byte[] readOpening(MessageDecoder in) throws RefusedException {
+  private static void readMagic(MessageDecoder in) throws RefusedException {
     if (in.getInt() != MAGIC) {
       throw new RefusedException("it does not speak Weft's protocol");
     }
+  }
+
+  private static byte[] readOpening(MessageDecoder in) throws RefusedException {
+    readMagic(in);
     int version = in.getInt();
     if (version != VERSION) {
       throw new RefusedException(

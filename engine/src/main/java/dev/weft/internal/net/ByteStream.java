@@ -37,6 +37,21 @@ public interface ByteStream extends Closeable {
   /** How many bytes have reached this host and are still unread. Any thread may ask. */
   int available() throws IOException;
 
+  /** Says that the handshake is over, and that the stream now carries a transport's data. */
+  default void beginData() {}
+
+  /** How many bytes the stream has added to the data, as encryption does. Any thread may ask. */
+  default long overheadSent() {
+    return 0;
+  }
+
+  /**
+   * How many such bytes it has removed, which were {@link #available} before. Any thread may ask.
+   */
+  default long overheadReceived() {
+    return 0;
+  }
+
   /**
    * Ends the output in good order, so that the peer reads everything written and then -1. This is
    * complete once {@link #flush} returns true. Reading goes on.
@@ -54,6 +69,6 @@ public interface ByteStream extends Closeable {
   /** What a selector waits on. Bytes must never be read from it or written to it directly. */
   SelectableChannel selectable();
 
-  /** Has a read fail if the other side has lost the connection, after about this long idle. */
-  default void probeWhenIdle(Duration idle) {}
+  /** Fits the probes of an idle connection to the time for which a peer may be silent. */
+  default void probeWhenIdle(Duration liveness) {}
 }

@@ -19,17 +19,18 @@ public sealed interface ConnectRequest {
    * @param rank the rank that its launcher gave it
    * @param worldSize the number of ranks that it expects
    * @param attempt the name of this try at the job
+   * @param process tells its JVM from all others
    */
-  record ToJoin(int rank, int worldSize, String attempt) implements ConnectRequest {
+  record ToJoin(int rank, int worldSize, String attempt, long process) implements ConnectRequest {
     @Override
     public byte[] encode() {
       MessageEncoder out = new MessageEncoder().putFlag(false);
-      return out.putInt(worldSize).putInt(rank).putText(attempt).toBytes();
+      return out.putInt(worldSize).putInt(rank).putText(attempt).putLong(process).toBytes();
     }
 
     private static ToJoin decode(MessageDecoder in) {
       int worldSize = in.getInt();
-      return new ToJoin(in.getBelow(worldSize), worldSize, in.getText());
+      return new ToJoin(in.getBelow(worldSize), worldSize, in.getText(), in.getLong());
     }
   }
 

@@ -1,15 +1,11 @@
 package dev.weft.internal.net;
 
-import dev.weft.internal.os.HeapReserve;
+import dev.weft.internal.net.ConnectAttempt.Setback;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
-import java.net.ConnectException;
 import java.net.InetSocketAddress;
-import java.net.ProtocolException;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.SocketChannel;
-import java.nio.channels.UnsupportedAddressTypeException;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -17,14 +13,12 @@ import org.jspecify.annotations.Nullable;
  * Connects to an {@link Acceptor} and runs the handshake, again and again until its {@link Outcome}
  * is definite. It is used on the event loop.
  */
-public final class Connector implements FramedSocket.Handler {
-  private static final long CONNECT_NANOS = TimeUnit.SECONDS.toNanos(4);
-
-  /** An acceptor that ran out of memory may have lost the connection that it accepted. */
-  private static final long GREETING_NANOS = TimeUnit.SECONDS.toNanos(10);
-
+public final class Connector implements ConnectAttempt.Listener {
   private static final long SHORTEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(4);
   private static final long LONGEST_PAUSE = TimeUnit.MILLISECONDS.toNanos(500);
+
+  /** Long enough for a member's preferred address to win whenever it works. */
+  private static final long HEAD_START_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
   /** Is told how each try ends. */
   public interface Outcome {
@@ -46,150 +40,148 @@ public final class Connector implements FramedSocket.Handler {
   }
 
   private final EventLoop loop;
-  private final JobToken token;
+  private final Credentials credentials;
   private final ConnectRequest request;
   private final Outcome outcome;
   private final long started = System.nanoTime();
-  private final InetSocketAddress address;
-  private @Nullable SocketChannel channel;
+  private final Route route;
+  private final ConnectAttempt attempt;
+  private @Nullable AddressSearch search;
   private EventLoop.@Nullable Timer timer;
   private @Nullable AuthHandshake handshake;
+  private @Nullable TlsStream awaitingTls;
   private String lastProblem = "no answer";
 
   public Connector(
       EventLoop loop,
-      JobToken token,
-      InetSocketAddress address,
+      Credentials credentials,
+      Route route,
       ConnectRequest request,
       Outcome outcome) {
     this.loop = loop;
-    this.token = token;
-    this.address = address;
+    this.credentials = credentials;
+    this.route = route;
     this.request = request;
     this.outcome = outcome;
-    timer = loop.after(0, this::attempt);
-  }
-
-  /** Why there is no outcome yet. */
-  public String lastProblem() {
-    return lastProblem;
-  }
-
-  public void cancel() {
-    cancelTimer();
-    if (channel != null) {
-      EventLoop.closeQuietly(channel);
-      channel = null;
-    }
-  }
-
-  private void cancelTimer() {
-    if (timer != null) {
-      timer.cancel();
-    }
-  }
-
-  private void attempt() {
-    cancel();
-    handshake = null;
-    SocketChannel socket;
-    try {
-      // The JDK loses the descriptor if the heap runs out in here.
-      HeapReserve.requireRoom();
-      socket = SocketChannel.open();
-    } catch (IOException e) {
-      if (outcome.cannotOpenSocket(new ShortageException(e))) {
-        retry(MessageFormats.reason(e));
-      }
-      return;
-    }
-    channel = socket;
-    try {
-      loop.register(socket, SelectionKey.OP_CONNECT, () -> finishConnect(socket));
-      timer = loop.after(CONNECT_NANOS, () -> unanswered("no answer"));
-      if (socket.connect(address)) {
-        finishConnect(socket);
-      }
-
-    } catch (IOException e) {
-      failed(e);
-    } catch (UnsupportedAddressTypeException e) {
-      refuse("this JVM has no IPv6; use an IPv4 address");
-    }
-  }
-
-  private void finishConnect(SocketChannel socket) {
-    try {
-      if (socket.finishConnect()) {
-        cancelTimer();
-        lastProblem = "the port is open, but nothing there answers as Weft";
-        timer = loop.after(GREETING_NANOS, () -> unanswered(lastProblem));
-        FramedSocket connection = new FramedSocket(loop, new SocketStream(socket), this);
-        if (connection.local().equals(connection.remote())) {
-          throw new ConnectException("TCP connected the socket to itself, so the port is vacant");
-        }
-      }
-    } catch (IOException e) {
-      failed(e);
-    }
-  }
-
-  private void failed(IOException cause) {
-    cancel();
-    boolean noListener =
-        cause instanceof ConnectException && !MessageFormats.reason(cause).contains("timed out");
-    if (!noListener) {
-      unanswered(MessageFormats.reason(cause));
-    } else if (outcome.nothingListens()) {
-      retry(MessageFormats.reason(cause));
-    }
-  }
-
-  private void unanswered(String why) {
-    cancel();
-    if (outcome.unanswered(why)) {
-      retry(why);
-    }
+    attempt = new ConnectAttempt(loop, this);
+    timer = loop.after(0, this::begin);
   }
 
   /**
    * Pauses grow with the time spent, so a prompt peer is reached at once and a late one is cheap.
    */
-  private void retry(String why) {
-    cancel();
-    lastProblem = why;
-    long pause = Math.clamp((System.nanoTime() - started) / 32, SHORTEST_PAUSE, LONGEST_PAUSE);
-    timer = loop.after(pause, this::attempt);
+  public static long pauseSince(long started) {
+    return Math.clamp((System.nanoTime() - started) / 32, SHORTEST_PAUSE, LONGEST_PAUSE);
   }
 
-  private void refuse(String reason) {
+  /** Why there is no outcome yet. */
+  public String lastProblem() {
+    return attempt.problemOr(lastProblem);
+  }
+
+  /** What the other side last said about itself. */
+  public Greeting greeting() {
+    return handshake == null ? Greeting.NOBODY : handshake.greeting();
+  }
+
+  public void cancel() {
+    if (timer != null) {
+      timer.cancel();
+    }
+    if (search != null) {
+      search.stop();
+    }
+    attempt.cancel();
+  }
+
+  private void begin() {
     cancel();
-    outcome.refused(reason);
+    handshake = null;
+    awaitingTls = null;
+    List<InetSocketAddress> addresses = route.addresses();
+    if (addresses.size() == 1) {
+      attempt.start(addresses.getFirst());
+    } else {
+      search = new RouteSearch().addresses;
+      search.setAddresses(addresses);
+      search.start(0);
+    }
+  }
+
+  private void retry(String why) {
+    lastProblem = why;
+    timer = loop.after(pauseSince(started), this::begin);
   }
 
   @Override
   public void received(FramedSocket connection, MessageDecoder frame) {
     try {
       if (handshake == null) {
-        cancelTimer();
-        handshake = new AuthHandshake(token);
-        connection.send(handshake.answer(frame, request));
+        handshake = credentials.handshakeOn(connection);
+        connection.send(handshake.stateWish(frame));
+        if (handshake.encrypts()) {
+          awaitingTls = connection.startTls(credentials.identity().newEngine(true));
+        } else {
+          connection.send(handshake.answer(request));
+        }
+      } else if (awaitingTls != null) {
+        handshake.bindTo(awaitingTls.acceptorCertificate());
+        awaitingTls = null;
+        connection.send(handshake.answer(request));
       } else {
         handshake.confirm(frame);
-        channel = null;
+        attempt.release();
         outcome.connected(connection);
       }
-    } catch (AuthHandshake.RefusedException e) {
-      refuse(MessageFormats.reason(e));
+    } catch (AuthHandshake.RefusedException | IOException e) {
+      failed(Setback.UNUSABLE, MessageFormats.reason(e));
     }
   }
 
   @Override
-  public void ended(FramedSocket connection, @Nullable IOException cause) {
-    if (cause instanceof ProtocolException) {
-      refuse(MessageFormats.reason(cause));
-    } else {
-      unanswered("the connection was closed during the handshake");
+  public void failed(Setback setback, String reason) {
+    cancel();
+    if (setback == Setback.UNUSABLE) {
+      outcome.refused(reason);
+    } else if (setback == Setback.NO_LISTENER
+        ? outcome.nothingListens()
+        : outcome.unanswered(reason)) {
+      retry(reason);
+    }
+  }
+
+  @Override
+  public void cannotOpenSocket(ShortageException shortage) {
+    cancel();
+    if (outcome.cannotOpenSocket(shortage)) {
+      retry(MessageFormats.reason(shortage));
+    }
+  }
+
+  /** Finds the one of a member's addresses at which that very member answers. */
+  private final class RouteSearch implements AddressSearch.Listener {
+    final AddressSearch addresses = new AddressSearch(loop, HEAD_START_NANOS, this);
+
+    @Override
+    public String greeted(InetSocketAddress address, Greeting greeting) {
+      if (greeting.member() == route.member) {
+        route.settle(address);
+        begin();
+      }
+      return "another process of Weft answers";
+    }
+
+    @Override
+    public void tried() {
+      if (addresses.isComplete()) {
+        String answers = String.join("; ", addresses.report());
+        failed(addresses.hasUnanswered() ? Setback.NO_ANSWER : Setback.NO_LISTENER, answers);
+      }
+    }
+
+    @Override
+    public void cannotOpenSocket(ShortageException shortage) {
+      Connector.this.cannotOpenSocket(shortage);
     }
   }
 }

@@ -158,8 +158,12 @@ public final class EventLoop {
   }
 
   /** Looks the logger up only when needed, because that is slow in a cold JVM. */
+  public static System.Logger logger() {
+    return System.getLogger("dev.weft.bootstrap");
+  }
+
   public static void log(Level level, String message) {
-    System.getLogger("dev.weft.bootstrap").log(level, message);
+    logger().log(level, message);
   }
 
   private void run() {
@@ -272,8 +276,7 @@ public final class EventLoop {
   /** The thread must outlive any error, or peers would take this rank for dead. */
   private static void report(Throwable error) {
     try {
-      System.getLogger("dev.weft.bootstrap")
-          .log(Level.ERROR, "a task of the control plane failed", error);
+      logger().log(Level.ERROR, "a task of the control plane failed", error);
     } catch (RuntimeException | Error cannotLog) {
       // Logging takes memory and descriptors too.
     }

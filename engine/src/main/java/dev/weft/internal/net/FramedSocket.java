@@ -8,6 +8,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import javax.net.ssl.SSLEngine;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,7 +32,6 @@ public final class FramedSocket {
   }
 
   private final EventLoop loop;
-  private final ByteStream stream;
   private final Runnable ready = this::ready;
   private final SelectionKey key;
 
@@ -43,6 +43,7 @@ public final class FramedSocket {
   /** A frame that was made in advance, and goes ahead of the queue until it is written. */
   private @Nullable ByteBuffer prepared;
 
+  private ByteStream stream;
   private Handler handler;
   private int limit = HANDSHAKE_LIMIT;
   private @Nullable ByteBuffer body;
@@ -70,6 +71,14 @@ public final class FramedSocket {
 
   public InetSocketAddress remote() {
     return stream.remoteAddress();
+  }
+
+  /** Encrypts all that follows. The frames so far are short, and the kernel has taken them. */
+  TlsStream startTls(SSLEngine engine) throws IOException {
+    TlsStream tls = new TlsStream(stream, engine);
+    stream = tls;
+    write();
+    return tls;
   }
 
   /** Hands the connection, now authenticated, to the part that uses it. */
@@ -105,6 +114,7 @@ public final class FramedSocket {
 
   /** Takes the stream out of the event loop. It then belongs to the caller. */
   public ByteStream detach() {
+    stream.beginData();
     key.cancel();
     return stream;
   }

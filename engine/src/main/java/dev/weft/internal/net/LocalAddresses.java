@@ -1,73 +1,23 @@
 package dev.weft.internal.net;
 
-import dev.weft.internal.config.AddressSettings;
-import dev.weft.internal.config.SettingText;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
-import java.net.UnknownHostException;
+import java.nio.channels.DatagramChannel;
+import java.nio.channels.UnsupportedAddressTypeException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
-/** Finds this rank's address and name. */
+/** Tells this host's name, interfaces and addresses. */
 public final class LocalAddresses {
-  /** Interfaces that lead only to this host's containers and virtual machines. */
-  private static final List<String> BRIDGES = List.of("docker", "br-", "virbr", "cni", "podman");
-
   private LocalAddresses() {}
-
-  /** What {@code WEFT_ADDRESS} or {@code WEFT_INTERFACE} asks for, or null. */
-  public static @Nullable InetAddress chosen(AddressSettings settings) {
-    SettingText address = settings.address();
-    if (address != null) {
-      try {
-        InetAddress resolved = InetAddress.getByName(address.text());
-        if (!resolved.isAnyLocalAddress() && !resolved.isMulticastAddress()) {
-          return resolved;
-        }
-      } catch (UnknownHostException e) {
-        throw address.invalid("an address, without a port, or a known name");
-      }
-      throw address.invalid("an address at which peers can reach this host");
-    }
-    SettingText name = settings.networkInterface();
-    if (name == null) {
-      return null;
-    }
-    List<String> usable = new ArrayList<>();
-    for (NetworkInterface candidate : interfaces()) {
-      InetAddress best = addressOf(candidate);
-      if (best != null && candidate.getName().equals(name.text())) {
-        return best;
-      } else if (best != null) {
-        usable.add(candidate.getName());
-      }
-    }
-    throw name.invalid("an interface that is up and has an address: " + String.join(", ", usable));
-  }
-
-  /** The likeliest address for peers to reach, where no coordinator shows the way. */
-  public static InetAddress guess() {
-    InetAddress bridge = null;
-    for (NetworkInterface candidate : interfaces()) {
-      InetAddress address = addressOf(candidate);
-      if (address != null && !address.isLoopbackAddress()) {
-        if (BRIDGES.stream().noneMatch(candidate.getName()::startsWith)) {
-          return address;
-        }
-        bridge = address;
-      }
-    }
-    return bridge == null ? InetAddress.getLoopbackAddress() : bridge;
-  }
 
   public static InetAddress wildcard() {
     return new InetSocketAddress(0).getAddress();
@@ -84,6 +34,11 @@ public final class LocalAddresses {
     }
   }
 
+  /** Where a listener must bind to be reached at all of these addresses. */
+  public static InetAddress bindable(List<InetAddress> addresses) {
+    return addresses.size() == 1 ? bindable(addresses.getFirst()) : wildcard();
+  }
+
   /** This host's name, without asking DNS where that can be avoided. */
   public static String hostName() {
     try {
@@ -97,34 +52,55 @@ public final class LocalAddresses {
   }
 
   public static String show(InetSocketAddress address) {
-    String host = address.getHostString();
+    InetAddress known = address.getAddress();
+    String host = known == null ? address.getHostString() : known.getHostAddress();
     return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
   }
 
-  private static List<NetworkInterface> interfaces() {
-    List<NetworkInterface> up = new ArrayList<>();
+  /** An address, and the one from which this host would connect to it. No packet is sent. */
+  public static String showWithSource(InetSocketAddress address) {
+    try (DatagramChannel socket = DatagramChannel.open()) {
+      InetSocketAddress source = (InetSocketAddress) socket.connect(address).getLocalAddress();
+      return show(address) + " from " + source.getAddress().getHostAddress();
+    } catch (IOException | UnsupportedAddressTypeException noRoute) {
+      return show(address);
+    }
+  }
+
+  /** The interfaces that have an address and are up, or else down, in the kernel's order. */
+  public static List<NetworkInterface> interfaces(boolean up) {
+    List<NetworkInterface> found = new ArrayList<>();
     try {
       for (NetworkInterface each : Collections.list(NetworkInterface.getNetworkInterfaces())) {
-        if (each.isUp()) {
-          up.add(each);
+        if (each.isUp() == up && !addressesOf(each).isEmpty()) {
+          found.add(each);
         }
       }
     } catch (SocketException e) {
-      return up;
+      return found;
     }
-    up.sort(Comparator.comparingInt(NetworkInterface::getIndex));
-    return up;
+    found.sort(Comparator.comparingInt(NetworkInterface::getIndex));
+    return found;
   }
 
-  private static @Nullable InetAddress addressOf(NetworkInterface candidate) {
-    InetAddress found = null;
-    for (InetAddress address : Collections.list(candidate.getInetAddresses())) {
-      if (address instanceof Inet4Address) {
-        return address;
-      } else if (!address.isLinkLocalAddress()) {
-        found = address;
+  /** Whether Linux has an interface of this name, even one that is down or has no address yet. */
+  public static boolean hasInterface(String name) {
+    try {
+      return Files.readAllLines(Path.of("/proc/thread-self/net/dev")).stream()
+          .anyMatch(line -> line.strip().startsWith(name + ":"));
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  /** All but those that are link-local in IPv6, which mean nothing without a peer's interface. */
+  public static List<InetAddress> addressesOf(NetworkInterface networkInterface) {
+    List<InetAddress> usable = new ArrayList<>();
+    for (InetAddress address : Collections.list(networkInterface.getInetAddresses())) {
+      if (address instanceof Inet4Address || !address.isLinkLocalAddress()) {
+        usable.add(address);
       }
     }
-    return found;
+    return usable;
   }
 }

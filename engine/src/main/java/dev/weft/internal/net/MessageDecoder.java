@@ -25,6 +25,11 @@ public final class MessageDecoder {
     buffer = ByteBuffer.wrap(message);
   }
 
+  /** How many bytes are unread. */
+  int remaining() {
+    return buffer.remaining();
+  }
+
   public int getByte() {
     return Byte.toUnsignedInt(need(1).get());
   }

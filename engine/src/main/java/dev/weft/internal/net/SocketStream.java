@@ -11,6 +11,15 @@ import jdk.net.ExtendedSocketOptions;
 
 /** A plain socket as a stream. A read or write is one system call, and nothing is held back. */
 public final class SocketStream implements ByteStream {
+  /** A firewall or NAT forgets a connection that carries nothing, so the kernel probes it. */
+  private static final int IDLE_SECONDS = 5;
+
+  /** The most that Linux allows. */
+  private static final int MOST_PROBES = 127;
+
+  /** The control plane, which can name a culprit, must give up on a peer before the kernel does. */
+  private static final int PATIENCE_PER_LIVENESS = 10;
+
   private final SocketChannel channel;
   private final InetSocketAddress local;
   private final InetSocketAddress remote;
@@ -22,6 +31,7 @@ public final class SocketStream implements ByteStream {
     local = (InetSocketAddress) channel.getLocalAddress();
     remote = (InetSocketAddress) channel.getRemoteAddress();
     channel.configureBlocking(false);
+    keepAlive(IDLE_SECONDS, IDLE_SECONDS, MOST_PROBES);
   }
 
   @Override
@@ -45,12 +55,21 @@ public final class SocketStream implements ByteStream {
   }
 
   @Override
-  public void probeWhenIdle(Duration idle) {
-    int seconds = Math.clamp(idle.toSeconds(), 1, Short.MAX_VALUE);
+  public void probeWhenIdle(Duration liveness) {
+    long patience = PATIENCE_PER_LIVENESS * Math.max(1, liveness.toSeconds());
+    int idle = Math.clamp(liveness.toSeconds(), 1, IDLE_SECONDS);
+    int interval = Math.clamp(Math.ceilDiv(patience, MOST_PROBES), idle, Short.MAX_VALUE);
+    keepAlive(idle, interval, Math.clamp(patience / interval, 1, MOST_PROBES));
+  }
+
+  private void keepAlive(int idle, int interval, int probes) {
     try {
       channel.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
-      channel.setOption(ExtendedSocketOptions.TCP_KEEPIDLE, seconds);
-      channel.setOption(ExtendedSocketOptions.TCP_KEEPINTERVAL, seconds);
+      // An operator who has tuned the host to probe sooner knows its firewall.
+      int sooner = Math.min(idle, channel.getOption(ExtendedSocketOptions.TCP_KEEPIDLE));
+      channel.setOption(ExtendedSocketOptions.TCP_KEEPIDLE, sooner);
+      channel.setOption(ExtendedSocketOptions.TCP_KEEPINTERVAL, interval);
+      channel.setOption(ExtendedSocketOptions.TCP_KEEPCOUNT, probes);
     } catch (IOException | UnsupportedOperationException e) {
       // A broken connection fails its first read, and WEFT_TIMEOUT bounds any other wait.
     }

@@ -1,10 +1,11 @@
 package dev.weft.internal.os;
 
+import static dev.weft.internal.os.KernelFiles.field;
+import static dev.weft.internal.os.KernelFiles.number;
+import static dev.weft.internal.os.KernelFiles.text;
+
 import java.io.File;
-import java.io.FileInputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -73,56 +74,17 @@ public final class Proc {
     String info = text("/proc/meminfo");
     long swap = kibibytes(field(info, "SwapFree:"), 0);
     long host = kibibytes(field(info, "MemAvailable:"), Long.MAX_VALUE / 2);
-    return Math.min(host, roomInControlGroups(Path.of("/sys/fs/cgroup"), controlGroup())) + swap;
+    return Math.min(host, new ControlGroups("").memoryRoom()) + swap;
   }
 
-  /** The least room under any limit from a group up to the root. Cached files count as room. */
-  static long roomInControlGroups(Path root, String group) {
-    long room = number(text(root + "/memory/memory.limit_in_bytes"), Long.MAX_VALUE);
-    for (Path at = Path.of(root + group); at != null && at.startsWith(root); at = at.getParent()) {
-      long limit = number(text(at + "/memory.max"), -1);
-      if (limit >= 0) {
-        String use = text(at + "/memory.stat");
-        long held = number(field(use, "anon "), 0) + number(field(use, "shmem "), 0);
-        room = Math.min(room, Math.max(0, limit - held));
-      }
-    }
-    return room;
-  }
-
-  private static String controlGroup() {
-    return field(text("/proc/self/cgroup"), "0::");
+  /** A hexadecimal mask of the cores that this process may run on. */
+  public static String allowedCores() {
+    return field(text("/proc/self/status"), "Cpus_allowed:").replace(",", "");
   }
 
   private static long kibibytes(String value, long fallback) {
     long amount = number(value.replace("kB", ""), -1);
     return amount < 0 ? fallback : amount * 1024;
-  }
-
-  private static long number(String text, long fallback) {
-    try {
-      return Long.parseLong(text.strip());
-    } catch (NumberFormatException e) {
-      return fallback;
-    }
-  }
-
-  /** The rest of the line that starts with {@code label}. */
-  private static String field(String text, String label) {
-    String lines = "\n" + text + "\n";
-    int start = lines.indexOf("\n" + label);
-    return start < 0
-        ? ""
-        : lines.substring(start + 1 + label.length(), lines.indexOf('\n', start + 1)).strip();
-  }
-
-  private static String text(String path) {
-    // Unlike a channel, a stream still reads in an interrupted thread.
-    try (InputStream in = new FileInputStream(path)) {
-      return new String(in.readNBytes(1 << 16), StandardCharsets.ISO_8859_1);
-    } catch (IOException e) {
-      return "";
-    }
   }
 
   private static String link(String path) {

@@ -1,6 +1,7 @@
 /**
  * What the engine needs from the operating system and the JVM: system calls, mappings, {@code
- * /proc}, the floating-point mode, and help when the heap or another resource runs out.
+ * /proc}, control groups, the floating-point mode, and help when the heap or another resource runs
+ * out.
  *
  * <p>It uses no other package of Weft.
  */

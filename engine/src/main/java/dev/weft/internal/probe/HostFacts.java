@@ -15,6 +15,7 @@ import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 
 /** What this host offers, found by the same code that a job would run. */
 public final class HostFacts {
@@ -70,6 +71,20 @@ public final class HostFacts {
       return new Ibverbs(settings, Duration.ZERO).deviceNames();
     } catch (FabricException e) {
       throw new IOException(e.getMessage(), e);
+    }
+  }
+
+  /**
+   * Opens an RDMA device as a job would, and says why that fails, if it does.
+   *
+   * @throws IllegalArgumentException if an RDMA setting is bad
+   */
+  public static Optional<String> rdmaRefusal(Settings settings, String device) {
+    try {
+      new Ibverbs(settings, Duration.ZERO).open(device).close();
+      return Optional.empty();
+    } catch (FabricException e) {
+      return Optional.of(e.reason());
     }
   }
 

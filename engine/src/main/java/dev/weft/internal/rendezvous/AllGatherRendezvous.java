@@ -2,8 +2,11 @@ package dev.weft.internal.rendezvous;
 
 import dev.weft.SideChannel;
 import dev.weft.WeftException;
+import dev.weft.internal.config.PortRange;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.AuthHandshake;
+import dev.weft.internal.net.Credentials;
+import dev.weft.internal.net.EncryptionWish;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
@@ -11,7 +14,6 @@ import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -35,18 +37,20 @@ final class AllGatherRendezvous {
    * Blocks until the job has formed. Without a launcher's word, a rank is the position of its
    * message.
    *
-   * @param token is set to the given token, or else to one that rank 0 makes up
+   * @param credentials their token is set to the given token, or else to one that rank 0 makes up
    */
   static RendezvousResult exchange(
       SideChannel channel,
       EventLoop loop,
-      JobToken token,
+      Credentials credentials,
       @Nullable String given,
       @Nullable LauncherEnvironment launch,
-      @Nullable InetAddress chosen) {
-    InetAddress address = chosen == null ? LocalAddresses.guess() : chosen;
+      List<InetAddress> chosen,
+      @Nullable PortRange ports) {
+    List<InetAddress> addresses = chosen.isEmpty() ? OwnAddresses.guess() : chosen;
     int claimed = launch == null ? -1 : launch.rank();
-    Acceptor acceptor = listen(loop, token, address, Math.max(claimed, 0));
+    Acceptor acceptor =
+        listen(loop, credentials, LocalAddresses.bindable(addresses), ports, Math.max(claimed, 0));
     long ownId = Member.newId();
     MessageEncoder message =
         new MessageEncoder()
@@ -54,11 +58,17 @@ final class AllGatherRendezvous {
             .putInt(AuthHandshake.VERSION)
             .putLong(ownId)
             .putInt(claimed);
-    TokenAgreement agreement = new TokenAgreement(token, given);
+    TokenAgreement agreement = new TokenAgreement(credentials.token(), given);
     agreement.offer(message, ownId);
+    EncryptionWish wish =
+        EncryptionWish.of(credentials.encryption(), InetAddress.getLoopbackAddress());
     byte[] mine =
         Arrays.copyOf(
-            PeerAddress.mine(address, acceptor.port()).encode(message).toBytes(), MESSAGE_BYTES);
+            PeerAddress.mine(addresses, acceptor.port())
+                .encode(message)
+                .putByte(wish.ordinal())
+                .toBytes(),
+            MESSAGE_BYTES);
     List<byte[]> all = gather(channel, mine);
     if (launch != null && all.size() != launch.size()) {
       throw broken("returned " + all.size() + " messages for a world size of " + launch.size());
@@ -66,6 +76,7 @@ final class AllGatherRendezvous {
     int rank = -1;
     long jobId = 0;
     List<Member> members = new ArrayList<>();
+    List<EncryptionWish> wishes = new ArrayList<>();
     Set<Long> ids = new HashSet<>();
     for (byte[] theirs : all) {
       int position = members.size();
@@ -88,6 +99,7 @@ final class AllGatherRendezvous {
         }
         agreement.read(in, position, id);
         members.add(Member.founding(id, position, PeerAddress.decode(in)));
+        wishes.add(in.getChoice(EncryptionWish.values()));
       } catch (MessageDecoder.MalformedException e) {
         throw broken("damaged message " + position + " (" + e.getMessage() + ")");
       }
@@ -97,8 +109,25 @@ final class AllGatherRendezvous {
       throw broken("did not return this rank's own message");
     }
     agreement.conclude(rank);
+    requireAgreement(wishes, rank);
     return new RendezvousResult(
-        loop, token, new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor);
+        loop,
+        credentials,
+        new Membership(jobId, Membership.FIRST_EPOCH, members, ownId),
+        acceptor,
+        null);
+  }
+
+  /** Lets every rank fail at once, where a connection would tell only the rank that makes it. */
+  private static void requireAgreement(List<EncryptionWish> wishes, int rank) {
+    for (int other = 0; other < wishes.size(); other++) {
+      String conflict = wishes.get(rank).conflictWith(wishes.get(other));
+      if (conflict != null) {
+        throw new WeftException(
+            "rank " + rank + " cannot connect to rank " + other + ": " + conflict,
+            List.of(other == 0 ? rank : other));
+      }
+    }
   }
 
   /** A job of one needs no exchange, but the caller is promised exactly one. */
@@ -109,9 +138,13 @@ final class AllGatherRendezvous {
     }
   }
 
-  private static Acceptor listen(EventLoop loop, JobToken token, InetAddress at, int rank) {
-    Callable<Acceptor> open =
-        () -> new Acceptor(loop, token, new InetSocketAddress(LocalAddresses.bindable(at), 0));
+  private static Acceptor listen(
+      EventLoop loop,
+      Credentials credentials,
+      InetAddress at,
+      @Nullable PortRange ports,
+      int rank) {
+    Callable<Acceptor> open = () -> Acceptor.inRange(loop, credentials, at, ports, rank);
     FutureTask<Acceptor> opened = new FutureTask<>(open);
     loop.execute(opened);
     JobToken.newMac();

@@ -2,16 +2,20 @@ package dev.weft.internal.rendezvous;
 
 import dev.weft.Config;
 import dev.weft.SideChannel;
+import dev.weft.internal.config.AddressSettings;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.config.Variables;
+import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.os.Descriptors;
 import dev.weft.internal.os.ShortageException;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.net.InetAddress;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -41,29 +45,49 @@ public final class JobJoiner {
       AllGatherRendezvous.alone(channel);
       return null;
     }
-    InetAddress chosen;
+    AddressSettings wanted = settings.address();
+    List<InetAddress> chosen;
     int rank = launch == null ? 0 : launch.rank();
     String given;
-    JobToken token;
+    Credentials credentials;
     EventLoop loop;
     try {
       Descriptors.require(DESCRIPTORS);
-      chosen = LocalAddresses.chosen(settings.address());
+      chosen = OwnAddresses.chosen(wanted, limit);
       given = TokenSource.given(config);
-      token = channel == null ? TokenSource.load(config) : new JobToken();
+      credentials =
+          new Credentials(
+              channel == null ? TokenSource.load(config) : new JobToken(), settings.encryption());
       loop = new EventLoop("weft-side-channel-" + rank);
     } catch (IOException | ShortageException | OutOfMemoryError e) {
       throw StartupErrors.cannotStart(rank, e);
+    } catch (InterruptedException e) {
+      throw StartupErrors.interrupted(rank);
     }
     try {
+      RendezvousResult joined;
       if (channel != null) {
-        return AllGatherRendezvous.exchange(channel, loop, token, given, launch, chosen);
+        joined =
+            AllGatherRendezvous.exchange(
+                channel, loop, credentials, given, launch, chosen, wanted.ports());
+      } else {
+        List<InetAddress> listed = OwnAddresses.listed(Objects.requireNonNull(launch).ownHosts());
+        var setup =
+            new Rendezvous.Setup(loop, credentials, launch, chosen, listed, wanted.ports(), limit);
+        joined = (rank == 0 ? new RendezvousServer(setup) : new RendezvousClient(setup)).join();
       }
-      var setup = new Rendezvous.Setup(loop, token, Objects.requireNonNull(launch), chosen, limit);
-      return (rank == 0 ? new RendezvousServer(setup) : new RendezvousClient(setup)).join();
+      logAddresses(joined.membership().self());
+      return joined;
     } catch (RuntimeException | Error e) {
       loop.stop();
       throw e;
+    }
+  }
+
+  private static void logAddresses(Member self) {
+    if (EventLoop.logger().isLoggable(Level.DEBUG)) {
+      List<String> shown = self.address().sockets().stream().map(LocalAddresses::show).toList();
+      EventLoop.log(Level.DEBUG, "rank " + self.rank() + " advertises " + String.join(", ", shown));
     }
   }
 }

@@ -1,9 +1,7 @@
 package dev.weft.internal.rendezvous;
 
-import dev.weft.internal.config.DeviceMatrix;
 import dev.weft.internal.config.JobSettings;
 import dev.weft.internal.config.Variables;
-import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,12 +12,18 @@ import org.jspecify.annotations.Nullable;
  * @param size the number of ranks
  * @param rendezvous where they find the coordinator
  * @param attempt the name of this try at the job, which every rank must share
- * @param ownHost the address that the launcher gave this rank, if any
+ * @param ownHosts the names or addresses that the launcher gave this rank, if any
+ * @param referralPort where a ring neighbour may ask this rank for the coordinator, or 0
  */
 record LauncherEnvironment(
-    int rank, int size, RendezvousAddress rendezvous, String attempt, @Nullable String ownHost) {
+    int rank,
+    int size,
+    RendezvousAddress rendezvous,
+    String attempt,
+    List<String> ownHosts,
+    int referralPort) {
   private static final int ATTEMPT_CHARS = 64;
-  private static final String SET_COORDINATOR =
+  static final String SET_COORDINATOR =
       "set WEFT_COORDINATOR on every rank to rank 0's host and a free port, as host:port";
 
   /** Null if nothing launched this process as a rank. */
@@ -43,14 +47,30 @@ record LauncherEnvironment(
             ? found.rendezvous
             : RendezvousAddress.At.parse(coordinator, "WEFT_COORDINATOR"),
         attempt == null ? found.attempt : attempt,
-        found.ownHost);
+        found.ownHosts,
+        coordinator == null ? found.referralPort : 0);
+  }
+
+  static LauncherEnvironment of(int rank, int size, RendezvousAddress rendezvous) {
+    return new LauncherEnvironment(rank, size, rendezvous, "", List.of(), 0);
   }
 
   /** The innermost launcher comes first: torchrun and mpirun often run inside a Slurm job. */
   private static @Nullable LauncherEnvironment fromLauncher(Variables variables) {
-    LauncherEnvironment found = mlx(variables);
-    found = found != null ? found : torchrun(variables);
-    found = found != null ? found : openMpi(variables);
+    LauncherEnvironment found = MlxEnvironment.detect(variables);
+    if (found == null && variables.text("RANK") == null) {
+      found = fromScheduler(variables);
+      // A script often exports WORLD_SIZE for PyTorch's sake, and leaves the ranks to its launcher.
+      if (found != null
+          && variables.integer("WORLD_SIZE", found.size, 1, JobSettings.MOST_RANKS) != found.size) {
+        throw halfSet("WORLD_SIZE", "RANK");
+      }
+    }
+    return found != null ? found : torchrun(variables);
+  }
+
+  private static @Nullable LauncherEnvironment fromScheduler(Variables variables) {
+    LauncherEnvironment found = openMpi(variables);
     found = found != null ? found : pmi(variables);
     return found != null ? found : SlurmEnvironment.detect(variables);
   }
@@ -76,41 +96,6 @@ record LauncherEnvironment(
     }
   }
 
-  private static @Nullable LauncherEnvironment mlx(Variables variables) {
-    String rank = firstSet(variables, "JACCL_RANK", "MLX_RANK");
-    String matrix = firstSet(variables, "JACCL_IBV_DEVICES", "MLX_IBV_DEVICES");
-    String list = variables.text("MLX_HOSTFILE");
-    String coordinator = firstSet(variables, "JACCL_COORDINATOR", "MLX_JACCL_COORDINATOR");
-    if (rank == null) {
-      // A matrix alone is wiring, which any launcher may be used with.
-      if (list != null || coordinator != null) {
-        throw halfSet(list != null ? "MLX_HOSTFILE" : coordinator, "JACCL_RANK or MLX_RANK");
-      }
-      return null;
-    }
-    if (matrix != null) {
-      int size = DeviceMatrix.read(Path.of(text(variables, matrix))).size();
-      RendezvousAddress rendezvousAddress =
-          coordinator == null
-              ? new RendezvousAddress.Unknown(
-                  rank
-                      + " is set, but JACCL_COORDINATOR (or MLX_JACCL_COORDINATOR) is not; set it"
-                      + " or WEFT_COORDINATOR to rank 0's host and a free port, as host:port")
-              : RendezvousAddress.At.parse(text(variables, coordinator), coordinator);
-      return new LauncherEnvironment(
-          variables.integer(rank, 0, 0, size - 1), size, rendezvousAddress, "", null);
-    }
-    if (list == null) {
-      throw halfSet(rank, "JACCL_IBV_DEVICES, MLX_IBV_DEVICES or MLX_HOSTFILE");
-    }
-    List<RendezvousAddress.At> addresses = MlxHostfile.read(list);
-    int size = Math.max(1, addresses.size());
-    int mine = variables.integer(rank, 0, 0, size - 1);
-    return size == 1
-        ? new LauncherEnvironment(0, 1, new RendezvousAddress.Unknown(SET_COORDINATOR), "", null)
-        : new LauncherEnvironment(mine, size, addresses.getFirst(), "", addresses.get(mine).host());
-  }
-
   private static @Nullable LauncherEnvironment torchrun(Variables variables) {
     LauncherEnvironment place = place(variables, "RANK", "WORLD_SIZE");
     if (place == null) {
@@ -124,14 +109,17 @@ record LauncherEnvironment(
       String problem = "RANK is set, but " + missing + " is not; set it, or " + SET_COORDINATOR;
       return place.at(new RendezvousAddress.Unknown(problem), attempt);
     }
-    if (place.isAllOf(variables, "LOCAL_WORLD_SIZE")
-        || List.of("localhost", "127.0.0.1", "::1").contains(host)) {
+    // Some operators say "localhost" to rank 0, and give the other ranks its real name.
+    boolean onlyLoopback =
+        variables.text("LOCAL_WORLD_SIZE") == null && List.of("127.0.0.1", "::1").contains(host);
+    if (onlyLoopback || place.isAllOf(variables, "LOCAL_WORLD_SIZE")) {
       return place.at(
           new RendezvousAddress.OnThisHost("torchrun " + port + " " + attempt), attempt);
     }
-    // torchrun's own store holds MASTER_PORT. Its agents count restarts each on their own.
+    // torchrun's own store holds MASTER_PORT, and another job's may hold the next port.
+    // Its agents count restarts each on their own, so they name no attempt.
     return place.at(
-        new RendezvousAddress.At(host, port == 65_535 ? port - 1 : port + 1, "MASTER_ADDR"), "");
+        RendezvousAddress.At.derived(List.of(host), "torchrun " + port, "MASTER_ADDR"), "");
   }
 
   private static @Nullable LauncherEnvironment openMpi(Variables variables) {
@@ -194,8 +182,7 @@ record LauncherEnvironment(
     RendezvousAddress none =
         new RendezvousAddress.Unknown(
             sizeName + " is " + size + ", but WEFT_COORDINATOR is not set; " + SET_COORDINATOR);
-    return new LauncherEnvironment(
-        variables.integer(rankName, 0, 0, size - 1), size, none, "", null);
+    return of(variables.integer(rankName, 0, 0, size - 1), size, none);
   }
 
   static IllegalArgumentException halfSet(@Nullable String set, String unset) {
@@ -204,7 +191,7 @@ record LauncherEnvironment(
   }
 
   LauncherEnvironment at(RendezvousAddress where, String attemptName) {
-    return new LauncherEnvironment(rank, size, where, attemptName, ownHost);
+    return new LauncherEnvironment(rank, size, where, attemptName, ownHosts, referralPort);
   }
 
   LauncherEnvironment acrossHosts(String launcher) {

@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
  * @param address where it accepts connections
  */
 public record Member(long id, int rank, long admitted, PeerAddress address) {
+  /** The same for all members that this JVM hosts, in any job. */
+  static final long PROCESS = newId();
+
   /** Drawn from the system's entropy, because processes that start together share their clock. */
   static long newId() {
     return new SecureRandom().nextLong();

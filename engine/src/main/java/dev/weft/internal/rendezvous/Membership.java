@@ -45,7 +45,8 @@ public final class Membership {
   /** The membership of a job of one rank, which listens nowhere. */
   public static Membership alone() {
     String host = LocalAddresses.hostName();
-    PeerAddress nowhere = new PeerAddress(InetSocketAddress.createUnresolved("localhost", 0), host);
+    PeerAddress nowhere =
+        new PeerAddress(List.of(InetSocketAddress.createUnresolved("localhost", 0)), host);
     long jobId = ThreadLocalRandom.current().nextLong();
     return new Membership(jobId, FIRST_EPOCH, List.of(Member.founding(0, 0, nowhere)), 0);
   }

@@ -6,6 +6,7 @@ import dev.weft.internal.text.Printable;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,8 +16,11 @@ public final class MlxHostfile {
 
   private MlxHostfile() {}
 
-  /** Each rank's first address. The file is empty for a job of one. */
-  public static List<RendezvousAddress.At> read(String file) {
+  /**
+   * Each rank's hosts with its first port, or null where a placeholder with port 0 stands for a
+   * rank that is no neighbour. The file is empty for a job of one.
+   */
+  public static List<RendezvousAddress.@Nullable At> read(String file) {
     Object document;
     try {
       document = Json.readOr(Path.of(file), "its text", EMPTY);
@@ -29,30 +33,36 @@ public final class MlxHostfile {
       return List.of();
     }
     if (!(document instanceof List<?> rows) || rows.isEmpty()) {
-      throw invalid(file, "it is not one list of lists");
+      throw invalid(file, "it is not a list of ranks");
     }
-    List<RendezvousAddress.At> ranks = new ArrayList<>();
+    List<RendezvousAddress.@Nullable At> ranks = new ArrayList<>();
     for (Object row : rows) {
-      ranks.add(firstAddress(row, file, ranks.size()));
+      ranks.add(addresses(row, file, ranks.size()));
     }
     return ranks;
   }
 
-  private static RendezvousAddress.At firstAddress(@Nullable Object row, String file, int rank) {
-    if (!(row instanceof List<?> addresses)) {
-      throw invalid(file, "it is not one list of lists");
-    }
-    if (addresses.isEmpty() || !addresses.stream().allMatch(String.class::isInstance)) {
-      throw invalid(file, "the entry for rank " + rank + " is not a list of addresses");
+  private static RendezvousAddress.@Nullable At addresses(
+      @Nullable Object row, String file, int rank) {
+    List<?> entries = row instanceof List<?> list ? list : Collections.singletonList(row);
+    if (entries.isEmpty() || !entries.stream().allMatch(String.class::isInstance)) {
+      throw invalid(file, "the entry for rank " + rank + " is not an address or a list of them");
     }
     String source = "rank " + rank + " in MLX_HOSTFILE";
-    return addresses.stream()
-        .map(address -> RendezvousAddress.At.parse(String.valueOf(address).strip(), source))
-        .toList()
-        .getFirst();
+    List<RendezvousAddress.At> real =
+        entries.stream()
+            .map(entry -> String.valueOf(entry).strip())
+            .filter(entry -> !entry.endsWith(":0"))
+            .map(entry -> RendezvousAddress.At.parse(entry, source))
+            .toList();
+    if (real.isEmpty()) {
+      return null;
+    }
+    List<String> hosts = real.stream().map(each -> each.hosts().getFirst()).distinct().toList();
+    return RendezvousAddress.At.named(hosts, real.getFirst().ports().getFirst(), source);
   }
 
-  private static IllegalArgumentException invalid(String file, String problem) {
+  static IllegalArgumentException invalid(String file, String problem) {
     return new IllegalArgumentException(
         "MLX_HOSTFILE names "
             + Printable.of(file)

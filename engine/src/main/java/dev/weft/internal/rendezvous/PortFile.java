@@ -25,11 +25,7 @@ final class PortFile {
   private @Nullable Path written;
 
   PortFile(String key) {
-    long hash = 0;
-    for (int i = 0; i < key.length(); i++) {
-      hash = (hash + key.charAt(i)) * 0x9e37_79b9_7f4a_7c15L;
-    }
-    prefix = "weft-" + Long.toHexString(hash) + "-";
+    prefix = "weft-" + Long.toHexString(RendezvousAddress.digest(key)) + "-";
   }
 
   /** The file's name, with a star for the random part. */

@@ -2,19 +2,22 @@ package dev.weft.internal.rendezvous;
 
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
+import dev.weft.internal.config.PortRange;
 import dev.weft.internal.net.Acceptor;
+import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,20 +36,29 @@ abstract class Rendezvous {
 
   static final int MISSING = 4;
 
+  /** The answer of a {@link RingReferrer} to a registration. */
+  static final int REFERRAL = 5;
+
+  private static final long LOOK_UP_MILLIS = 100;
+
   /**
    * What both sides of the rendezvous need.
    *
    * @param loop the rank's event loop
-   * @param token the job's secret
+   * @param credentials the job's secret, and what encrypts
    * @param launch its place in the job
-   * @param chosen the address that the settings tell it to advertise, if any
+   * @param chosen the addresses that the settings tell it to advertise, if any
+   * @param listed the addresses that its launcher has given it, if any
+   * @param ports the ports that it may listen on, or null for any
    * @param limit how long it waits for the others
    */
   record Setup(
       EventLoop loop,
-      JobToken token,
+      Credentials credentials,
       LauncherEnvironment launch,
-      @Nullable InetAddress chosen,
+      List<InetAddress> chosen,
+      List<InetAddress> listed,
+      @Nullable PortRange ports,
       Duration limit) {}
 
   final Setup setup;
@@ -64,6 +76,9 @@ abstract class Rendezvous {
 
   abstract void timedOut();
 
+  /** Runs again and again on the thread that waits, because a resolver can block for seconds. */
+  void lookUpNames() {}
+
   /** Frees what only the rendezvous needed. */
   abstract void release();
 
@@ -77,12 +92,16 @@ abstract class Rendezvous {
         });
     try {
       // This thread would only wait, while the loop opens the sockets.
-      JobToken.newMac();
-    } catch (RuntimeException | Error e) {
-      loop.execute(() -> fail(StartupErrors.cannotStart(launch.rank(), e)));
-    }
-    try {
-      return result.get();
+      beside(this::lookUpNames);
+      beside(JobToken::newMac);
+      beside(EventLoop::logger);
+      while (true) {
+        try {
+          return result.get(LOOK_UP_MILLIS, TimeUnit.MILLISECONDS);
+        } catch (TimeoutException stillForming) {
+          beside(this::lookUpNames);
+        }
+      }
     } catch (InterruptedException e) {
       WeftException failure = StartupErrors.interrupted(launch.rank());
       loop.execute(() -> fail(failure));
@@ -91,6 +110,16 @@ abstract class Rendezvous {
       RuntimeException failure = (RuntimeException) Objects.requireNonNull(e.getCause());
       failure.fillInStackTrace();
       throw failure;
+    }
+  }
+
+  private void beside(Runnable task) {
+    try {
+      task.run();
+    } catch (IllegalArgumentException badSetting) {
+      loop.execute(() -> fail(badSetting));
+    } catch (RuntimeException | Error e) {
+      loop.execute(() -> fail(StartupErrors.cannotStart(launch.rank(), e)));
     }
   }
 
@@ -112,13 +141,14 @@ abstract class Rendezvous {
   }
 
   /** Fails the rendezvous because this process ran out of something. */
-  final void failForShortage(Throwable shortage) {
+  public final void failForShortage(Throwable shortage) {
     fail(StartupErrors.exhausted("rank " + launch.rank(), launch.rank(), shortage));
   }
 
-  final void succeed(Membership membership, Acceptor acceptor) {
+  final void succeed(Membership membership, Acceptor acceptor, @Nullable Latecomers latecomers) {
     release();
-    result.complete(new RendezvousResult(loop, setup.token(), membership, acceptor));
+    result.complete(
+        new RendezvousResult(loop, setup.credentials(), membership, acceptor, latecomers));
   }
 
   final void fail(RuntimeException failure) {
@@ -140,8 +170,8 @@ abstract class Rendezvous {
   }
 
   /** Opens the port at which the other ranks will reach this one. */
-  final Acceptor listenAt(InetAddress advertised) throws IOException {
-    return new Acceptor(
-        loop, setup.token(), new InetSocketAddress(LocalAddresses.bindable(advertised), 0));
+  final Acceptor listenAt(List<InetAddress> advertised, long firstStep) throws IOException {
+    InetAddress address = LocalAddresses.bindable(advertised);
+    return Acceptor.inRange(loop, setup.credentials(), address, setup.ports(), firstStep);
   }
 }

@@ -1,35 +1,59 @@
 package dev.weft.internal.rendezvous;
 
 import dev.weft.internal.text.Printable;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.net.UnknownHostException;
-import java.util.Locale;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Where the ranks of a job find their coordinator, rank 0. */
 public sealed interface RendezvousAddress {
   /**
-   * Rank 0 listens at a known address.
+   * Rank 0 listens on one of these hosts, at one of these ports.
    *
-   * @param host a name or a literal address
-   * @param port the port
-   * @param origin the variable that it came from
+   * @param hosts names or literal addresses, the likeliest first
+   * @param ports one that the user has named, or several that Weft has derived
+   * @param meeting tells this job's coordinator from others at those ports, and is never 0
+   * @param origin the variable that the hosts came from
    */
-  record At(String host, int port, String origin) implements RendezvousAddress {
+  record At(List<String> hosts, List<Integer> ports, long meeting, String origin)
+      implements RendezvousAddress {
+    /** A port that the user has named is the job's own, so all such jobs share this number. */
+    static final long NAMED_PORT = 1;
+
+    /** Derived ports lie below the usual values of MASTER_PORT, and Linux's ephemeral range. */
+    private static final int FIRST_PORT = 20_000;
+
+    private static final int PORTS = 9_000;
+    private static final int DERIVED = 4;
+
+    static At named(List<String> hosts, int port, String origin) {
+      return new At(hosts, List.of(port), NAMED_PORT, origin);
+    }
+
+    /** For a launcher that names no free port, but gives all ranks of a job the same key. */
+    static At derived(List<String> hosts, String key, String origin) {
+      long meeting = digest(key) | 2;
+      List<Integer> ports = new ArrayList<>();
+      for (long i = 0; i < DERIVED; i++) {
+        ports.add(FIRST_PORT + Math.floorMod((meeting >> 16) + (i * (PORTS / DERIVED)), PORTS));
+      }
+      return new At(hosts, ports, meeting, origin);
+    }
+
     static At parse(String text, String origin) {
       int colon = text.lastIndexOf(':');
       String host = text.substring(0, Math.max(colon, 0));
       boolean bracketed = host.startsWith("[") && host.endsWith("]");
       String bare = bracketed ? host.substring(1, host.length() - 1) : host;
       int port = portOf(text.substring(colon + 1));
-      if (bare.isBlank() || port < 0 || bare.contains(":") != bracketed || bare.contains("/")) {
+      boolean wellFormed = bracketed ? bare.contains(":") : HostNames.isWellFormed(bare);
+      if (bare.isEmpty() || port < 0 || !wellFormed) {
         throw new IllegalArgumentException(
             origin
                 + " is \""
                 + Printable.of(text)
                 + "\"; set it to host:port or [IPv6]:port, with a port from 1 to 65535");
       }
-      return new At(bare, port, origin);
+      return named(List.of(bare), port, origin);
     }
 
     private static int portOf(String text) {
@@ -41,30 +65,20 @@ public sealed interface RendezvousAddress {
       }
     }
 
-    /**
-     * Whether every host reads it as the same address. Many hosts resolve their own name to a
-     * loopback address, which says nothing about where the other ranks are.
-     */
-    boolean isLiteral() {
-      boolean dotted = true;
-      for (int i = 0; i < host.length(); i++) {
-        dotted &= host.charAt(i) == '.' || Character.isDigit(host.charAt(i));
-      }
-      return dotted || host.contains(":") || host.toLowerCase(Locale.ROOT).equals("localhost");
+    boolean isDerived() {
+      return meeting != NAMED_PORT;
     }
 
-    InetSocketAddress resolve() {
-      try {
-        return new InetSocketAddress(InetAddress.getByName(host), port);
-      } catch (UnknownHostException e) {
-        throw new IllegalArgumentException(
-            "the host \""
-                + Printable.of(host)
-                + "\" from "
-                + origin
-                + " is unknown; set WEFT_COORDINATOR to rank 0's address and a free port",
-            e);
-      }
+    /** Whether every host reads it as one and the same address. */
+    boolean isLiteral() {
+      return hosts.size() == 1 && HostNames.isLiteral(hosts.getFirst());
+    }
+
+    IllegalArgumentException notAnAddress(String host) {
+      return new IllegalArgumentException(
+          ("the host \"" + Printable.of(host) + "\" from " + origin)
+              + " is neither an address nor a name; set WEFT_COORDINATOR to rank 0's address and a"
+              + " free port");
     }
   }
 
@@ -81,4 +95,14 @@ public sealed interface RendezvousAddress {
    * @param problem the error to give if the job needs a coordinator
    */
   record Unknown(String problem) implements RendezvousAddress {}
+
+  /** A number for a job's key. Keys that are alike get numbers that are not. */
+  static long digest(String key) {
+    long hash = 0;
+    for (int i = 0; i < key.length(); i++) {
+      hash = (hash + key.charAt(i)) * 0x9e37_79b9_7f4a_7c15L;
+      hash ^= hash >>> 29;
+    }
+    return hash;
+  }
 }

@@ -5,12 +5,15 @@ import dev.weft.WeftException;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
+import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
 import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
+import dev.weft.internal.net.Route;
 import dev.weft.internal.os.ShortageException;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -19,60 +22,113 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rendezvous as every rank but 0 sees it: it registers its id and address with the coordinator,
- * and waits for the list of members.
+ * The rendezvous as every rank but 0 sees it: it finds the coordinator, registers its id and
+ * address there, and waits for the list of members.
  */
-final class RendezvousClient extends Rendezvous implements Connector.Outcome, FramedSocket.Handler {
+final class RendezvousClient extends Rendezvous
+    implements CoordinatorSearch.Listener, Connector.Outcome, FramedSocket.Handler {
   private static final long LAST_ANSWER_NANOS = TimeUnit.SECONDS.toNanos(5);
-  private static final long SHORTEST_POLL = TimeUnit.MILLISECONDS.toNanos(5);
-  private static final long LONGEST_POLL = TimeUnit.MILLISECONDS.toNanos(250);
+
+  /** A misspelt name looks like a late one, and must not go unmentioned until the time limit. */
+  private static final long WARNING_NANOS = TimeUnit.SECONDS.toNanos(30);
+
+  /** A new job's rank 0 gets this long to take the port over from a job that has formed. */
+  private static final long TAKEOVER_NANOS = TimeUnit.SECONDS.toNanos(2);
 
   private final long started = System.nanoTime();
-  private String where = "";
+  private final String origin;
+
+  /** Null where a port file says where the coordinator is. */
+  private volatile @Nullable CoordinatorSearch search;
+
+  private InetSocketAddress address = new InetSocketAddress(0);
   private long ownId;
+  private boolean wasLate;
+  private long lateSince;
   private @Nullable Connector connector;
   private @Nullable FramedSocket coordinator;
   private @Nullable Acceptor acceptor;
+  private @Nullable RingReferrer referrer;
 
   RendezvousClient(Setup setup) {
     super(setup);
+    if (launch.rendezvous() instanceof RendezvousAddress.At at) {
+      search = new CoordinatorSearch(loop, at, setup.ports(), this);
+      origin = at.origin();
+    } else {
+      origin = portFile().pattern();
+    }
+  }
+
+  private PortFile portFile() {
+    return new PortFile(((RendezvousAddress.OnThisHost) launch.rendezvous()).key());
+  }
+
+  @Override
+  void lookUpNames() {
+    CoordinatorSearch current = search;
+    if (current != null) {
+      current.lookUpNames();
+    }
   }
 
   @Override
   void begin() throws IOException {
-    connector = null;
-    if (launch.rendezvous() instanceof RendezvousAddress.At at) {
-      connect(at.resolve(), at.origin());
-    } else if (launch.rendezvous() instanceof RendezvousAddress.OnThisHost local) {
-      PortFile file = new PortFile(local.key());
-      int port = file.read();
-      if (port == 0) {
-        where = file.pattern();
-        pollAgain();
-      } else {
-        connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), port), file.pattern());
-      }
+    CoordinatorSearch current = search;
+    if (current == null) {
+      readPortFile();
+    } else {
+      current.start();
+    }
+    loop.after(WARNING_NANOS, () -> step(this::warn));
+  }
+
+  private void warn() {
+    if (coordinator == null) {
+      EventLoop.log(Level.WARNING, "Weft's rank " + launch.rank() + " still waits: " + notFound());
     }
   }
 
-  private void pollAgain() {
-    long pause = Math.clamp((System.nanoTime() - started) / 32, SHORTEST_POLL, LONGEST_POLL);
-    loop.after(pause, () -> step(this::begin));
+  private void readPortFile() throws IOException {
+    int port = portFile().read();
+    if (port == 0) {
+      keepLooking("");
+    } else {
+      found(new InetSocketAddress(InetAddress.getLoopbackAddress(), port));
+    }
   }
 
-  private void connect(InetSocketAddress address, String origin) {
-    where = LocalAddresses.show(address) + " (from " + origin + ")";
+  private void keepLooking(String answer) {
+    connector = null;
+    CoordinatorSearch current = search;
+    if (current == null) {
+      loop.after(Connector.pauseSince(started), () -> step(this::readPortFile));
+    } else {
+      current.resume(address, answer);
+    }
+  }
+
+  @Override
+  public void found(InetSocketAddress at) {
+    address = at;
     ConnectRequest request =
-        new ConnectRequest.ToJoin(launch.rank(), launch.size(), launch.attempt());
-    connector = new Connector(loop, setup.token(), address, request, this);
+        new ConnectRequest.ToJoin(launch.rank(), launch.size(), launch.attempt(), Member.PROCESS);
+    connector = new Connector(loop, setup.credentials(), Route.to(at), request, this);
+  }
+
+  @Override
+  public void hopeless() {
+    fail(new WeftException(notFound(), List.of(launch.rank())));
   }
 
   @Override
   public boolean nothingListens() {
-    if (launch.rendezvous() instanceof RendezvousAddress.At) {
-      return true;
-    }
-    pollAgain();
+    return unanswered("nothing listens there any more");
+  }
+
+  @Override
+  public boolean unanswered(String reason) {
+    keepLooking(reason);
     return false;
   }
 
@@ -84,10 +140,25 @@ final class RendezvousClient extends Rendezvous implements Connector.Outcome, Fr
 
   @Override
   public void refused(String reason) {
-    fail(
-        new WeftException(
-            "rank " + launch.rank() + " was refused by the coordinator at " + where + ": " + reason,
-            List.of(launch.rank())));
+    long now = System.nanoTime();
+    boolean late = reason.startsWith(Latecomers.TOO_LATE);
+    lateSince = late && wasLate ? lateSince : now;
+    wasLate = late;
+    boolean formed = connector != null && connector.greeting().hasFormed();
+    boolean portMayChangeHands = late ? now - lateSince < TAKEOVER_NANOS : formed;
+    if (portMayChangeHands) {
+      keepLooking(reason);
+    } else {
+      fail(
+          new WeftException(
+              "rank "
+                  + launch.rank()
+                  + " was refused by the coordinator at "
+                  + where()
+                  + ": "
+                  + reason,
+              List.of(launch.rank())));
+    }
   }
 
   @Override
@@ -96,81 +167,125 @@ final class RendezvousClient extends Rendezvous implements Connector.Outcome, Fr
     connection.handOver(this);
     step(
         () -> {
-          InetAddress advertised = advertised(connection.local().getAddress());
-          acceptor = listenAt(advertised);
-          PeerAddress peerAddress = PeerAddress.mine(advertised, acceptor.port());
+          if (launch.referralPort() != 0) {
+            referrer = referrer == null ? new RingReferrer(this, launch.referralPort()) : referrer;
+            referrer.referTo(address);
+          }
+          List<InetAddress> advertised = advertised(connection.local().getAddress());
+          acceptor = listenAt(advertised, launch.rank());
           ownId = Member.newId();
           MessageEncoder frame = new MessageEncoder().putByte(REGISTER).putLong(ownId);
-          connection.send(peerAddress.encode(frame).toBytes());
+          connection.send(PeerAddress.mine(advertised, acceptor.port()).encode(frame).toBytes());
         });
   }
 
-  private InetAddress advertised(InetAddress reachedFrom) throws IOException {
-    if (setup.chosen() != null) {
+  private List<InetAddress> advertised(InetAddress reachedFrom) {
+    if (!setup.chosen().isEmpty()) {
       return setup.chosen();
     }
-    if (launch.ownHost() != null) {
-      return InetAddress.getByName(launch.ownHost());
+    if (!setup.listed().isEmpty()) {
+      // A ring's own addresses may lead only to its neighbours.
+      List<InetAddress> all = new ArrayList<>(setup.listed());
+      if (!reachedFrom.isLoopbackAddress()) {
+        all.add(reachedFrom);
+      }
+      return all.stream().distinct().limit(PeerAddress.MOST_ADDRESSES).toList();
     }
     boolean othersMayBeRemote =
         launch.rendezvous() instanceof RendezvousAddress.At at
-            && (!at.isLiteral() || at.resolve().getAddress().isAnyLocalAddress());
-    return reachedFrom.isLoopbackAddress() && othersMayBeRemote
-        ? LocalAddresses.wildcard()
-        : reachedFrom;
+            && (!at.isLiteral() || at.isDerived() || address.getAddress().isAnyLocalAddress());
+    return List.of(
+        reachedFrom.isLoopbackAddress() && othersMayBeRemote
+            ? LocalAddresses.wildcard()
+            : reachedFrom);
   }
 
   @Override
   public void received(FramedSocket connection, MessageDecoder frame) {
-    if (frame.getByte() != MEMBERS) {
-      fail(timeout(frame.getText(), frame.getRanks(launch.size())));
-      return;
+    InetAddress sender = connection.remote().getAddress();
+    switch (frame.getByte()) {
+      case MEMBERS -> conclude(frame, sender);
+      case REFERRAL -> follow(connection, PeerAddress.decode(frame).seenVia(sender).socket());
+      default -> fail(timeout(frame.getText(), frame.getRanks(launch.size())));
     }
+  }
+
+  private void conclude(MessageDecoder frame, InetAddress sender) {
     long jobId = frame.getLong();
     List<Member> members = new ArrayList<>();
     for (int rank = 0; rank < launch.size(); rank++) {
-      long id = frame.getLong();
-      PeerAddress address = PeerAddress.decode(frame).seenVia(connection.remote().getAddress());
-      members.add(Member.founding(id, rank, address));
+      members.add(
+          Member.founding(frame.getLong(), rank, PeerAddress.decode(frame).seenVia(sender)));
     }
     if (acceptor != null) {
-      succeed(new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor);
+      succeed(new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor, null);
     }
+  }
+
+  private void follow(FramedSocket neighbour, InetSocketAddress next) {
+    neighbour.close();
+    coordinator = null;
+    connector = null;
+    if (acceptor != null) {
+      acceptor.close();
+    }
+    List<String> host = List.of(next.getAddress().getHostAddress());
+    CoordinatorSearch onward =
+        new CoordinatorSearch(
+            loop, RendezvousAddress.At.named(host, next.getPort(), origin), null, this);
+    search = onward;
+    onward.start();
   }
 
   @Override
   public void ended(FramedSocket connection, @Nullable IOException cause) {
     fail(
         new PeerLostException(
-            "rank 0, the coordinator at " + where + ", went away during start-up; see its log",
+            "rank 0, the coordinator at " + where() + ", went away during start-up; see its log",
             List.of(0)));
   }
 
   @Override
   void timedOut() {
-    if (coordinator != null) {
-      coordinator.send(new byte[] {WHO_IS_MISSING});
-      String silence = "rank 0, the coordinator at " + where + ", has stopped answering";
-      loop.after(LAST_ANSWER_NANOS, () -> fail(timeout(silence, List.of(0))));
-    } else if (connector != null) {
-      String what =
-          "rank 0 never joined, has already formed its job, or cannot be reached at " + where;
-      fail(timeout(what + ": " + connector.lastProblem(), List.of(0)));
-    } else {
-      String what = "rank 0 never joined: it left no port in " + where;
-      fail(
-          timeout(
-              what + "; ranks that do not share that folder need WEFT_COORDINATOR", List.of(0)));
+    if (coordinator == null) {
+      fail(timeout(notFound(), List.of(0)));
+      return;
     }
+    coordinator.send(new byte[] {WHO_IS_MISSING});
+    String silence = "rank 0, the coordinator at " + where() + ", has stopped answering";
+    loop.after(LAST_ANSWER_NANOS, () -> fail(timeout(silence, List.of(0))));
+  }
+
+  private String where() {
+    return LocalAddresses.show(address) + " (from " + origin + ")";
+  }
+
+  private String notFound() {
+    CoordinatorSearch current = search;
+    if (current == null) {
+      return "rank 0 never joined: it left no port in "
+          + origin
+          + "; ranks that do not share that folder need WEFT_COORDINATOR";
+    }
+    return ("rank 0 never joined, or cannot be reached where " + origin + " leads (")
+        + current.report()
+        + "). WEFT_COORDINATOR sets its host and port, which a firewall must admit";
   }
 
   @Override
   void release() {
+    CoordinatorSearch current = search;
+    if (current != null) {
+      current.stop();
+    }
     if (connector != null) {
       connector.cancel();
     }
     if (coordinator != null) {
       coordinator.close();
+    }
+    if (referrer != null) {
+      referrer.close();
     }
   }
 }

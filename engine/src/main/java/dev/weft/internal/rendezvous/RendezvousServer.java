@@ -4,42 +4,40 @@ import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
+import dev.weft.internal.net.Greeting;
 import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
-import java.net.BindException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The rendezvous as rank 0, the coordinator, sees it: it collects every rank's id and address, and
- * sends the list to all. It frees its port as soon as the job has formed, for the next job to use.
+ * sends the list to all. Its port then passes to {@link Latecomers}.
  */
 final class RendezvousServer extends Rendezvous {
-  /** A job that has just ended may hold the port a moment longer. */
-  private static final int BIND_TRIES = 20;
-
-  private static final long BIND_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
-
   private final Map<Integer, Client> clients = new HashMap<>();
   private final Map<Integer, Member> registered = new HashMap<>();
   private final BitSet everJoined = new BitSet();
   private @Nullable Acceptor coordinatorPort;
   private @Nullable Acceptor acceptor;
   private @Nullable PortFile portFile;
-  private int binds;
+  private @Nullable CoordinatorBinder binder;
+  private @Nullable Latecomers latecomers;
+  private long meeting = RendezvousAddress.At.NAMED_PORT;
 
   RendezvousServer(Setup setup) {
     super(setup);
@@ -47,28 +45,25 @@ final class RendezvousServer extends Rendezvous {
 
   @Override
   void begin() throws IOException {
-    InetSocketAddress address = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+    InetAddress address = InetAddress.getLoopbackAddress();
+    List<Integer> ports = List.of(0);
     if (launch.rendezvous() instanceof RendezvousAddress.At at) {
-      address = new InetSocketAddress(listeningAddress(at), at.port());
+      address = listeningAddress(at);
+      ports = at.ports();
+      meeting = at.meeting();
     }
-    Acceptor opened;
-    try {
-      opened = new Acceptor(loop, setup.token(), address);
-    } catch (BindException e) {
-      if (++binds < BIND_TRIES) {
-        loop.after(BIND_PAUSE_NANOS, () -> step(this::begin));
-        return;
-      }
-      throw new BindException(
-          "it cannot listen on "
-              + LocalAddresses.show(address)
-              + " ("
-              + MessageFormats.reason(e)
-              + "); set WEFT_COORDINATOR to a free port, and check that only one process is rank 0");
+    binder = new CoordinatorBinder(loop, setup.credentials(), address, ports);
+    bind(binder, setup.chosen().isEmpty() ? List.of(address) : setup.chosen());
+  }
+
+  private void bind(CoordinatorBinder ports, List<InetAddress> advertised) throws IOException {
+    Acceptor opened = ports.bind();
+    if (opened == null) {
+      loop.after(CoordinatorBinder.PAUSE_NANOS, () -> step(() -> bind(ports, advertised)));
+      return;
     }
     coordinatorPort = opened;
-    InetAddress advertised = setup.chosen() == null ? address.getAddress() : setup.chosen();
-    acceptor = listenAt(advertised);
+    acceptor = listenAt(advertised, meeting);
     registered.put(
         0, Member.founding(Member.newId(), 0, PeerAddress.mine(advertised, acceptor.port())));
     everJoined.set(0);
@@ -76,21 +71,40 @@ final class RendezvousServer extends Rendezvous {
       portFile = new PortFile(local.key());
       portFile.write(opened.port());
     }
-    opened.open(this::receive, this::failForShortage);
+    serve(opened);
+    if (meeting != RendezvousAddress.At.NAMED_PORT && setup.ports() != null) {
+      // A firewall that admits only this range does not know the derived port.
+      serve(acceptor);
+    }
   }
 
+  private void serve(Acceptor port) {
+    port.greetWith(new Greeting(meeting, 0));
+    port.open(this::receive, this::failForShortage);
+  }
+
+  /** A name is not looked up: it may not be known yet, or lead elsewhere on other hosts. */
   private InetAddress listeningAddress(RendezvousAddress.At at) {
-    InetAddress named = at.resolve().getAddress();
-    InetAddress chosen = setup.chosen();
+    List<InetAddress> chosen = setup.chosen();
     if (!at.isLiteral()) {
-      boolean local = chosen != null && chosen.isLoopbackAddress() && named.isLoopbackAddress();
-      return local ? named : LocalAddresses.wildcard();
+      return LocalAddresses.wildcard();
+    }
+    String host = at.hosts().getFirst();
+    InetAddress named;
+    try {
+      named = InetAddress.getByName(host);
+    } catch (UnknownHostException e) {
+      throw at.notAnAddress(host);
+    }
+    if (named.isLoopbackAddress() && at.isDerived()) {
+      // The launcher has told ranks on other hosts another name for this one.
+      return LocalAddresses.wildcard();
     }
     InetAddress bindable = LocalAddresses.bindable(named);
-    if (bindable.isAnyLocalAddress() && !named.isAnyLocalAddress() && chosen == null) {
+    if (bindable.isAnyLocalAddress() && !named.isAnyLocalAddress() && chosen.isEmpty()) {
       EventLoop.log(
           Level.WARNING,
-          at.origin() + " names " + at.host() + ", which is not an address of rank 0's host");
+          at.origin() + " names " + host + ", which is not an address of rank 0's host");
     }
     return bindable;
   }
@@ -99,6 +113,10 @@ final class RendezvousServer extends Rendezvous {
     String who = "rank " + incoming.request().rank();
     if (!(incoming.request() instanceof ConnectRequest.ToJoin request)) {
       incoming.refuse(who + " belongs to an earlier job, and a new one is forming here");
+      return;
+    }
+    if (latecomers != null) {
+      latecomers.answer(incoming, request);
       return;
     }
     String attempt = request.attempt();
@@ -121,29 +139,35 @@ final class RendezvousServer extends Rendezvous {
     } else if (request.rank() == 0 || clients.containsKey(request.rank())) {
       incoming.refuse(who + " has already joined; give every process its own WEFT_RANK");
     } else {
-      clients.put(request.rank(), new Client(request.rank(), incoming.admit()));
+      clients.put(request.rank(), new Client(request, incoming.admit()));
     }
   }
 
   private void concludeIfComplete() {
-    if (registered.size() < launch.size() || acceptor == null) {
+    if (registered.size() < launch.size() || acceptor == null || coordinatorPort == null) {
       return;
     }
     long jobId = ThreadLocalRandom.current().nextLong();
     MessageEncoder frame = new MessageEncoder().putByte(MEMBERS).putLong(jobId);
     List<Member> members = new ArrayList<>();
+    Set<Long> processes = new HashSet<>(List.of(Member.PROCESS));
     for (int rank = 0; rank < launch.size(); rank++) {
       Member member = Objects.requireNonNull(registered.get(rank));
       PeerAddress address = member.address();
       address.encode(frame.putLong(member.id()));
       Client client = clients.get(rank);
       if (client != null) {
+        processes.add(client.process);
         address = address.seenVia(client.connection.local().getAddress());
       }
       members.add(Member.founding(member.id(), rank, address));
     }
     long ownId = members.getFirst().id();
-    succeed(new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor);
+    acceptor.pause();
+    coordinatorPort.greetWith(new Greeting(meeting, ownId));
+    coordinatorPort.yieldOnRequest();
+    latecomers = portFile == null ? new Latecomers(coordinatorPort, launch, processes) : null;
+    succeed(new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor, latecomers);
     sendToAll(frame.toBytes());
   }
 
@@ -183,6 +207,9 @@ final class RendezvousServer extends Rendezvous {
     String refusal = coordinatorPort == null ? null : coordinatorPort.lastRefusal();
     return MessageFormats.ranks(culprits())
         + (absent(false).isEmpty() ? " left before the others had joined" : " never joined")
+        + (coordinatorPort == null
+            ? ""
+            : " at port " + coordinatorPort.port() + " of " + LocalAddresses.hostName())
         + (refusal == null ? "" : " (the coordinator " + refusal + ")");
   }
 
@@ -191,7 +218,10 @@ final class RendezvousServer extends Rendezvous {
     if (portFile != null) {
       portFile.delete();
     }
-    if (coordinatorPort != null) {
+    if (binder != null) {
+      binder.close();
+    }
+    if (coordinatorPort != null && latecomers == null) {
       coordinatorPort.close();
     }
   }
@@ -199,10 +229,12 @@ final class RendezvousServer extends Rendezvous {
   /** A rank that waits for the list of members. It closes the connection once it has that. */
   private final class Client implements FramedSocket.Handler {
     private final int rank;
+    private final long process;
     private final FramedSocket connection;
 
-    Client(int rank, FramedSocket connection) {
-      this.rank = rank;
+    Client(ConnectRequest.ToJoin request, FramedSocket connection) {
+      rank = request.rank();
+      process = request.process();
       this.connection = connection;
       connection.handOver(this);
     }

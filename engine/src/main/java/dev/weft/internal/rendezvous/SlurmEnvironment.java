@@ -4,17 +4,13 @@ import static dev.weft.internal.rendezvous.LauncherEnvironment.firstSet;
 import static dev.weft.internal.rendezvous.LauncherEnvironment.text;
 
 import dev.weft.internal.config.Variables;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the environment of a task that {@code srun} started. */
 final class SlurmEnvironment {
   /** Slurm numbers its batch, extern and interactive steps from here up. */
   private static final long FIRST_SPECIAL_STEP = 0xffff_fff0L;
-
-  /** Derived ports lie below Linux's ephemeral range. */
-  private static final int FIRST_PORT = 20_000;
-
-  private static final int PORTS = 10_000;
 
   private SlurmEnvironment() {}
 
@@ -34,21 +30,20 @@ final class SlurmEnvironment {
     String attempt = text(variables, "SLURM_RESTART_COUNT");
     String list =
         firstSet(variables, "SLURM_STEP_NODELIST", "SLURM_JOB_NODELIST", "SLURM_NODELIST");
-    String nodes = text(variables, list);
+    List<String> hosts = SlurmHostList.expand(text(variables, list));
     String count =
         text(
             variables,
             firstSet(variables, "SLURM_STEP_NUM_NODES", "SLURM_NNODES", "SLURM_JOB_NUM_NODES"));
-    if (count.equals("1") || (count.isEmpty() && list != null && firstHost(nodes).equals(nodes))) {
+    if (count.equals("1") || (count.isEmpty() && hosts.size() == 1)) {
       return place.at(new RendezvousAddress.OnThisHost("srun " + job + " " + attempt), attempt);
     }
-    // Only the step's own list says where task 0 runs.
-    if (!"SLURM_STEP_NODELIST".equals(list)) {
+    if (hosts.isEmpty()) {
       return place.acrossHosts("srun");
     }
-    int port = FIRST_PORT + Math.floorMod(job.hashCode(), PORTS);
+    // Task 0 may be on any of them: the list is sorted by name, whatever the order of the tasks.
     return place.at(
-        new RendezvousAddress.At(firstHost(nodes), port, "SLURM_STEP_NODELIST"),
+        RendezvousAddress.At.derived(hosts, "srun " + job, String.valueOf(list)),
         job + "." + attempt);
   }
 
@@ -63,26 +58,5 @@ final class SlurmEnvironment {
     } catch (NumberFormatException e) {
       return true;
     }
-  }
-
-  /** The first name in a list such as {@code rack[1-2]-gpu[07,09-12],login}. */
-  static String firstHost(String list) {
-    StringBuilder host = new StringBuilder();
-    boolean inRange = false;
-    boolean skipping = false;
-    for (int i = 0; i < list.length(); i++) {
-      char next = list.charAt(i);
-      if (next == '[' || next == ']') {
-        inRange = next == '[';
-        skipping = false;
-      } else if (inRange && (next == ',' || next == '-')) {
-        skipping = true;
-      } else if (next == ',') {
-        break;
-      } else if (!skipping) {
-        host.append(next);
-      }
-    }
-    return host.toString();
   }
 }

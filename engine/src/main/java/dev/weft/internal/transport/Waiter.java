@@ -14,6 +14,10 @@ import java.util.concurrent.locks.LockSupport;
 public final class Waiter {
   private static final int SPINS = 1024;
   private static final long YIELD_NANOS = 2_000_000;
+
+  /** About what the shortest nap takes, so a wait costs at most twice what it must. */
+  private static final long RATIONED_YIELD_NANOS = 50_000;
+
   private static final long BUSY_NANOS = 250_000;
   private static final int NAP_SHARE = 16;
   private static final long LONGEST_NAP_NANOS = 5_000_000;
@@ -57,6 +61,7 @@ public final class Waiter {
   private final Alarm alarm;
   private final long timeoutNanos;
   private boolean sharesCore;
+  private long napAfterNanos = YIELD_NANOS;
   private int spins;
   private int idleRounds;
   private long idleSince;
@@ -72,6 +77,11 @@ public final class Waiter {
   public void shareCore(boolean shared) {
     sharesCore = shared;
     spins = shared || !Warmup.allowsSpinning() ? 0 : SPINS;
+  }
+
+  /** Under a CPU quota, a yield on an idle core returns at once and uses the quota up. */
+  public void saveCpuTime() {
+    napAfterNanos = RATIONED_YIELD_NANOS;
   }
 
   /** Restarts the back-off and the deadline. */
@@ -107,7 +117,7 @@ public final class Waiter {
     long waited = now - idleSince;
     if (waited > timeoutNanos) {
       throw new GaveUp(Reason.TIMEOUT);
-    } else if (waited >= YIELD_NANOS || !Warmup.allowsSpinning()) {
+    } else if (waited >= napAfterNanos || !Warmup.allowsSpinning()) {
       nap(waited);
     } else if (now - yieldAgainAt >= 0) {
       yieldOnce(now);

@@ -4,8 +4,10 @@ import static dev.weft.internal.control.TestJobs.await;
 import static dev.weft.internal.control.TestJobs.result;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.internal.config.EncryptionSetting;
 import dev.weft.internal.control.Mailbox.Slot;
 import dev.weft.internal.net.Acceptor;
+import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.Topic;
@@ -32,20 +34,21 @@ class ConnectionManagerTest {
 
   /** One member's control connections, with a membership that the test makes up. */
   private static final class Node implements AutoCloseable {
-    final JobToken token = new JobToken("s3cret");
+    final Credentials credentials = new Credentials(new JobToken("s3cret"), EncryptionSetting.AUTO);
     final Mailbox mailbox = new Mailbox();
     final EventLoop loop = new EventLoop("test-control");
     final Acceptor acceptor;
 
     Node() throws IOException {
-      FutureTask<Acceptor> opened = new FutureTask<>(() -> new Acceptor(loop, token, loopback(0)));
+      FutureTask<Acceptor> opened =
+          new FutureTask<>(() -> new Acceptor(loop, credentials, loopback(0)));
       loop.execute(opened);
       acceptor = result(opened);
     }
 
     ConnectionManager start(long epoch, Member self, Member... members) {
       Membership membership = new Membership(7, epoch, List.of(members), self.id());
-      RendezvousResult joined = new RendezvousResult(loop, token, membership, acceptor);
+      RendezvousResult joined = new RendezvousResult(loop, credentials, membership, acceptor, null);
       return ConnectionManager.start(joined, mailbox, Duration.ofMinutes(1));
     }
 
@@ -60,7 +63,7 @@ class ConnectionManagerTest {
   }
 
   private static Member member(long id, int rank, long admitted, int port) {
-    return new Member(id, rank, admitted, new PeerAddress(loopback(port), "localhost"));
+    return new Member(id, rank, admitted, new PeerAddress(List.of(loopback(port)), "localhost"));
   }
 
   private static void post(ConnectionManager from, Member to, byte[] message) {

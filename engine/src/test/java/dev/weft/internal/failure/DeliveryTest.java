@@ -28,6 +28,7 @@ import java.util.concurrent.TimeoutException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A send that has returned is delivered, or its sender is told. Rank 1 sends to rank 0. */
@@ -40,9 +41,9 @@ final class DeliveryTest {
   @TempDir Path traces;
 
   @ParameterizedTest
-  @ValueSource(strings = {"1", "2"})
-  void aRankStaysInTheJobUntilALateReceiverHasItsData(String stripes) {
-    try (Ranks ranks = overTcp(2, "WEFT_TCP_STRIPES", stripes)) {
+  @CsvSource({"1, 0", "2, 0", "1, 1", "2, 1"})
+  void aRankStaysInTheJobUntilALateReceiverHasItsData(String stripes, String encrypt) {
+    try (Ranks ranks = overTcp(2, "WEFT_TCP_STRIPES", stripes, "WEFT_ENCRYPT", encrypt)) {
       sendLarge(ranks.only(0, 1));
       Future<Boolean> closing = closeInBackground(ranks.get(1));
       assertThatThrownBy(() -> closing.get(500, TimeUnit.MILLISECONDS))
@@ -66,6 +67,16 @@ final class DeliveryTest {
   @ValueSource(strings = {"shm", "tcp", "RC", "UC"})
   void dataThatHasArrivedNeedNotBeReceivedFirst(String transport) {
     try (Ranks ranks = over(transport)) {
+      greet(ranks.only(0, 1));
+      ranks.get(1).send(message.asSlice(0, 4000), 0);
+      result(closeInBackground(ranks.get(1)));
+      assertReceives(ranks.get(0), message.asSlice(0, 4000));
+    }
+  }
+
+  @Test
+  void encryptedDataThatHasArrivedNeedNotBeReceivedFirst() {
+    try (Ranks ranks = overTcp(2, "WEFT_ENCRYPT", "1")) {
       greet(ranks.only(0, 1));
       ranks.get(1).send(message.asSlice(0, 4000), 0);
       result(closeInBackground(ranks.get(1)));

@@ -69,6 +69,8 @@ abstract class Trial {
     settings.put("WEFT_RANK", Integer.toString(rank));
     settings.put("WEFT_WORLD_SIZE", Integer.toString(size));
     settings.put("WEFT_TOKEN", "chaos-" + seed);
+    // Any 100 seeds in a row have every kind of fault, so each kind runs both ways.
+    settings.put("WEFT_ENCRYPT", Long.toString(seed / 100 % 2));
     return settings;
   }
 }

@@ -12,13 +12,13 @@ import java.util.Map;
  * Two network namespaces joined by a cable. They have no names and no way out, and vanish with the
  * processes in them.
  */
-final class TwoHosts implements AutoCloseable {
+public final class TwoHosts implements AutoCloseable {
   static final String NEEDS = "needs unshare, nsenter, ip, nft and the right to make namespaces";
   static final boolean POSSIBLE = probe();
 
   private final List<Process> holders = new ArrayList<>();
 
-  TwoHosts() throws IOException {
+  public TwoHosts() throws IOException {
     assumeTrue(POSSIBLE, NEEDS);
     try {
       for (int host = 0; host < 2; host++) {
@@ -47,21 +47,21 @@ final class TwoHosts implements AutoCloseable {
     return Commands.run(List.of("unshare", "--net", "sh", "-c", script), Map.of()).status() == 0;
   }
 
-  /** From the range that is reserved for examples. */
-  static String address(int host) {
-    return "192.0.2." + (host + 1);
+  /** Private, so that only tests that ask for it encrypt. */
+  public static String address(int host) {
+    return "10.7.0." + (host + 1);
   }
 
   static Map<String, String> settings(int host) {
     return Map.of("WEFT_COORDINATOR", address(0) + ":29500", "WEFT_HOST_ID", "host" + host);
   }
 
-  List<String> enter(int host) {
+  public List<String> enter(int host) {
     return List.of("nsenter", "-t", Long.toString(holders.get(host).pid()), "-n");
   }
 
   /** Threads that the caller starts afterwards are on that host too. */
-  void moveThreadTo(int host) {
+  public void moveThreadTo(int host) {
     Syscalls.enterNetworkOf(holders.get(host).pid());
   }
 
@@ -72,7 +72,7 @@ final class TwoHosts implements AutoCloseable {
     }
   }
 
-  void run(int host, String script) {
+  public void run(int host, String script) {
     List<String> command = new ArrayList<>(enter(host));
     command.addAll(List.of("sh", "-c", script));
     Commands.require(command.toArray(String[]::new));

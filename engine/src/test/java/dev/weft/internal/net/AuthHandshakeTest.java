@@ -13,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
@@ -26,11 +27,13 @@ class AuthHandshakeTest {
       new ConnectRequest.ToMember(99, 1, 3, 33, 11, new Topic("tcp", 12));
 
   private final JobToken token = new JobToken(TOKEN);
-  private final AuthHandshake acceptor = new AuthHandshake(token);
-  private final AuthHandshake connector = new AuthHandshake(token);
+  private final AuthHandshake acceptor = new AuthHandshake(token, EncryptionWish.PRIVATE_PEER);
+  private final AuthHandshake connector = new AuthHandshake(token, EncryptionWish.PRIVATE_PEER);
 
   private byte[] answer() throws RefusedException {
-    return connector.answer(new MessageDecoder(acceptor.greet()), REQUEST);
+    byte[] wish = connector.stateWish(new MessageDecoder(acceptor.greet(Greeting.NOBODY)));
+    acceptor.readWish(new MessageDecoder(wish));
+    return connector.answer(REQUEST);
   }
 
   @ParameterizedTest
@@ -55,7 +58,7 @@ class AuthHandshakeTest {
   @Test
   void anAnswerIsGoodForOneConnectionOnly() throws RefusedException {
     byte[] answer = answer();
-    acceptor.greet();
+    acceptor.greet(Greeting.NOBODY);
     assertThatThrownBy(() -> acceptor.verify(new MessageDecoder(answer)))
         .isInstanceOf(RefusedException.class);
   }
@@ -66,6 +69,16 @@ class AuthHandshakeTest {
     byte[] proof = Arrays.copyOfRange(answer, answer.length - 32, answer.length);
     byte[] reply = new MessageEncoder().putFlag(true).putBytes(proof).toBytes();
     assertThatThrownBy(() -> connector.confirm(new MessageDecoder(reply)))
+        .isInstanceOf(RefusedException.class);
+  }
+
+  @Test
+  void aWishForTlsCannotBeErasedOnTheWay() throws RefusedException {
+    AuthHandshake wary = new AuthHandshake(token, EncryptionWish.PUBLIC_PEER);
+    byte[] greeting = wary.greet(Greeting.NOBODY);
+    greeting[greeting.length - 1] = (byte) EncryptionWish.PRIVATE_PEER.ordinal();
+    wary.readWish(new MessageDecoder(connector.stateWish(new MessageDecoder(greeting))));
+    assertThatThrownBy(() -> wary.verify(new MessageDecoder(connector.answer(REQUEST))))
         .isInstanceOf(RefusedException.class);
   }
 
@@ -90,10 +103,10 @@ class AuthHandshakeTest {
   @Test
   void damagedMessagesGiveValuesInRangeOrACleanError() {
     byte[] address =
-        PeerAddress.mine(InetAddress.getLoopbackAddress(), 80)
+        PeerAddress.mine(List.of(InetAddress.getLoopbackAddress()), 80)
             .encode(new MessageEncoder())
             .toBytes();
-    byte[] greeting = acceptor.greet();
+    byte[] greeting = acceptor.greet(Greeting.NOBODY);
     Random random = new Random(2);
     for (int i = 0; i < 5_000; i++) {
       assertClean(
@@ -101,11 +114,11 @@ class AuthHandshakeTest {
               () -> PeerAddress.decode(new MessageDecoder(Fuzz.damage(address, random)))));
       assertClean(
           catchThrowable(
-              () -> connector.answer(new MessageDecoder(Fuzz.damage(greeting, random)), REQUEST)));
+              () -> connector.stateWish(new MessageDecoder(Fuzz.damage(greeting, random)))));
       assertClean(
           catchThrowable(
               () -> {
-                byte[] join = new ConnectRequest.ToJoin(3, 4, "a").encode();
+                byte[] join = new ConnectRequest.ToJoin(3, 4, "a", 5).encode();
                 if (ConnectRequest.decode(new MessageDecoder(Fuzz.damage(join, random)))
                     instanceof ConnectRequest.ToJoin request) {
                   assertThat(request.rank()).isBetween(0, request.worldSize() - 1);

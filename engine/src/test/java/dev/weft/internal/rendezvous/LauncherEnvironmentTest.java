@@ -12,9 +12,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.UUID;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -81,7 +83,17 @@ class LauncherEnvironmentTest {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {"host", "host:", ":80", "host:0", "host:65536", "::1:80", "[::1]", "tcp://a:1"})
+      strings = {
+        "host",
+        "host:",
+        ":80",
+        "host:0",
+        "host:65536",
+        "::1:80",
+        "[::1]",
+        "tcp://a:1",
+        "a@b:1"
+      })
   void aMalformedCoordinatorIsRefused(String text) {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> detect("WEFT_RANK=0 WEFT_WORLD_SIZE=2 WEFT_COORDINATOR=" + text))
@@ -89,7 +101,7 @@ class LauncherEnvironmentTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"WEFT_INTERFACE=nonesuch0", "WEFT_ADDRESS=0.0.0.0"})
+  @ValueSource(strings = {"WEFT_INTERFACE=nonesuch0", "WEFT_ADDRESS=0.0.0.0", "WEFT_ADDRESS=a:1"})
   void anUnusableAddressIsRefused(String setting) {
     assertThatIllegalArgumentException()
         .isThrownBy(
@@ -103,7 +115,7 @@ class LauncherEnvironmentTest {
         detect("WEFT_RANK=1 WEFT_WORLD_SIZE=2 WEFT_COORDINATOR=[::1]:99 RANK=7");
     assertThat(launch.rank()).isOne();
     assertThat(launch.rendezvous())
-        .isEqualTo(new RendezvousAddress.At("::1", 99, "WEFT_COORDINATOR"));
+        .isEqualTo(RendezvousAddress.At.named(List.of("::1"), 99, "WEFT_COORDINATOR"));
   }
 
   @Test
@@ -121,27 +133,86 @@ class LauncherEnvironmentTest {
     }
   }
 
+  private static RendezvousAddress.At meetingPlace(String assignments) {
+    return (RendezvousAddress.At) detect(assignments).rendezvous();
+  }
+
   @Test
-  void torchrunAcrossHostsMeetsBesideItsStore() {
-    assertThat(detect("RANK=2 WORLD_SIZE=4 LOCAL_WORLD_SIZE=2 MASTER_ADDR=a MASTER_PORT=29500"))
-        .extracting(LauncherEnvironment::rendezvous)
-        .isEqualTo(new RendezvousAddress.At("a", 29_501, "MASTER_ADDR"));
+  void torchrunJobsOnNeighbouringPortsKeepOutOfEachOthersWay() {
+    Set<Integer> taken = new HashSet<>();
+    Set<Long> meetings = new HashSet<>();
+    for (int port = 29_500; port < 29_510; port++) {
+      RendezvousAddress.At at =
+          meetingPlace("RANK=2 WORLD_SIZE=4 LOCAL_WORLD_SIZE=2 MASTER_ADDR=a MASTER_PORT=" + port);
+      assertThat(at.hosts()).containsExactly("a");
+      assertThat(at.ports()).allMatch(each -> each >= 20_000 && each < 29_000);
+      assertThat(taken.add(at.ports().getFirst()) && meetings.add(at.meeting())).isTrue();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"localhost", "localhost LOCAL_WORLD_SIZE=2", "::1 LOCAL_WORLD_SIZE=1"})
+  void rankZeroMayCallItsHostLocalhost(String master) {
+    String job = "WORLD_SIZE=4 MASTER_PORT=23456 MASTER_ADDR=";
+    assertThat(meetingPlace("RANK=0 " + job + master).ports())
+        .isEqualTo(meetingPlace("RANK=3 " + job + "leader").ports());
   }
 
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
       value = {
-        "gpu[07-09,12],login|gpu07",
-        "a,b|a",
-        "r[1-2]-n[3,5]x|r1-n3x",
-        "my-node[4,6]|my-node4"
+        "gpu[08-10,12],login|gpu08 gpu09 gpu10 gpu12 login",
+        "a,b|a b",
+        "r[1-2]-n[3,5]x|r1-n3x r1-n5x r2-n3x r2-n5x",
+        "my-node[9-10],other[4,6]|my-node9 my-node10 other4 other6"
       })
-  void srunAcrossHostsMeetsOnTheFirstNode(String nodes, String first) {
+  void srunAcrossHostsSeeksTaskZeroOnEveryNode(String nodes, String hosts) {
     String step = "SLURM_PROCID=1 SLURM_NTASKS=4 SLURM_STEP_ID=0 SLURM_STEP_NUM_NODES=2";
-    assertThat(detect(step + " SLURM_STEP_NODELIST=" + nodes).rendezvous())
-        .isInstanceOfSatisfying(
-            RendezvousAddress.At.class, at -> assertThat(at.host()).isEqualTo(first));
+    assertThat(meetingPlace(step + " SLURM_STEP_NODELIST=" + nodes).hosts())
+        .containsExactly(hosts.split(" ", -1));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"n[1-", "n]1[", "n[a-b]", "a,,b", "n[2-1]", "n[1-99999999999]"})
+  void aMalformedNodeListAsksForACoordinator(String nodes) {
+    String step = "SLURM_PROCID=1 SLURM_NTASKS=4 SLURM_STEP_ID=0 SLURM_STEP_NUM_NODES=2";
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> join(step + " SLURM_STEP_NODELIST=" + nodes))
+        .withMessageContaining("set WEFT_COORDINATOR");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SLURM_PROCID=1 SLURM_NTASKS=4 SLURM_STEP_ID=0",
+        "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=4"
+      })
+  void anExportedWorldSizeMustOnlyAgreeWithTheLauncher(String launcher) {
+    assertThat(detect(launcher + " WORLD_SIZE=4").rank()).isOne();
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> detect(launcher + " WORLD_SIZE=8"))
+        .withMessageContaining("WORLD_SIZE is set, but RANK is not");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"0-5", "9-8", "1-65536", "29401:29419", "a-b", "1-2-3", "-5", "1,2"})
+  void aMalformedPortRangeIsRefused(String range) {
+    assertThatIllegalArgumentException()
+        .isThrownBy(
+            () ->
+                join(
+                    "WEFT_RANK=0 WEFT_WORLD_SIZE=2 WEFT_COORDINATOR=127.0.0.1:1 WEFT_PORTS="
+                        + range))
+        .withMessageContainingAll("WEFT_PORTS is \"" + range + "\"", "29401-29419");
+  }
+
+  @Test
+  void mlxLaunchOnCudaHostsMeetsAtItsNcclPort() {
+    try (ReservedPort port = new ReservedPort()) {
+      String place = " NCCL_HOST_IP=127.0.0.1 NCCL_PORT=" + port.address().getPort();
+      assertForms("MLX_RANK=# MLX_WORLD_SIZE=2" + place, 2);
+    }
   }
 
   @ParameterizedTest
@@ -150,7 +221,7 @@ class LauncherEnvironmentTest {
         "OMPI_COMM_WORLD_RANK=# OMPI_COMM_WORLD_SIZE=3 OMPI_COMM_WORLD_LOCAL_SIZE=3 PMIX_NAMESPACE=@",
         "SLURM_PROCID=# SLURM_STEP_NUM_TASKS=3 SLURM_STEP_NUM_NODES=1 SLURM_STEP_ID=2 SLURM_JOB_ID=@",
         "PMI_RANK=# PMI_SIZE=3 SLURM_PROCID=# SLURM_NTASKS=3 SLURM_NNODES=1 SLURM_JOB_ID=@",
-        "RANK=# WORLD_SIZE=3 MASTER_ADDR=localhost MASTER_PORT=1 TORCHELASTIC_RESTART_COUNT=@"
+        "RANK=# WORLD_SIZE=3 MASTER_ADDR=127.0.0.1 MASTER_PORT=1 TORCHELASTIC_RESTART_COUNT=@"
       })
   void ranksOfOneHostMeetWithNoFurtherSettings(String template) throws IOException {
     String unique = template.replace("@", UUID.randomUUID().toString());
@@ -175,7 +246,19 @@ class LauncherEnvironmentTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"[]", "{}", "[[]]", "[\"a:1\"]", "[[1]]", "[[\"a\"]]", "[[\"a:1\"]", "x"})
+  @ValueSource(
+      strings = {
+        "[]",
+        "{}",
+        "[[]]",
+        "[\"a\"]",
+        "[\"a:0\", \"b:1\"]",
+        "[null]",
+        "[[1]]",
+        "[[\"a\"]]",
+        "[[\"a:1\"]",
+        "x"
+      })
   void aWrongAddressListIsRefused(String json) throws IOException {
     Path list = Files.writeString(folder.resolve("ring"), json);
     assertThatIllegalArgumentException()

@@ -11,7 +11,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class MembershipTest {
-  private static final PeerAddress ADDRESS = PeerAddress.mine(InetAddress.getLoopbackAddress(), 1);
+  private static final PeerAddress ADDRESS =
+      PeerAddress.mine(List.of(InetAddress.getLoopbackAddress()), 1);
   private static final Member SELF = new Member(10, 0, 2, ADDRESS);
   private static final Member FOUNDER = new Member(11, 1, 1, ADDRESS);
   private static final Member NEWCOMER = new Member(12, 2, 3, ADDRESS);

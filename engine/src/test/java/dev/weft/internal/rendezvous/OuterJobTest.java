@@ -32,11 +32,35 @@ class OuterJobTest {
           WEFT_RANK=0 WEFT_WORLD_SIZE=1 PMI_RANK=1 PMI_SIZE=2     |
           """)
   void aJobOfTwoRanksConflictsWith(String environment, String conflict) {
+    assertThat(OuterJob.conflict(variables(environment), 2)).isEqualTo(conflict);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          WEFT_COORDINATOR=a:1 WEFT_WORLD_SIZE=8                  |
+          WEFT_COORDINATOR=a:1 WEFT_WORLD_SIZE=4                  | WEFT_WORLD_SIZE=4
+          WEFT_RANK=1 WEFT_WORLD_SIZE=8                           | WEFT_WORLD_SIZE=8
+          RANK=1 WORLD_SIZE=2                                     |
+          RANK=1 WORLD_SIZE=8                                     | WORLD_SIZE=8
+          WORLD_SIZE=8                                            |
+          WORLD_SIZE=6                                            | WORLD_SIZE=6
+          OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2           |
+          SLURM_PROCID=1 SLURM_STEP_ID=0 SLURM_NTASKS=2           |
+          SLURM_PROCID=1 SLURM_STEP_ID=0 SLURM_NTASKS=8           | SLURM_NTASKS=8
+          """)
+  void aJobOfEightRanksOnTwoHostsConflictsWith(String environment, String conflict) {
+    assertThat(OuterJob.conflictAcrossHosts(variables(environment), 8, 2)).isEqualTo(conflict);
+  }
+
+  private static Variables variables(String environment) {
     Map<String, String> values = new HashMap<>();
     for (String setting : environment.split(" +", -1)) {
       String[] parts = setting.split("=", -1);
       values.put(parts[0], parts[1]);
     }
-    assertThat(OuterJob.conflict(new Variables(values), 2)).isEqualTo(conflict);
+    return new Variables(values);
   }
 }

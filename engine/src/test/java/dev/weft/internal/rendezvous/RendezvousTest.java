@@ -18,6 +18,7 @@ import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.control.ReservedPort;
 import dev.weft.internal.control.TestJobs;
 import dev.weft.internal.net.FramedSocket;
+import dev.weft.testsupport.ChildJvm;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -27,6 +28,7 @@ import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -38,6 +40,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class RendezvousTest {
   private final ReservedPort port = new ReservedPort();
@@ -85,6 +88,65 @@ class RendezvousTest {
                   return seen;
                 });
     assertThat(ids).allSatisfy(seen -> assertThat(seen).hasSize(10).isEqualTo(ids.getFirst()));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"s3cret", "another"})
+  void aSecondJobTakesThePortFromOneThatIsRunning(String token) {
+    List<Future<ControlPlane>> first = List.of(joining(settings(0, 2)), joining(settings(1, 2)));
+    first.forEach(TestJobs::result);
+    Future<ControlPlane> early = joining(settings(1, 2).set("WEFT_TOKEN", token));
+    assertForm(List.of(joining(settings(0, 2).set("WEFT_TOKEN", token)), early));
+    assertForm(first);
+  }
+
+  @Test
+  void aProcessThatComesAfterTheJobHasFormedIsToldSo() {
+    List<Future<ControlPlane>> job = List.of(joining(settings(0, 2)), joining(settings(1, 2)));
+    job.forEach(TestJobs::result);
+    assertThat(secondRankOne("1h")).contains("its job has already formed with 2 ranks");
+    assertForm(job);
+  }
+
+  @Test
+  void aRankThatHasLeftWaitsForTheNextJob() {
+    Future<ControlPlane> first = joining(settings(0, 2));
+    result(joining(settings(1, 2))).close();
+    try (ControlPlane _ = result(first)) {
+      assertThat(secondRankOne("3s")).contains("timed out", "an earlier job is still running");
+    }
+  }
+
+  private String secondRankOne(String limit) {
+    Map<String, String> variables = new HashMap<>(settings(1, 2).build().variables());
+    variables.putAll(Map.of("WEFT_TOKEN", "s3cret", "WEFT_JOIN_TIMEOUT", limit));
+    return ChildJvm.of(JoiningRank.class).variables(variables).run().output();
+  }
+
+  @Test
+  void aRankListensInTheRangeOrSaysThatItIsFull() {
+    try (ReservedPort only = new ReservedPort()) {
+      String range = Integer.toString(only.address().getPort());
+      Future<ControlPlane> first = joining(settings(0, 2).set("WEFT_PORTS", range));
+      assertThat(failure(joining(settings(1, 2).set("WEFT_PORTS", range))))
+          .hasMessageContainingAll("no port of WEFT_PORTS=" + range, "a free port for every rank");
+      Future<ControlPlane> second = joining(settings(1, 2));
+      assertForm(List.of(first, second));
+    }
+  }
+
+  @Test
+  void aPortThatAnotherProgramAnswersAtIsReportedAtOnce() throws Exception {
+    try (ServerSocket other = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      String address = "127.0.0.1:" + other.getLocalPort();
+      Future<ControlPlane> rank = joining(settings(1, 2).coordinator(address));
+      try (Socket accepted = other.accept()) {
+        accepted.getOutputStream().write("SSH-2.0\r\n".getBytes(StandardCharsets.US_ASCII));
+        assertThat(failure(rank))
+            .isNotInstanceOf(WeftTimeoutException.class)
+            .hasMessageContainingAll(address + " from 127.0.0.1", "not Weft's protocol");
+      }
+    }
   }
 
   @Test

@@ -15,6 +15,7 @@ import dev.weft.internal.control.ReservedPort;
 import dev.weft.internal.control.TestJobs;
 import dev.weft.internal.net.AuthHandshake;
 import dev.weft.internal.net.ConnectRequest;
+import dev.weft.internal.net.EncryptionWish;
 import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
@@ -164,9 +165,11 @@ class TokenTest {
       PeerAddress peerAddress = PeerAddress.decode(in);
       try (Socket socket =
           new Socket(peerAddress.socket().getAddress(), peerAddress.socket().getPort())) {
-        ConnectRequest request = new ConnectRequest.ToJoin(1, 2, "");
-        byte[] answer = new AuthHandshake(new JobToken(TOKEN)).answer(frame(socket), request);
-        socket.getOutputStream().write(new MessageEncoder().putBytes(answer).toBytes());
+        ConnectRequest request = new ConnectRequest.ToJoin(1, 2, "", 0);
+        AuthHandshake handshake =
+            new AuthHandshake(new JobToken(TOKEN), EncryptionWish.PRIVATE_PEER);
+        MessageEncoder frames = new MessageEncoder().putBytes(handshake.stateWish(frame(socket)));
+        socket.getOutputStream().write(frames.putBytes(handshake.answer(request)).toBytes());
         MessageDecoder verdict = frame(socket);
         assertThat(verdict.getFlag()).isFalse();
         assertThat(verdict.getText()).contains("WEFT_TOKEN differs");

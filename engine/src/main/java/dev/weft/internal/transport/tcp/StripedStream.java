@@ -76,19 +76,29 @@ final class StripedStream {
     return flushed;
   }
 
-  /** Like the two counts below, it may lag when another thread reads it, but is never ahead. */
+  /**
+   * The bytes sent, with those that encryption adds. Like the two counts below, it may lag when
+   * another thread reads it, but is never ahead.
+   */
   long written() {
-    return out.position;
+    long bytes = out.position;
+    for (ByteStream stream : out.ready) {
+      bytes += stream == null ? 0 : stream.overheadSent();
+    }
+    return bytes;
   }
 
   long consumed() {
-    long position = in.position;
+    long bytes = in.position;
     // Bytes that move from the kernel meanwhile must not count there as well.
     VarHandle.acquireFence();
-    return position;
+    for (ByteStream stream : in.ready) {
+      bytes += stream == null ? 0 : stream.overheadReceived();
+    }
+    return bytes;
   }
 
-  /** The bytes that wait in this host's kernel. */
+  /** The bytes that have reached this host, and wait there. */
   long unread() {
     long bytes = 0;
     for (ByteStream stream : connected()) {

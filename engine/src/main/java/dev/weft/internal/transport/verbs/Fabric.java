@@ -18,7 +18,10 @@ public interface Fabric {
 
   List<String> deviceNames();
 
-  /** Opens a port: a device's name for its first active one, or {@code name:port}. */
+  /**
+   * Opens a port: a device's name for its first active one, or {@code name:port}. A device that
+   * cannot create the queue pairs of the rank's profile is refused.
+   */
   Device open(String name);
 
   /** How long a message on a sound cable may take. */

@@ -29,6 +29,10 @@ public final class FabricException extends RuntimeException {
             + " --ulimit memlock=-1 for a container");
   }
 
+  public boolean isShortage() {
+    return getCause() instanceof ShortageException;
+  }
+
   public String reason() {
     return String.valueOf(getMessage());
   }

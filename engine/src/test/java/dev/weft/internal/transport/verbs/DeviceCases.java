@@ -55,6 +55,7 @@ final class DeviceCases {
 
   /** Cases for the guest, whose cables can be crossed and pulled. */
   List<Case> inGuest() {
+    addFabricSettings("rswitch");
     addCollectives(MESH, RING_HOSTFILE);
     addSwitched("rswitch");
     add("crossed cables are named", 2, CROSSED, "UC", job -> refuses(job, "cell [0][1]"));
@@ -99,6 +100,45 @@ final class DeviceCases {
                 "WEFT_VERBS_PROFILE", "uc",
                 "WEFT_VERBS_SMALL_FRAMES", "1"),
             DeviceCases::throughThePublicEntry));
+  }
+
+  /** Only for the guest, since a real fabric may not carry these classes. */
+  private void addFabricSettings(String device) {
+    cases.add(
+        new Case(
+            "class, level, partition and retries",
+            2,
+            Map.of(
+                "WEFT_VERBS_DEVICE", device,
+                "WEFT_TRANSPORT", "verbs",
+                "WEFT_VERBS_TC", "162",
+                "WEFT_VERBS_SL", "5",
+                "WEFT_VERBS_PKEY_VALUE", "0x7fff",
+                "WEFT_VERBS_TIMEOUT", "25",
+                "WEFT_VERBS_RETRY_CNT", "6",
+                "WEFT_VERBS_PCI_RELAXED_ORDERING", "0"),
+            job -> {
+              driverHolds(job.open(device), new QueuePairAttributes(162, 0, 25, 6));
+              throughThePublicEntry(job);
+            }));
+    cases.add(
+        new Case(
+            "an absent partition is explained",
+            2,
+            Map.of("WEFT_VERBS_DEVICE", device, "WEFT_VERBS_PKEY_VALUE", "0x8001"),
+            job -> refuses(job, "no partition key 0x8001 (it has 0xffff at index 0)")));
+  }
+
+  private static void driverHolds(Fabric.Device device, QueuePairAttributes expected) {
+    Fabric.QueuePair queuePair = device.createQueuePair(true, 1);
+    try {
+      queuePair.connect(queuePair.endpoint());
+      QueuePairAttributes found = QueuePairAttributes.of(queuePair);
+      check(found.equals(expected), "the driver holds " + expected + ", not " + found);
+    } finally {
+      queuePair.close();
+      device.close();
+    }
   }
 
   private void add(

@@ -2,9 +2,11 @@ package dev.weft.internal.transport.verbs;
 
 import dev.weft.Config;
 import dev.weft.Group;
+import dev.weft.internal.config.Settings;
 import dev.weft.internal.group.DefaultGroupFactory;
 import dev.weft.internal.transport.verbs.ibv.Ibverbs;
 import dev.weft.internal.transport.verbs.setup.VerbsBootstrap;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
@@ -49,6 +51,11 @@ final class DeviceJob {
             return transport.get();
           };
         });
+  }
+
+  /** Opens a device with this job's settings, outside the job. */
+  Fabric.Device open(String device) {
+    return new Ibverbs(new Settings(environment), Duration.ofMinutes(1)).open(device);
   }
 
   VerbsTransport transport() {

@@ -2,7 +2,9 @@ package dev.weft.internal.transport.verbs.ibv;
 
 import dev.weft.bindings.NativeLibrary;
 import dev.weft.bindings.generated.verbs.Verbs;
+import dev.weft.internal.config.IbverbsSettings;
 import dev.weft.internal.config.Settings;
+import dev.weft.internal.config.VerbsSettings.Profile;
 import dev.weft.internal.transport.verbs.Fabric;
 import dev.weft.internal.transport.verbs.FabricException;
 import java.lang.foreign.Arena;
@@ -32,7 +34,8 @@ public final class Ibverbs implements Fabric {
 
   @Override
   public Device open(String name) {
-    int gidIndex = settings.ibverbs().gidIndex();
+    IbverbsSettings options = settings.ibverbs();
+    Profile profile = settings.verbs().profile();
     int colon = name.lastIndexOf(':');
     String device = colon < 0 ? name : name.substring(0, colon);
     int port = colon < 0 ? IbverbsPort.FIRST_ACTIVE : Integer.parseInt(name.substring(colon + 1));
@@ -42,7 +45,7 @@ public final class Ibverbs implements Fabric {
           if (found == null) {
             throw new FabricException(device + " has disappeared");
           }
-          return new IbverbsDevice(device, found, port, gidIndex, liveness);
+          return new IbverbsDevice(device, found, port, options, profile, liveness);
         });
   }
 

@@ -1,8 +1,12 @@
 package dev.weft.internal.transport.verbs.ibv;
 
 import dev.weft.bindings.generated.verbs.Verbs;
+import dev.weft.bindings.generated.verbs.ibv_device;
 import dev.weft.bindings.generated.verbs.ibv_mr;
 import dev.weft.bindings.generated.verbs.ibv_port_attr;
+import dev.weft.internal.config.IbverbsSettings;
+import dev.weft.internal.config.VerbsSettings;
+import dev.weft.internal.config.VerbsSettings.Profile;
 import dev.weft.internal.transport.verbs.Fabric;
 import dev.weft.internal.transport.verbs.FabricException;
 import java.io.IOException;
@@ -11,6 +15,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** A libibverbs context and protection domain, for one port. */
 final class IbverbsDevice implements Fabric.Device {
@@ -20,6 +25,8 @@ final class IbverbsDevice implements Fabric.Device {
       new Errno(Verbs.ibv_alloc_pd$address(), Verbs.ibv_alloc_pd$descriptor());
   private static final Errno REGISTER =
       new Errno(Verbs.ibv_reg_mr$address(), Verbs.ibv_reg_mr$descriptor());
+
+  private static final String OTHER_WAYS = "another device or WEFT_TRANSPORT=tcp";
 
   private record Region(MemorySegment handle, int local, int remote) implements Fabric.Key {
     @Override
@@ -32,33 +39,47 @@ final class IbverbsDevice implements Fabric.Device {
   final MemorySegment context;
   final MemorySegment domain;
   final IbverbsPort port;
-  final Duration liveness;
+  final IbverbsSettings settings;
+  final byte timeout;
+  private final boolean reliable;
 
   IbverbsDevice(
-      String name, MemorySegment device, int portNumber, int gidIndex, Duration liveness) {
+      String name,
+      MemorySegment device,
+      int portNumber,
+      IbverbsSettings settings,
+      Profile profile,
+      Duration liveness) {
     this.name = name;
-    this.liveness = liveness;
+    this.settings = settings;
+    timeout =
+        settings.timeout() >= 0
+            ? (byte) settings.timeout()
+            : Retries.timeoutFor(liveness, settings.retryCount());
+    // Such a device creates RC queue pairs, and refuses only to connect them.
+    if (ibv_device.transport_type(device) == Verbs.IBV_TRANSPORT_IWARP()) {
+      throw new FabricException(
+          name + " speaks iWARP, which Weft does not; switch it to RoCE, or use " + OTHER_WAYS);
+    }
     context = OPEN.call(device).orThrow(name, "ibv_open_device");
     try {
-      port = IbverbsPort.discover(name, context, portNumber, gidIndex);
+      port = IbverbsPort.discover(name, context, portNumber, settings);
       domain = ALLOCATE_DOMAIN.call(context).orThrow(name, "ibv_alloc_pd");
     } catch (FabricException e) {
       Verbs.ibv_close_device(context);
       throw e;
     }
+    try {
+      reliable = tryQueuePairs(profile);
+    } catch (FabricException e) {
+      close();
+      throw e;
+    }
   }
 
-  /** No attribute says whether a device has RC; the only way to know is to try. */
   @Override
   public boolean isReliable() {
-    try {
-      createQueuePair(true, 1).close();
-      return true;
-    } catch (FabricException e) {
-      // Throws if the cause was something else, such as the memlock limit.
-      createQueuePair(false, 1).close();
-      return false;
-    }
+    return reliable;
   }
 
   @Override
@@ -72,7 +93,14 @@ final class IbverbsDevice implements Fabric.Device {
   public Fabric.Key register(MemorySegment memory, boolean remoteWrite) {
     int access =
         Verbs.IBV_ACCESS_LOCAL_WRITE() | (remoteWrite ? Verbs.IBV_ACCESS_REMOTE_WRITE() : 0);
-    Errno.Result result = REGISTER.call(domain, memory, memory.byteSize(), access);
+    // What a peer writes is read only after a later completion, which no write may pass.
+    boolean relaxed = remoteWrite && settings.relaxedOrdering();
+    int optional = relaxed ? Verbs.IBV_ACCESS_RELAXED_ORDERING() : 0;
+    Errno.Result result = REGISTER.call(domain, memory, memory.byteSize(), access | optional);
+    if (result.failed() && relaxed) {
+      // Older libraries and kernels refuse the flag, where newer ones ignore it.
+      result = REGISTER.call(domain, memory, memory.byteSize(), access);
+    }
     if (result.failed() && (result.errno() == Errno.ENOMEM || result.errno() == Errno.EPERM)) {
       throw FabricException.memoryLock(name, memory.byteSize(), memoryLockLimit());
     }
@@ -89,6 +117,39 @@ final class IbverbsDevice implements Fabric.Device {
   public void close() {
     Verbs.ibv_dealloc_pd(domain);
     Verbs.ibv_close_device(context);
+  }
+
+  /** Returns whether the device has RC. No attribute tells, so the only way to know is to try. */
+  private boolean tryQueuePairs(Profile profile) {
+    String noRc = refusalOf(true);
+    if (noRc == null && profile != Profile.UC) {
+      return true;
+    }
+    String noUc = refusalOf(false);
+    if (noRc != null && noUc != null) {
+      throw new FabricException(
+          "%s can create neither RC nor UC queue pairs, like AWS EFA: %s; use %s"
+              .formatted(name, noRc, OTHER_WAYS));
+    }
+    if (noUc != null || profile == Profile.RC) {
+      throw new FabricException(
+          "%s cannot create %s queue pairs: %s; set %s to auto"
+              .formatted(name, profile, noUc == null ? noRc : noUc, VerbsSettings.PROFILE));
+    }
+    return noRc == null;
+  }
+
+  /** Why a queue pair cannot be had, or null. A shortage says nothing of the device, and throws. */
+  private @Nullable String refusalOf(boolean rc) {
+    try {
+      createQueuePair(rc, 1).close();
+      return null;
+    } catch (FabricException e) {
+      if (e.isShortage()) {
+        throw e;
+      }
+      return e.reason();
+    }
   }
 
   private static String memoryLockLimit() {

@@ -18,9 +18,17 @@ import java.nio.file.Path;
  * The address of an active port, as discovered from its device.
  *
  * @param routed whether packets need a global route, as they do on Ethernet
+ * @param partitionIndex the entry to use in its table of partition keys
  */
 record IbverbsPort(
-    byte number, int lid, int mtu, boolean routed, int gidIndex, long gidPrefix, long gidSuffix) {
+    byte number,
+    int lid,
+    int mtu,
+    boolean routed,
+    int gidIndex,
+    long gidPrefix,
+    long gidSuffix,
+    int partitionIndex) {
   static final int FIRST_ACTIVE = -1;
   static final ValueLayout.OfLong GID_HALF =
       ValueLayout.JAVA_LONG_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
@@ -28,8 +36,9 @@ record IbverbsPort(
   private static final int MOST_GIDS = 256;
   private static final long LINK_LOCAL_PREFIX = 0xfe80L << 48;
 
-  /** Finds a port and its GID; a negative {@code wantedGid} picks the best. */
-  static IbverbsPort discover(String device, MemorySegment context, int wanted, int wantedGid) {
+  /** Finds a port, and the GID and partition that the settings ask for. */
+  static IbverbsPort discover(
+      String device, MemorySegment context, int wanted, IbverbsSettings settings) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment limits = ibv_device_attr.allocate(arena);
       Errno.check(device, "ibv_query_device", Verbs.ibv_query_device(context, limits));
@@ -40,7 +49,7 @@ record IbverbsPort(
       for (int number = 1; number <= ports; number++) {
         MemorySegment port = ibv_port_attr.allocate(arena);
         if ((wanted == FIRST_ACTIVE || wanted == number) && isActive(context, number, port)) {
-          return describe(device, context, (byte) number, port, wantedGid);
+          return describe(device, context, (byte) number, port, settings);
         }
       }
       throw new FabricException(
@@ -64,7 +73,15 @@ record IbverbsPort(
   }
 
   private static IbverbsPort describe(
-      String device, MemorySegment context, byte number, MemorySegment port, int wantedGid) {
+      String device,
+      MemorySegment context,
+      byte number,
+      MemorySegment port,
+      IbverbsSettings settings) {
+    int wantedGid = settings.gidIndex();
+    int keys = Short.toUnsignedInt(ibv_port_attr.pkey_tbl_len(port));
+    int partition =
+        new PartitionTable(device, folder(device, number).resolve("pkeys"), keys).choose(settings);
     int lid = Short.toUnsignedInt(ibv_port_attr.lid(port));
     boolean routed =
         ibv_port_attr.link_layer(port) != Verbs.IBV_LINK_LAYER_INFINIBAND()
@@ -87,7 +104,7 @@ record IbverbsPort(
         int score = score(prefix, suffix, suffix != 0 && isVersion2(device, number, index));
         if (score > bestScore) {
           bestScore = score;
-          best = new IbverbsPort(number, lid, mtu, routed, index, prefix, suffix);
+          best = new IbverbsPort(number, lid, mtu, routed, index, prefix, suffix, partition);
         }
       }
     }
@@ -104,11 +121,14 @@ record IbverbsPort(
     return best;
   }
 
+  private static Path folder(String device, int port) {
+    return Path.of("/sys/class/infiniband", device, "ports", Integer.toString(port));
+  }
+
   private static boolean isVersion2(String device, int port, int index) {
-    String type =
-        "/sys/class/infiniband/" + device + "/ports/" + port + "/gid_attrs/types/" + index;
     try {
-      return Files.readString(Path.of(type)).contains("v2");
+      return Files.readString(folder(device, port).resolve("gid_attrs/types/" + index))
+          .contains("v2");
     } catch (IOException e) {
       return false;
     }

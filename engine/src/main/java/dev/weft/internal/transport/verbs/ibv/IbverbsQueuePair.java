@@ -173,6 +173,7 @@ final class IbverbsQueuePair implements Fabric.QueuePair {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment attributes = ibv_qp_attr.allocate(scratch);
       ibv_qp_attr.port_num(attributes, device.port.number());
+      ibv_qp_attr.pkey_index(attributes, (short) device.port.partitionIndex());
       ibv_qp_attr.qp_access_flags(attributes, reliable ? Verbs.IBV_ACCESS_REMOTE_WRITE() : 0);
       int fields = Verbs.IBV_QP_PKEY_INDEX() | Verbs.IBV_QP_PORT() | Verbs.IBV_QP_ACCESS_FLAGS();
       moveTo(Verbs.IBV_QPS_INIT(), attributes, fields);
@@ -186,6 +187,7 @@ final class IbverbsQueuePair implements Fabric.QueuePair {
     ibv_qp_attr.rq_psn(attributes, peer.firstPacket());
     MemorySegment path = ibv_qp_attr.ah_attr(attributes);
     ibv_ah_attr.dlid(path, (short) peer.lid());
+    ibv_ah_attr.sl(path, (byte) device.settings.serviceLevel());
     ibv_ah_attr.port_num(path, port.number());
     if (port.routed() || port.gidPrefix() != peer.gidPrefix()) {
       ibv_ah_attr.is_global(path, (byte) 1);
@@ -194,6 +196,7 @@ final class IbverbsQueuePair implements Fabric.QueuePair {
       ibv_global_route.dgid(route).set(IbverbsPort.GID_HALF, Long.BYTES, peer.gidSuffix());
       ibv_global_route.sgid_index(route, (byte) port.gidIndex());
       ibv_global_route.hop_limit(route, HOP_LIMIT);
+      ibv_global_route.traffic_class(route, (byte) device.settings.trafficClass());
     }
     int fields =
         Verbs.IBV_QP_AV()
@@ -212,9 +215,9 @@ final class IbverbsQueuePair implements Fabric.QueuePair {
     ibv_qp_attr.sq_psn(attributes, firstPacket);
     int fields = Verbs.IBV_QP_SQ_PSN();
     if (reliable) {
-      ibv_qp_attr.timeout(attributes, Retries.timeoutFor(device.liveness));
-      ibv_qp_attr.retry_cnt(attributes, Retries.MOST);
-      ibv_qp_attr.rnr_retry(attributes, Retries.MOST);
+      ibv_qp_attr.timeout(attributes, device.timeout);
+      ibv_qp_attr.retry_cnt(attributes, (byte) device.settings.retryCount());
+      ibv_qp_attr.rnr_retry(attributes, Retries.ENDLESS);
       ibv_qp_attr.max_rd_atomic(attributes, (byte) 1);
       fields |=
           Verbs.IBV_QP_TIMEOUT()

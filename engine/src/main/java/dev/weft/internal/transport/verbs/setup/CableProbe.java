@@ -247,7 +247,7 @@ final class CableProbe {
     if (matrix == null) {
       return "name devices of one fabric in "
           + VerbsSettings.DEVICE
-          + ", in the same order on every rank, or describe direct cables in "
+          + ", in the same order and partition on every rank, or describe direct cables in "
           + VerbsSettings.MATRIX.getFirst();
     }
     return "position "

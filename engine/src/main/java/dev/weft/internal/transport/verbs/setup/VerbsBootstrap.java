@@ -29,6 +29,9 @@ import org.jspecify.annotations.Nullable;
 public final class VerbsBootstrap implements TransportFactory.Setup {
   private static final int QUEUE_PAIRS_PER_CABLE = 2;
 
+  /** A cloud host can have dozens of devices that fail alike. */
+  private static final int MOST_REASONS = 4;
+
   private final ControlChannel control;
   private final Fabric fabric;
   private final Ports ports;
@@ -148,6 +151,11 @@ public final class VerbsBootstrap implements TransportFactory.Setup {
       } catch (FabricException e) {
         reasons.add(e.reason());
       }
+    }
+    if (reasons.size() > MOST_REASONS) {
+      int more = reasons.size() - MOST_REASONS;
+      reasons.subList(MOST_REASONS, reasons.size()).clear();
+      reasons.add("and " + more + " more, which weft doctor lists");
     }
     throw new FabricException(
         reasons.isEmpty()

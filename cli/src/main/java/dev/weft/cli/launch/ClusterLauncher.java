@@ -1,0 +1,257 @@
+package dev.weft.cli.launch;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.weft.cli.console.Errors;
+import dev.weft.cli.launch.AgentProtocol.Assignment;
+import dev.weft.cli.launch.AgentProtocol.Ready;
+import dev.weft.cli.launch.HostList.Allotment;
+import dev.weft.cli.launch.HostSession.Closed;
+import dev.weft.cli.launch.HostSession.Event;
+import dev.weft.cli.launch.HostSession.Prepared;
+import dev.weft.cli.launch.HostSession.RankExited;
+import dev.weft.cli.launch.HostSession.WriteFailed;
+import dev.weft.internal.config.JobSettings;
+import dev.weft.internal.config.Settings;
+import dev.weft.internal.text.MessageFormats;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a job on several hosts, through a {@link HostAgent} on each. No rank starts until every host
+ * is ready, so a host that cannot take part costs the others nothing.
+ */
+final class ClusterLauncher {
+  /** The time for an agent to hear the order to stop, end its ranks and pass their output on. */
+  private static final Duration STOPPING = Duration.ofSeconds(10);
+
+  private final List<Allotment> allotments;
+  private final int worldSize;
+  private final @Nullable String coordinator;
+  private final JobSettings settings = new Settings(System.getenv()).job();
+  private final Object output = new Object();
+  private final LineSink out = new LineSink(new FileOutputStream(FileDescriptor.out), output);
+  private final LineSink err = new LineSink(new FileOutputStream(FileDescriptor.err), output);
+  private final List<HostSession> hosts = new CopyOnWriteArrayList<>();
+  private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
+  private final Semaphore closed = new Semaphore(0);
+  private volatile boolean refused;
+  private volatile boolean signalled;
+  private boolean started;
+  private boolean stopped;
+
+  /** Without a {@code coordinator}, the job meets at a free port of the first host. */
+  ClusterLauncher(List<Allotment> allotments, @Nullable String coordinator) {
+    this.allotments = allotments;
+    this.coordinator = coordinator;
+    worldSize = allotments.stream().mapToInt(Allotment::ranks).sum();
+  }
+
+  /**
+   * Runs the job.
+   *
+   * @param arguments the command's own, from the subcommand on
+   * @param input rank 0's stdin
+   * @throws IOException if a host cannot start its ranks
+   */
+  JobOutcome run(List<String> arguments, InputStream input, int maxFailures)
+      throws IOException, InterruptedException {
+    if (!allotments.stream().allMatch(Allotment::local) && !Executables.exists("ssh")) {
+      throw new IOException(
+          "other hosts are reached with ssh, which is not on the PATH; install OpenSSH's client,"
+              + " or start this command on each host with --nnodes");
+    }
+    Thread onSignal = new Thread(this::stopOnSignal, "weft-stop");
+    Runtime.getRuntime().addShutdownHook(onSignal);
+    boolean succeeded;
+    try {
+      connect(arguments);
+      start(awaitReady(), input);
+      succeeded = supervise(new FailureCount(maxFailures, this::say));
+    } catch (IOException e) {
+      if (!signalled) {
+        throw e;
+      }
+      succeeded = false; // The host is not at fault for a connection that the signal closed.
+    } finally {
+      stop();
+      Launcher.removeHook(onSignal);
+    }
+    return succeeded ? JobOutcome.SUCCEEDED : refused ? JobOutcome.REFUSED : JobOutcome.FAILED;
+  }
+
+  private synchronized void connect(List<String> arguments) throws IOException {
+    String token = Launcher.newToken();
+    String marker = "weft-" + UUID.randomUUID();
+    for (Allotment allotment : allotments) {
+      Assignment assignment =
+          new Assignment(
+              marker, allotment.firstRank(), allotment.ranks(), worldSize, settings.liveness());
+      List<String> command = new ArrayList<>(arguments);
+      command.add(1, AgentProtocol.OPTION + "=" + assignment.encode());
+      String script = AgentScript.lines(command, token);
+      HostSession host = new HostSession(allotment, assignment, err, this::note);
+      hosts.add(host);
+      host.open(script, out, () -> signalled);
+    }
+  }
+
+  /** What is noted here counts even after the main thread has stopped reading events. */
+  private void note(Event event) {
+    if (event instanceof RankExited exit && exit.status() == Errors.TROUBLE) {
+      refused = true;
+    }
+    events.add(event);
+    if (event instanceof Closed) {
+      closed.release();
+    }
+  }
+
+  private List<Ready> awaitReady() throws IOException, InterruptedException {
+    Map<HostSession, Ready> ready = new HashMap<>();
+    long deadline = System.nanoTime() + settings.joinTimeout().toNanos();
+    while (ready.size() < hosts.size()) {
+      switch (events.poll(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+        case null -> {
+          List<String> late =
+              hosts.stream().filter(h -> !ready.containsKey(h)).map(HostSession::name).toList();
+          throw new IOException(
+              ("Weft did not start on " + String.join(", ", late) + " within ")
+                  + MessageFormats.time(settings.joinTimeout())
+                  + "; check that ssh logs in there without a question, or raise"
+                  + " WEFT_JOIN_TIMEOUT");
+        }
+        case Prepared prepared -> ready.put(prepared.host(), prepared.ready());
+        case Closed end -> throw new IOException(whyNotStarted(end));
+        case WriteFailed lost -> throw Launcher.failure(lost.cause());
+        case RankExited _ -> throw new IllegalStateException("a rank ran before it was started");
+      }
+    }
+    return hosts.stream().map(ready::get).toList();
+  }
+
+  private static String whyNotStarted(Closed end) {
+    HostEntry host = end.host().allotment().host();
+    String login = (host.port() == 0 ? "" : "-p " + host.port() + " ") + host.destination();
+    return switch (end.status()) {
+      case HostSession.SSH_FAILED ->
+          "ssh could not log in to " + host.name() + "; make 'ssh " + login + " true' work first";
+      case AgentScript.NO_WEFT ->
+          ("weft was not found on " + host.name() + "; install it there as " + AgentScript.WEFT)
+              + (", or on the PATH that 'ssh " + login + " printenv PATH' shows");
+      default ->
+          ("the command ended on " + host.name() + " with status " + end.status())
+              + " before it started a rank; mend what that host reported, and give every host the"
+              + " program and the same release of Weft";
+    };
+  }
+
+  private synchronized void start(List<Ready> ready, InputStream input) {
+    String address =
+        coordinator != null
+            ? coordinator
+            : HostAddresses.ofCoordinator(allotments, ready) + ":" + ready.getFirst().port();
+    hosts.forEach(host -> host.order(AgentProtocol.START + " " + address));
+    started = true;
+    Daemons.start("weft-input", () -> hosts.getFirst().forward(input));
+  }
+
+  private boolean supervise(FailureCount failures) throws InterruptedException {
+    BitSet exited = new BitSet();
+    for (int open = hosts.size(); open > 0; ) {
+      boolean fatal =
+          switch (events.take()) {
+            case WriteFailed lost -> throw Launcher.failure(lost.cause());
+            case Prepared _ -> throw new IllegalStateException("a host was ready twice");
+            case RankExited exit -> {
+              exited.set(exit.rank());
+              String who = "rank " + exit.rank() + " on " + exit.host().name();
+              yield failures.exited(who, exit.status());
+            }
+            case Closed end -> {
+              open--;
+              yield endsJob(end, exited, failures);
+            }
+          };
+      if (fatal) {
+        Launcher.await(trees(), Launcher.GRACE);
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** The ranks whose exits a host did not report have failed with it. */
+  private boolean endsJob(Closed end, BitSet exited, FailureCount failures) {
+    Allotment allotment = end.host().allotment();
+    List<Integer> lost = new ArrayList<>();
+    for (int i = 0; i < allotment.ranks(); i++) {
+      if (!exited.get(allotment.firstRank() + i)) {
+        lost.add(allotment.firstRank() + i);
+      }
+    }
+    String what =
+        end.status() == HostSession.SSH_FAILED
+            ? "the ssh session with " + end.host().name() + " was cut off"
+            : "the launcher on " + end.host().name() + " exited with status " + end.status();
+    if (!lost.isEmpty()) {
+      return failures.failed(lost.size(), what + ", which ends " + MessageFormats.ranks(lost));
+    }
+    if (end.status() != 0) {
+      say(what + ", so its output may be incomplete; ending the job");
+    }
+    return end.status() != 0;
+  }
+
+  private void say(String message) {
+    try {
+      if (!signalled) {
+        err.write(this, ("weft: " + message + "\n").getBytes(UTF_8));
+      }
+    } catch (IOException e) {
+      // With no stderr, the exit status must tell.
+    }
+  }
+
+  private synchronized void stop() throws InterruptedException {
+    if (stopped) {
+      return;
+    }
+    stopped = true;
+    if (started) {
+      hosts.forEach(host -> host.order(AgentProtocol.STOP));
+      Launcher.await(trees(), STOPPING);
+    }
+    // An agent that is still there ends its ranks when its stdin closes, or stays silent.
+    Launcher.end(trees());
+    closed.acquire(hosts.size());
+  }
+
+  private void stopOnSignal() {
+    signalled = true;
+    try {
+      stop();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt(); // The agents end the ranks when this JVM exits.
+    }
+  }
+
+  private List<ProcessTree> trees() {
+    return hosts.stream().map(HostSession::tree).toList();
+  }
+}
