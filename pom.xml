@@ -23,6 +23,7 @@
     <module>engine</module>
     <module>cli</module>
     <module>jmh</module>
+    <module>integrations</module>
   </modules>
 
   <properties>
@@ -37,6 +38,8 @@
     <test.cache>${env.HOME}/.cache</test.cache>
     <test.timeout>5m</test.timeout>
     <lint.exceptions/>
+    <javadoc.selection>--module=${weft.module}</javadoc.selection>
+    <javadoc.path>--module-path</javadoc.path>
   </properties>
 
   <dependencyManagement>
@@ -196,6 +199,81 @@
       <modules>
         <module>stress</module>
       </modules>
+    </profile>
+
+    <profile>
+      <!-- Sources and Javadoc, for each module that has an overview page and names its weft.module. -->
+      <id>library</id>
+      <activation>
+        <property>
+          <name>!weft.quick</name>
+        </property>
+        <file>
+          <exists>src/main/javadoc/overview.html</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <!-- The Javadoc plugin reads module-info with the JDK that runs Maven, which may be too old. -->
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>javadoc</id>
+                <phase>prepare-package</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${jdk.tools}javadoc</executable>
+                  <classpathScope>compile</classpathScope>
+                  <arguments>
+                    <argument>-J-XX:TieredStopAtLevel=1</argument>
+                    <argument>-quiet</argument>
+                    <argument>-notimestamp</argument>
+                    <argument>-Xdoclint:all</argument>
+                    <argument>-d</argument>
+                    <argument>${project.build.directory}/apidocs</argument>
+                    <argument>--source-path=${project.build.sourceDirectory}</argument>
+                    <argument>-overview</argument>
+                    <argument>src/main/javadoc/overview.html</argument>
+                    <argument>${javadoc.selection}</argument>
+                    <argument>${javadoc.path}</argument>
+                    <classpath/>
+                  </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-jar-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>javadoc</id>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <classesDirectory>${project.build.directory}/apidocs</classesDirectory>
+                  <classifier>javadoc</classifier>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
 
     <profile>

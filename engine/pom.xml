@@ -13,6 +13,10 @@
   <name>Weft engine</name>
   <description>The library that trainers embed.</description>
 
+  <properties>
+    <weft.module>dev.weft</weft.module>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.weft</groupId>
@@ -56,76 +60,6 @@
   </dependencies>
 
   <profiles>
-    <profile>
-      <!-- Sources and Javadoc, which scripts/weft does without. -->
-      <id>release</id>
-      <activation>
-        <property>
-          <name>!weft.quick</name>
-        </property>
-      </activation>
-      <build>
-        <plugins>
-          <plugin>
-            <artifactId>maven-source-plugin</artifactId>
-            <version>3.4.0</version>
-            <executions>
-              <execution>
-                <goals>
-                  <goal>jar-no-fork</goal>
-                </goals>
-              </execution>
-            </executions>
-          </plugin>
-          <plugin>
-            <!-- The Javadoc plugin reads module-info with the JDK that runs Maven, which may be too old. -->
-            <groupId>org.codehaus.mojo</groupId>
-            <artifactId>exec-maven-plugin</artifactId>
-            <executions>
-              <execution>
-                <id>javadoc</id>
-                <phase>prepare-package</phase>
-                <goals>
-                  <goal>exec</goal>
-                </goals>
-                <configuration>
-                  <executable>${jdk.tools}javadoc</executable>
-                  <classpathScope>compile</classpathScope>
-                  <arguments>
-                    <argument>-J-XX:TieredStopAtLevel=1</argument>
-                    <argument>-quiet</argument>
-                    <argument>-notimestamp</argument>
-                    <argument>-Xdoclint:all</argument>
-                    <argument>-d</argument>
-                    <argument>${project.build.directory}/apidocs</argument>
-                    <argument>--source-path=${project.build.sourceDirectory}</argument>
-                    <argument>--module=dev.weft</argument>
-                    <argument>--module-path</argument>
-                    <classpath/>
-                  </arguments>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-          <plugin>
-            <artifactId>maven-jar-plugin</artifactId>
-            <executions>
-              <execution>
-                <id>javadoc</id>
-                <goals>
-                  <goal>jar</goal>
-                </goals>
-                <configuration>
-                  <classesDirectory>${project.build.directory}/apidocs</classesDirectory>
-                  <classifier>javadoc</classifier>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
-
     <profile>
       <!-- Holds the exported packages against an earlier jar. Run by scripts/check-api. -->
       <id>check-api</id>
