@@ -13,8 +13,10 @@ import dev.weft.internal.recorder.dump.DumpEncoder;
 import dev.weft.internal.recorder.dump.DumpOrigin;
 import dev.weft.internal.recorder.dump.DumpOrigin.Trigger;
 import dev.weft.internal.recorder.dump.GroupState;
+import dev.weft.internal.recorder.dump.JobMembers;
 import dev.weft.internal.recorder.dump.PickleOpcode;
 import dev.weft.internal.recorder.dump.RecordedCall;
+import dev.weft.internal.recorder.dump.RecordedVerdict;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -121,6 +123,7 @@ final class DumpDecoder {
         switch (textOrEmpty(weft.find("trigger"), "trigger")) {
           case "failure" -> Trigger.FAILURE;
           case "request" -> Trigger.REQUEST;
+          case "signal" -> Trigger.SIGNAL;
           default -> Trigger.API;
         };
     return new DumpOrigin(
@@ -134,7 +137,25 @@ final class DumpDecoder {
         flag(weft.find("active_only"), "active_only"),
         textOrEmpty(weft.find("failure"), "failure"),
         integerOr(weft.find("time_failed_ns"), "time_failed_ns", 0),
-        entries.frames(weft.find("frames")));
+        entries.frames(weft.find("frames")),
+        new RecordedVerdict(
+            textOrEmpty(weft.find("failure_kind"), "failure_kind"),
+            textOrEmpty(weft.find("failed_group"), "failed_group"),
+            ranksOrEmpty(weft.find("culprits"))),
+        members(weft));
+  }
+
+  private JobMembers members(ValueNode weft) throws BadDumpException {
+    ValueNode node = values.dictionaryOrEmpty(weft.find("hosts"), "hosts");
+    Map<String, List<Integer>> hosts = new TreeMap<>();
+    for (int i = 0; i < node.size(); i += 2) {
+      hosts.put(text(node.get(i), "a key of hosts"), ranks(node.get(i + 1)));
+    }
+    return new JobMembers(values.share(hosts), ranksOrEmpty(weft.find("left")));
+  }
+
+  private List<Integer> ranksOrEmpty(@Nullable Object value) throws BadDumpException {
+    return value == null ? List.of() : ranks(value);
   }
 
   private GroupState group(

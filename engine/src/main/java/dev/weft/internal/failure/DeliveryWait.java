@@ -118,7 +118,7 @@ final class DeliveryWait {
       return cause.behind(headline());
     } else if (left || status == Status.REFUSED) {
       String why = "the receiver left the group first; check that every send has its receive";
-      return loss(Kind.GONE, why, peer);
+      return loss(Kind.LEFT, why, peer);
     }
     return loss(Kind.LINK_BROKEN, delivery.breakage(), control.rank(), peer);
   }

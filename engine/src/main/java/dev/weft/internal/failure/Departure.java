@@ -37,7 +37,7 @@ record Departure(
       return cause.behind(what);
     }
     return new Failure(
-        manner == Manner.SHRINKING ? Failure.Kind.GIVEN_UP : Failure.Kind.GONE,
+        manner == Manner.SHRINKING ? Failure.Kind.GIVEN_UP : Failure.Kind.LEFT,
         what
             + " after "
             + collectives

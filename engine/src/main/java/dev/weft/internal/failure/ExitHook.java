@@ -2,8 +2,12 @@ package dev.weft.internal.failure;
 
 import dev.weft.WeftException;
 import dev.weft.internal.os.HeapReserve;
+import org.jspecify.annotations.Nullable;
 
-/** Leaves the job in good order when the JVM exits with groups still open. */
+/**
+ * Leaves the job in good order when the JVM exits with groups still open, and writes a dump first
+ * if a signal is the reason.
+ */
 final class ExitHook implements Runnable {
   private final FailureCoordinator coordinator;
   private final Thread thread = new Thread(this, "weft-exit");
@@ -32,6 +36,7 @@ final class ExitHook implements Runnable {
   public void run() {
     HeapReserve.makeRoom();
     try {
+      dumpIfSignalled();
       // A receiver that first waits for another call of this rank must not wait for its exit.
       WeftException loss =
           coordinator.deliveries.await(() -> coordinator.leaveIdleGroups(Departure.Manner.CLOSED));
@@ -44,5 +49,34 @@ final class ExitHook implements Runnable {
       coordinator.control.flush();
       coordinator.dumps.finishPending();
     }
+  }
+
+  private void dumpIfSignalled() {
+    try {
+      String signal = endingSignal();
+      if (signal != null) {
+        String dumps = coordinator.dumps.writeOnSignal();
+        // One line is enough when all ranks get the signal. Otherwise the peers' errors tell.
+        if (coordinator.control.rank() == 0) {
+          System.err.println("weft: rank 0 got " + signal + ". " + dumps);
+        }
+      }
+    } catch (OutOfMemoryError full) {
+      // Telling the peers matters more.
+    }
+  }
+
+  /**
+   * The JVM runs the shutdown for a signal on a thread that is named after it. Java offers no other
+   * way to see a signal without taking it from the program.
+   */
+  private static @Nullable String endingSignal() {
+    for (Thread thread : Thread.getAllStackTraces().keySet()) {
+      String name = thread.getName();
+      if (name.startsWith("SIG") && name.endsWith(" handler")) {
+        return name.substring(0, name.indexOf(' '));
+      }
+    }
+    return null;
   }
 }

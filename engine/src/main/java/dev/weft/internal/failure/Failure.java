@@ -8,7 +8,9 @@ import dev.weft.WeftTimeoutException;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.recorder.dump.RecordedVerdict;
 import java.util.List;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,10 +21,12 @@ import org.jspecify.annotations.Nullable;
  * @param culprits the world ranks at fault
  */
 record Failure(Kind kind, String message, List<Integer> culprits) {
-  /** The order is part of the protocol. */
+  /** The order is part of the protocol, and the names are part of the format of dumps. */
   enum Kind {
-    /** A process ended, or a rank left while it was still needed. */
+    /** A process ended. */
     GONE,
+    /** A rank left in good order while it was still needed. */
+    LEFT,
     SILENT,
     LINK_BROKEN,
     /** The culprits did not make the call, or did not answer, in time. */
@@ -60,11 +64,15 @@ record Failure(Kind kind, String message, List<Integer> culprits) {
 
   WeftException toException(String text) {
     return switch (kind) {
-      case GONE, SILENT, LINK_BROKEN -> new PeerLostException(text, culprits);
+      case GONE, LEFT, SILENT, LINK_BROKEN -> new PeerLostException(text, culprits);
       case LATE, STUCK -> new WeftTimeoutException(text, culprits);
       case MISMATCH -> new CallMismatchException(text, culprits);
       case ABORT, GIVEN_UP -> new GroupAbortedException(text, culprits);
     };
+  }
+
+  RecordedVerdict toRecorded(String group) {
+    return new RecordedVerdict(kind.name().toLowerCase(Locale.ROOT), group, culprits);
   }
 
   MessageEncoder encode(MessageEncoder out) {

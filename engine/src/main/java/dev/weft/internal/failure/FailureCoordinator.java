@@ -7,10 +7,12 @@ import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.recorder.Recorder;
+import dev.weft.internal.recorder.dump.JobMembers;
 import dev.weft.internal.shrink.AgreementMessage;
 import dev.weft.internal.shrink.PeerView;
 import dev.weft.internal.shrink.SurvivorAgreement;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -72,6 +74,7 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
     noHeapAbort = new Failure(Failure.Kind.ABORT, exhausted, noHeap.culprits());
     noHeapError = noHeap.toException(exhausted + ". If the call was in place, its input is gone");
     answerNanos = Math.max(LEAST_ANSWER_NANOS, control.liveness().toNanos() / ANSWERS_PER_LIVENESS);
+    recorder.describeMembersWith(this::members);
     if (control.size() > 1) {
       exitHook.add();
       control.listen(this);
@@ -91,6 +94,14 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
     }
     health.detector.begin();
     return health;
+  }
+
+  private synchronized JobMembers members() {
+    Map<String, List<Integer>> hosts = new LinkedHashMap<>();
+    for (int rank = 0; rank < control.size(); rank++) {
+      hosts.computeIfAbsent(control.hostName(rank), unused -> new ArrayList<>()).add(rank);
+    }
+    return new JobMembers(hosts, exits.orderly());
   }
 
   synchronized @Nullable Failure failureOf(long group) {
@@ -185,7 +196,7 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
     // Before any caller wakes, so that the verdict is ahead of the goodbye that may follow.
     notifier.publish(record);
     if (first) {
-      dumps.writeSoon(failure.message());
+      dumps.writeSoon(failure, record.health == null ? "" : record.health.group.name());
       if (record.health != null) {
         record.health.raise(failure);
       }

@@ -182,7 +182,7 @@ final class FailureDetector {
             };
     Failure loss =
         new Failure(
-            Kind.GONE,
+            control.peerState(peer) == PeerState.LEFT ? Kind.LEFT : Kind.GONE,
             control.name(peer) + what + "; see its log, then restart the job or shrink() the group",
             List.of(peer));
     // A rank that fails in split() never makes the subgroup, so it says nothing there.

@@ -23,7 +23,8 @@ final class FailureDumpWriter {
   private final Runnable writer = this::writeQueued;
   private final CompletableFuture<String> skipped = CompletableFuture.completedFuture(NO_MEMORY);
   private CompletableFuture<String> latest = CompletableFuture.completedFuture("");
-  private @Nullable String queued;
+  private @Nullable Failure queued;
+  private String queuedGroup = "";
   private boolean writing;
   private boolean closed;
 
@@ -33,19 +34,18 @@ final class FailureDumpWriter {
   }
 
   /** Requests that come while one waits its turn share its dump. */
-  synchronized void writeSoon(String reason) {
+  synchronized void writeSoon(Failure failure, String group) {
     if (closed || queued != null) {
       return;
     }
     try {
       latest = new CompletableFuture<>();
       if (!writing) {
-        Thread thread = new Thread(writer, "weft-dump-" + rank);
-        thread.setDaemon(true);
-        thread.start();
+        start(writer);
         writing = true;
       }
-      queued = reason;
+      queued = failure;
+      queuedGroup = group;
     } catch (OutOfMemoryError e) {
       latest = skipped;
     }
@@ -53,28 +53,52 @@ final class FailureDumpWriter {
 
   private void writeQueued() {
     while (true) {
-      String reason;
+      Failure failure;
+      String group;
       CompletableFuture<String> done;
       synchronized (this) {
-        reason = queued;
+        failure = queued;
+        group = queuedGroup;
         done = latest;
         queued = null;
-        if (reason == null) {
+        if (failure == null) {
           writing = false;
           return;
         }
       }
-      done.complete(write(reason));
+      done.complete(write(failure, group));
     }
   }
 
   /** The last of the heap is better spent on telling the peers. */
-  private String write(String reason) {
+  private String write(Failure failure, String group) {
     try {
-      return HeapReserve.hasRoom(DUMP_BYTES) ? recorder.dumpOnFailure(reason) : NO_MEMORY;
+      return HeapReserve.hasRoom(DUMP_BYTES)
+          ? recorder.dumpOnFailure(failure.message(), failure.toRecorded(group))
+          : NO_MEMORY;
     } catch (OutOfMemoryError e) {
       return NO_MEMORY;
     }
+  }
+
+  /** Writes the dump of a rank that a signal is ending, and returns a sentence that says where. */
+  String writeOnSignal() {
+    CompletableFuture<String> done = new CompletableFuture<>();
+    try {
+      if (!HeapReserve.hasRoom(DUMP_BYTES)) {
+        return NO_MEMORY;
+      }
+      start(() -> done.complete(recorder.dumpOnSignal()));
+    } catch (OutOfMemoryError e) {
+      return NO_MEMORY;
+    }
+    return await(done);
+  }
+
+  private void start(Runnable task) {
+    Thread thread = new Thread(task, "weft-dump-" + rank);
+    thread.setDaemon(true);
+    thread.start();
   }
 
   /** Waits for the dumps asked for so far, and returns a sentence that says where they are. */
@@ -83,6 +107,10 @@ final class FailureDumpWriter {
     synchronized (this) {
       pending = latest;
     }
+    return await(pending);
+  }
+
+  private String await(CompletableFuture<String> pending) {
     UninterruptibleWait.await(pending, WAIT_NANOS);
     return pending.getNow("The flight recorder is still being written to " + recorder.folder());
   }

@@ -1,6 +1,7 @@
 package dev.weft.internal.failure;
 
 import dev.weft.internal.control.ControlPlane;
+import dev.weft.internal.control.PeerState;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -46,6 +47,16 @@ final class ProvenExits {
   boolean isProven(int rank) {
     return control.peerState(rank).isGone()
         || (isExiting(rank) && control.peerState(rank).isLost());
+  }
+
+  /** The peers that said goodbye, or whose JVM ran its shutdown hooks and has ended. */
+  List<Integer> orderly() {
+    return control.knownPeers().stream().filter(this::hasLeft).sorted().toList();
+  }
+
+  private boolean hasLeft(int rank) {
+    PeerState state = control.peerState(rank);
+    return state == PeerState.LEFT || (isExiting(rank) && state.isLost());
   }
 
   /** All that this rank can vouch for to others. */

@@ -7,6 +7,8 @@ import dev.weft.internal.recorder.dump.DumpFiles;
 import dev.weft.internal.recorder.dump.DumpOrigin;
 import dev.weft.internal.recorder.dump.DumpOrigin.Trigger;
 import dev.weft.internal.recorder.dump.DumpRequest;
+import dev.weft.internal.recorder.dump.JobMembers;
+import dev.weft.internal.recorder.dump.RecordedVerdict;
 import dev.weft.internal.recorder.dump.TraceFolder;
 import dev.weft.internal.text.Printable;
 import dev.weft.internal.text.ShellWord;
@@ -19,11 +21,18 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The flight recorder of one rank, shared by its groups and threads. */
 public final class Recorder implements AutoCloseable {
+  /** Failures this soon after a signal come from peers that the same signal has ended. */
+  private static final long AFTER_SIGNAL_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+  private static final Failure NO_FAILURE = new Failure("", RecordedVerdict.NONE, CallSlot.NEVER);
+
   final CallRingBuffer ring;
   final boolean stacks;
   final int rank;
@@ -37,10 +46,12 @@ public final class Recorder implements AutoCloseable {
   private final RequestWatcher watcher;
   private boolean closed;
   private long issuedAtLastFailure = -1;
-  private @Nullable Failure failure;
+  private long signalledAt = CallSlot.NEVER;
+  private volatile Failure failure = NO_FAILURE;
+  private volatile @Nullable Supplier<JobMembers> members;
 
   /** The latest failure, which later dumps repeat because they replace its files. */
-  private record Failure(String reason, long nanos) {}
+  private record Failure(String reason, RecordedVerdict verdict, long nanos) {}
 
   private Recorder(RecorderSettings settings, int rank, int worldSize, String host, long jobId) {
     this.ring = new CallRingBuffer(settings.entries());
@@ -67,6 +78,11 @@ public final class Recorder implements AutoCloseable {
     Recorder recorder = new Recorder(settings, rank, worldSize, host, jobId);
     recorder.watcher.start();
     return recorder;
+  }
+
+  /** Sets who tells each dump what is known of the other ranks at that moment. */
+  public void describeMembersWith(Supplier<JobMembers> source) {
+    members = source;
   }
 
   /** Adds a group. Its name is the same on all members, and "0" for the world. */
@@ -96,25 +112,48 @@ public final class Recorder implements AutoCloseable {
   }
 
   /**
-   * Writes this rank's dump, unless one for a failure already holds every call. Never throws.
+   * Writes this rank's dump, unless one for a failure already holds every call, or one for a signal
+   * shows the job before it began to end. Never throws.
    *
    * @return a sentence that says where the dumps are, or why there is none
    */
-  public synchronized String dumpOnFailure(String reason) {
+  public synchronized String dumpOnFailure(String reason, RecordedVerdict verdict) {
     try {
       long issued = ring.issued();
-      if (issued != issuedAtLastFailure) {
-        failure = new Failure(reason, System.nanoTime());
+      long now = System.nanoTime();
+      boolean ending = signalledAt != CallSlot.NEVER && now - signalledAt < AFTER_SIGNAL_NANOS;
+      if (issued != issuedAtLastFailure && !ending) {
+        failure = new Failure(reason, verdict, now);
         write(folder, Trigger.FAILURE, "", false);
         issuedAtLastFailure = issued;
       }
-      Path path = folder.path();
-      String job = folder.isDefault() ? " --job " + job() : "";
-      return "Flight recorder dumps are in %s; run: weft trace analyze %s%s"
-          .formatted(Printable.of(path.toString()), ShellWord.of(path), job);
+      return whereDumpsAre();
     } catch (IOException | RuntimeException | OutOfMemoryError | LinkageError e) {
-      return cannotWrite(folder.path(), e) + "; set WEFT_TRACE_DIR to a folder that it can write.";
+      return whyNoDump(e);
     }
+  }
+
+  /**
+   * Writes the dump of a rank that a signal is ending, unless one for a failure already holds every
+   * call. Never throws.
+   *
+   * @return a sentence that says where the dumps are, or why there is none
+   */
+  public synchronized String dumpOnSignal() {
+    try {
+      if (ring.issued() != issuedAtLastFailure) {
+        write(folder, Trigger.SIGNAL, "", false);
+        signalledAt = System.nanoTime();
+      }
+      return whereDumpsAre();
+    } catch (IOException | RuntimeException | OutOfMemoryError | LinkageError e) {
+      return whyNoDump(e);
+    }
+  }
+
+  /** A dump for someone who fetches it. It waits for no file system. */
+  public Dump capture() {
+    return capture(Trigger.REQUEST, "", false);
   }
 
   /** Stops watching for requests, and waits for a dump that is being written. */
@@ -141,23 +180,45 @@ public final class Recorder implements AutoCloseable {
 
   private synchronized void write(
       TraceFolder target, Trigger trigger, String token, boolean activeOnly) throws IOException {
+    Dump dump = capture(trigger, token, activeOnly);
+    target.create();
+    DumpFiles.write(dump, target.path());
+  }
+
+  private Dump capture(Trigger trigger, String token, boolean activeOnly) {
     Snapshot snapshot = new Snapshot(ring.snapshot());
+    Failure latest = failure;
+    Supplier<JobMembers> source = members;
+    JobMembers known = source == null ? JobMembers.UNKNOWN : source.get();
+    int listed = known.hosts().values().stream().mapToInt(List::size).sum();
     DumpOrigin origin =
         new DumpOrigin(
             job(),
-            worldSize,
+            Math.max(worldSize, listed),
             host,
             ProcessHandle.current().pid(),
             snapshot.epochNanos(System.nanoTime()),
             trigger,
             token,
             activeOnly,
-            failure == null ? "" : failure.reason(),
-            failure == null ? 0 : snapshot.epochNanos(failure.nanos()),
-            snapshot.currentStack(creator));
-    Dump dump = snapshot.toDump(rank, origin, List.copyOf(openGroups));
-    target.create();
-    DumpFiles.write(dump, target.path());
+            latest.reason(),
+            snapshot.epochNanos(latest.nanos()),
+            snapshot.currentStack(creator),
+            latest.verdict(),
+            known);
+    return snapshot.toDump(rank, origin, List.copyOf(openGroups));
+  }
+
+  /** The command names the job, since a later one may write to the same folder. */
+  private String whereDumpsAre() {
+    Path path = folder.path();
+    return "Flight recorder dumps are in %s; run: weft trace analyze %s --job %s"
+        .formatted(Printable.of(path.toString()), ShellWord.of(path), job());
+  }
+
+  private String whyNoDump(Throwable cause) {
+    return cannotWrite(folder.path(), cause)
+        + "; set WEFT_TRACE_DIR to a folder that it can write.";
   }
 
   private String job() {

@@ -15,10 +15,10 @@ import dev.weft.internal.recorder.dump.StackFrame;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -27,8 +27,6 @@ import java.util.Set;
 
 /** Turns copies of the ring's slots into a {@link Dump}. */
 final class Snapshot {
-  private static final int MOST_FRAMES = 48;
-
   private final List<CallSlot> slots;
   private final long epochOffset = measureEpochOffset();
   private final Map<List<StackFrame>, List<StackFrame>> sharedStacks = new HashMap<>();
@@ -44,12 +42,10 @@ final class Snapshot {
 
   /** Where the thread that made the latest call is now; if it has ended, where another is. */
   List<StackFrame> currentStack(Thread fallback) {
-    for (CallSlot slot : slots.reversed()) {
-      if (slot.thread != null && slot.thread.isAlive()) {
-        return frames(slot.thread.getStackTrace());
-      }
-    }
-    return frames(fallback.getStackTrace());
+    Set<Thread> threads = new LinkedHashSet<>();
+    slots.reversed().forEach(slot -> threads.add(Objects.requireNonNull(slot.thread)));
+    threads.add(fallback);
+    return Stacks.current(threads);
   }
 
   Dump toDump(int rank, DumpOrigin origin, List<GroupLog> openGroups) {
@@ -164,26 +160,8 @@ final class Snapshot {
     };
   }
 
-  /** The frames without the recorder's own, which lie on top when a thread records or dumps. */
   private List<StackFrame> frames(StackTraceElement[] stack) {
-    int first = 0;
-    for (int i = 0; i < stack.length; i++) {
-      String owner = stack[i].getClassName();
-      if (owner.equals(Recorder.class.getName()) || owner.equals(GroupLog.class.getName())) {
-        first = i + 1;
-      }
-    }
-    List<StackFrame> frames =
-        Arrays.stream(stack).skip(first).limit(MOST_FRAMES).map(Snapshot::frame).toList();
-    return sharedStacks.computeIfAbsent(frames, same -> same);
-  }
-
-  private static StackFrame frame(StackTraceElement element) {
-    String file = element.getFileName();
-    return new StackFrame(
-        element.getClassName() + "." + element.getMethodName(),
-        file == null ? "" : file,
-        Math.max(0, element.getLineNumber()));
+    return sharedStacks.computeIfAbsent(Stacks.fromUsersFrame(stack), same -> same);
   }
 
   /** The tightest of a few readings, since the thread may lose its core between the two clocks. */

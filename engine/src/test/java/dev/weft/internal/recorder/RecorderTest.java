@@ -10,6 +10,7 @@ import dev.weft.ReduceOp;
 import dev.weft.internal.call.Operation;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.json.Json;
+import dev.weft.internal.recorder.dump.RecordedVerdict;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
@@ -110,11 +111,13 @@ class RecorderTest {
   }
 
   @Test
-  void aStackStartsAtTheCaller() {
+  void aStackStartsAtTheFirstFrameOutsideWeftAndTheJdk() {
     start(10, "1");
-    issue(log, 1, true);
+    assertThat(log).satisfies(group -> issue(group, 1, true));
     Map<?, ?> innermost = (Map<?, ?>) ((List<?>) dump(false).getFirst().get("frames")).getFirst();
-    assertThat(innermost.get("name")).isEqualTo(getClass().getName() + ".issue");
+    assertThat((String) innermost.get("name")).startsWith("org.assertj.");
+    assertThat(this.<List<Map<String, String>>>stored("weft", "frames").getFirst().get("name"))
+        .startsWith("org.junit.");
   }
 
   @Test
@@ -232,19 +235,36 @@ class RecorderTest {
   @Test
   void aFailureIsDumpedOnceUnlessMoreCallsFollow() {
     start(10, "0");
-    assertThat(recorder.dumpOnFailure("first")).contains("weft trace analyze " + folder);
-    recorder.dumpOnFailure("echo");
+    assertThat(recorder.dumpOnFailure("first", RecordedVerdict.NONE))
+        .contains("weft trace analyze " + folder + " --job 0000000000000abc");
+    recorder.dumpOnFailure("echo", RecordedVerdict.NONE);
     assertThat(this.<String>stored("weft", "failure")).isEqualTo("first");
     run(log, 1, 1);
-    recorder.dumpOnFailure("second");
+    recorder.dumpOnFailure("second", RecordedVerdict.NONE);
     assertThat(this.<String>stored("weft", "failure")).isEqualTo("second");
+  }
+
+  @Test
+  void aSignalsDumpOutlastsTheFailureThatFollowsButReplacesNoEarlierOne() {
+    start(10, "0");
+    recorder.dumpOnFailure("first", new RecordedVerdict("late", "0", List.of(0)));
+    recorder.dumpOnSignal();
+    assertThat(this.<String>stored("weft", "trigger")).isEqualTo("failure");
+    run(log, 1, 1);
+    recorder.dumpOnSignal();
+    run(log, 2, 2);
+    recorder.dumpOnFailure("a peer exited", RecordedVerdict.NONE);
+    assertThat(this.<Map<String, Object>>stored("weft"))
+        .containsEntry("trigger", "signal")
+        .containsEntry("failure_kind", "late")
+        .containsEntry("culprits", List.of(0L));
   }
 
   @Test
   void anUnwritableFolderIsExplainedAndNeverHidesTheFailure() throws IOException {
     folder = Files.createFile(folder.resolve("file"));
     start(10, "0");
-    assertThat(recorder.dumpOnFailure("x"))
+    assertThat(recorder.dumpOnFailure("x", RecordedVerdict.NONE))
         .contains("could not write", "in the way", "WEFT_TRACE_DIR");
     assertThatThrownBy(() -> recorder.dump(folder, false))
         .isInstanceOf(UncheckedIOException.class)

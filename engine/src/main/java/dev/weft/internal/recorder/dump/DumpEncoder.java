@@ -89,6 +89,11 @@ public final class DumpEncoder {
     weft.put("active_only", origin.activeOnly());
     weft.put("failure", origin.failure());
     weft.put("time_failed_ns", origin.failedAt());
+    weft.put("failure_kind", origin.verdict().kind());
+    weft.put("failed_group", origin.verdict().group());
+    weft.put("culprits", origin.verdict().culprits());
+    weft.put("hosts", origin.members().hosts());
+    weft.put("left", origin.members().left());
     weft.put("frames", frames(origin.stack()));
     weft.put("groups", groups);
     return weft;
