@@ -516,6 +516,15 @@ public interface Group extends AutoCloseable {
   void dumpTrace(Path folder, boolean activeOnly);
 
   /**
+   * Takes a snapshot of this rank's counters, which cover all of its groups and not only this one.
+   * The call is local, and works from any thread, also during a call and after a failure or {@link
+   * #close()}.
+   *
+   * @return the counts since this rank joined the job
+   */
+  Metrics metrics();
+
+  /**
    * Leaves the group and frees its links, in bounded time. Calls still in progress are aborted.
    * Groups made from this one stay open; the rank leaves the job when its last group closes.
    * Closing twice does nothing.

@@ -5,6 +5,7 @@ import dev.weft.ReduceOp;
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.call.Operation;
 import dev.weft.internal.kernel.Reducer;
+import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.Waiter;
 import java.util.List;
@@ -23,8 +24,12 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
 
   /** The links are asked for by group rank, on first use. Closing this closes the reducer. */
   public CollectiveExecutor(
-      GroupTopology topology, IntFunction<Link> links, Waiter waiter, Reducer reducer) {
-    exchange = new Exchange(topology.size(), links, waiter);
+      GroupTopology topology,
+      IntFunction<Link> links,
+      Waiter waiter,
+      Reducer reducer,
+      QueueCounters counters) {
+    exchange = new Exchange(topology.size(), links, waiter, counters);
     context = new AlgorithmContext(topology, exchange, reducer);
     reductions = new ReducingCollectives(context);
     copies = new CopyCollectives(context);

@@ -1,5 +1,6 @@
 package dev.weft.internal.algorithm;
 
+import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.Waiter;
 import dev.weft.internal.transport.Window;
@@ -17,15 +18,18 @@ import org.jspecify.annotations.Nullable;
 final class Exchange {
   private final IntFunction<Link> links;
   private final Waiter waiter;
+  private final QueueCounters counters;
   private final @Nullable PeerQueue[] queues;
+  private final List<PeerQueue> opened = new ArrayList<>();
   private final List<PeerQueue> busy = new ArrayList<>();
   private long stamp;
   private long sendExtent;
   private long receiveExtent;
 
-  Exchange(int size, IntFunction<Link> links, Waiter waiter) {
+  Exchange(int size, IntFunction<Link> links, Waiter waiter, QueueCounters counters) {
     this.links = links;
     this.waiter = waiter;
+    this.counters = counters;
     this.queues = new PeerQueue[size];
   }
 
@@ -98,7 +102,10 @@ final class Exchange {
     if (poll()) {
       waiter.progressed();
     } else {
-      waiter.idle();
+      long nanos = waiter.idle();
+      if (nanos > 0) {
+        countWait(nanos);
+      }
     }
   }
 
@@ -116,7 +123,8 @@ final class Exchange {
   PeerQueue queue(int peer) {
     PeerQueue queue = queues[peer];
     if (queue == null) {
-      queue = new PeerQueue(peer, links.apply(peer));
+      queue = new PeerQueue(peer, links.apply(peer), counters.addPeer(peer));
+      opened.add(queue);
       queues[peer] = queue;
     }
     queue.sign(stamp, sendExtent, receiveExtent);
@@ -130,6 +138,11 @@ final class Exchange {
       throw new IllegalStateException("a shared-memory link has no window");
     }
     return window;
+  }
+
+  /** Counts bytes that moved to and from a peer through its window or this rank's. */
+  void countShared(int peer, long sent, long received) {
+    queue(peer).counters.shared(sent, received);
   }
 
   /** The peers that the current call needs something from. Other threads get a recent answer. */
@@ -161,6 +174,19 @@ final class Exchange {
       busy.add(queue);
     }
     return queue;
+  }
+
+  private void countWait(long nanos) {
+    counters.waited(nanos);
+    int awaited = 0;
+    for (int i = 0; i < opened.size(); i++) {
+      awaited += opened.get(i).isAwaited() ? 1 : 0;
+    }
+    for (int i = 0; i < opened.size(); i++) {
+      if (opened.get(i).isAwaited()) {
+        opened.get(i).counters.waited(nanos / awaited);
+      }
+    }
   }
 
   private boolean poll() {

@@ -1,6 +1,7 @@
 package dev.weft.internal.algorithm;
 
 import dev.weft.internal.algorithm.PendingTransfers.Transfer;
+import dev.weft.internal.metrics.PeerCounters;
 import dev.weft.internal.transport.Link;
 import java.lang.foreign.MemorySegment;
 
@@ -8,6 +9,7 @@ import java.lang.foreign.MemorySegment;
 final class PeerQueue {
   final int peer;
   final Link link;
+  final PeerCounters counters;
 
   /** Whether the exchange is polling this queue. */
   boolean polled;
@@ -21,13 +23,15 @@ final class PeerQueue {
   private boolean undrained;
   private boolean opened;
   private boolean starved;
+  private long openedBytes;
   private long received;
   private long messagesPosted;
   private long messagesReceived;
 
-  PeerQueue(int peer, Link link) {
+  PeerQueue(int peer, Link link, PeerCounters counters) {
     this.peer = peer;
     this.link = link;
+    this.counters = counters;
   }
 
   void sign(long stamp, long sendExtent, long receiveExtent) {
@@ -45,6 +49,7 @@ final class PeerQueue {
       }
       long now = link.send(stamp, sendExtent, memory, offset, bytes, lend);
       if (now == bytes) {
+        counters.sent(bytes);
         return;
       }
       taken = now;
@@ -117,6 +122,7 @@ final class PeerQueue {
   void finish() {
     link.finish();
     messagesReceived++;
+    counters.received(openedBytes);
     opened = false;
     starved = false;
   }
@@ -130,6 +136,7 @@ final class PeerQueue {
             peer, link.stamp(), link.extent(), link.length(), messageBytes, receiveExtent);
       }
       opened = true;
+      openedBytes = messageBytes;
     }
     return opened;
   }
@@ -147,6 +154,7 @@ final class PeerQueue {
         return moved || taken != before;
       }
       taken = Link.NOT_BEGUN;
+      counters.sent(next.bytes);
       sends.removeFirst();
       moved = true;
     }

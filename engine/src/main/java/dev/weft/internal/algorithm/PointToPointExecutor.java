@@ -4,6 +4,7 @@ import static dev.weft.internal.algorithm.AlgorithmTable.SLICE_BYTES;
 
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.call.CallSignature;
+import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.Waiter;
 import java.lang.foreign.MemorySegment;
@@ -20,9 +21,10 @@ public final class PointToPointExecutor implements SliceExecutor {
   private final Blocks input = new Blocks();
   private final Blocks output = new Blocks();
 
-  public PointToPointExecutor(GroupTopology topology, IntFunction<Link> links, Waiter waiter) {
+  public PointToPointExecutor(
+      GroupTopology topology, IntFunction<Link> links, Waiter waiter, QueueCounters counters) {
     this.rank = topology.rank();
-    this.exchange = new Exchange(topology.size(), links, waiter);
+    this.exchange = new Exchange(topology.size(), links, waiter, counters);
   }
 
   /** Queues all slices first, so that neither direction of a sendRecv waits for the other. */

@@ -77,6 +77,11 @@ final class StagedAllReduce implements AutoCloseable {
       direct.barrier(ranks);
       collect(chunk);
     }
+    for (int step = 1; step < ranks.size(); step++) {
+      int position = ranks.wrap(ranks.me() + step);
+      long both = inShares.length(ranks.me()) + inShares.length(position);
+      exchange.countShared(ranks.rank(position), both, both);
+    }
     inShares.clear();
     outShares.clear();
   }

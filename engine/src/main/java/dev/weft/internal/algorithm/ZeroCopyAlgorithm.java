@@ -105,6 +105,7 @@ final class ZeroCopyAlgorithm {
     if (sharers == ranks.size()) {
       openViews(in, out);
       work(out);
+      countTraffic(out.length(0));
       ins.clear();
       outs.clear();
     }
@@ -172,6 +173,25 @@ final class ZeroCopyAlgorithm {
       Blocks.copy(edges.get(), 0, out.memory(0), out.offset(0), start);
       Blocks.copy(edges.get(), start, out.memory(0), out.offset(0) + end, bytes - end);
     }
+  }
+
+  /** Counts what the same call would send as messages, whichever rank did the copying. */
+  private void countTraffic(long bytes) {
+    for (int step = 1; step < ranks.size(); step++) {
+      int position = ranks.wrap(ranks.me() + step);
+      if (root == EVERYONE) {
+        long both = share(bytes, ranks.me()) + share(bytes, position);
+        exchange.countShared(ranks.rank(position), both, both);
+      } else {
+        exchange.countShared(
+            ranks.rank(position), ranks.me() == root ? bytes : 0, position == root ? bytes : 0);
+      }
+    }
+  }
+
+  private long share(long bytes, int position) {
+    return Blocks.boundary(bytes, position + 1, ranks.size())
+        - Blocks.boundary(bytes, position, ranks.size());
   }
 
   private void computeShare(long start, long bytes) {

@@ -11,8 +11,8 @@
  *   <li>An <em>island</em> is a set of ranks that share memory, which usually means one host.
  * </ul>
  *
- * <p>It may use {@code call}, {@code type}, {@code memory}, the interfaces of {@code transport},
- * and {@link dev.weft.internal.kernel.Reducer}. It names no particular transport, kernel or element
- * type.
+ * <p>It may use {@code call}, {@code type}, {@code memory}, {@code metrics}, the interfaces of
+ * {@code transport}, and {@link dev.weft.internal.kernel.Reducer}. It names no particular
+ * transport, kernel or element type.
  */
 package dev.weft.internal.algorithm;

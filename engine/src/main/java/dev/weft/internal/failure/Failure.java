@@ -5,6 +5,7 @@ import dev.weft.GroupAbortedException;
 import dev.weft.PeerLostException;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
+import dev.weft.internal.metrics.FailureCause;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.os.ShortageException;
@@ -62,12 +63,21 @@ record Failure(Kind kind, String message, List<Integer> culprits) {
     return new Failure(passedOn, consequence + " after a failure elsewhere: " + message, culprits);
   }
 
-  WeftException toException(String text) {
+  FailureCause cause() {
     return switch (kind) {
-      case GONE, LEFT, SILENT, LINK_BROKEN -> new PeerLostException(text, culprits);
-      case LATE, STUCK -> new WeftTimeoutException(text, culprits);
+      case GONE, LEFT, SILENT, LINK_BROKEN -> FailureCause.PEER_LOST;
+      case LATE, STUCK -> FailureCause.TIMEOUT;
+      case MISMATCH -> FailureCause.MISMATCH;
+      case ABORT, GIVEN_UP -> FailureCause.ABORTED;
+    };
+  }
+
+  WeftException toException(String text) {
+    return switch (cause()) {
+      case PEER_LOST -> new PeerLostException(text, culprits);
+      case TIMEOUT -> new WeftTimeoutException(text, culprits);
       case MISMATCH -> new CallMismatchException(text, culprits);
-      case ABORT, GIVEN_UP -> new GroupAbortedException(text, culprits);
+      case ABORTED -> new GroupAbortedException(text, culprits);
     };
   }
 

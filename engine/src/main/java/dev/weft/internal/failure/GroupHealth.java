@@ -4,6 +4,7 @@ import dev.weft.WeftException;
 import dev.weft.internal.algorithm.SignatureMismatch;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.failure.Failure.Kind;
+import dev.weft.internal.metrics.FailureCause;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.text.MessageFormats;
@@ -316,6 +317,12 @@ public final class GroupHealth implements Waiter.Alarm {
       record.closed = true;
       coordinator.release(this);
     }
+  }
+
+  /** Null unless the group has failed. */
+  public @Nullable FailureCause failureCause() {
+    Failure known = failure;
+    return known == null ? null : known.cause();
   }
 
   @Nullable Failure failure() {

@@ -39,6 +39,7 @@ final class AsyncForm implements CallForm<Work> {
   private CallArguments admit(CallArguments call) {
     CallChecks.unconfined(call);
     if (health.raised()) {
+      collectives.noteRefused(call);
       throw health.refusal(CallBuffers.areInPlace(call));
     }
     return call;

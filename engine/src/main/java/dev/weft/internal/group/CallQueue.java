@@ -14,6 +14,7 @@ import dev.weft.internal.call.CallBuffers;
 import dev.weft.internal.call.CallSignature;
 import dev.weft.internal.failure.GroupHealth;
 import dev.weft.internal.failure.QueueStatus;
+import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.recorder.GroupLog;
 import dev.weft.internal.transport.Waiter;
@@ -58,6 +59,7 @@ final class CallQueue implements QueueStatus {
   private final Waiter waiter;
   private final GroupHealth health;
   private final GroupLog log;
+  private final QueueCounters counters;
   private final boolean crowded;
   private final Runnable onInterrupt;
   private final Runnable cutOff = this::cutOff;
@@ -79,12 +81,14 @@ final class CallQueue implements QueueStatus {
       boolean pointToPoint,
       BackendSelector backends,
       Waiter waiter,
+      QueueCounters counters,
       Guard guard) {
     this.context = context;
     this.pointToPoint = pointToPoint;
     this.backends = backends;
     this.guard = guard;
     this.waiter = waiter;
+    this.counters = counters;
     this.health = context.health;
     this.log = context.log;
     this.crowded = context.crowded;
@@ -138,18 +142,20 @@ final class CallQueue implements QueueStatus {
   /** Runs the entered call, and records it under the given number. */
   void perform(CallArguments call, long sequence) {
     if (health.raised()) {
+      counters.failed(call.operation());
       throw health.refusal(CallBuffers.areInPlace(call));
     }
     try {
       BackendCall accepted = backends.select(call).accept(call);
       try {
         boolean ready = accepted.isReadyAtOnce();
-        long entry = record(call, sequence, ready);
+        long now = System.nanoTime();
+        long entry = record(call, sequence, now, ready);
         accepted.attachTo(log, entry);
         if (!ready) {
-          awaitReady(call, entry, accepted);
+          now = awaitReady(call, entry, accepted);
         }
-        execute(call, entry, accepted);
+        execute(call, entry, accepted, now);
       } finally {
         accepted.close();
       }
@@ -175,6 +181,7 @@ final class CallQueue implements QueueStatus {
     try {
       long stamp = CallSignature.stamp(ticket, ALL_REDUCE, type, op, 0);
       begin(stamp, bytes);
+      counters.begin(ALL_REDUCE);
       long now;
       try {
         path.send(stamp, in, bytes);
@@ -182,7 +189,7 @@ final class CallQueue implements QueueStatus {
         now = System.nanoTime();
         entry = log.issue(ALL_REDUCE, ticket, type, op, NO_RANK, NO_RANK, bytes, bytes, now, true);
       }
-      complete(entry, path.finish(in, out, bytes, type, op, now));
+      complete(entry, bytes, now, path.finish(in, out, bytes, type, op, now));
     } catch (RuntimeException | Error symptom) {
       try {
         throw fail(call.of(ALL_REDUCE, in, out).reducing(type, op), entry, symptom);
@@ -212,7 +219,8 @@ final class CallQueue implements QueueStatus {
     queued.work.ticket = queued.ticket;
     lastQueued = queued.ticket;
     try {
-      queued.entry = record(call, sequence == 0 ? queued.ticket : sequence, false);
+      queued.entry =
+          record(call, sequence == 0 ? queued.ticket : sequence, System.nanoTime(), false);
       BackendCall accepted = backends.select(call).accept(call);
       queued.accepted = accepted;
       accepted.attachTo(log, queued.entry);
@@ -221,6 +229,11 @@ final class CallQueue implements QueueStatus {
     }
     worker.add(queued);
     return queued.work;
+  }
+
+  /** Counts a call that its failed group refused before it had a ticket. */
+  void noteRefused(CallArguments call) {
+    counters.failed(call.operation());
   }
 
   void noteAwaited(long queuedTicket) {
@@ -309,7 +322,7 @@ final class CallQueue implements QueueStatus {
         && finished() < call;
   }
 
-  private long record(CallArguments call, long sequence, boolean started) {
+  private long record(CallArguments call, long sequence, long nowNanos, boolean started) {
     return log.issue(
         call.operation(),
         sequence,
@@ -319,7 +332,7 @@ final class CallQueue implements QueueStatus {
         call.source(),
         call.inBytes(),
         call.outBytes(),
-        System.nanoTime(),
+        nowNanos,
         started);
   }
 
@@ -358,12 +371,13 @@ final class CallQueue implements QueueStatus {
       }
       if (health.raised()) {
         log.failed(queued.entry, System.nanoTime());
+        counters.failed(queued.call.operation());
         throw health.refusal(CallBuffers.areInPlace(queued.call));
       }
       // The caller is computing meanwhile, probably on this core.
       waiter.shareCore(true);
-      awaitReady(queued.call, queued.entry, Objects.requireNonNull(accepted));
-      execute(queued.call, queued.entry, accepted);
+      long now = awaitReady(queued.call, queued.entry, Objects.requireNonNull(accepted));
+      execute(queued.call, queued.entry, accepted, now);
     } finally {
       if (accepted != null) {
         accepted.close();
@@ -371,18 +385,24 @@ final class CallQueue implements QueueStatus {
     }
   }
 
-  /** The call has not begun meanwhile, so a peer that times out finds this rank missing from it. */
-  private void awaitReady(CallArguments call, long entry, BackendCall accepted) {
+  /**
+   * Returns the time at which the call is ready. It has not begun meanwhile, so a peer that times
+   * out finds this rank missing from it.
+   */
+  private long awaitReady(CallArguments call, long entry, BackendCall accepted) {
     try {
       accepted.awaitReady();
     } catch (RuntimeException | Error symptom) {
       throw fail(call, entry, symptom);
     }
-    log.started(entry, System.nanoTime());
+    long now = System.nanoTime();
+    log.started(entry, now);
+    return now;
   }
 
-  private void execute(CallArguments call, long entry, BackendCall accepted) {
+  private void execute(CallArguments call, long entry, BackendCall accepted, long startNanos) {
     begin(call.stamp(ticket), call.extent());
+    counters.begin(call.operation());
     try {
       health.checkReceivers(this, call.root());
       guard.acquire(call);
@@ -395,7 +415,7 @@ final class CallQueue implements QueueStatus {
     } catch (RuntimeException | Error symptom) {
       throw fail(call, entry, symptom);
     }
-    complete(entry, System.nanoTime());
+    complete(entry, Math.max(call.inBytes(), call.outBytes()), startNanos, System.nanoTime());
   }
 
   /** Publishes the signature of the call that has the turn, for peers that look for a culprit. */
@@ -406,13 +426,15 @@ final class CallQueue implements QueueStatus {
     begun = ticket;
   }
 
-  private void complete(long entry, long nowNanos) {
+  private void complete(long entry, long bytes, long startNanos, long nowNanos) {
+    counters.completed(bytes, nowNanos - startNanos);
     completed = ticket;
     log.completed(entry, nowNanos);
   }
 
   /** Finds the culprit first, since a severed link would make this rank look like one. */
   private WeftException fail(CallArguments call, long entry, Throwable symptom) {
+    counters.failed(call.operation());
     HeapReserve.makeRoom();
     try {
       return health.explain(symptom, this, CallBuffers.areInPlace(call));

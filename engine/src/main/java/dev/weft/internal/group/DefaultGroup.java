@@ -2,6 +2,7 @@ package dev.weft.internal.group;
 
 import dev.weft.DType;
 import dev.weft.Group;
+import dev.weft.Metrics;
 import dev.weft.ReduceOp;
 import dev.weft.Work;
 import dev.weft.internal.algorithm.CollectiveExecutor;
@@ -14,6 +15,7 @@ import dev.weft.internal.failure.GroupHealth;
 import dev.weft.internal.failure.GroupId;
 import dev.weft.internal.kernel.CpuReducer;
 import dev.weft.internal.memory.SharedArena;
+import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.transport.Waiter;
 import java.lang.foreign.Arena;
@@ -51,11 +53,13 @@ final class DefaultGroup implements Group {
     GroupTopology topology = context.topology;
     LaneLinks links = new LaneLinks(context, id.collectiveLane());
     Waiter waiter = context.newWaiter();
+    QueueCounters counters = context.counters.addQueue();
     CollectiveExecutor executor =
-        new CollectiveExecutor(topology, links, waiter, new CpuReducer(rank.warmup));
+        new CollectiveExecutor(topology, links, waiter, new CpuReducer(rank.warmup), counters);
     BackendSelector backends = new BackendSelector(executor, waiter);
     String name = context.threadName("collectives");
-    collectives = new CallQueue(context, name, false, backends, waiter, call -> links.severAll());
+    collectives =
+        new CallQueue(context, name, false, backends, waiter, counters, call -> links.severAll());
     context.health.observe(collectives);
     messages = new PointToPointQueues(context);
 
@@ -71,6 +75,7 @@ final class DefaultGroup implements Group {
 
     closers.add(rank::release);
     closers.add(context.log::close);
+    closers.add(() -> rank.counters.close(context.counters));
     closers.add(executor::close);
     closers.add(messages::closeLinks);
     closers.add(links::close);
@@ -112,9 +117,7 @@ final class DefaultGroup implements Group {
   @Override
   public String transportTo(int peer) {
     checks.member(peer, "peer");
-    return peer == rank()
-        ? "self"
-        : context.rank.transports.between(worldRanks().get(rank()), worldRanks().get(peer)).name();
+    return peer == rank() ? "self" : context.rank.transportTo(worldRanks().get(peer));
   }
 
   @Override
@@ -413,6 +416,11 @@ final class DefaultGroup implements Group {
       throw new IllegalArgumentException("the folder is null; say where to write the dump");
     }
     context.rank.recorder.dump(folder, activeOnly);
+  }
+
+  @Override
+  public Metrics metrics() {
+    return context.rank.counters.snapshot();
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.weft.internal.group;
 import dev.weft.internal.algorithm.GroupTopology;
 import dev.weft.internal.failure.GroupHealth;
 import dev.weft.internal.failure.GroupId;
+import dev.weft.internal.metrics.GroupCounters;
 import dev.weft.internal.recorder.GroupLog;
 import dev.weft.internal.transport.Waiter;
 import org.jspecify.annotations.Nullable;
@@ -14,6 +15,7 @@ final class GroupContext {
   final GroupTopology topology;
   final GroupHealth health;
   final GroupLog log;
+  final GroupCounters counters;
 
   /** Whether this machine runs more ranks than it has cores, or CPU time, for them. */
   final boolean crowded;
@@ -32,6 +34,7 @@ final class GroupContext {
             id.members(), id.members().indexOf(rank.control.rank()), rank.reproducible);
     log = rank.recorder.register(id.name(), description, members, rank.control.timeout());
     health = rank.coordinator.watch(id, parent);
+    counters = rank.counters.open(id.members(), health::failureCause);
     crowded = rank.hosts.isCrowded();
     GroupHealth aborted = health;
     abortOnInterrupt = () -> aborted.abort("was interrupted while it waited for a call");

@@ -3,6 +3,7 @@ package dev.weft.internal.group;
 import dev.weft.internal.algorithm.PointToPointExecutor;
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.call.Operation;
+import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.transport.Waiter;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -136,9 +137,12 @@ final class PointToPointQueues implements CallQueue.Guard {
     if (queue == null) {
       Waiter waiter = context.newWaiter();
       String name = context.threadName((direction == outgoing ? "to" : "from") + peer);
-      PointToPointExecutor executor = new PointToPointExecutor(context.topology, links, waiter);
+      QueueCounters counters = context.counters.addQueue();
+      PointToPointExecutor executor =
+          new PointToPointExecutor(context.topology, links, waiter, counters);
       queue =
-          new CallQueue(context, name, true, new BackendSelector(executor, waiter), waiter, this);
+          new CallQueue(
+              context, name, true, new BackendSelector(executor, waiter), waiter, counters, this);
       if (inUse[peer] == null) {
         StampedLock lock = new StampedLock();
         // The view is made on first use, which must not fail between a call's two locks.

@@ -49,6 +49,7 @@ final class Preloader {
           "dev.weft.internal.algorithm.ReducingCollectives$1",
           "dev.weft.internal.algorithm.Slicer$1",
           "dev.weft.internal.call.CallArguments$1",
+          "dev.weft.internal.failure.Failure$1",
           "dev.weft.internal.failure.FailureCoordinator$2",
           "java.lang.ClassValue",
           "java.lang.StackTraceElement$HashedModules",

@@ -6,6 +6,7 @@ import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.failure.FailureCoordinator;
 import dev.weft.internal.jit.Warmup;
 import dev.weft.internal.kernel.Kernels;
+import dev.weft.internal.metrics.RankCounters;
 import dev.weft.internal.recorder.Recorder;
 import java.util.function.Function;
 
@@ -16,6 +17,7 @@ final class RankContext {
   final FailureCoordinator coordinator;
   final HostTable hosts;
   final TransportSelector transports;
+  final RankCounters counters;
   final boolean reproducible;
   final Warmup warmup;
 
@@ -52,6 +54,7 @@ final class RankContext {
                   + (reproducible ? 1 : 0));
       transports = new TransportSelector(control, plan);
       closers.add(transports::close);
+      counters = new RankCounters(control.rank(), control.size(), this::transportTo);
       closers.add(coordinator::awaitDeliveries);
       warmup = Kernels.newWarmup(control.timeout());
     } catch (RuntimeException | Error e) {
@@ -62,6 +65,10 @@ final class RankContext {
       }
       throw e;
     }
+  }
+
+  String transportTo(int worldRank) {
+    return transports.between(control.rank(), worldRank).name();
   }
 
   synchronized void retain() {

@@ -66,6 +66,7 @@ public final class Waiter {
   private int idleRounds;
   private long idleSince;
   private long lastLook;
+  private long reportedUntil;
   private long yieldAgainAt = System.nanoTime();
 
   public Waiter(Alarm alarm, Duration timeout) {
@@ -89,17 +90,26 @@ public final class Waiter {
     idleRounds = 0;
   }
 
-  /** Passes a little time after a poll that moved nothing. */
-  public void idle() {
+  /**
+   * Passes a little time after a poll that moved nothing.
+   *
+   * @return the nanoseconds waited since the last call. The first spins are not timed, so that a
+   *     short wait reads no clock.
+   */
+  public long idle() {
     if (idleRounds < spins) {
       idleRounds++;
       Thread.onSpinWait();
-    } else {
-      backOff();
+      return 0;
     }
+    long now = backOff();
+    long waited = now - reportedUntil;
+    reportedUntil = now;
+    return waited;
   }
 
-  private void backOff() {
+  /** Returns the clock's last reading. */
+  private long backOff() {
     if (alarm.raised()) {
       throw GaveUp.alarmed();
     }
@@ -118,14 +128,14 @@ public final class Waiter {
     if (waited > timeoutNanos) {
       throw new GaveUp(Reason.TIMEOUT);
     } else if (waited >= napAfterNanos || !Warmup.allowsSpinning()) {
-      nap(waited);
+      return nap(waited);
     } else if (now - yieldAgainAt >= 0) {
-      yieldOnce(now);
+      return yieldOnce(now);
     } else if (sharesCore || waited >= BUSY_NANOS || Thread.currentThread().isVirtual()) {
-      nap(waited);
-    } else {
-      Thread.onSpinWait();
+      return nap(waited);
     }
+    Thread.onSpinWait();
+    return now;
   }
 
   private void beginWait(long now) {
@@ -133,10 +143,12 @@ public final class Waiter {
     shareCore(sharesCore);
     idleRounds = spins + 1;
     idleSince = now;
+    reportedUntil = now;
   }
 
-  private static void nap(long waited) {
+  private static long nap(long waited) {
     LockSupport.parkNanos(Math.clamp(waited / NAP_SHARE, 1, LONGEST_NAP_NANOS));
+    return System.nanoTime();
   }
 
   /**
@@ -144,11 +156,12 @@ public final class Waiter {
    * sleeper is let back in early. So for a while after a costly yield, waits nap instead: at once
    * on a shared core, and otherwise after spinning for longer than a peer's nap takes.
    */
-  private void yieldOnce(long now) {
+  private long yieldOnce(long now) {
     Thread.yield();
     long cost = System.nanoTime() - now;
     if (cost > YIELD_NANOS) {
       yieldAgainAt = now + Math.min(cost * NAPPING_PER_COST, LONGEST_NAPPING_NANOS);
     }
+    return now + cost;
   }
 }

@@ -4,6 +4,7 @@ import dev.weft.internal.algorithm.SimulatedLink.Tally;
 import dev.weft.internal.algorithm.SimulatedLink.Wire;
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.kernel.TestKernels;
+import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.Waiter;
 import java.time.Duration;
@@ -57,7 +58,8 @@ final class Simulation {
                     topology,
                     peer -> link(wires, rank, peer, tallies.get(rank)),
                     waiter,
-                    TestKernels.newReducer())) {
+                    TestKernels.newReducer(),
+                    new QueueCounters())) {
               program.accept(rank, call -> collectives.run(call, ++sequence[0]));
             } catch (RuntimeException | Error e) {
               failure.compareAndSet(null, e);
