@@ -21,6 +21,7 @@
     <module>bindings</module>
     <module>test-support</module>
     <module>engine</module>
+    <module>train</module>
     <module>cli</module>
     <module>jmh</module>
     <module>integrations</module>

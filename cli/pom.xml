@@ -20,6 +20,13 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <!-- For the programs that weft run starts. -->
+      <groupId>dev.weft</groupId>
+      <artifactId>weft-train</artifactId>
+      <version>${project.version}</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>${picocli.version}</version>

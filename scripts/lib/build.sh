@@ -15,8 +15,8 @@ weft_is_built() {
   weft_build=$weft_builds/none
   [[ -r $weft_builds/current ]] || return 1
   weft_build=$weft_builds/$(<"$weft_builds/current")
-  [[ -e $weft_build/started && -z $(find "$weft_root"/{,bindings/,engine/,cli/}pom.xml \
-    "$weft_root"/{bindings,engine,cli}/src/main -newer "$weft_build/started" -print -quit) ]]
+  [[ -e $weft_build/started && -z $(find "$weft_root"/{,bindings/,engine/,train/,cli/}pom.xml \
+    "$weft_root"/{bindings,engine,train,cli}/src/main -newer "$weft_build/started" -print -quit) ]]
 }
 
 weft_run_maven() {
