@@ -87,7 +87,12 @@ public sealed interface RendezvousAddress {
    *
    * @param key what tells this job from others of the same user
    */
-  record OnThisHost(String key) implements RendezvousAddress {}
+  record OnThisHost(String key) implements RendezvousAddress {
+    /** The port that rank 0 prefers, where a latecomer finds it after the file has gone. */
+    int usualPort() {
+      return At.derived(List.of(), key, "").ports().getFirst();
+    }
+  }
 
   /**
    * The launcher does not say.

@@ -35,6 +35,9 @@ final class RendezvousClient extends Rendezvous
   /** A new job's rank 0 gets this long to take the port over from a job that has formed. */
   private static final long TAKEOVER_NANOS = TimeUnit.SECONDS.toNanos(2);
 
+  /** Without a port file for this long, the job may have formed already. */
+  private static final long PORT_FILE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
   private final long started = System.nanoTime();
   private final String origin;
 
@@ -43,6 +46,10 @@ final class RendezvousClient extends Rendezvous
 
   private InetSocketAddress address = new InetSocketAddress(0);
   private long ownId;
+
+  /** Whether the address is a guess, where anything may listen. */
+  private boolean guessed;
+
   private boolean wasLate;
   private long lateSince;
   private @Nullable Connector connector;
@@ -60,8 +67,12 @@ final class RendezvousClient extends Rendezvous
     }
   }
 
+  private RendezvousAddress.OnThisHost onThisHost() {
+    return (RendezvousAddress.OnThisHost) launch.rendezvous();
+  }
+
   private PortFile portFile() {
-    return new PortFile(((RendezvousAddress.OnThisHost) launch.rendezvous()).key());
+    return new PortFile(onThisHost().key());
   }
 
   @Override
@@ -91,10 +102,12 @@ final class RendezvousClient extends Rendezvous
 
   private void readPortFile() throws IOException {
     int port = portFile().read();
-    if (port == 0) {
+    guessed = port == 0;
+    if (guessed && System.nanoTime() - started < PORT_FILE_NANOS) {
       keepLooking("");
     } else {
-      found(new InetSocketAddress(InetAddress.getLoopbackAddress(), port));
+      InetAddress loopback = InetAddress.getLoopbackAddress();
+      found(new InetSocketAddress(loopback, guessed ? onThisHost().usualPort() : port));
     }
   }
 
@@ -145,7 +158,7 @@ final class RendezvousClient extends Rendezvous
     lateSince = late && wasLate ? lateSince : now;
     wasLate = late;
     boolean formed = connector != null && connector.greeting().hasFormed();
-    boolean portMayChangeHands = late ? now - lateSince < TAKEOVER_NANOS : formed;
+    boolean portMayChangeHands = late ? now - lateSince < TAKEOVER_NANOS : formed || guessed;
     if (portMayChangeHands) {
       keepLooking(reason);
     } else {

@@ -51,6 +51,8 @@ final class RendezvousServer extends Rendezvous {
       address = listeningAddress(at);
       ports = at.ports();
       meeting = at.meeting();
+    } else if (launch.rendezvous() instanceof RendezvousAddress.OnThisHost local) {
+      ports = List.of(local.usualPort(), 0);
     }
     binder = new CoordinatorBinder(loop, setup.credentials(), address, ports);
     bind(binder, setup.chosen().isEmpty() ? List.of(address) : setup.chosen());
@@ -166,7 +168,7 @@ final class RendezvousServer extends Rendezvous {
     acceptor.pause();
     coordinatorPort.greetWith(new Greeting(meeting, ownId));
     coordinatorPort.yieldOnRequest();
-    latecomers = portFile == null ? new Latecomers(coordinatorPort, launch, processes) : null;
+    latecomers = new Latecomers(coordinatorPort, launch, processes);
     succeed(new Membership(jobId, Membership.FIRST_EPOCH, members, ownId), acceptor, latecomers);
     sendToAll(frame.toBytes());
   }

@@ -8,6 +8,7 @@ import dev.weft.internal.config.Variables;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.control.ReservedPort;
 import dev.weft.internal.control.TestJobs;
+import dev.weft.testsupport.ChildJvm;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -229,6 +230,22 @@ class LauncherEnvironmentTest {
     RendezvousAddress.OnThisHost rendezvous =
         (RendezvousAddress.OnThisHost) detect(unique.replace("#", "0")).rendezvous();
     assertThat(new PortFile(rendezvous.key()).find()).isEmpty();
+  }
+
+  @Test
+  void aLatecomerIsToldSoWhereTheJobMetThroughAPortFile() {
+    String template =
+        "RANK=# WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT=1 WEFT_TOKEN=late"
+            + (" TORCHELASTIC_RESTART_COUNT=" + UUID.randomUUID());
+    List<ControlPlane> job =
+        TestJobs.inParallel(2, rank -> () -> join(template.replace("#", "" + rank)));
+    try {
+      ChildJvm late =
+          ChildJvm.of(JoiningRank.class).variables(environment(template.replace("#", "1")));
+      assertThat(late.run().output()).contains("its job has already formed");
+    } finally {
+      job.forEach(ControlPlane::close);
+    }
   }
 
   @Test
