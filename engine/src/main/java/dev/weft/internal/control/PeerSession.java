@@ -140,7 +140,7 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     return outOfHeapAt != NEVER;
   }
 
-  /** Allocates nothing, so the peer can name the reason even if this rank never speaks again. */
+  /** Works in a full heap, so the peer can name the reason if this rank never speaks again. */
   void reportOutOfHeap() {
     if (!connections.isEmpty()) {
       connections.get(connections.size() - 1).sendPrepared(outOfHeapFrame);

@@ -100,10 +100,14 @@ public final class FramedSocket {
     return ByteBuffer.allocate(Integer.BYTES + frame.length).putInt(frame.length).put(frame).flip();
   }
 
-  /** Sends a frame from {@link #prepare} without allocating, unless others are waiting to go. */
+  /** Sends a frame from {@link #prepare} although the heap is full, unless others wait to go. */
   public void sendPrepared(ByteBuffer frame) {
     if (isFlushed() && failure == null) {
       prepared = frame.rewind();
+      if (stream instanceof TlsStream) {
+        // Unlike a plain socket, the JDK's TLS allocates.
+        HeapReserve.makeRoom();
+      }
       write();
     }
   }

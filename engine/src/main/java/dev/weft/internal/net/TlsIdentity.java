@@ -39,6 +39,8 @@ final class TlsIdentity {
           new KeyManager[] {new OneKey(keys.getPrivate(), SelfSignedCertificate.of(keys))},
           new TrustManager[] {new CheckedByHandshake()},
           null);
+      // No session is ever resumed, and TLS 1.3 makes no tickets for sessions that last so long.
+      context.getServerSessionContext().setSessionTimeout(Integer.MAX_VALUE);
       return new TlsIdentity(context);
     } catch (GeneralSecurityException e) {
       throw new SSLException("this JVM's security settings allow no TLS 1.3: " + e, e);

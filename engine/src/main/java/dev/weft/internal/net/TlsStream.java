@@ -24,8 +24,11 @@ import javax.net.ssl.SSLSession;
 final class TlsStream implements ByteStream {
   private static final int RECORD_HEADER_BYTES = 5;
 
-  /** So many records share a system call on a data connection. */
+  /** So many records share a system call, once a connection carries long messages. */
   private static final int RECORDS_PER_CALL = 4;
+
+  /** Several times what the JDK allocates for one record. */
+  private static final int WORKING_BYTES = 8 << 10;
 
   private final ByteStream socket;
   private final SSLEngine engine;
@@ -74,11 +77,12 @@ final class TlsStream implements ByteStream {
 
   @Override
   public synchronized void beginData() {
-    incoming = ByteBuffer.allocate(RECORDS_PER_CALL * recordBytes).put(incoming).flip();
-    outgoing = ByteBuffer.allocate(RECORDS_PER_CALL * recordBytes).put(outgoing).flip();
     overheadReceived = 0;
     overheadSent = 0;
     carriesData = true;
+    if (HeapReserve.isPlentiful()) {
+      CipherWarmup.TASK.request();
+    }
   }
 
   @Override
@@ -107,6 +111,9 @@ final class TlsStream implements ByteStream {
    */
   private boolean hasRecord(boolean delivered) throws IOException {
     if (!ended && !isRecordWhole() && !(delivered && carriesData)) {
+      if (carriesData && incoming.limit() == recordBytes) {
+        incoming = enlarged(incoming);
+      }
       incoming.compact();
       try {
         ended = socket.read(incoming) < 0;
@@ -170,6 +177,9 @@ final class TlsStream implements ByteStream {
   private void encrypt(ByteBuffer source) throws IOException {
     requireWhole(writeCutShort);
     requireRoom();
+    if (carriesData && source.remaining() > recordBytes) {
+      outgoing = enlarged(outgoing);
+    }
     writeCutShort = true;
     long overhead = 0;
     outgoing.clear();
@@ -186,6 +196,15 @@ final class TlsStream implements ByteStream {
       outgoing.limit(writeCutShort ? 0 : outgoing.position()).rewind();
     }
     overheadSent = overheadSent() + overhead;
+  }
+
+  /** Most connections of a large job carry only short messages, and keep their small buffers. */
+  private ByteBuffer enlarged(ByteBuffer buffer) {
+    int capacity = RECORDS_PER_CALL * recordBytes;
+    if (buffer.capacity() == capacity || !HeapReserve.isPlentiful()) {
+      return buffer;
+    }
+    return ByteBuffer.allocate(capacity).put(buffer).flip();
   }
 
   @Override
@@ -238,7 +257,7 @@ final class TlsStream implements ByteStream {
    */
   private void requireRoom() {
     if (!carriesData) {
-      HeapReserve.requireRoom();
+      HeapReserve.requireRoom(WORKING_BYTES);
     }
   }
 

@@ -42,9 +42,7 @@ public final class HeapReserve {
 
   /** Sets the missing pieces aside, as far as the heap has room to spare. */
   public static synchronized void restore() {
-    Runtime jvm = Runtime.getRuntime();
-    while (pieces < PIECES.length
-        && jvm.maxMemory() - jvm.totalMemory() + jvm.freeMemory() > 6L * BYTES) {
+    while (pieces < PIECES.length && isPlentiful()) {
       try {
         PIECES[pieces] = new byte[BYTES];
         pieces++;
@@ -53,6 +51,12 @@ public final class HeapReserve {
         return;
       }
     }
+  }
+
+  /** Whether the heap has room to spare. Unlike {@link #hasRoom}, this never costs a collection. */
+  public static boolean isPlentiful() {
+    Runtime jvm = Runtime.getRuntime();
+    return jvm.maxMemory() - jvm.totalMemory() + jvm.freeMemory() > 6L * BYTES;
   }
 
   /** Releases one piece, even the last. For a rank that is giving up or leaving. */
@@ -77,15 +81,19 @@ public final class HeapReserve {
 
   /** Throws the error now, if work that takes a resource of the system would meet it halfway. */
   public static void requireRoom() {
-    trial = new byte[SET_UP_BYTES];
+    requireRoom(SET_UP_BYTES);
+  }
+
+  /** Throws the error now, unless so many bytes can be allocated. */
+  public static void requireRoom(int bytes) {
+    trial = new byte[bytes];
     trial = null;
   }
 
   /** Whether so many bytes can be allocated now. */
   public static boolean hasRoom(int bytes) {
     try {
-      trial = new byte[bytes];
-      trial = null;
+      requireRoom(bytes);
       return true;
     } catch (OutOfMemoryError full) {
       return false;
