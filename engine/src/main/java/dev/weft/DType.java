@@ -1,5 +1,7 @@
 package dev.weft;
 
+import java.lang.foreign.MemorySegment;
+
 /**
  * The type of a buffer's elements, in the machine's byte order.
  *
@@ -35,7 +37,17 @@ public enum DType {
   /** IEEE 754 binary64. */
   F64(8, true),
   /** Two F32 values: the real part, then the imaginary part. */
-  COMPLEX64(8, true);
+  COMPLEX64(8, true),
+  /**
+   * OCP's 8-bit float with 4 exponent and 3 fraction bits, accumulated in F32. It reaches 448 and
+   * has no infinities, so a result that is too large becomes NaN.
+   */
+  F8_E4M3(1, true),
+  /**
+   * OCP's 8-bit float with 5 exponent and 2 fraction bits, accumulated in F32. It reaches 57344,
+   * and a result that is too large becomes infinite.
+   */
+  F8_E5M2(1, true);
 
   private final int byteSize;
   private final boolean floating;
@@ -58,12 +70,29 @@ public enum DType {
    * Tells whether elements of this type can be reduced with an operator.
    *
    * @param op the operator
-   * @return false for AVG on integers and BOOL, and for all but SUM and AVG on COMPLEX64
+   * @return false for AVG on integers and BOOL, for the bitwise operators on floating-point types,
+   *     and for all but SUM and AVG on COMPLEX64
    */
   public boolean supports(ReduceOp op) {
     if (this == COMPLEX64) {
       return op == ReduceOp.SUM || op == ReduceOp.AVG;
     }
-    return op != ReduceOp.AVG || floating;
+    boolean bitwise = op == ReduceOp.BAND || op == ReduceOp.BOR || op == ReduceOp.BXOR;
+    return floating ? !bitwise : op != ReduceOp.AVG;
+  }
+
+  /**
+   * Converts elements between any two of F8_E4M3, F8_E5M2, F16, BF16, F32 and F64. As in a
+   * reduction, each is rounded once, to nearest even, and every NaN becomes the one NaN of its new
+   * type. The call is local, needs no group, and makes no garbage.
+   *
+   * @param from the elements, in native memory or in an array that suits their type
+   * @param fromType the type of those elements
+   * @param to room for exactly as many elements, apart from {@code from}
+   * @param toType the type to convert them to
+   * @throws IllegalArgumentException if a type or a segment is unfit; nothing has been written
+   */
+  public static void convert(MemorySegment from, DType fromType, MemorySegment to, DType toType) {
+    Implementation.convert(from, fromType, to, toType);
   }
 }

@@ -1,7 +1,5 @@
 package dev.weft;
 
-import java.util.function.Function;
-
 /** Joins this process, or this thread, to a job. */
 public final class Weft {
   private Weft() {}
@@ -32,18 +30,6 @@ public final class Weft {
     if (config == null) {
       throw new IllegalArgumentException("config is null; call Weft.init() to use the environment");
     }
-    return groupFactory().apply(config);
-  }
-
-  /** Loaded by name, because the implementation depends on this package and not the reverse. */
-  @SuppressWarnings("unchecked")
-  private static Function<Config, Group> groupFactory() {
-    try {
-      Class<?> factory = Class.forName("dev.weft.internal.group.DefaultGroupFactory");
-      return (Function<Config, Group>) factory.getConstructor().newInstance();
-    } catch (ReflectiveOperationException e) {
-      throw new IllegalStateException(
-          "Weft's runtime was not found; a repackaged jar must keep all of dev.weft.internal", e);
-    }
+    return Implementation.join(config);
   }
 }

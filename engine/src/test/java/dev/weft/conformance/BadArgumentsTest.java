@@ -102,7 +102,9 @@ class BadArgumentsTest {
         }
       }
     }
-    assertThat(undefined).as("AVG on nine types, and three operators on COMPLEX64").isEqualTo(12);
+    assertThat(undefined)
+        .as("AVG on nine types, bitwise operators on six, and six on COMPLEX64")
+        .isEqualTo(9 + 3 * 6 + 6);
   }
 
   private static MemorySegment memory(int bytes) {

@@ -140,10 +140,11 @@ public final class Conformance {
         reductions(pair, AlgorithmTable.PAIR_BYTES + 1000);
       }
     }
-    // Halves take other algorithms than the wider types.
-    for (DType half : List.of(DType.BF16, DType.F16)) {
+    // Narrow types take other algorithms than the wider ones.
+    for (DType narrow :
+        List.of(DType.BF16, DType.F16, size % 2 == 0 ? DType.F8_E4M3 : DType.F8_E5M2)) {
       reductions(
-          new Pair(half, ReduceOp.AVG),
+          new Pair(narrow, ReduceOp.AVG),
           effort == Effort.SMOKE ? 9000 : AlgorithmTable.PAIR_BYTES + 1000);
     }
   }

@@ -60,7 +60,7 @@ public final class HostMemory implements Memory, AutoCloseable {
 
   private static MemorySegment array(DType type, int bytes) {
     return switch (type) {
-      case BOOL, I8, U8 -> MemorySegment.ofArray(new byte[bytes]);
+      case BOOL, I8, U8, F8_E4M3, F8_E5M2 -> MemorySegment.ofArray(new byte[bytes]);
       case I16, BF16 -> MemorySegment.ofArray(new short[bytes / 2 + 1]);
       case U16, F16 -> MemorySegment.ofArray(new char[bytes / 2 + 1]);
       case I32, U32 -> MemorySegment.ofArray(new int[bytes / 4 + 1]);

@@ -18,6 +18,7 @@ import java.util.SplittableRandom;
 final class Model {
   private static final int ELEMENT_PERIOD = 251;
   private static final int BYTE_PERIOD = 4099;
+  private static final int LARGEST_IN_FP8 = 64;
   private static final int LARGEST_EXACT_IN_BF16 = 256;
   private static final int LARGEST_EXACT_IN_F16 = 2048;
   private static final double[] SPECIALS = {
@@ -67,14 +68,17 @@ final class Model {
 
   /**
    * Values that never round in F32, so that every order of folding must give the serial result.
-   * Their partial results do not fit F16 and BF16.
+   * Their partial results do not fit the narrow types.
    */
   private byte[] exact(Pair pair, int rank, int elements) {
     DType part = pair.type() == DType.COMPLEX64 ? DType.F32 : pair.type();
     int width = part.byteSize();
     byte[] data = new byte[elements * pair.type().byteSize()];
     SplittableRandom random = new SplittableRandom(seed + rank);
-    int largest = part == DType.BF16 ? LARGEST_EXACT_IN_BF16 : LARGEST_EXACT_IN_F16;
+    int largest =
+        width == 1
+            ? LARGEST_IN_FP8
+            : part == DType.BF16 ? LARGEST_EXACT_IN_BF16 : LARGEST_EXACT_IN_F16;
     for (int i = 0; i < data.length / width; i++) {
       double value;
       if (i % 11 == 3) {

@@ -20,6 +20,8 @@ final class ExpectedValues {
   /** More addends or factors than this could be rounded in BF16. */
   private static final int MOST_TERMS = 8;
 
+  private static final int LARGEST_EXACT_IN_FP8 = 8;
+
   private final DType type;
   private final @Nullable ReduceOp op;
   private final int ranks;
@@ -53,13 +55,18 @@ final class ExpectedValues {
     long random = ((mixed ^ (mixed >>> 29)) * 0xBF58476D1CE4E5B9L) >>> 33;
     if (type == DType.BOOL && op != null) {
       boolean decisive = random % (2L * ranks) == 0;
-      return decisive == (op == ReduceOp.SUM || op == ReduceOp.MAX) ? 1 : 0;
+      boolean all = op == ReduceOp.PROD || op == ReduceOp.MIN || op == ReduceOp.BAND;
+      return decisive == all ? 0 : 1;
     }
     boolean isTerm = (rank + index) % Math.ceilDiv(ranks, MOST_TERMS) == 0;
+    long bit = 1L << (random % (8L * type.byteSize()));
     return switch (op) {
-      case SUM, AVG -> isTerm ? 1 + random % 15 : 0;
+      case SUM, AVG -> isTerm ? 1 + random % (isFp8() ? LARGEST_EXACT_IN_FP8 : 15) : 0;
       case PROD -> isTerm ? (1 + random % 2) * (random % 3 == 0 ? -1 : 1) : 1;
       case MIN, MAX -> 1 + random % 120;
+      case BAND -> isTerm ? ~bit : -1;
+      case BOR -> isTerm ? bit : 0;
+      case BXOR -> mixed ^ random;
       case null -> 1 + random % 120;
     };
   }
@@ -74,6 +81,9 @@ final class ExpectedValues {
             case PROD -> result * value;
             case MIN -> Math.min(result, value);
             case MAX -> Math.max(result, value);
+            case BAND -> result & value;
+            case BOR -> result | value;
+            case BXOR -> result ^ value;
             case null -> throw new AssertionError("nothing is reduced");
           };
     }
@@ -92,11 +102,24 @@ final class ExpectedValues {
         case I64, U64 -> tile.putLong(number);
         case F16 -> tile.putShort(Float.floatToFloat16(real));
         case BF16 -> tile.putShort(toBfloat16(real));
+        case F8_E4M3 -> tile.put(toFp8(real, 3, 7));
+        case F8_E5M2 -> tile.put(toFp8(real, 2, 15));
         case F32, COMPLEX64 -> tile.putFloat(real);
         case F64 -> tile.putDouble((double) number / divisor);
       }
     }
     return MemorySegment.ofArray(tile.array());
+  }
+
+  private boolean isFp8() {
+    return type == DType.F8_E4M3 || type == DType.F8_E5M2;
+  }
+
+  /** Rounds to nearest even. No value here is large enough to overflow. */
+  private static byte toFp8(float value, int fractionBits, int bias) {
+    int exponent = Math.max(Math.getExponent(value), 1 - bias);
+    int steps = (int) Math.rint(Math.scalb(Math.abs(value), fractionBits - exponent));
+    return (byte) ((value < 0 ? 0x80 : 0) + ((exponent + bias - 1) << fractionBits) + steps);
   }
 
   private static short toBfloat16(float value) {

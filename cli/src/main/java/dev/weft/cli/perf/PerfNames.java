@@ -25,6 +25,8 @@ final class PerfNames {
       case U8, U16, U32, U64 -> "uint" + 8 * type.byteSize();
       case F16 -> "half";
       case BF16 -> "bfloat16";
+      case F8_E4M3 -> "f8e4m3";
+      case F8_E5M2 -> "f8e5m2";
       case F32 -> "float";
       case F64 -> "double";
     };
@@ -43,7 +45,11 @@ final class PerfNames {
   }
 
   static List<DType> types(String words) {
-    String shortened = words.toLowerCase(Locale.ROOT).replaceAll("float(?=\\d)", "f");
+    String shortened =
+        words
+            .toLowerCase(Locale.ROOT)
+            .replaceAll("(float|fp)(?=\\d)", "f")
+            .replace("e4m3fn", "e4m3");
     return findAll("type", shortened, DType.values(), PerfNames::of);
   }
 

@@ -52,13 +52,14 @@ final class PerfOptions {
       names = {"-d", "--datatype"},
       paramLabel = "TYPE",
       description =
-          "float (default), double, half, bfloat16, int8 to uint64, bool, complex64, or all.")
+          "float (default), double, half, bfloat16, f8e4m3, f8e5m2, int8 to uint64, bool,"
+              + " complex64, or all.")
   private String types = "float";
 
   @Option(
       names = {"-o", "--op"},
       paramLabel = "OP",
-      description = "sum (default), prod, min, max, avg, or all.")
+      description = "sum (default), prod, min, max, avg, band, bor, bxor, or all.")
   private String ops = "sum";
 
   @Option(

@@ -43,7 +43,7 @@ class PerfRankTest {
   @CsvSource({"1, arena", "3, heap"})
   void everyTypeAndOperatorIsRight(int ranks, String memory) throws Exception {
     Cli result = run(ranks, "all-reduce -e 1K -d all -o all --memory " + memory + ONCE, g -> g);
-    assertThat(rows(result)).hasSize(58).allMatch(row -> row.get("wrong").equals(0L));
+    assertThat(rows(result)).hasSize(95).allMatch(row -> row.get("wrong").equals(0L));
   }
 
   @Test

@@ -202,7 +202,10 @@ public final class CallChecks {
           "a reduction needs a DType and a ReduceOp, but one is null");
     }
     if (!type.supports(op)) {
-      String remedy = type == DType.COMPLEX64 ? "it has SUM and AVG only" : "use SUM, and divide";
+      String remedy =
+          type == DType.COMPLEX64
+              ? "it has SUM and AVG only"
+              : op == ReduceOp.AVG ? "use SUM, and divide" : "use an integer type, or BOOL";
       throw new IllegalArgumentException(op + " is not defined for " + type + "; " + remedy);
     }
   }

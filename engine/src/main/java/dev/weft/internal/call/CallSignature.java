@@ -49,6 +49,9 @@ public record CallSignature(long stamp, long extent) {
             case MIN -> 3;
             case MAX -> 4;
             case AVG -> 5;
+            case BAND -> 6;
+            case BOR -> 7;
+            case BXOR -> 8;
           };
     }
   }

@@ -15,6 +15,7 @@ final class Preloader {
           "call.DeviceMemory",
           "group.BlockingForm$Result",
           "kernel.KernelDispatcher",
+          "kernel.NarrowFormat",
           "kernel.NativeSegments",
           "memory.SegmentCopy",
           "memory.PeerMemory",

@@ -14,7 +14,8 @@ import jdk.incubator.vector.VectorOperators;
 import jdk.incubator.vector.VectorSpecies;
 
 /**
- * The template for BF16 over whole vectors. Like {@link VectorLoop}, it calls no helper method.
+ * The template for SUM, PROD and AVG of BF16 over whole vectors. Like {@link VectorLoop}, it calls
+ * no helper method.
  *
  * <p>An {@code int} lane holds two elements. Masking it gives the upper one as a float and shifting
  * it gives the lower, so nothing is shuffled.

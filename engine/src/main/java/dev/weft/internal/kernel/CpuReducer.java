@@ -146,7 +146,7 @@ public final class CpuReducer implements Reducer {
 
   private MixedWidthReducer mixed() {
     if (mixed == null) {
-      mixed = new MixedWidthReducer(scratch);
+      mixed = new MixedWidthReducer(scratch, new CpuReducer(warmup));
     }
     return mixed;
   }
@@ -162,5 +162,6 @@ public final class CpuReducer implements Reducer {
   @Override
   public void close() {
     scratch.release();
+    mixed = null;
   }
 }

@@ -15,7 +15,7 @@ import jdk.incubator.vector.VectorOperators;
 import jdk.incubator.vector.VectorSpecies;
 
 /**
- * The template for SUM, MIN and MAX of F16 over whole vectors, two elements to a lane as in {@link
+ * The template for the sum of F16 over whole vectors, two elements to a lane as in {@link
  * Bf16Loop}.
  *
  * <p>The Vector API has no F16. If an element's exponent and fraction are placed three bits lower

@@ -41,12 +41,22 @@ final class Kernel {
     if (step == 0) {
       return null;
     }
+    if (reduction.isNarrow() && reduction.compares()) {
+      return new Kernel(NarrowOrderLoop.class, reduction, step);
+    }
     boolean multiplies = reduction.op() == ReduceOp.PROD || reduction.op() == ReduceOp.AVG;
     return switch (reduction.type()) {
       case F16 -> multiplies ? null : new Kernel(F16Loop.class, reduction, step);
       case BF16 -> new Kernel(Bf16Loop.class, reduction, step);
-      default -> reduction.isNarrow() ? null : new Kernel(VectorLoop.class, reduction, step);
+      case F8_E4M3, F8_E5M2 -> widening(reduction);
+      default -> new Kernel(VectorLoop.class, reduction, step);
     };
+  }
+
+  /** The one kernel of a narrow type that also converts it. Null where there are no vectors. */
+  static @Nullable Kernel widening(Reduction reduction) {
+    int step = Kernels.vectorBits() / Float.SIZE * reduction.type().byteSize();
+    return step == 0 ? null : new Kernel(WideningLoop.class, reduction, step);
   }
 
   CompiledLoop loop(LoopVariant variant) {
@@ -65,6 +75,9 @@ final class Kernel {
 
   private synchronized CompiledLoop make(LoopVariant variant) {
     LoopVariant serving = variant.servedBy(reduction);
+    if (template == NarrowOrderLoop.class) {
+      serving = LoopVariant.TWIN;
+    }
     // Only there does a second store cost enough to be worth a loop without it.
     if (serving == LoopVariant.PAIR && template != VectorLoop.class) {
       serving = LoopVariant.TWIN;

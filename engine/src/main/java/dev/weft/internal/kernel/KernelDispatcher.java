@@ -29,6 +29,11 @@ final class KernelDispatcher {
   final KernelTier manyInputs;
   final Kernel scalar;
 
+  /** The tiers of a {@link Converter}, which uses those of each narrow type's sum. */
+  final KernelTier widening;
+
+  final KernelTier rounding;
+
   /** With more operands than one loop takes, a fold goes by tiles that stay in cache. */
   private final int tile;
 
@@ -41,6 +46,8 @@ final class KernelDispatcher {
     twoInputs = new KernelTier(this, plain, List.of(LoopVariant.PAIR, LoopVariant.TWIN));
     manyInputs =
         new KernelTier(this, plain, List.of(LoopVariant.FIRST, LoopVariant.NEXT, LoopVariant.LAST));
+    widening = new KernelTier(this, plain, List.of(LoopVariant.WIDEN));
+    rounding = new KernelTier(this, plain, List.of(LoopVariant.ROUND));
     tile =
         reduction.isNarrow()
             ? Tiles.LENGTH * reduction.type().byteSize()

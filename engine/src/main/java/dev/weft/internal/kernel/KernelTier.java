@@ -30,7 +30,7 @@ final class KernelTier extends WarmupTask {
   private final KernelDispatcher dispatcher;
   private final List<LoopVariant> variants;
   private Kernel kernel;
-  private boolean promoted;
+  private @Nullable Kernel promoted;
   private long bytesUntilWarmup = BYTES_BEFORE_WARMUP;
 
   KernelTier(KernelDispatcher dispatcher, Kernel plain, List<LoopVariant> variants) {
@@ -45,13 +45,18 @@ final class KernelTier extends WarmupTask {
   }
 
   boolean isPromoted() {
+    return promoted != null;
+  }
+
+  /** The vector kernel, once it is in use. */
+  @Nullable Kernel promoted() {
     return promoted;
   }
 
   /** Switches to a kernel for good. */
   void promote(Kernel better) {
     kernel = better;
-    promoted = true;
+    promoted = better;
     bytesUntilWarmup = 0;
   }
 
@@ -98,8 +103,11 @@ final class KernelTier extends WarmupTask {
     }
   }
 
-  /** Both tiers of a reduction get the same kernel, since they share loops. */
+  /** Both tiers of folds get the same kernel, since they share loops. */
   private @Nullable Kernel vectorKernel() {
+    if (variants.getFirst().converts()) {
+      return Kernel.widening(dispatcher.reduction);
+    }
     for (KernelTier tier : List.of(dispatcher.twoInputs, dispatcher.manyInputs)) {
       if (tier.isPromoted()) {
         return tier.kernel();

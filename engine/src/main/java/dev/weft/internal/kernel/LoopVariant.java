@@ -16,14 +16,22 @@ enum LoopVariant {
   /** The totals and an input to the totals. */
   NEXT,
   /** The totals and an input to two outputs, which may be the same. */
-  LAST;
+  LAST,
+  /** One input of a narrow type to F32, with no fold. */
+  WIDEN,
+  /** One input in F32 to a narrow type, with no fold. */
+  ROUND;
+
+  boolean converts() {
+    return this == WIDEN || this == ROUND;
+  }
 
   boolean readsTotals() {
-    return this == NEXT || this == LAST;
+    return this == NEXT || this == LAST || this == ROUND;
   }
 
   boolean writesTotals() {
-    return this == FIRST || this == NEXT;
+    return this == FIRST || this == NEXT || this == WIDEN;
   }
 
   /** The variant whose loop does this one's work as well, so that fewer loops are compiled. */

@@ -10,15 +10,23 @@ import java.util.Objects;
 
 /**
  * Implements {@link Reducer#runMixed}, in which each operand is either of a narrow type or a
- * partial result in F32. It works through {@link Tiles}, with plain loops over arrays.
+ * partial result in F32. Piece by piece, it widens the narrow inputs into scratch that stays in
+ * cache, folds in F32, and rounds the result if the output is narrow.
  */
 final class MixedWidthReducer {
+  private static final int SCRATCH_ELEMENTS = 8 * 1024;
+  private static final int SHORTEST_PIECE = 256;
+
   private final Operands inputs = new Operands();
   private final List<DType> types = new ArrayList<>();
+  private final Converter converter = new Converter();
   private final KernelScratch scratch;
+  private final Reducer floats;
 
-  MixedWidthReducer(KernelScratch scratch) {
+  /** The reducer is for this object alone. */
+  MixedWidthReducer(KernelScratch scratch, Reducer floats) {
     this.scratch = scratch;
+    this.floats = floats;
   }
 
   /** Queues the next input of {@link #run}. */
@@ -36,71 +44,58 @@ final class MixedWidthReducer {
         check(types.get(k), inputs.segment(k), inputs.offset(k), count);
       }
       check(type, out, offset, count);
-      foldTiles(op, op == ReduceOp.AVG ? divisor : 1, type, out, offset, count);
+      if (inputs.count() == 1 && types.getFirst() != type && (op != ReduceOp.AVG || divisor == 1)) {
+        converter.convert(
+            types.getFirst(), inputs.segment(0), inputs.offset(0), type, out, offset, count);
+      } else {
+        floats.select(DType.F32, op, divisor);
+        foldPieces(type, out, offset, count);
+      }
     } finally {
       inputs.clear();
       types.clear();
     }
   }
 
-  private void foldTiles(
-      ReduceOp op, int divisor, DType type, MemorySegment out, long offset, long count) {
-    Tiles tiles = scratch.tiles();
-    boolean changed = scratch.mode.enterDefault();
-    try {
-      for (long done = 0; done < count; done += Tiles.LENGTH) {
-        int length = (int) Math.min(Tiles.LENGTH, count - done);
-        accumulate(tiles, op, done, length);
-        if (divisor != 1) {
-          divide(tiles.total, divisor, length);
+  /** Input k is widened into slot k + 1 of the scratch, and slot 0 takes a result to be rounded. */
+  private void foldPieces(DType type, MemorySegment out, long offset, long count) {
+    int slots = inputs.count() + 1;
+    int piece =
+        Math.clamp((SCRATCH_ELEMENTS / slots) & -SHORTEST_PIECE, SHORTEST_PIECE, Tiles.LENGTH);
+    long slotBytes = (long) piece * Float.BYTES;
+    MemorySegment stage = scratch.staging(slots * slotBytes);
+    for (long done = 0; done < count; done += piece) {
+      long length = Math.min(piece, count - done);
+      // Nothing is queued before all conversions are done, since one may throw.
+      for (int k = 0; k < inputs.count(); k++) {
+        if (types.get(k) != DType.F32) {
+          converter.convert(
+              types.get(k),
+              inputs.segment(k),
+              start(k, done),
+              DType.F32,
+              stage,
+              (k + 1) * slotBytes,
+              length);
         }
-        if (type != DType.F32) {
-          tiles.round(type, length);
-          tiles.fixNaNs(type, length);
-        }
-        tiles.store(type, out, offset + done * type.byteSize(), length);
       }
-    } finally {
-      if (changed) {
-        scratch.mode.restore();
+      for (int k = 0; k < inputs.count(); k++) {
+        boolean widened = types.get(k) != DType.F32;
+        floats.input(
+            widened ? stage : inputs.segment(k), widened ? (k + 1) * slotBytes : start(k, done));
       }
-    }
-  }
-
-  private void accumulate(Tiles tiles, ReduceOp op, long first, int length) {
-    load(tiles, 0, first, tiles.total, length);
-    for (int k = 1; k < inputs.count(); k++) {
-      load(tiles, k, first, tiles.next, length);
-      if (op == ReduceOp.PROD) {
-        multiply(tiles.total, tiles.next, length);
-      } else {
-        add(tiles.total, tiles.next, length);
+      long at = offset + done * type.byteSize();
+      boolean rounds = type != DType.F32;
+      floats.output(rounds ? stage : out, rounds ? 0 : at);
+      floats.run(length * Float.BYTES);
+      if (rounds) {
+        converter.convert(DType.F32, stage, 0, type, out, at, length);
       }
     }
   }
 
-  private void load(Tiles tiles, int input, long first, float[] to, int length) {
-    DType type = types.get(input);
-    tiles.load(
-        type, inputs.segment(input), inputs.offset(input) + first * type.byteSize(), to, length);
-  }
-
-  private static void add(float[] total, float[] next, int length) {
-    for (int i = 0; i < length; i++) {
-      total[i] += next[i];
-    }
-  }
-
-  private static void multiply(float[] total, float[] next, int length) {
-    for (int i = 0; i < length; i++) {
-      total[i] *= next[i];
-    }
-  }
-
-  private static void divide(float[] total, float divisor, int length) {
-    for (int i = 0; i < length; i++) {
-      total[i] /= divisor;
-    }
+  private long start(int input, long element) {
+    return inputs.offset(input) + element * types.get(input).byteSize();
   }
 
   private static void check(DType type, MemorySegment segment, long offset, long count) {

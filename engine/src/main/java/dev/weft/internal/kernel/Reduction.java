@@ -15,8 +15,8 @@ record Reduction(DType type, ReduceOp op) {
       throw new IllegalArgumentException(op + " is not defined on " + type);
     }
     if (type == DType.BOOL) {
-      boolean any = op == ReduceOp.SUM || op == ReduceOp.MAX;
-      return new Reduction(type, any ? ReduceOp.MAX : ReduceOp.MIN);
+      boolean any = op == ReduceOp.SUM || op == ReduceOp.MAX || op == ReduceOp.BOR;
+      return new Reduction(type, op == ReduceOp.BXOR ? op : any ? ReduceOp.MAX : ReduceOp.MIN);
     }
     if (op == ReduceOp.MIN || op == ReduceOp.MAX) {
       return new Reduction(type, op);
@@ -45,9 +45,12 @@ record Reduction(DType type, ReduceOp op) {
     return TypeDescriptor.of(type).kind() == TypeDescriptor.Kind.FLOATING;
   }
 
-  /** Whether values are ordered as unsigned numbers. */
-  boolean isUnsigned() {
-    return TypeDescriptor.of(type).kind() == TypeDescriptor.Kind.UNSIGNED;
+  boolean compares() {
+    return op == ReduceOp.MIN || op == ReduceOp.MAX;
+  }
+
+  boolean comparesUnsigned() {
+    return compares() && TypeDescriptor.of(type).kind() == TypeDescriptor.Kind.UNSIGNED;
   }
 
   @Override

@@ -24,7 +24,8 @@ final class ScalarLoop {
   private static final ReduceOp OP = REDUCTION.op();
   private static final int SIZE = TYPE.byteSize();
   private static final boolean IN_F32 = REDUCTION.accumulatesInF32();
-  private static final boolean UNSIGNED = REDUCTION.isUnsigned();
+  private static final boolean FP8 = IN_F32 && SIZE == 1;
+  private static final boolean UNSIGNED = REDUCTION.comparesUnsigned();
   private static final boolean READS_F32 = REDUCTION.isNarrow() && ARGUMENT.variant().readsTotals();
   private static final boolean WRITES_F32 =
       REDUCTION.isNarrow() && ARGUMENT.variant().writesTotals();
@@ -72,7 +73,8 @@ final class ScalarLoop {
     } else if (SIZE == 4) {
       return from.get(JAVA_INT_UNALIGNED, offset);
     } else if (SIZE == 1) {
-      return from.get(JAVA_BYTE, offset);
+      byte bits = from.get(JAVA_BYTE, offset);
+      return FP8 ? Float.floatToRawIntBits(NarrowFormat.of(TYPE).widen(bits)) : bits;
     }
     short bits = from.get(JAVA_SHORT_UNALIGNED, offset);
     if (TYPE == DType.F16) {
@@ -120,6 +122,12 @@ final class ScalarLoop {
       return Math.min(x ^ bias, y ^ bias) ^ bias;
     } else if (OP == ReduceOp.MAX) {
       return Math.max(x ^ bias, y ^ bias) ^ bias;
+    } else if (OP == ReduceOp.BAND) {
+      return x & y;
+    } else if (OP == ReduceOp.BOR) {
+      return x | y;
+    } else if (OP == ReduceOp.BXOR) {
+      return TYPE == DType.BOOL ? (x == 0 ? 0 : 1) ^ (y == 0 ? 0 : 1) : x ^ y;
     }
     return OP == ReduceOp.PROD ? x * y : x + y;
   }
@@ -141,6 +149,8 @@ final class ScalarLoop {
   private static int round(float value) {
     if (TYPE == DType.F32) {
       return Float.floatToIntBits(value);
+    } else if (FP8) {
+      return NarrowFormat.of(TYPE).round(value);
     }
     return TYPE == DType.F16 ? Floats.toF16(value) : Floats.toBf16(value);
   }

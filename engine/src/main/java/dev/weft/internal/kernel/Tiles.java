@@ -1,5 +1,6 @@
 package dev.weft.internal.kernel;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
@@ -8,8 +9,8 @@ import dev.weft.DType;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Moves F32, BF16 and F16 values between segments and <em>tiles</em>, which are arrays small enough
- * to stay in cache.
+ * Moves values of F32 and the narrow types between segments and <em>tiles</em>, which are arrays
+ * small enough to stay in cache.
  *
  * <p>Loops over arrays are tolerably fast before they are compiled and take little time to compile,
  * and only over arrays does the JIT use the processor's vector instructions for F16.
@@ -27,12 +28,17 @@ final class Tiles {
   final short[] halves = new short[LENGTH];
   final short[] leftHalves = new short[LENGTH];
   final short[] rightHalves = new short[LENGTH];
+  private final byte[] quarters = new byte[LENGTH];
   private final long[] words = new long[LENGTH * Float.BYTES / Long.BYTES];
 
   /** Reads {@code count} elements as floats. */
   void load(DType type, MemorySegment from, long offset, float[] to, int count) {
     if (type == DType.F32) {
       MemorySegment.copy(from, JAVA_FLOAT_UNALIGNED, offset, to, 0, count);
+      return;
+    } else if (type.byteSize() == 1) {
+      MemorySegment.copy(from, JAVA_BYTE, offset, quarters, 0, count);
+      widenFp8(NarrowFormat.of(type), quarters, to, count);
       return;
     }
     copy(from, offset, halves, count);
@@ -53,11 +59,16 @@ final class Tiles {
       narrowF16(total, halves, count);
     } else if (type == DType.BF16) {
       narrowBf16(total, halves, count);
+    } else if (type.byteSize() == 1) {
+      narrowFp8(NarrowFormat.of(type), total, quarters, count);
     }
   }
 
-  /** Gives the NaNs among the results the canonical bits. Rounding has done so for BF16. */
+  /** Gives the NaNs among the results the canonical bits. Rounding has done so for BF16 and FP8. */
   void fixNaNs(DType type, int count) {
+    if (type != DType.F32 && type != DType.F16) {
+      return;
+    }
     for (int i = 0; i < count; i++) {
       if (type == DType.F32 && Float.isNaN(total[i])) {
         total[i] = Float.NaN;
@@ -74,7 +85,7 @@ final class Tiles {
    * @param bytes a multiple of 8
    */
   boolean holdsNaN(DType type, MemorySegment results, long offset, int bytes) {
-    if (type == DType.BF16) {
+    if (type != DType.F32 && type != DType.F16) {
       return false;
     }
     int count = bytes / Long.BYTES;
@@ -87,6 +98,8 @@ final class Tiles {
   void store(DType type, MemorySegment to, long offset, int count) {
     if (type == DType.F32) {
       MemorySegment.copy(total, 0, to, JAVA_FLOAT_UNALIGNED, offset, count);
+    } else if (type.byteSize() == 1) {
+      MemorySegment.copy(quarters, 0, to, JAVA_BYTE, offset, count);
     } else {
       MemorySegment.copy(halves, 0, to, JAVA_SHORT_UNALIGNED, offset, count);
     }
@@ -110,6 +123,18 @@ final class Tiles {
   private static void widenBf16(short[] from, float[] to, int count) {
     for (int i = 0; i < count; i++) {
       to[i] = Floats.fromBf16(from[i]);
+    }
+  }
+
+  private static void widenFp8(NarrowFormat format, byte[] from, float[] to, int count) {
+    for (int i = 0; i < count; i++) {
+      to[i] = format.widen(from[i]);
+    }
+  }
+
+  private static void narrowFp8(NarrowFormat format, float[] from, byte[] to, int count) {
+    for (int i = 0; i < count; i++) {
+      to[i] = format.round(from[i]);
     }
   }
 

@@ -30,8 +30,9 @@ final class VectorLoop {
   private static final boolean FINISHES = !ARGUMENT.variant().writesTotals();
   private static final boolean DIVIDES = FINISHES && REDUCTION.op() == ReduceOp.AVG;
   private static final boolean FIXES_NAN = FINISHES && REDUCTION.isFloating();
-  private static final boolean UNSIGNED = REDUCTION.isUnsigned();
+  private static final boolean UNSIGNED = REDUCTION.comparesUnsigned();
   private static final boolean BOOL = REDUCTION.type() == DType.BOOL;
+  private static final boolean PARITY = BOOL && REDUCTION.op() == ReduceOp.BXOR;
   private static final Vector<Object> NAN = VectorOperations.nan(SPECIES);
   private static final long SIGN = -1L << (SPECIES.elementSize() - 1);
 
@@ -59,6 +60,10 @@ final class VectorLoop {
     for (int i = 0; i < bytes; i += STEP) {
       Vector<Object> x = SPECIES.fromMemorySegment(left, aOffset + i, ORDER);
       Vector<Object> y = SPECIES.fromMemorySegment(right, bOffset + i, ORDER);
+      if (PARITY) {
+        x = x.blend(1, x.compare(NE, 0));
+        y = y.blend(1, y.compare(NE, 0));
+      }
       // Flipping the top bit turns the unsigned order into the signed one.
       Vector<Object> total =
           UNSIGNED

@@ -20,10 +20,16 @@ final class VectorOperations {
   }
 
   /** The lanes that hold a type. The element type is erased, so that one template serves all. */
-  @SuppressWarnings("unchecked")
   static VectorSpecies<Object> species(DType type) {
+    return species(type, bits() / Byte.SIZE);
+  }
+
+  /** The same, in a vector of so many bytes. */
+  @SuppressWarnings("unchecked")
+  static VectorSpecies<Object> species(DType type, int bytes) {
     Class<?> lane = TypeDescriptor.of(type).storage();
-    return (VectorSpecies<Object>) VectorSpecies.of(lane, SHAPE);
+    return (VectorSpecies<Object>)
+        VectorSpecies.of(lane, VectorShape.forBitSize(bytes * Byte.SIZE));
   }
 
   static VectorOperators.Binary operator(ReduceOp op) {
@@ -32,6 +38,9 @@ final class VectorOperations {
       case PROD -> VectorOperators.MUL;
       case MIN -> VectorOperators.MIN;
       case MAX -> VectorOperators.MAX;
+      case BAND -> VectorOperators.AND;
+      case BOR -> VectorOperators.OR;
+      case BXOR -> VectorOperators.XOR;
     };
   }
 

@@ -157,6 +157,8 @@ final class Snapshot {
       case F32 -> "Float";
       case F64 -> "Double";
       case COMPLEX64 -> "ComplexFloat";
+      case F8_E4M3 -> "Float8_e4m3fn";
+      case F8_E5M2 -> "Float8_e5m2";
     };
   }
 

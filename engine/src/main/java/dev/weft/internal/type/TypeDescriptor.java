@@ -45,6 +45,8 @@ public record TypeDescriptor(DType type, int code, Kind kind, Class<?> storage, 
       case F32 -> new TypeDescriptor(type, 12, Kind.FLOATING, float.class, type);
       case F64 -> new TypeDescriptor(type, 13, Kind.FLOATING, double.class, type);
       case COMPLEX64 -> new TypeDescriptor(type, 14, Kind.FLOATING, float.class, type);
+      case F8_E4M3 -> new TypeDescriptor(type, 15, Kind.FLOATING, byte.class, DType.F32);
+      case F8_E5M2 -> new TypeDescriptor(type, 16, Kind.FLOATING, byte.class, DType.F32);
     };
   }
 
@@ -59,10 +61,10 @@ public record TypeDescriptor(DType type, int code, Kind kind, Class<?> storage, 
   }
 
   /**
-   * The type in which partial results travel between ranks. That is the accumulator, except for MIN
-   * and MAX, whose results are always exact in the type itself.
+   * The type in which partial results travel between ranks. That is the accumulator, except for the
+   * operators whose results are always exact in the type itself.
    */
   public DType wireType(ReduceOp op) {
-    return op == ReduceOp.MIN || op == ReduceOp.MAX ? type : accumulator;
+    return op == ReduceOp.SUM || op == ReduceOp.PROD || op == ReduceOp.AVG ? accumulator : type;
   }
 }

@@ -60,7 +60,7 @@ class KernelsAgreeTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"F16,SUM", "F16,AVG", "BF16,AVG", "F32,AVG", "F32,SUM"})
+  @CsvSource({"F16,SUM", "F16,AVG", "BF16,AVG", "F32,AVG", "F32,SUM", "F8_E4M3,AVG", "F8_E5M2,MAX"})
   void tilesBlocksAndAlignment(DType type, ReduceOp op) {
     Pair pair = new Pair(type, op);
     for (KernelDispatcher dispatcher : List.of(scalar(pair), plain(pair), vector(pair))) {
@@ -98,6 +98,33 @@ class KernelsAgreeTest {
     for (KernelDispatcher dispatcher : List.of(scalar(pair), plain(pair), vector(pair))) {
       check(dispatcher, pair, List.of(all, halfSteps), 1, 0);
       check(dispatcher, pair, List.of(all, new byte[all.length], new byte[all.length]), 1, 0);
+    }
+  }
+
+  static List<Pair> fp8Pairs() {
+    return Samples.everyPair().stream()
+        .filter(pair -> Samples.isFloating(pair.type()) && pair.type().byteSize() == 1)
+        .toList();
+  }
+
+  /** A third input makes the loops go through their totals. */
+  @ParameterizedTest
+  @MethodSource("fp8Pairs")
+  void everyTwoFp8Values(Pair pair) {
+    byte[] rows = new byte[1 << 16];
+    byte[] columns = new byte[rows.length];
+    for (int i = 0; i < rows.length; i++) {
+      rows[i] = (byte) (i >> 8);
+      columns[i] = (byte) i;
+    }
+    for (KernelDispatcher dispatcher : List.of(scalar(pair), plain(pair), vector(pair))) {
+      check(dispatcher, pair, List.of(rows, columns), 1, 0);
+      check(
+          dispatcher,
+          pair,
+          List.of(rows, Samples.mixed(pair.type(), rows.length, 1), columns),
+          1,
+          0);
     }
   }
 
@@ -151,7 +178,10 @@ class KernelsAgreeTest {
     return threads.getCurrentThreadAllocatedBytes() - before;
   }
 
-  /** The F16 loop works on scaled floats, so it is held to the array loop on all 2^32 pairs. */
+  /**
+   * The F16 loops work on scaled floats and on bits, so they are held to the array loop on all 2^32
+   * pairs.
+   */
   @Tag("slow")
   @ParameterizedTest
   @EnumSource(names = {"SUM", "MIN", "MAX"})

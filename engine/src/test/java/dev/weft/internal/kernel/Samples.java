@@ -71,7 +71,8 @@ public final class Samples {
       return new long[] {0, top, 1, 2, -1, -2, top - 1, top + 1};
     }
     long infinity = SerialFold.bits(type, Double.POSITIVE_INFINITY);
-    long leastNormal = Long.lowestOneBit(infinity);
+    // F8_E4M3 has its NaN in place of an infinity.
+    long leastNormal = type == DType.F8_E4M3 ? 8 : Long.lowestOneBit(infinity);
     long one = SerialFold.bits(type, 1);
     return new long[] {
       0,

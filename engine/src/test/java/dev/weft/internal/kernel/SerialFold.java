@@ -28,7 +28,7 @@ public final class SerialFold {
       long bits =
           switch (part) {
             case BOOL -> truths(op, column);
-            case F16, BF16, F32, F64 -> reals(part, op, column, divisor);
+            case F8_E4M3, F8_E5M2, F16, BF16, F32, F64 -> reals(part, op, column, divisor);
             default -> integers(part, op, column);
           };
       write(result, at, size, bits);
@@ -41,7 +41,10 @@ public final class SerialFold {
     for (long value : column) {
       trues += value == 0 ? 0 : 1;
     }
-    int needed = op == ReduceOp.SUM || op == ReduceOp.MAX ? 1 : column.length;
+    if (op == ReduceOp.BXOR) {
+      return trues % 2;
+    }
+    int needed = op == ReduceOp.SUM || op == ReduceOp.MAX || op == ReduceOp.BOR ? 1 : column.length;
     return trues >= needed ? 1 : 0;
   }
 
@@ -59,6 +62,9 @@ public final class SerialFold {
             case PROD -> total * next;
             case MIN -> order < 0 ? next : total;
             case MAX -> order > 0 ? next : total;
+            case BAND -> total & next;
+            case BOR -> total | next;
+            case BXOR -> total ^ next;
           };
     }
     return total;
@@ -78,6 +84,7 @@ public final class SerialFold {
             case PROD -> total * next;
             case MIN -> nan ? Double.NaN : Double.compare(next, total) < 0 ? next : total;
             case MAX -> nan ? Double.NaN : Double.compare(next, total) > 0 ? next : total;
+            case BAND, BOR, BXOR -> throw new IllegalArgumentException(op + " of " + type);
           };
       total = type == DType.F64 ? total : (float) total;
     }
@@ -96,16 +103,18 @@ public final class SerialFold {
     }
     int digits = fractionBits(type);
     int bias = exponentBias(type);
-    int exponent = (int) (bits & 0x7fff) >> digits;
+    int exponent = (int) (bits & (signBit(type) - 1)) >> digits;
     long fraction = bits & ((1L << digits) - 1);
     double magnitude;
-    if (exponent == 2 * bias + 1) {
+    if (type == DType.F8_E4M3 && (bits & 0x7f) == 0x7f) {
+      magnitude = Double.NaN;
+    } else if (type != DType.F8_E4M3 && exponent == 2 * bias + 1) {
       magnitude = fraction == 0 ? Double.POSITIVE_INFINITY : Double.NaN;
     } else {
       long whole = exponent == 0 ? fraction : fraction + (1L << digits);
       magnitude = Math.scalb((double) whole, Math.max(exponent, 1) - bias - digits);
     }
-    return (bits & 0x8000) == 0 ? magnitude : -magnitude;
+    return (bits & signBit(type)) == 0 ? magnitude : -magnitude;
   }
 
   /** The nearest value of a floating type, ties to even, with the canonical NaN. */
@@ -117,25 +126,37 @@ public final class SerialFold {
           ? 0x7fc00000
           : Integer.toUnsignedLong(Float.floatToRawIntBits((float) value));
     } else if (Double.isNaN(value)) {
-      return type == DType.F16 ? 0x7e00 : 0x7fc0;
+      return type == DType.F16 ? 0x7e00 : type == DType.BF16 ? 0x7fc0 : 0x7f;
+    } else if (type == DType.F8_E4M3 && Math.abs(value) > 464) {
+      // That is half way from the greatest value to the next, which does not exist.
+      return 0x7f;
     }
     int digits = fractionBits(type);
     int bias = exponentBias(type);
-    long sign = Math.copySign(1, value) < 0 ? 0x8000 : 0;
+    long sign = Math.copySign(1, value) < 0 ? signBit(type) : 0;
     int exponent = Math.max(Math.getExponent(value), 1 - bias);
-    if (exponent > bias) {
+    if (exponent > bias && type != DType.F8_E4M3) {
       return sign | ((2L * bias + 1) << digits);
     }
     long steps = (long) Math.rint(Math.scalb(Math.abs(value), digits - exponent));
     return sign | (((long) (exponent + bias - 1) << digits) + steps);
   }
 
-  private static int fractionBits(DType half) {
-    return half == DType.F16 ? 10 : 7;
+  private static long signBit(DType narrow) {
+    return 1L << (8 * narrow.byteSize() - 1);
   }
 
-  private static int exponentBias(DType half) {
-    return half == DType.F16 ? 15 : 127;
+  private static int fractionBits(DType narrow) {
+    return switch (narrow) {
+      case F8_E5M2 -> 2;
+      case F8_E4M3 -> 3;
+      case BF16 -> 7;
+      default -> 10;
+    };
+  }
+
+  private static int exponentBias(DType narrow) {
+    return narrow == DType.BF16 ? 127 : narrow == DType.F8_E4M3 ? 7 : 15;
   }
 
   /** The bits of one element, without sign extension. */

@@ -23,6 +23,18 @@ public final class TestKernels {
     return dispatcher.twoInputs.isPromoted() && dispatcher.manyInputs.isPromoted();
   }
 
+  /**
+   * Compiles the loops that convert a narrow type, and tells whether later conversions use them.
+   */
+  public static boolean awaitWarmConversions(DType narrow) throws InterruptedException {
+    KernelDispatcher dispatcher = KernelDispatcher.of(narrow, ReduceOp.SUM);
+    for (KernelTier tier : List.of(dispatcher.widening, dispatcher.rounding)) {
+      tier.request();
+      tier.await(Long.MAX_VALUE);
+    }
+    return dispatcher.widening.isPromoted() && dispatcher.rounding.isPromoted();
+  }
+
   /** A dispatcher of its own that runs the given kernel, compiled or not. */
   static KernelDispatcher fixedTo(Reduction reduction, Kernel kernel) {
     KernelDispatcher dispatcher = new KernelDispatcher(reduction);
