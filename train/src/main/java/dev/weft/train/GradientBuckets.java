@@ -3,12 +3,15 @@ package dev.weft.train;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Objects;
 import java.util.SequencedMap;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A model's F32 gradients, which are averaged over the ranks while the backward pass goes on. Every
@@ -41,6 +44,7 @@ public final class GradientBuckets implements AutoCloseable {
   private final ParameterLayout layout;
   private final List<Bucket> buckets;
   private final Group group;
+  private final SegmentAllocator allocator;
   private final MemorySegment memory;
   private final MemorySegment[] views;
 
@@ -68,7 +72,8 @@ public final class GradientBuckets implements AutoCloseable {
     group = resources.split(model.parent, 0);
     layout = new ParameterLayout(model.sizes);
     buckets = layout.buckets(model.bucketBytes, group.size());
-    memory = layout.allocate(resources.arena);
+    allocator = Objects.requireNonNullElse(model.allocator, resources.arena);
+    memory = layout.allocate(allocator);
     views = layout.views(memory);
     shares = buckets.stream().map(bucket -> bucket.shareIn(memory, group.rank())).toList();
     averagedParts = sharded ? shares : List.of(memory);
@@ -346,6 +351,8 @@ public final class GradientBuckets implements AutoCloseable {
     private long elements;
     private long bucketBytes = 8 << 20;
     private Compression compression = Compression.NONE;
+    private @Nullable SegmentAllocator allocator;
+    private boolean externalWeights;
 
     private Builder(Group parent) {
       this.parent = parent;
@@ -405,6 +412,31 @@ public final class GradientBuckets implements AutoCloseable {
     }
 
     /**
+     * Takes the memory of the gradients, and of a sharded optimizer's weights, from the caller, in
+     * one allocation each. It then outlives {@link GradientBuckets#close}.
+     *
+     * @param allocator gives host memory that any thread may use, best from {@link Group#newArena}
+     * @return this builder
+     */
+    public Builder allocator(SegmentAllocator allocator) {
+      this.allocator = Checks.notNull(allocator, "allocator");
+      return this;
+    }
+
+    /**
+     * Spares a sharded optimizer the memory for weights that a framework keeps elsewhere. Each
+     * parameter's {@link ShardedOptimizer#weights(int) weights} are then the same memory as its
+     * gradient. An update replaces its shard's gradients with the new weights, and after the step
+     * the program copies the weights out.
+     *
+     * @return this builder
+     */
+    public Builder externalWeights() {
+      externalWeights = true;
+      return this;
+    }
+
+    /**
      * Makes gradients whose average every rank gets whole. Every rank must call it.
      *
      * @return the gradients, which the caller closes
@@ -422,7 +454,16 @@ public final class GradientBuckets implements AutoCloseable {
      */
     public ShardedOptimizer buildSharded() {
       return build(
-          true, g -> new ShardedOptimizer(g, g.layout, g.buckets, g.group, g.resources.arena));
+          true,
+          gradients ->
+              new ShardedOptimizer(
+                  gradients,
+                  gradients.layout,
+                  gradients.buckets,
+                  gradients.group,
+                  externalWeights
+                      ? gradients.memory
+                      : gradients.layout.allocate(gradients.allocator)));
     }
 
     private <T> T build(boolean sharded, Function<GradientBuckets, T> wrap) {

@@ -1,7 +1,7 @@
 package dev.weft.train;
 
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -64,8 +64,13 @@ final class ParameterLayout {
     return parameter;
   }
 
-  MemorySegment allocate(Arena arena) {
-    return arena.allocate(starts[count()] * Float.BYTES, ALIGNMENT);
+  MemorySegment allocate(SegmentAllocator allocator) {
+    MemorySegment model = allocator.allocate(starts[count()] * Float.BYTES, ALIGNMENT);
+    if (!model.isAccessibleBy(Thread.ofPlatform().unstarted(() -> {}))) {
+      throw new IllegalArgumentException(
+          "the allocator's memory is confined to one thread; use an arena from Group.newArena()");
+    }
+    return model.fill((byte) 0);
   }
 
   MemorySegment[] views(MemorySegment model) {

@@ -1,7 +1,6 @@
 package dev.weft.train;
 
 import dev.weft.Group;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -54,11 +53,11 @@ public final class ShardedOptimizer implements AutoCloseable {
       ParameterLayout layout,
       List<Bucket> buckets,
       Group group,
-      Arena arena) {
+      MemorySegment weights) {
     this.gradients = gradients;
     this.layout = layout;
     this.group = group;
-    weights = layout.allocate(arena);
+    this.weights = weights;
     views = layout.views(weights);
     buckets.forEach(bucket -> gathers.add(new Gather(bucket, weights, group.rank())));
     shards = findShards(buckets);

@@ -1,16 +1,21 @@
 package dev.weft.train;
 
+import static dev.weft.train.TestModels.add;
 import static dev.weft.train.TestModels.expected;
 import static dev.weft.train.TestModels.model;
 import static dev.weft.train.TestModels.set;
 import static dev.weft.train.TestModels.values;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.weft.Group;
 import dev.weft.ReduceOp;
 import dev.weft.testing.LocalRanks;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.LongStream;
@@ -80,6 +85,30 @@ class ShardedOptimizerTest {
           momentum[state] = momentum[state] / 2 + shard.gradients().getAtIndex(JAVA_FLOAT, i);
           return shard.weights().getAtIndex(JAVA_FLOAT, i) - momentum[state];
         });
+  }
+
+  @Test
+  void aFrameworkCanOwnTheMemoryAndKeepTheWeightsItself() {
+    LocalRanks.of(2)
+        .run(
+            world -> {
+              try (Arena arena = world.newArena();
+                  Arena confined = Arena.ofConfined()) {
+                // There is room for the gradients only, and it is not clean.
+                MemorySegment room = arena.allocate(64, 64).fill((byte) 1);
+                GradientBuckets.Builder model = model(world, 3).externalWeights();
+                try (ShardedOptimizer optimizer =
+                    model.allocator(SegmentAllocator.slicingAllocator(room)).buildSharded()) {
+                  add(optimizer.gradients().gradient(0), world.rank());
+                  optimizer.gradients().finish();
+                  optimizer.step(shard -> add(shard.weights(), 10));
+                }
+                assertThat(values(room)).startsWith(10.5f, 10.5f, 10.5f, 0);
+                assertThatIllegalArgumentException()
+                    .isThrownBy(model.allocator(confined)::buildSharded)
+                    .withMessageContaining("confined to one thread");
+              }
+            });
   }
 
   @Test

@@ -7,17 +7,17 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import dev.weft.testing.LocalRanks;
 import org.junit.jupiter.api.Test;
 
-class MetricsTest {
+class WeightedAveragesTest {
   @Test
   void valuesCountByTheirWeightsAndARankMayHaveNone() {
     LocalRanks.of(3)
         .run(
             world -> {
               double value = new double[] {Double.NaN, 1, 4}[world.rank()];
-              assertThat(Metrics.average(world, value, world.rank())).isEqualTo(3);
-              assertThat(Metrics.average(world, 1, 0)).isNaN();
+              assertThat(WeightedAverages.average(world, value, world.rank())).isEqualTo(3);
+              assertThat(WeightedAverages.average(world, 1, 0)).isNaN();
 
-              Metrics metrics = new Metrics();
+              WeightedAverages metrics = new WeightedAverages();
               if (world.rank() == 1) {
                 metrics.add("loss", 1, 1);
                 metrics.add("loss", Double.NaN, 0);
@@ -36,7 +36,7 @@ class MetricsTest {
   void aWeightMustBeFiniteAndNotNegative() {
     for (double weight : new double[] {-1, Double.NaN, Double.POSITIVE_INFINITY}) {
       assertThatIllegalArgumentException()
-          .isThrownBy(() -> new Metrics().add("loss", 1, weight))
+          .isThrownBy(() -> new WeightedAverages().add("loss", 1, weight))
           .withMessageEndingWith("not " + weight);
     }
   }

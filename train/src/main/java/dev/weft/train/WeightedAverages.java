@@ -18,11 +18,11 @@ import java.util.Map;
  * double loss = metrics.average(world).get("loss");     // now and then, on every rank
  * }
  */
-public final class Metrics {
+public final class WeightedAverages {
   private final Map<String, Sum> sums = new LinkedHashMap<>();
 
   /** Starts with no values. */
-  public Metrics() {}
+  public WeightedAverages() {}
 
   /**
    * Averages one value from each rank. Every rank must call it.
