@@ -34,6 +34,8 @@
     <jspecify.version>1.0.1</jspecify.version>
     <picocli.version>4.7.7</picocli.version>
     <jmh.version>1.37</jmh.version>
+    <micrometer.version>1.18.0</micrometer.version>
+    <spark.version>4.3.0</spark.version>
     <!-- JUnit tags that a plain test run leaves out; docs/testing.md says what each means. -->
     <excludedGroups>system,slow,hardware</excludedGroups>
     <test.cache>${env.HOME}/.cache</test.cache>

@@ -15,6 +15,7 @@
   <packaging>pom</packaging>
 
   <modules>
+    <module>weft-micrometer</module>
   </modules>
 
   <properties>
@@ -64,6 +65,7 @@
         </property>
       </activation>
       <modules>
+        <module>weft-spark</module>
       </modules>
     </profile>
   </profiles>

@@ -1,0 +1,47 @@
+package dev.weft.micrometer;
+
+import dev.weft.Group;
+import dev.weft.Metrics;
+import dev.weft.Metrics.Traffic;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Lets the meters of one scrape share snapshots. With one for each meter, the cost of a scrape
+ * would grow with the square of the job's size.
+ */
+final class SnapshotCache {
+  private static final long LIFETIME_NANOS = 1_000_000;
+
+  /** A snapshot, with its sums by transport. */
+  record Reading(Metrics metrics, Map<String, Traffic> transports) {}
+
+  private final Group group;
+  private final Set<Object> readers = new HashSet<>();
+  private Reading reading;
+  private long takenAt;
+
+  SnapshotCache(Group group) {
+    this.group = group;
+    reading = take();
+  }
+
+  /** A meter that comes back belongs to the next scrape, and so gets a new snapshot. */
+  synchronized Reading read(Object meter) {
+    if (readers.isEmpty()
+        || readers.contains(meter)
+        || System.nanoTime() - takenAt > LIFETIME_NANOS) {
+      readers.clear();
+      reading = take();
+      takenAt = System.nanoTime();
+    }
+    readers.add(meter);
+    return reading;
+  }
+
+  private Reading take() {
+    Metrics metrics = group.metrics();
+    return new Reading(metrics, metrics.transports());
+  }
+}
