@@ -31,7 +31,15 @@ class SourceLayoutTest {
 
   @BeforeAll
   static void read() throws IOException {
-    for (String module : List.of("bindings", "engine", "train", "cli", "jmh")) {
+    for (String module :
+        List.of(
+            "bindings",
+            "engine",
+            "train",
+            "cli",
+            "jmh",
+            "integrations/weft-micrometer",
+            "integrations/weft-spark")) {
       Path root = Path.of("..", module, "src/main/java");
       try (Stream<Path> files = Files.walk(root.resolve("dev"))) {
         for (Path file : files.filter(Files::isRegularFile).toList()) {
