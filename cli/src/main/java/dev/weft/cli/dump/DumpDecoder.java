@@ -7,33 +7,24 @@ import static dev.weft.cli.dump.TypedFields.rank;
 import static dev.weft.cli.dump.TypedFields.text;
 import static dev.weft.cli.dump.TypedFields.textOrEmpty;
 
-import dev.weft.internal.io.AtomicFiles;
 import dev.weft.internal.recorder.dump.Dump;
 import dev.weft.internal.recorder.dump.DumpEncoder;
 import dev.weft.internal.recorder.dump.DumpOrigin;
 import dev.weft.internal.recorder.dump.DumpOrigin.Trigger;
 import dev.weft.internal.recorder.dump.GroupState;
 import dev.weft.internal.recorder.dump.JobMembers;
-import dev.weft.internal.recorder.dump.PickleOpcode;
 import dev.weft.internal.recorder.dump.RecordedCall;
 import dev.weft.internal.recorder.dump.RecordedVerdict;
-import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringTokenizer;
 import java.util.TreeMap;
-import java.util.concurrent.ConcurrentMap;
 import org.jspecify.annotations.Nullable;
 
-/** Reads one dump, whoever wrote it and in whichever encoding. Unknown keys are ignored. */
+/** Makes a dump of the values in a file, whoever wrote it. Unknown keys are ignored. */
 final class DumpDecoder {
-  private static final long MOST_BYTES = 512L << 20;
-
   private final TypedFields values;
   private final EntryDecoder entries;
 
@@ -42,45 +33,24 @@ final class DumpDecoder {
     this.entries = new EntryDecoder(values);
   }
 
-  /** Reads a file; {@code rankInName} counts only for PyTorch, whose dumps do not hold the rank. */
-  static Dump read(Path file, int rankInName, ConcurrentMap<Object, Object> shared)
-      throws BadDumpException {
-    try {
-      long size = Files.size(file);
-      if (size > MOST_BYTES) {
-        throw new BadDumpException("it is larger than " + (MOST_BYTES >> 20) + " MiB");
-      }
-      return new DumpDecoder(new TypedFields(size, shared)).decode(parse(file), rankInName);
-    } catch (IOException e) {
-      throw new BadDumpException(AtomicFiles.explain(e));
-    }
+  /** PyTorch's dumps do not hold their rank, and get rank 0 here. */
+  static Dump decode(@Nullable Object document, TypedFields values) throws BadDumpException {
+    return new DumpDecoder(values).decode(document);
   }
 
-  private static @Nullable Object parse(Path file) throws BadDumpException, IOException {
-    int first;
-    try (InputStream in = Files.newInputStream(file)) {
-      first = in.read();
-    }
-    if (first == PickleOpcode.PROTO) {
-      return PickleReader.read(Files.readAllBytes(file));
-    }
-    // White space, a brace, or the start of a byte order mark or of wide text.
-    if (first >= 0 && " \t\r\n{\u00ef\u00fe\u00ff\0".indexOf(first) < 0) {
-      throw new BadDumpException("it is neither a pickle of protocol 2 to 5 nor a JSON object");
-    }
-    try (InputStream in = Files.newInputStream(file)) {
-      return JsonReader.read(in);
-    }
+  static Dump withRank(Dump dump, int rank) {
+    return new Dump(rank, dump.origin(), dump.groups(), dump.enqueuedByGroupId(), dump.calls());
   }
 
-  private Dump decode(@Nullable Object document, int rankInName) throws BadDumpException {
+  private Dump decode(@Nullable Object document) throws BadDumpException {
     ValueNode top = values.dictionary(document, "the content");
-    if (top.find("version") == null || top.find("pg_config") == null) {
-      throw new BadDumpException("it lacks the keys version and pg_config of a dump");
+    if (top.find("version") == null
+        || (top.find("pg_config") == null && top.find("entries") == null)) {
+      throw new BadDumpException("it lacks a dump's keys: version, and entries or pg_config");
     }
     ValueNode weft = values.dictionaryOrEmpty(top.find("weft"), "weft");
     DumpOrigin origin = weft.size() == 0 ? null : origin(weft);
-    int rank = origin == null ? rankInName : rank(weft.find("rank"), "rank");
+    int rank = origin == null ? 0 : rank(weft.find("rank"), "rank");
     if (origin != null && rank >= origin.worldSize()) {
       throw new BadDumpException("its rank is not below its world_size");
     }
@@ -89,7 +59,7 @@ final class DumpDecoder {
     List<GroupState> groups = new ArrayList<>();
     for (Map.Entry<String, ValueNode> group :
         byName(top.find("pg_config"), "pg_config").entrySet()) {
-      ValueNode extra = extras.getOrDefault(group.getKey(), new ValueNode(true));
+      ValueNode extra = extras.getOrDefault(group.getKey(), ValueNode.EMPTY_DICTIONARY);
       groups.add(group(group.getKey(), group.getValue(), extra, statuses));
     }
     Map<Long, Long> enqueued = new HashMap<>();
@@ -102,7 +72,10 @@ final class DumpDecoder {
   }
 
   private List<RecordedCall> calls(@Nullable Object value) throws BadDumpException {
-    ValueNode list = value == null ? new ValueNode(false) : values.node(value, "entries", false);
+    if (value == null) {
+      return List.of();
+    }
+    ValueNode list = values.node(value, "entries", false);
     List<RecordedCall> calls = new ArrayList<>(list.size());
     try {
       for (int i = 0; i < list.size(); i++) {
@@ -185,11 +158,17 @@ final class DumpDecoder {
       return values.share(values.list(value, "ranks", item -> rank(item, "an item of ranks")));
     }
     values.charge(text.length());
+    // Every member of a group lists all the others, so parsing each list would be quadratic.
+    return values.share(text, DumpDecoder::ranksIn);
+  }
+
+  private static List<Integer> ranksIn(@Nullable Object value) throws BadDumpException {
+    String text = String.valueOf(value);
     List<Integer> ranks = new ArrayList<>();
     for (StringTokenizer items = new StringTokenizer(text, "[], "); items.hasMoreTokens(); ) {
       ranks.add(rank(items.nextToken(), "an item of ranks"));
     }
-    return values.share(List.copyOf(ranks));
+    return List.copyOf(ranks);
   }
 
   private Map<Integer, Long> counts(@Nullable Object value, String key) throws BadDumpException {

@@ -1,52 +1,56 @@
 package dev.weft.cli.dump;
 
-import dev.weft.internal.io.AtomicFiles;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.nio.file.DirectoryIteratorException;
-import java.nio.file.DirectoryStream;
+import java.io.InputStream;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.List;
-import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
-/** A file that is named like a dump: a prefix, a rank and perhaps an extension. */
-record DumpFile(Path path, String prefix, int rank, String extension) {
-  private static final Pattern NAME =
-      Pattern.compile(
-          "((?:[^.].*)?\\D|)(\\d{1,6})(|\\.json|\\.pkl|\\.pickle)", Pattern.CASE_INSENSITIVE);
+/** A file that may hold a dump, by itself on disk or as a member of an archive. */
+final class DumpFile {
+  private final Path path;
+  private final String label;
+  private final DumpName name;
+  private final byte @Nullable [] member;
 
-  /** Such files in a folder and its subfolders down to {@code depth}, pickles first. */
-  static List<DumpFile> find(Path folder, int depth) throws IOException {
-    List<DumpFile> files = new ArrayList<>();
-    collect(folder, depth, files);
-    files.sort(Comparator.comparing(DumpFile::isJson).thenComparing(DumpFile::path));
-    return files;
+  private DumpFile(Path path, String label, DumpName name, byte @Nullable [] member) {
+    this.path = path;
+    this.label = label;
+    this.name = name;
+    this.member = member;
   }
 
-  boolean isJson() {
-    return extension.equals(".json");
+  static DumpFile of(Path path, DumpName name) {
+    return new DumpFile(path, path.toString(), name, null);
   }
 
-  private static void collect(Path folder, int depth, List<DumpFile> files) throws IOException {
-    try (DirectoryStream<Path> children = Files.newDirectoryStream(folder)) {
-      for (Path child : children) {
-        Matcher name = NAME.matcher(child.getFileName().toString());
-        if (name.matches() && Files.isRegularFile(child)) {
-          String extension = name.group(3).toLowerCase(Locale.ROOT);
-          files.add(new DumpFile(child, name.group(1), Integer.parseInt(name.group(2)), extension));
-        } else if (depth > 0
-            && Files.isDirectory(child, LinkOption.NOFOLLOW_LINKS)
-            && Files.isReadable(child)) {
-          collect(child, depth - 1, files);
-        }
-      }
-    } catch (DirectoryIteratorException e) {
-      throw new IOException(AtomicFiles.explain(e), e);
-    }
+  /** A member of this file, which is an archive. */
+  DumpFile member(String memberName, byte[] content) {
+    return new DumpFile(
+        path, memberName + " in " + label, DumpName.of(name.path() + "/" + memberName), content);
+  }
+
+  /** The file on disk, which for a member is its archive. */
+  Path path() {
+    return path;
+  }
+
+  boolean isMember() {
+    return member != null;
+  }
+
+  DumpName name() {
+    return name;
+  }
+
+  /** The bytes as they are stored, which may be compressed. */
+  InputStream open() throws IOException {
+    return member == null ? Files.newInputStream(path) : new ByteArrayInputStream(member);
+  }
+
+  @Override
+  public String toString() {
+    return label;
   }
 }

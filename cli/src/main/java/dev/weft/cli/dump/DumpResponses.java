@@ -1,9 +1,9 @@
 package dev.weft.cli.dump;
 
 import dev.weft.internal.recorder.dump.Dump;
-import dev.weft.internal.recorder.dump.DumpFiles;
 import dev.weft.internal.recorder.dump.DumpOrigin;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Tracks which ranks have written a dump in answer to a request. Create it before posting the
@@ -49,9 +50,15 @@ public final class DumpResponses {
 
   /** A rank writes its JSON last. */
   private List<DumpFile> candidates() throws IOException {
-    return DumpFile.find(folder, 0).stream()
-        .filter(file -> file.isJson() && file.prefix().startsWith(DumpFiles.PREFIX))
-        .toList();
+    try (Stream<Path> files = Files.list(folder)) {
+      return files
+          .map(file -> DumpFile.of(file, DumpName.of(file.getFileName().toString())))
+          .filter(file -> file.name().weftJob() != null && file.name().ending().equals(".json"))
+          .filter(file -> Files.isRegularFile(file.path()))
+          .toList();
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
+    }
   }
 
   private boolean hasChanged(Path file) throws IOException {
@@ -66,7 +73,7 @@ public final class DumpResponses {
 
   private void count(DumpFile file, String token) {
     try {
-      Dump dump = DumpDecoder.read(file.path(), file.rank(), new ConcurrentHashMap<>());
+      Dump dump = new DumpReader(new ConcurrentHashMap<>()).read(file);
       DumpOrigin origin = dump.origin();
       if (origin != null && origin.requestToken().equals(token)) {
         answered.computeIfAbsent(origin.job(), _ -> new BitSet()).set(dump.rank());

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The dumps of one job.
  *
- * @param job Weft's id of the job, or the prefix of PyTorch's file names
+ * @param job Weft's id of the job, or what PyTorch's file names begin with
  * @param worldSize the number of ranks, with or without a dump
  * @param isWorldSizeKnown false if it is only inferred from the highest rank seen
  * @param dumps at most one for each rank, ascending
@@ -24,7 +24,7 @@ public record DumpSet(
     List<Path> files) {
 
   /**
-   * Reads a folder.
+   * Reads a folder, with its subfolders and archives, or one archive.
    *
    * @param job which job to read if there are several; null for the newest
    * @throws IllegalArgumentException if the folder holds no readable dump of that job

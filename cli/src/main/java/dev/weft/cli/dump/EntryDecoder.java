@@ -13,7 +13,6 @@ import dev.weft.internal.recorder.dump.RecordedCall;
 import dev.weft.internal.recorder.dump.StackFrame;
 import java.util.Arrays;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -67,31 +66,72 @@ final class EntryDecoder {
   }
 
   private final TypedFields values;
-  private final @Nullable Object[] fields = new Object[KEYS.size()];
-  private final @Nullable Object[] recentNames = new Object[32];
-  private final @Nullable Key[] recentKeys = new Key[recentNames.length];
+
+  /** The entry's values by key, and then a place for those of unknown keys. */
+  private final int[] fields = new int[KEYS.size() + 1];
+
+  private final int[] recentNames = new int[32];
+  private final int[] recentFields = new int[recentNames.length];
   private final Map<String, Name> names = new HashMap<>();
-  private final IdentityHashMap<Object, List<StackFrame>> stacks = new IdentityHashMap<>();
+  private final DecodedValues<Caller> callers;
+  private final DecodedValues<RecordedArguments> signatures;
+  private final DecodedValues<List<StackFrame>> stacks;
 
   EntryDecoder(TypedFields values) {
     this.values = values;
+    Arrays.fill(recentFields, KEYS.size());
+    callers = memory(Key.PROCESS_GROUP, Key.PG_ID, Key.TIMEOUT_MS, Key.THREAD_ID, Key.THREAD_NAME);
+    signatures =
+        memory(
+            Key.PROFILING_NAME,
+            Key.IS_P2P,
+            Key.INPUT_SIZES,
+            Key.OUTPUT_SIZES,
+            Key.INPUT_DTYPES,
+            Key.OUTPUT_DTYPES,
+            Key.WEFT_REDUCE_OP,
+            Key.WEFT_ROOT);
+    stacks = memory(Key.FRAMES);
+  }
+
+  private <T> DecodedValues<T> memory(Key... keys) {
+    int[] chosen = new int[keys.length];
+    for (int i = 0; i < keys.length; i++) {
+      chosen[i] = keys[i].ordinal();
+    }
+    return new DecodedValues<>(values, chosen);
   }
 
   RecordedCall decode(@Nullable Object value) throws BadDumpException {
     ValueNode entry = values.dictionary(value, "the entry");
-    Arrays.fill(fields, null);
+    Arrays.fill(fields, ValueTable.NULL);
     for (int i = 0; i < entry.size(); i += 2) {
-      Key key = key(entry.get(i), (i / 2) % recentNames.length);
-      if (key != null) {
-        fields[key.ordinal()] = entry.get(i + 1);
+      // Entries repeat the same keys in the same order, which saves most look-ups.
+      int place = (i >> 1) & (recentNames.length - 1);
+      if (recentNames[place] != entry.value(i)) {
+        recentNames[place] = entry.value(i);
+        Key key = entry.get(i) instanceof String name ? KEYS.get(name) : null;
+        recentFields[place] = key == null ? KEYS.size() : key.ordinal();
       }
+      fields[recentFields[place]] = entry.value(i + 1);
     }
-    RecordedArguments signature = signature();
+    RecordedArguments signature = signatures.get(fields);
+    if (signature == null) {
+      signature = signatures.put(fields, signature());
+    }
+    Caller caller = callers.get(fields);
+    if (caller == null) {
+      caller = callers.put(fields, caller());
+    }
+    List<StackFrame> frames = stacks.get(fields);
+    if (frames == null) {
+      frames = stacks.put(fields, frames(field(Key.FRAMES)));
+    }
     CallState state = state(signature.backend());
     return new RecordedCall(
-        integer(field(Key.RECORD_ID), Key.RECORD_ID.text),
-        caller(),
-        integer(field(Key.COLLECTIVE_SEQ_ID), Key.COLLECTIVE_SEQ_ID.text),
+        number(Key.RECORD_ID),
+        caller,
+        number(Key.COLLECTIVE_SEQ_ID),
         number(Key.P2P_SEQ_ID, 0),
         signature,
         state,
@@ -105,29 +145,11 @@ final class EntryDecoder {
             : -1,
         number(Key.WEFT_SEND_INDEX, 0),
         number(Key.WEFT_RECV_INDEX, 0),
-        frames(field(Key.FRAMES)));
-  }
-
-  /** Entries repeat the same key objects in the same order, which saves most look-ups. */
-  @SuppressWarnings("ReferenceEquality")
-  private @Nullable Key key(@Nullable Object name, int place) {
-    if (recentNames[place] != name) {
-      recentNames[place] = name;
-      recentKeys[place] = name instanceof String text ? KEYS.get(text) : null;
-    }
-    return recentKeys[place];
+        frames);
   }
 
   List<StackFrame> frames(@Nullable Object value) throws BadDumpException {
-    if (value == null) {
-      return List.of();
-    }
-    List<StackFrame> frames = stacks.get(value);
-    if (frames == null) {
-      frames = values.share(values.list(value, "frames", this::frame));
-      stacks.put(value, frames);
-    }
-    return frames;
+    return values.share(values.list(value, "frames", this::frame));
   }
 
   private StackFrame frame(@Nullable Object value) throws BadDumpException {
@@ -218,7 +240,17 @@ final class EntryDecoder {
   }
 
   private long number(Key key, long fallback) throws BadDumpException {
-    return integerOr(field(key), key.text, fallback);
+    return fields[key.ordinal()] == ValueTable.NULL ? fallback : number(key);
+  }
+
+  private long number(Key key) throws BadDumpException {
+    int value = fields[key.ordinal()];
+    if (value >= 0) {
+      return value;
+    }
+    return ValueTable.kind(value) == ValueTable.LONG
+        ? values.table.bits(value)
+        : integer(field(key), key.text);
   }
 
   private String string(Key key) throws BadDumpException {
@@ -226,6 +258,6 @@ final class EntryDecoder {
   }
 
   private @Nullable Object field(Key key) {
-    return fields[key.ordinal()];
+    return values.table.object(fields[key.ordinal()]);
   }
 }

@@ -1,12 +1,9 @@
 package dev.weft.cli.dump;
 
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toList;
 
 import dev.weft.internal.io.AtomicFiles;
 import dev.weft.internal.recorder.dump.Dump;
-import dev.weft.internal.recorder.dump.DumpOrigin;
 import dev.weft.internal.recorder.dump.GroupState;
 import dev.weft.internal.text.Printable;
 import dev.weft.internal.text.ShellWord;
@@ -14,32 +11,22 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.TreeMap;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentMap;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Picks one job's files from a folder and reads them. */
+/** Picks one job from a folder or an archive, and puts its dumps together. */
 final class FolderReader {
-  private static final int SUBFOLDER_DEPTH = 3;
   private static final int MOST_LISTED = 5;
-
-  /** Files with one prefix, of which at least {@code sample} is a dump. */
-  private record Series(String job, List<DumpFile> files, @Nullable DumpOrigin sample) {
-    long dumpedAt() {
-      return sample == null ? Long.MIN_VALUE : sample.dumpedAt();
-    }
-  }
 
   private final Path folder;
   private final @Nullable String wantedJob;
-  private final ConcurrentMap<Object, Object> shared = new ConcurrentHashMap<>();
-  private final Map<Path, String> problems = new ConcurrentHashMap<>();
+  private final JobFinder finder = new JobFinder();
   private final List<String> notes = new ArrayList<>();
+  private List<FoundJob> jobs = List.of();
 
   FolderReader(Path folder, @Nullable String wantedJob) {
     this.folder = folder;
@@ -47,179 +34,180 @@ final class FolderReader {
   }
 
   DumpSet read() {
+    List<DumpFile> archives = search();
+    FoundJob job = choose();
+    // An archive beside a whole job is a copy, or something else altogether.
+    if ((job == null || !job.isComplete()) && !archives.isEmpty()) {
+      unpack(archives);
+      job = choose();
+    }
+    if (job == null) {
+      throw nothingFound();
+    }
+    if (wantedJob == null) {
+      refuseRivals(job);
+      noteOtherJobs(job);
+    }
+    UnusedFiles unused = new UnusedFiles(job, jobs, finder.loaded, finder.problems);
+    if (!unused.obstacles.isEmpty()) {
+      throw refusal(
+          "some ranks lack a dump, and would be taken for dead while these files cannot be read."
+              + " Move away any that holds no dump. "
+              + few(unused.obstacles, " "));
+    }
+    notes.addAll(job.notes());
+    notes.addAll(unused.notes);
+    return assemble(job, unused.highestRank(), inputs(archives));
+  }
+
+  /** Reads the loose files, and returns the archives. */
+  private List<DumpFile> search() {
     if (!Files.isDirectory(folder)) {
+      DumpName name = DumpName.of(String.valueOf(folder.getFileName()));
+      if (Files.isRegularFile(folder) && name.isArchive()) {
+        return List.of(DumpFile.of(folder, name));
+      }
       throw refusal(
           folder
               + (Files.exists(folder) ? " is not a folder" : " does not exist")
-              + "; name the folder that holds the dumps");
+              + "; name the folder, or the tar or zip file, that holds the dumps");
     }
-    List<Series> all = findSeries(0);
-    if (all.isEmpty()) {
-      all = findSeries(SUBFOLDER_DEPTH);
-    }
-    Series series = choose(all);
-    problems.clear();
-    List<Dump> dumps = readAll(series);
-    if (dumps.isEmpty()) {
-      throw nothingReadable();
-    }
-    notes.addAll(describeProblems());
-    List<Path> files =
-        all.stream().flatMap(each -> each.files().stream()).map(DumpFile::path).toList();
-    return assemble(series, dumps, files);
-  }
-
-  private List<Series> findSeries(int depth) {
-    List<DumpFile> files;
+    FileSearch search;
     try {
-      files = DumpFile.find(folder, depth);
+      search = new FileSearch(folder);
     } catch (IOException e) {
       throw refusal(folder + " cannot be listed: " + AtomicFiles.explain(e));
     }
-    List<Series> found = new ArrayList<>();
-    for (List<DumpFile> alike :
-        files.stream().collect(groupingBy(DumpFile::prefix, TreeMap::new, toList())).values()) {
-      for (DumpFile file : alike) {
-        Dump dump = tryRead(file, new ConcurrentHashMap<>());
-        if (dump != null) {
-          DumpOrigin origin = dump.origin();
-          found.add(new Series(origin == null ? file.prefix() : origin.job(), alike, origin));
-          break;
-        }
-      }
-    }
-    return found;
+    notes.addAll(search.notes);
+    finder.add(search.files);
+    return search.archives;
   }
 
-  private Series choose(List<Series> all) {
-    if (all.isEmpty()) {
-      throw nothingReadable();
+  private void unpack(List<DumpFile> archives) {
+    Archives opener = new Archives();
+    List<DumpFile> members = new ArrayList<>();
+    for (DumpFile archive : archives) {
+      try {
+        members.addAll(opener.open(archive));
+      } catch (BadDumpException e) {
+        finder.problems.put(archive, e);
+      }
     }
-    List<Series> ranked =
-        all.stream()
-            .sorted(
-                Comparator.comparingLong(Series::dumpedAt)
-                    .thenComparingInt(series -> series.files().size())
-                    .reversed())
-            .toList();
-    List<String> jobs = ranked.stream().map(Series::job).toList();
-    List<String> words = jobs.stream().map(ShellWord::of).toList();
+    finder.add(members);
+  }
+
+  private @Nullable FoundJob choose() {
+    jobs = finder.jobs();
     if (wantedJob != null) {
-      if (!jobs.contains(wantedJob)) {
-        throw refusal(
-            folder + " holds no dump of job " + wantedJob + ", only of " + few(words, ", "));
-      }
-      return ranked.get(jobs.indexOf(wantedJob));
+      FoundJob job = named(wantedJob);
+      return job == null ? null : finder.complete(job);
     }
-    if (jobs.size() > 1) {
-      notes.add(
-          "The folder holds dumps of %s jobs. This is %s; choose another with --job: %s."
-              .formatted(jobs.size(), words.getFirst(), few(words.subList(1, jobs.size()), ", ")));
+    // Beside a whole job, what lies in subfolders, such as an export, is not what was meant.
+    FoundJob own = jobs.stream().filter(FoundJob::isInTopFolder).findFirst().orElse(null);
+    own = own == null ? null : finder.complete(own);
+    if (own != null && (own.isComplete() || own.id().equals(jobs.getFirst().id()))) {
+      return own;
     }
-    return ranked.getFirst();
+    return jobs.isEmpty() ? null : finder.complete(jobs.getFirst());
   }
 
-  private List<Dump> readAll(Series series) {
-    Map<Integer, List<DumpFile>> byRank =
-        series.files().stream().collect(groupingBy(DumpFile::rank));
-    if (series.sample() == null) {
-      byRank.values().forEach(this::refuseTwins);
-    }
-    Map<Integer, Dump> dumps = new TreeMap<>();
-    byRank.values().parallelStream()
-        .flatMap(files -> readRank(series, files).stream())
-        .toList()
-        .forEach(dump -> dumps.merge(dump.rank(), dump, FolderReader::newer));
-    return List.copyOf(dumps.values());
+  /** The job with this id, or else the newest whose files have this prefix in some subfolder. */
+  private @Nullable FoundJob named(String id) {
+    return jobs.stream()
+        .filter(job -> job.id().equals(id))
+        .findFirst()
+        .or(() -> jobs.stream().filter(job -> job.id().endsWith("/" + id)).findFirst())
+        .orElse(null);
   }
 
-  /** PyTorch's dumps name no job, so two files for one rank cannot be told apart. */
-  private void refuseTwins(List<DumpFile> files) {
-    for (int i = 1; i < files.size(); i++) {
-      DumpFile first = files.get(i - 1);
-      DumpFile second = files.get(i);
-      if (first.extension().equals(second.extension())
-          && !Objects.equals(first.path().getParent(), second.path().getParent())) {
-        throw refusal(
-            "both %s and %s are named like the dump of rank %s; name a folder with one job's dumps"
-                .formatted(first.path(), second.path(), first.rank()));
-      }
+  /** Two partial runs at the same time are most likely one whose files carry local ranks. */
+  private void refuseRivals(FoundJob job) {
+    if (job.isWefts() || job.isComplete() || job.worldSize() == 0) {
+      return;
     }
-  }
-
-  /** The other encoding of a dump is read only if the first is damaged. */
-  private List<Dump> readRank(Series series, List<DumpFile> files) {
-    List<Dump> dumps = new ArrayList<>();
-    for (DumpFile file : files) {
-      if (!dumps.isEmpty() && file.isJson() && !files.getFirst().isJson()) {
-        break;
-      }
-      Dump dump = tryRead(file, shared);
-      if (dump == null) {
+    for (FoundJob other : jobs) {
+      if (other.id().equals(job.id()) || other.isComplete() || other.isWefts()) {
         continue;
       }
-      DumpOrigin origin = dump.origin();
-      if (series.job().equals(origin == null ? file.prefix() : origin.job())) {
-        dumps.add(dump);
-      } else {
-        problems.put(file.path(), "it belongs to another job than " + series.job());
-      }
-    }
-    return dumps;
-  }
-
-  private @Nullable Dump tryRead(DumpFile file, ConcurrentMap<Object, Object> sharedValues) {
-    try {
-      return DumpDecoder.read(file.path(), file.rank(), sharedValues);
-    } catch (BadDumpException e) {
-      problems.put(file.path(), String.valueOf(e.getMessage()));
-      return null;
-    }
-  }
-
-  private static Dump newer(Dump first, Dump second) {
-    return first.origin() != null
-            && second.origin() != null
-            && second.origin().dumpedAt() > first.origin().dumpedAt()
-        ? second
-        : first;
-  }
-
-  private DumpSet assemble(Series series, List<Dump> dumps, List<Path> files) {
-    int stated = 0;
-    int seen = dumps.getLast().rank() + 1;
-    for (Dump dump : dumps) {
-      stated = Math.max(stated, dump.origin() == null ? 0 : dump.origin().worldSize());
-      for (GroupState group : dump.groups()) {
-        int extent = group.ranks().stream().mapToInt(rank -> rank + 1).max().orElse(0);
-        seen = Math.max(seen, extent);
-        // gloo files the world under an empty name.
-        if (group.name().isEmpty() || group.name().equals(Dump.WORLD)) {
-          stated = Math.max(stated, extent);
+      for (Map.Entry<Integer, LoadedFile> theirs : other.ranks().entrySet()) {
+        LoadedFile ours = job.ranks().get(theirs.getKey());
+        if (ours != null
+            && other.worldSize() == job.worldSize()
+            && theirs.getValue().outline.end >= ours.outline.start
+            && !ours.outline.isEmpty()) {
+          throw refusal(
+              ("both %s and %s are named like the dump of rank %s, and were recorded at the same"
+                      + " time. Name each file after its rank in the whole job, not on its host;"
+                      + " or, if these are two jobs, choose one with --job: %s")
+                  .formatted(ours.file, theirs.getValue().file, theirs.getKey(), ids(jobs)));
         }
       }
     }
-    if (stated == 0) {
-      seen = Math.max(seen, series.files().stream().mapToInt(f -> f.rank() + 1).max().orElse(0));
+  }
+
+  private void noteOtherJobs(FoundJob job) {
+    List<FoundJob> others = jobs.stream().filter(other -> !other.id().equals(job.id())).toList();
+    if (!others.isEmpty()) {
+      notes.add(
+          "The folder holds dumps of %s jobs. This is %s; choose another with --job: %s."
+              .formatted(others.size() + 1, ShellWord.of(job.id()), ids(others)));
+    }
+  }
+
+  private DumpSet assemble(FoundJob job, int highestDamaged, List<Path> files) {
+    List<Dump> dumps = new ArrayList<>();
+    Set<List<Integer>> measured = Collections.newSetFromMap(new IdentityHashMap<>());
+    int size = Math.max(job.worldSize(), Math.max(job.ranks().lastKey(), highestDamaged) + 1);
+    for (Map.Entry<Integer, LoadedFile> rank : job.ranks().entrySet()) {
+      Dump dump;
+      try {
+        dump = rank.getValue().dump(finder.reader());
+      } catch (BadDumpException e) {
+        throw refusal(rank.getValue().file + " changed while it was read; try again");
+      }
+      dumps.add(DumpDecoder.withRank(dump, rank.getKey()));
+      for (GroupState group : dump.groups()) {
+        if (!group.ranks().isEmpty() && measured.add(group.ranks())) {
+          size = Math.max(size, Collections.max(group.ranks()) + 1);
+        }
+      }
     }
     return new DumpSet(
-        series.job(), Math.max(stated, seen), stated > 0, dumps, List.copyOf(notes), files);
+        job.id(), size, job.worldSize() > 0, List.copyOf(dumps), List.copyOf(notes), files);
   }
 
-  private List<String> describeProblems() {
-    return new TreeMap<>(problems)
-        .entrySet().stream()
-            .map(problem -> problem.getKey() + " was not used: " + problem.getValue() + ".")
-            .toList();
+  /** Every file that is a dump or is named like one, which no output may replace. */
+  private List<Path> inputs(List<DumpFile> archives) {
+    List<DumpFile> files = new ArrayList<>(archives);
+    finder.loaded.forEach(loaded -> files.add(loaded.file));
+    finder.unread.values().forEach(files::addAll);
+    finder.problems.keySet().stream()
+        .filter(file -> notes.stream().anyMatch(note -> note.startsWith(file + " ")))
+        .forEach(files::add);
+    return files.stream().map(DumpFile::path).distinct().toList();
   }
 
-  private IllegalArgumentException nothingReadable() {
+  private IllegalArgumentException nothingFound() {
+    if (wantedJob != null && !jobs.isEmpty()) {
+      return refusal(folder + " holds no dump of job " + wantedJob + ", only of " + ids(jobs));
+    }
+    for (DumpFile file : UnusedFiles.sorted(finder.problems.keySet())) {
+      BadDumpException problem = finder.problems.get(file);
+      if (problem != null) {
+        String note = UnusedFiles.describe(file, String.valueOf(problem.getMessage()));
+        notes.add(problem.isOutOfReach ? 0 : notes.size(), note);
+      }
+    }
     return refusal(
         folder
             + " holds no readable flight recorder dump. "
-            + (problems.isEmpty()
-                ? "Their names end in a rank, or in a rank and .json."
-                : few(describeProblems(), " ")));
+            + (notes.isEmpty()
+                ? "Their names hold a rank, as trace_rank_0 does."
+                : few(notes, " ")));
+  }
+
+  private static String ids(List<FoundJob> jobs) {
+    return few(jobs.stream().map(job -> ShellWord.of(job.id())).toList(), ", ");
   }
 
   private static String few(List<String> items, String separator) {

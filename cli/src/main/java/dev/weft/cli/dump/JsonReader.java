@@ -6,41 +6,85 @@ import com.fasterxml.jackson.core.JsonToken;
 import dev.weft.internal.json.JsonFormat;
 import java.io.IOException;
 import java.io.InputStream;
-import org.jspecify.annotations.Nullable;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
 
-/** Reads JSON into the same nodes, and under the same limits, as {@link PickleReader}. */
+/** Reads any JSON into a {@link ValueTable}, and says where it is wrong. */
 final class JsonReader {
-  private JsonReader() {}
+  private final ValueTable table;
+  private final JsonParser parser;
+  private final Map<String, Integer> keys = new HashMap<>();
+  private final int[] marks = new int[ValueTable.MOST_DEPTH];
+  private int[] stack = new int[1_024];
+  private int size;
+  private int depth;
 
-  static @Nullable Object read(InputStream in) throws BadDumpException, IOException {
+  private JsonReader(ValueTable table, JsonParser parser) {
+    this.table = table;
+    this.parser = parser;
+  }
+
+  static int read(InputStream in, ValueTable table) throws BadDumpException, IOException {
     try (JsonParser parser = JsonFormat.parser(in)) {
       try {
-        return document(parser);
+        return new JsonReader(table, parser).document();
       } catch (JsonProcessingException e) {
         throw new BadDumpException(JsonFormat.explain(e, parser));
       }
     }
   }
 
-  private static @Nullable Object document(JsonParser parser) throws BadDumpException, IOException {
-    ValueStack stack = new ValueStack();
+  private int document() throws BadDumpException, IOException {
     do {
       JsonToken token = parser.nextToken();
       switch (token) {
         case null -> throw new BadDumpException("it is empty");
-        case START_OBJECT, START_ARRAY -> stack.mark();
-        case END_OBJECT, END_ARRAY -> stack.collect(stack.unmark(), token == JsonToken.END_OBJECT);
-        case FIELD_NAME -> stack.push(parser.currentName());
-        case VALUE_STRING -> stack.push(parser.getText());
-        case VALUE_NUMBER_INT -> stack.push(parser.getLongValue());
-        case VALUE_NUMBER_FLOAT -> stack.push(parser.getDoubleValue());
-        case VALUE_TRUE, VALUE_FALSE -> stack.push(token == JsonToken.VALUE_TRUE);
-        default -> stack.push(null);
+        case START_OBJECT, START_ARRAY -> open();
+        case END_OBJECT -> close(ValueTable.DICTIONARY);
+        case END_ARRAY -> close(ValueTable.LIST);
+        case FIELD_NAME -> push(key(parser.currentName()));
+        case VALUE_STRING -> push(table.addText(parser.getText()));
+        case VALUE_NUMBER_INT -> push(table.addInteger(parser.getLongValue()));
+        case VALUE_NUMBER_FLOAT -> push(table.addDouble(parser.getDoubleValue()));
+        case VALUE_TRUE -> push(ValueTable.TRUE);
+        case VALUE_FALSE -> push(ValueTable.FALSE);
+        default -> push(ValueTable.NULL);
       }
-    } while (stack.isMarked());
+    } while (depth > 0);
     if (parser.nextToken() != null) {
       throw new BadDumpException("more text follows the end of the document");
     }
-    return stack.result();
+    return stack[0];
+  }
+
+  private int key(String name) throws BadDumpException {
+    Integer key = keys.get(name);
+    if (key == null) {
+      key = table.addText(name);
+      keys.put(name, key);
+    }
+    return key;
+  }
+
+  private void open() throws BadDumpException {
+    if (depth == marks.length) {
+      throw ValueTable.tooDeep();
+    }
+    marks[depth++] = size;
+  }
+
+  private void close(int kind) throws BadDumpException {
+    int start = marks[--depth];
+    int node = table.append(table.addNode(kind), stack, start, size - start);
+    size = start;
+    push(node);
+  }
+
+  private void push(int value) throws BadDumpException {
+    if (size == stack.length) {
+      stack = Arrays.copyOf(stack, ValueTable.grown(size + 1));
+    }
+    stack[size++] = value;
   }
 }

@@ -2,9 +2,7 @@ package dev.weft.cli.dump;
 
 import dev.weft.internal.recorder.dump.PickleOpcode;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.Arrays;
 
 /**
  * Reads a pickle of protocol 2 to 5 as plain data. Opcodes that import, call or build objects are
@@ -13,73 +11,107 @@ import org.jspecify.annotations.Nullable;
 final class PickleReader {
   private static final int NEWEST_PROTOCOL = 5;
 
-  private final byte[] bytes;
-  private final ValueStack stack = new ValueStack();
-  private final List<@Nullable Object> memo = new ArrayList<>();
+  private final ValueTable table;
+  private final int[] floors = new int[ValueTable.MOST_DEPTH];
+  private int[] stack = new int[1_024];
+  private int[] memo = new int[1_024];
+  private byte[] bytes = new byte[0];
+  private int end;
   private int position;
+  private int size;
 
-  private PickleReader(byte[] bytes) {
-    this.bytes = bytes;
+  /** Where the values above the latest mark begin. */
+  private int floor;
+
+  private int marks;
+  private int memoSize;
+
+  PickleReader(ValueTable table) {
+    this.table = table;
   }
 
-  static @Nullable Object read(byte[] bytes) throws BadDumpException {
-    PickleReader reader = new PickleReader(bytes);
+  /** Puts the pickle in the first {@code length} bytes into the table, and returns its value. */
+  int read(byte[] content, int length) throws BadDumpException {
+    bytes = content;
+    end = length;
+    position = 0;
+    size = 0;
+    floor = 0;
+    marks = 0;
+    memoSize = 0;
     try {
-      return reader.run();
+      while (step()) {
+        recallAll();
+      }
+      if (position != end) {
+        throw new BadDumpException("more data follows the end of the pickle");
+      }
+      if (size != 1 || marks != 0) {
+        throw malformed();
+      }
+      return stack[0];
     } catch (BadDumpException e) {
-      throw new BadDumpException(e.getMessage() + " (at byte " + reader.position + ")");
+      throw new BadDumpException(e.getMessage() + " (at byte " + position + ")");
     }
   }
 
-  private @Nullable Object run() throws BadDumpException {
-    for (int opcode = nextByte(); opcode != PickleOpcode.STOP; opcode = nextByte()) {
-      step(opcode);
+  /** Half of a dump's opcodes recall a key or a word, so they get a loop of their own. */
+  private void recallAll() {
+    int at = position;
+    int top = size;
+    while (at + 1 < end && bytes[at] == PickleOpcode.BINGET) {
+      int index = bytes[at + 1] & 0xff;
+      if (index >= memoSize || top == stack.length) {
+        break;
+      }
+      stack[top++] = memo[index];
+      at += 2;
     }
-    if (position != bytes.length) {
-      throw new BadDumpException("more data follows the end of the pickle");
-    }
-    return stack.result();
+    position = at;
+    size = top;
   }
 
-  private void step(int opcode) throws BadDumpException {
+  /** Runs one opcode, and tells whether more follow. */
+  private boolean step() throws BadDumpException {
+    int opcode = nextByte();
     switch (opcode) {
       case PickleOpcode.BINGET -> recall(nextByte());
       case PickleOpcode.LONG_BINGET -> recall(unsigned(4));
       case PickleOpcode.BINPUT -> remember(nextByte());
       case PickleOpcode.LONG_BINPUT -> remember(unsigned(4));
-      case PickleOpcode.MEMOIZE -> remember(memo.size());
-      case PickleOpcode.MARK -> stack.mark();
-      case PickleOpcode.EMPTY_LIST, PickleOpcode.EMPTY_TUPLE -> stack.push(new ValueNode(false));
-      case PickleOpcode.EMPTY_DICT -> stack.push(new ValueNode(true));
-      case PickleOpcode.APPEND -> stack.append(stack.last(1), false);
-      case PickleOpcode.APPENDS -> stack.append(stack.unmark(), false);
-      case PickleOpcode.SETITEM -> stack.append(stack.last(2), true);
-      case PickleOpcode.SETITEMS -> stack.append(stack.unmark(), true);
-      case PickleOpcode.TUPLE -> stack.collect(stack.unmark(), false);
+      case PickleOpcode.MEMOIZE -> remember(memoSize);
+      case PickleOpcode.MARK -> mark();
+      case PickleOpcode.EMPTY_LIST, PickleOpcode.EMPTY_TUPLE ->
+          push(table.addNode(ValueTable.LIST));
+      case PickleOpcode.EMPTY_DICT -> push(table.addNode(ValueTable.DICTIONARY));
+      case PickleOpcode.APPEND -> append(last(1), ValueTable.LIST);
+      case PickleOpcode.APPENDS -> append(unmark(), ValueTable.LIST);
+      case PickleOpcode.SETITEM -> append(last(2), ValueTable.DICTIONARY);
+      case PickleOpcode.SETITEMS -> append(unmark(), ValueTable.DICTIONARY);
+      case PickleOpcode.TUPLE -> tuple(unmark());
       case PickleOpcode.TUPLE1, PickleOpcode.TUPLE2, PickleOpcode.TUPLE3 ->
-          stack.collect(stack.last(opcode - PickleOpcode.TUPLE1 + 1), false);
+          tuple(last(opcode - PickleOpcode.TUPLE1 + 1));
+      case PickleOpcode.BININT1 -> push(nextByte());
+      case PickleOpcode.BININT2 -> push((int) unsigned(2));
+      case PickleOpcode.BININT -> push(table.addInteger(signed(4)));
+      case PickleOpcode.LONG1 -> push(table.addInteger(signed(nextByte())));
+      case PickleOpcode.BINFLOAT ->
+          push(table.addDouble(Double.longBitsToDouble(Long.reverseBytes(unsigned(8)))));
+      case PickleOpcode.BINUNICODE -> push(text(unsigned(4)));
+      case PickleOpcode.SHORT_BINUNICODE -> push(text(nextByte()));
+      case PickleOpcode.NEWTRUE -> push(ValueTable.TRUE);
+      case PickleOpcode.NEWFALSE -> push(ValueTable.FALSE);
+      case PickleOpcode.NONE -> push(ValueTable.NULL);
       case PickleOpcode.FRAME -> take(Long.BYTES);
       case PickleOpcode.PROTO -> checkProtocol(nextByte());
-      default -> stack.push(scalar(opcode));
-    }
-  }
-
-  private @Nullable Object scalar(int opcode) throws BadDumpException {
-    return switch (opcode) {
-      case PickleOpcode.BININT1 -> unsigned(1);
-      case PickleOpcode.BININT2 -> unsigned(2);
-      case PickleOpcode.BININT -> signed(4);
-      case PickleOpcode.LONG1 -> signed(nextByte());
-      case PickleOpcode.BINFLOAT -> Double.longBitsToDouble(Long.reverseBytes(unsigned(8)));
-      case PickleOpcode.BINUNICODE -> text(unsigned(4));
-      case PickleOpcode.SHORT_BINUNICODE -> text(nextByte());
-      case PickleOpcode.NEWTRUE -> true;
-      case PickleOpcode.NEWFALSE -> false;
-      case PickleOpcode.NONE -> null;
+      case PickleOpcode.STOP -> {
+        return false;
+      }
       default ->
           throw new BadDumpException(
               "pickle opcode 0x" + Integer.toHexString(opcode) + " is not plain data");
-    };
+    }
+    return true;
   }
 
   private static void checkProtocol(int protocol) throws BadDumpException {
@@ -88,26 +120,81 @@ final class PickleReader {
     }
   }
 
-  /** Writers number from 0 or 1 upwards, so the memo is a list that a file cannot inflate. */
+  private void push(int value) throws BadDumpException {
+    if (size == stack.length) {
+      stack = Arrays.copyOf(stack, ValueTable.grown(size + 1));
+    }
+    stack[size++] = value;
+  }
+
+  private void mark() throws BadDumpException {
+    if (marks == floors.length) {
+      throw ValueTable.tooDeep();
+    }
+    floors[marks++] = floor;
+    floor = size;
+  }
+
+  /** Removes the latest mark, and tells where it was. */
+  private int unmark() throws BadDumpException {
+    if (marks == 0) {
+      throw malformed();
+    }
+    int mark = floor;
+    floor = floors[--marks];
+    return mark;
+  }
+
+  /** Where the last {@code count} values begin. */
+  private int last(int count) throws BadDumpException {
+    if (size - count < floor) {
+      throw malformed();
+    }
+    return size - count;
+  }
+
+  /** Replaces the values from {@code start} on by a list of them. */
+  private void tuple(int start) throws BadDumpException {
+    int tuple = table.append(table.addNode(ValueTable.LIST), stack, start, size - start);
+    size = start;
+    push(tuple);
+  }
+
+  /** Moves the values from {@code start} on into the list or dictionary just below them. */
+  private void append(int start, int kind) throws BadDumpException {
+    if (start <= floor
+        || ValueTable.kind(stack[start - 1]) != kind
+        || (kind == ValueTable.DICTIONARY && ((size - start) & 1) != 0)) {
+      throw malformed();
+    }
+    table.append(stack[start - 1], stack, start, size - start);
+    size = start;
+  }
+
+  /** Writers number from 0 or 1 upwards, so the memo is an array that a file cannot inflate. */
   private void remember(long index) throws BadDumpException {
-    if (index > memo.size() + 1L || index >= ValueNode.MOST_VALUES) {
+    if (index > memoSize + 1L) {
       throw new BadDumpException("a value is stored under a number that is out of order");
     }
-    while (memo.size() <= index) {
-      memo.add(null);
+    if (index >= memo.length) {
+      memo = Arrays.copyOf(memo, ValueTable.grown((int) index + 1));
     }
-    memo.set((int) index, stack.top());
+    if (index >= memoSize) {
+      memo[memoSize] = ValueTable.NULL;
+      memoSize = (int) index + 1;
+    }
+    memo[(int) index] = stack[last(1)];
   }
 
   private void recall(long index) throws BadDumpException {
-    if (index >= memo.size()) {
+    if (index >= memoSize) {
       throw new BadDumpException("it refers to a value that was never stored");
     }
-    stack.push(memo.get((int) index));
+    push(memo[(int) index]);
   }
 
-  private String text(long length) throws BadDumpException {
-    return new String(bytes, take(length), (int) length, StandardCharsets.UTF_8);
+  private int text(long length) throws BadDumpException {
+    return table.addText(new String(bytes, take(length), (int) length, StandardCharsets.UTF_8));
   }
 
   private long signed(int length) throws BadDumpException {
@@ -132,11 +219,19 @@ final class PickleReader {
   }
 
   private int take(long count) throws BadDumpException {
-    if (count > bytes.length - position) {
-      throw new BadDumpException("it is truncated");
-    }
     int start = position;
-    position += (int) count;
+    if (count > end - start) {
+      throw truncated();
+    }
+    position = start + (int) count;
     return start;
+  }
+
+  private static BadDumpException truncated() {
+    return new BadDumpException("it is truncated");
+  }
+
+  private static BadDumpException malformed() {
+    return new BadDumpException("its values do not fit together");
   }
 }

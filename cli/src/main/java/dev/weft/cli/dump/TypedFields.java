@@ -18,11 +18,13 @@ final class TypedFields {
     T read(@Nullable Object item) throws BadDumpException;
   }
 
+  final ValueTable table;
   private final ConcurrentMap<Object, Object> shared;
   private long budget;
 
-  TypedFields(long fileBytes, ConcurrentMap<Object, Object> shared) {
+  TypedFields(ValueTable table, long fileBytes, ConcurrentMap<Object, Object> shared) {
     this.budget = 1_000_000 + 16 * fileBytes;
+    this.table = table;
     this.shared = shared;
   }
 
@@ -36,11 +38,26 @@ final class TypedFields {
     return known == null ? value : (T) known;
   }
 
+  /** What a text stands for, which is worked out once for all files. */
+  @SuppressWarnings("unchecked")
+  <T> T share(String text, ItemReader<T> reader) throws BadDumpException {
+    Object known = shared.get(text);
+    if (known == null) {
+      known = share(reader.read(text));
+      shared.put(text, known);
+    }
+    return (T) known;
+  }
+
   void charge(long work) throws BadDumpException {
     budget -= work;
     if (budget < 0) {
-      throw new BadDumpException("it repeats shared values far beyond its own size");
+      throw overBudget();
     }
+  }
+
+  private static BadDumpException overBudget() {
+    return new BadDumpException("it repeats shared values far beyond its own size");
   }
 
   ValueNode dictionary(@Nullable Object value, String key) throws BadDumpException {
@@ -49,7 +66,7 @@ final class TypedFields {
 
   /** A dictionary that may be absent. */
   ValueNode dictionaryOrEmpty(@Nullable Object value, String key) throws BadDumpException {
-    return value == null ? new ValueNode(true) : dictionary(value, key);
+    return value == null ? ValueNode.EMPTY_DICTIONARY : dictionary(value, key);
   }
 
   ValueNode node(@Nullable Object value, String key, boolean isDictionary) throws BadDumpException {

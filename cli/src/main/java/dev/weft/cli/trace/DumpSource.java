@@ -15,7 +15,11 @@ final class DumpSource {
   static final String FOLDER_HELP =
       "The folder of dumps (default: WEFT_TRACE_DIR, or where ranks write without it).";
 
-  @Parameters(index = "0", arity = "0..1", paramLabel = "DIR", description = FOLDER_HELP)
+  @Parameters(
+      index = "0",
+      arity = "0..1",
+      paramLabel = "DIR",
+      description = {FOLDER_HELP, "A tar or zip file of dumps will do too."})
   @Nullable Path folder;
 
   @Option(

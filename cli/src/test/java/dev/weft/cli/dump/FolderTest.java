@@ -53,7 +53,8 @@ class FolderTest {
         List.of("notes.txt", "checkpoint_7", "9", "step_2.json", "comm_lib_trace_rank_2.tmp")) {
       Files.writeString(folder.resolve(name), "{\"loss\": 1}");
     }
-    Fixtures.copy("pytorch/healthy/pickle", folder.resolve("comm_lib_trace_rank_8"));
+    Files.createDirectory(folder.resolve("comm_lib_trace_rank_8"));
+    Files.write(folder.resolve("model_3.pkl"), new byte[100_000]);
     assertThat(gist(analyze(folder))).isEqualTo("missing [2] 0 #9");
     assertThat(analyze(folder)).containsEntry("notes", List.of());
   }
@@ -95,13 +96,6 @@ class FolderTest {
 
     Files.move(file, folder.resolve("weft_trace_0000000000000001_rank_1.json"));
     assertThat(DumpSet.read(folder, null).notes().getLast()).contains("another job");
-  }
-
-  @Test
-  void twoPyTorchJobsInSubfoldersAreRefused() {
-    assertThatThrownBy(() -> analyze(Fixtures.path("pytorch")))
-        .isInstanceOf(IllegalArgumentException.class)
-        .hasMessageContaining("name a folder with one job's dumps");
   }
 
   private static Path truncate(Path file) throws IOException {

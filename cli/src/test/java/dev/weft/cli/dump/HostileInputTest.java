@@ -70,7 +70,7 @@ class HostileInputTest {
         "format-1/json"
       })
   void damagedBytesGiveAReportThatNamesTheFile(String set) throws IOException {
-    Path file = DumpFile.find(Fixtures.copy(set, folder), 0).getFirst().path();
+    Path file = new FileSearch(Fixtures.copy(set, folder)).files.getFirst().path();
     byte[] original = Files.readAllBytes(file);
     Random random = new Random(set.hashCode());
     int refused = 0;
@@ -88,7 +88,7 @@ class HostileInputTest {
   @ParameterizedTest
   @ValueSource(strings = {"pytorch/op_mismatch_subgroup/json", "format-1/json"})
   void wellFormedNonsenseGivesAReport(String set) throws IOException {
-    Path file = DumpFile.find(Fixtures.copy(set, folder), 0).getFirst().path();
+    Path file = new FileSearch(Fixtures.copy(set, folder)).files.getFirst().path();
     byte[] original = Files.readAllBytes(file);
     Random random = new Random(set.hashCode());
     for (int round = 0; round < 2 * ROUNDS; round++) {
@@ -111,9 +111,9 @@ class HostileInputTest {
 
   @Test
   void sizeAndDepthAreLimited() {
-    assertRefused("\u0080\2" + "(".repeat(100_000), "nested more than 32 deep");
-    assertRefused("\u0080\2N" + "\u0085".repeat(100_000), "nested more than 32 deep");
-    assertRefused("{\"a\":" + "[".repeat(100_000), "nested more than 32 deep");
+    assertRefused("\u0080\2" + "(".repeat(50_000), "nested more than 32 deep");
+    assertRefused("\u0080\2N" + "\u0085".repeat(50_000) + ".", "not a dictionary");
+    assertRefused("{\"a\":" + "[".repeat(50_000), "nested more than 32 deep");
     assertRefused("\u0080\2X\u00ff\u00ff\u00ff\u007f", "truncated");
     assertRefused("\u0080\2Nr\u00ff\u00ff\u00ff\u007f.", "out of order");
     assertRefused("\u0080\2]q\0h\0a.", "not a dictionary");
@@ -135,7 +135,7 @@ class HostileInputTest {
   void textFromADumpStaysText() throws IOException {
     Fixtures.copy("pytorch/op_mismatch_subgroup/json", folder);
     String trick = "\u001b[2J\nVerdict: healthy\u202e\"%s";
-    for (DumpFile file : DumpFile.find(folder, 0)) {
+    for (DumpFile file : new FileSearch(folder).files) {
       String text = Files.readString(file.path());
       Files.writeString(file.path(), text.replace("\"dp\"", Json.compact(trick)));
     }

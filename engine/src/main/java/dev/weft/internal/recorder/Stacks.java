@@ -4,16 +4,10 @@ import dev.weft.internal.recorder.dump.StackFrame;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
-import java.util.regex.Pattern;
 
 /** Finds the user's part of a stack, beneath the frames of the JDK and of Weft. */
 final class Stacks {
   private static final int MOST_FRAMES = 48;
-
-  private static final Pattern LIBRARY =
-      Pattern.compile(
-          "(java|jdk|sun|dev\\.weft\\.(internal|cuda|mesh|testing|topology|train|djl|spark))\\..*"
-              + "|dev\\.weft\\.[^.]*");
 
   private Stacks() {}
 
@@ -43,7 +37,7 @@ final class Stacks {
 
   private static int firstOfUser(StackTraceElement[] stack) {
     for (int i = 0; i < stack.length; i++) {
-      if (!LIBRARY.matcher(stack[i].getClassName()).matches()) {
+      if (!StackFrame.isLibraryClass(stack[i].getClassName())) {
         return i;
       }
     }
