@@ -3,6 +3,7 @@ package dev.weft;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -66,6 +67,36 @@ public interface Group extends AutoCloseable {
    */
   Arena newArena();
 
+  /**
+   * Returns a view of this group whose calls have another timeout, which may be shorter or longer.
+   * It bounds this rank's waits alone, so every rank that may have to wait needs it. A rank that
+   * dies or falls silent still fails the call promptly.
+   *
+   * <p>A <em>view</em> is the same group with another setting. Making one is local, and it may be
+   * kept, shared among threads, or given further settings. Its calls take their places in the
+   * group's one order, and closing or aborting it closes or aborts the group. The groups that its
+   * {@link #split} and {@link #shrink()} return have its timeout too.
+   *
+   * @param timeout how long a call may wait without progress; {@code
+   *     ChronoUnit.FOREVER.getDuration()} sets no limit
+   * @return the view, which keeps this one's label
+   * @throws IllegalArgumentException if the timeout is null, zero or negative
+   */
+  Group withTimeout(Duration timeout);
+
+  /**
+   * Returns a {@linkplain #withTimeout view} of this group whose calls carry a label. All ranks of
+   * a collective, and both ends of a message, must give the same label or all give none. Otherwise
+   * the call fails with a {@link CallMismatchException} that shows the labels. That catches ranks
+   * which make calls of the same shape for different purposes. Errors and the flight recorder show
+   * the label too. Groups made from the view have none.
+   *
+   * @param label any text, which replaces this view's label; the empty text means no label
+   * @return the view, which keeps this one's timeout
+   * @throws IllegalArgumentException if the label is null
+   */
+  Group labelled(String label);
+
   /** Returns once every rank has called it. */
   void barrier();
 
@@ -119,6 +150,19 @@ public interface Group extends AutoCloseable {
   void reduceScatter(MemorySegment in, MemorySegment out, long[] counts, DType type, ReduceOp op);
 
   /**
+   * Does a {@linkplain #reduceScatter(MemorySegment, MemorySegment, DType, ReduceOp)
+   * reduce-scatter} of each entry of {@code in} into the same entry of {@code out}, as one call.
+   * Small ones travel together.
+   *
+   * @param in buffers of one block per rank, with the same lengths on every rank
+   * @param out this rank's result for each; it may be this rank's own block of that buffer, and
+   *     nothing else may overlap
+   * @param type the type of the elements
+   * @param op the operator, which the type must {@linkplain DType#supports support}
+   */
+  void reduceScatter(List<MemorySegment> in, List<MemorySegment> out, DType type, ReduceOp op);
+
+  /**
    * Gives every rank all ranks' inputs, in rank order.
    *
    * @param in this rank's block; it may be this rank's own block of {@code out}
@@ -136,12 +180,32 @@ public interface Group extends AutoCloseable {
   void allGather(MemorySegment in, MemorySegment out, long[] byteCounts);
 
   /**
+   * Does an {@linkplain #allGather(MemorySegment, MemorySegment) all-gather} of each entry of
+   * {@code in} into the same entry of {@code out}, as one call. Small ones travel together.
+   *
+   * @param in this rank's blocks, with the same lengths on every rank; each may be this rank's own
+   *     block of its output, and nothing else may overlap
+   * @param out for each, a buffer of one block per rank
+   */
+  void allGather(List<MemorySegment> in, List<MemorySegment> out);
+
+  /**
    * Copies the root's {@code data} to every other rank.
    *
    * @param data the source on the root, where it may be read-only, and the destination elsewhere
    * @param root the rank that has the data
    */
   void broadcast(MemorySegment data, int root);
+
+  /**
+   * Copies several of the root's buffers to every other rank as one call. Small ones travel
+   * together.
+   *
+   * @param bucket buffers that do not overlap, with the same lengths on every rank; on the root
+   *     they may be read-only
+   * @param root the rank that has the data
+   */
+  void broadcast(List<MemorySegment> bucket, int root);
 
   /**
    * Gives the root the reduction of all ranks' inputs.
@@ -284,6 +348,18 @@ public interface Group extends AutoCloseable {
       MemorySegment in, MemorySegment out, long[] counts, DType type, ReduceOp op);
 
   /**
+   * Starts {@link #reduceScatter(List, List, DType, ReduceOp)}.
+   *
+   * @param in buffers of one block per rank, with the same lengths on every rank
+   * @param out this rank's result for each; it may be this rank's own block of that buffer, and
+   *     nothing else may overlap
+   * @param type the type of the elements
+   * @param op the operator, which the type must {@linkplain DType#supports support}
+   * @return the call in progress
+   */
+  Work reduceScatterAsync(List<MemorySegment> in, List<MemorySegment> out, DType type, ReduceOp op);
+
+  /**
    * Starts {@link #allGather(MemorySegment, MemorySegment)}.
    *
    * @param in this rank's block; it may be this rank's own block of {@code out}
@@ -303,6 +379,16 @@ public interface Group extends AutoCloseable {
   Work allGatherAsync(MemorySegment in, MemorySegment out, long[] byteCounts);
 
   /**
+   * Starts {@link #allGather(List, List)}.
+   *
+   * @param in this rank's blocks, with the same lengths on every rank; each may be this rank's own
+   *     block of its output, and nothing else may overlap
+   * @param out for each, a buffer of one block per rank
+   * @return the call in progress
+   */
+  Work allGatherAsync(List<MemorySegment> in, List<MemorySegment> out);
+
+  /**
    * Starts {@link #broadcast(MemorySegment, int)}.
    *
    * @param data the source on the root, where it may be read-only, and the destination elsewhere
@@ -310,6 +396,16 @@ public interface Group extends AutoCloseable {
    * @return the call in progress
    */
   Work broadcastAsync(MemorySegment data, int root);
+
+  /**
+   * Starts {@link #broadcast(List, int)}.
+   *
+   * @param bucket buffers that do not overlap, with the same lengths on every rank; on the root
+   *     they may be read-only
+   * @param root the rank that has the data
+   * @return the call in progress
+   */
+  Work broadcastAsync(List<MemorySegment> bucket, int root);
 
   /**
    * Starts {@link #reduce(MemorySegment, MemorySegment, DType, ReduceOp, int)}.

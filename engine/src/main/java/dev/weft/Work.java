@@ -9,7 +9,7 @@ import java.util.concurrent.CompletableFuture;
  */
 public interface Work {
   /**
-   * Blocks until the call is done. The group's timeout bounds the wait. An interrupt aborts the
+   * Blocks until the call is done. The call's timeout bounds the wait. An interrupt aborts the
    * group, so that the buffers are the caller's again when this method throws.
    *
    * @throws WeftException if the call failed

@@ -10,6 +10,7 @@ import dev.weft.Group;
 import dev.weft.ReduceOp;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -29,6 +30,8 @@ class BadArgumentsTest {
                 buffers(world);
                 lengthsAndOverlaps(world);
                 ranksAndOperators(world);
+                buckets(world);
+                views(world);
               }
               new Conformance(world, Conformance.Effort.SMOKE).run();
             });
@@ -83,6 +86,42 @@ class BadArgumentsTest {
     refused("overlap", () -> world.reduceScatter(whole, first, F32, SUM));
     refused("overlap", () -> world.allToAll(whole, whole));
     refused("overlap", () -> world.sendRecv(first, 0, middle, 0));
+  }
+
+  private static void buckets(Group world) {
+    MemorySegment whole = memory(32);
+    List<MemorySegment> blocks = List.of(memory(8), memory(16));
+    List<MemorySegment> wholes = List.of(memory(16), whole);
+    refused("out is null", () -> world.allGather(blocks, null));
+    refused("in has 2 buffers, but out has 1", () -> world.allGather(blocks, List.of(whole)));
+    refused(
+        "entry 0 of the bucket, out has 32 bytes, but must have 16",
+        () -> world.allGather(blocks, wholes.reversed()));
+    refused(
+        "entry 1 of the bucket, out is read-only",
+        () -> world.reduceScatter(wholes, List.of(memory(8), memory(16).asReadOnly()), F32, SUM));
+    refused(
+        "whole number",
+        () -> world.reduceScatter(List.of(memory(12)), List.of(memory(6)), F32, SUM));
+    refused(
+        "must start at byte 16",
+        () -> world.reduceScatter(wholes, List.of(memory(8), whole.asSlice(0, 16)), F32, SUM));
+    refused(
+        "entries 0 and 1 of the bucket overlap",
+        () -> world.allGather(List.of(whole.asSlice(0, 8), memory(16)), wholes));
+    refused("overlap", () -> world.broadcast(List.of(whole, whole), 1));
+    refused("read-only", () -> world.broadcast(List.of(whole.asReadOnly()), 0));
+    refused("0 to 1", () -> world.broadcast(blocks, 2));
+    try (Arena arena = Arena.ofConfined()) {
+      refused("confined", () -> world.allGatherAsync(blocks, List.of(arena.allocate(16), whole)));
+    }
+  }
+
+  private static void views(Group world) {
+    refused("null", () -> world.labelled(null));
+    refused("null", () -> world.withTimeout(null));
+    refused("FOREVER", () -> world.withTimeout(Duration.ZERO));
+    refused("positive", () -> world.withTimeout(Duration.ofSeconds(-1)));
   }
 
   private static void ranksAndOperators(Group world) {

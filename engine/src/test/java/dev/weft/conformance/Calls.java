@@ -69,6 +69,51 @@ final class Calls {
         () -> group.allReduceAsync(bucket, pair.type(), pair.op()));
   }
 
+  Trial reduceScatterBucket(Pair pair, long[] counts) {
+    Trial trial =
+        trial(pair.type(), "reduceScatter bucket " + pair + " x " + Arrays.toString(counts));
+    long total = size * sum(counts, counts.length);
+    byte[] inputs = trial.model.input(pair, rank, total);
+    byte[] results = trial.model.reduced(pair, total);
+    List<MemorySegment> in = new ArrayList<>();
+    List<MemorySegment> out = new ArrayList<>();
+    for (int k = 0; k < counts.length; k++) {
+      long block = counts[k] * pair.type().byteSize();
+      long at = size * sum(counts, k) * pair.type().byteSize();
+      byte[] mine = part(inputs, at, size * block);
+      byte[] result = part(results, at + rank * block, block);
+      boolean inPlace = trial.inPlace && k % 3 != 2;
+      in.add(inPlace ? trial.buffer(mine, with(mine, rank * block, result)) : trial.input(mine));
+      out.add(inPlace ? in.getLast().asSlice(rank * block, block) : trial.output(result));
+    }
+    return trial.start(
+        () -> group.reduceScatter(in, out, pair.type(), pair.op()),
+        () -> group.reduceScatterAsync(in, out, pair.type(), pair.op()));
+  }
+
+  Trial allGatherBucket(long[] bytes) {
+    Trial trial = trial("allGather bucket " + Arrays.toString(bytes));
+    List<MemorySegment> in = new ArrayList<>();
+    List<MemorySegment> out = new ArrayList<>();
+    for (int k = 0; k < bytes.length; k++) {
+      MemorySegment[] buffers = gathering(trial, perRank(bytes[k]), k);
+      in.add(buffers[0]);
+      out.add(buffers[1]);
+    }
+    return trial.start(() -> group.allGather(in, out), () -> group.allGatherAsync(in, out));
+  }
+
+  Trial broadcastBucket(long[] bytes, int root) {
+    Trial trial = trial("broadcast bucket " + Arrays.toString(bytes) + " from " + root);
+    List<MemorySegment> bucket = new ArrayList<>();
+    for (int k = 0; k < bytes.length; k++) {
+      byte[] sent = trial.model.block(root, k, bytes[k]);
+      bucket.add(rank == root ? trial.input(sent) : trial.output(sent));
+    }
+    return trial.start(
+        () -> group.broadcast(bucket, root), () -> group.broadcastAsync(bucket, root));
+  }
+
   /** Takes the even form if {@code counts} has one entry, and so do the other uneven calls. */
   Trial reduceScatter(Pair pair, long... counts) {
     Trial trial = trial(pair.type(), "reduceScatter " + pair + " x " + Arrays.toString(counts));
@@ -112,7 +157,7 @@ final class Calls {
   Trial allGather(long... bytes) {
     Trial trial = trial("allGather " + Arrays.toString(bytes));
     long[] each = perRank(bytes);
-    MemorySegment[] buffers = gathering(trial, each);
+    MemorySegment[] buffers = gathering(trial, each, 0);
     MemorySegment in = buffers[0];
     MemorySegment out = buffers[1];
     return bytes.length == 1
@@ -125,7 +170,7 @@ final class Calls {
     Trial trial = trial("gather " + bytes + " to " + root);
     MemorySegment[] buffers =
         rank == root
-            ? gathering(trial, perRank(bytes))
+            ? gathering(trial, perRank(bytes), 0)
             : new MemorySegment[] {
               trial.input(trial.model.block(rank, 0, bytes)), MemorySegment.NULL
             };
@@ -135,9 +180,9 @@ final class Calls {
   }
 
   /** The input and the output of a rank that receives every rank's block. */
-  private MemorySegment[] gathering(Trial trial, long[] each) {
-    byte[] mine = trial.model.block(rank, 0, each[rank]);
-    byte[] all = join(from -> trial.model.block(from, 0, each[from]));
+  private MemorySegment[] gathering(Trial trial, long[] each, int entry) {
+    byte[] mine = trial.model.block(rank, entry, each[rank]);
+    byte[] all = join(from -> trial.model.block(from, entry, each[from]));
     if (!trial.inPlace) {
       return new MemorySegment[] {trial.input(mine), trial.output(all)};
     }

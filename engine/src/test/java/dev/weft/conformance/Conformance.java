@@ -9,6 +9,7 @@ import dev.weft.internal.kernel.Samples;
 import dev.weft.internal.kernel.Samples.Pair;
 import dev.weft.internal.kernel.SerialFold;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -110,6 +111,7 @@ public final class Conformance {
     overlappingCalls();
     sameBitsEverywhereAndAgain();
     Conveniences.check(group);
+    views();
     if (splits) {
       split();
     }
@@ -210,6 +212,22 @@ public final class Conformance {
         calls.bucket(
             nextPair(),
             bytes < 100 ? new long[0] : IntStream.range(0, 60).mapToLong(k -> 13L * k).toArray()));
+    long[] blocks = {3, 0, bytes / size + 1, 1, 700, block / 3, 5};
+    long[] counts =
+        Arrays.stream(blocks).map(each -> Math.ceilDiv(each, pair.type().byteSize())).toArray();
+    check(calls.reduceScatterBucket(pair, counts));
+    check(calls.allGatherBucket(blocks));
+    check(calls.broadcastBucket(new long[] {3, 0, bytes, 1, 700, block, 5}, nextRoot()));
+    if (bytes < 100 || effort.compareTo(Effort.STANDARD) >= 0) {
+      // Either none, or more small buffers than one packed slice holds.
+      long[] small = new long[bytes < 100 ? 0 : 40];
+      Arrays.setAll(small, k -> (AlgorithmTable.SMALL_BYTES - 8L * k) / size - 1);
+      check(calls.reduceScatterBucket(new Pair(DType.F8_E5M2, ReduceOp.AVG), small));
+      check(calls.allGatherBucket(small));
+      check(
+          calls.broadcastBucket(
+              Arrays.stream(small).map(each -> each * size).toArray(), nextRoot()));
+    }
   }
 
   private void messages() {
@@ -273,6 +291,23 @@ public final class Conformance {
       require(
           Math.abs(got - serial) <= 0.01 * size, pair + " gave " + got + ", far from " + serial);
     }
+  }
+
+  /** Each rank has a timeout of its own, and calls through views keep the group's one order. */
+  private void views() {
+    Group view = group.labelled("conformance").withTimeout(Duration.ofHours(1L + group.rank()));
+    Calls viewed = new Calls(view, memory, canonical, seed);
+    List<Trial> trials =
+        List.of(
+            viewed.allReduce(nextPair(), 2),
+            calls.barrier(),
+            viewed.allReduce(nextPair(), 20_000),
+            viewed.allGather(3, 0, 1),
+            viewed.allToAll(5, 0, 2),
+            viewed.broadcastBucket(new long[] {3, 20_000}, nextRoot()),
+            viewed.shift(100, 1));
+    trials.forEach(Trial::verify);
+    memory.reset();
   }
 
   /** Colors by parity, with reversed and tied keys, and with one rank left out. */

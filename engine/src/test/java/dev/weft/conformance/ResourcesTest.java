@@ -16,6 +16,7 @@ import dev.weft.testsupport.ChildJvm;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CyclicBarrier;
@@ -187,6 +188,11 @@ class ResourcesTest {
           in.isNative() ? in : MemorySegment.ofArray(new short[(int) in.byteSize() / 2]);
       int next = (world.rank() + 1) % world.size();
       int previous = (world.rank() + world.size() - 1) % world.size();
+      Group view = world.labelled("kept").withTimeout(Duration.ofHours(1));
+      long half = block.byteSize() / 8 * 4;
+      List<MemorySegment> blocks = List.of(block.asSlice(0, half), block.asSlice(half));
+      List<MemorySegment> wholes =
+          List.of(in.asSlice(0, half * world.size()), in.asSlice(half * world.size()));
       List<Runnable> calls =
           List.of(
               world::barrier,
@@ -201,6 +207,11 @@ class ResourcesTest {
               () -> world.gather(block, in, 0),
               () -> world.scatter(in, block, 0),
               () -> world.allToAll(in, out),
+              () -> view.allReduce(in, F32, SUM),
+              () -> view.reduceScatter(wholes, blocks, F32, SUM),
+              () -> world.allGather(blocks, wholes),
+              () -> world.broadcast(wholes, 0),
+              () -> view.sendRecv(in, next, out, previous),
               () -> world.sendRecv(in, next, out, previous));
       for (Runnable call : calls) {
         // Linking and first uses allocate, so one clean run is the proof. An object has 16 bytes.

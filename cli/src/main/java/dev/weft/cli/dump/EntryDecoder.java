@@ -48,6 +48,7 @@ final class EntryDecoder {
     THREAD_NAME,
     FRAMES,
     WEFT_REDUCE_OP,
+    WEFT_LABEL,
     WEFT_ROOT,
     WEFT_SEND_INDEX,
     WEFT_RECV_INDEX,
@@ -194,7 +195,8 @@ final class EntryDecoder {
             root == null ? -1 : TypedFields.rank(root, Key.WEFT_ROOT.text),
             name.self(),
             name.destination(),
-            name.source()));
+            name.source(),
+            string(Key.WEFT_LABEL)));
   }
 
   private static Name parse(String title) {

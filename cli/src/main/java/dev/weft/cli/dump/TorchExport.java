@@ -113,6 +113,9 @@ public final class TorchExport {
         switch (call.operation()) {
           case "barrier", "split" -> renamed(call, "all_reduce_barrier", ONE_ELEMENT, ONE_ELEMENT);
           case "all_reduce_bucket" -> renamed(call, "all_reduce", in, out);
+          case "reduce_scatter_bucket" -> renamed(call, "reduce_scatter", in, out);
+          case "all_gather_bucket" -> renamed(call, "all_gather", in, out);
+          case "broadcast_bucket" -> renamed(call, "broadcast", in, out);
           case "reduce" -> renamed(call, "reduce", in, in);
           // It takes uneven shares for a fault, so only the total, which all ranks share, is kept.
           case "all_gather_uneven" -> renamed(call, "all_to_all", out, out);
@@ -154,14 +157,27 @@ public final class TorchExport {
         -1,
         call.self(),
         destination,
-        source);
+        source,
+        call.label());
   }
 
   private static RecordedArguments renamed(
       RecordedArguments call, String operation, List<List<Long>> in, List<List<Long>> out) {
     List<String> types = call.types().isEmpty() ? List.of("Byte") : call.types();
     return new RecordedArguments(
-        BACKEND, operation, false, in, out, types, types, call.reduceOp(), call.root(), -1, -1, -1);
+        BACKEND,
+        operation,
+        false,
+        in,
+        out,
+        types,
+        types,
+        call.reduceOp(),
+        call.root(),
+        -1,
+        -1,
+        -1,
+        call.label());
   }
 
   private static RecordedCall copy(RecordedCall call, long recordId, RecordedArguments signature) {

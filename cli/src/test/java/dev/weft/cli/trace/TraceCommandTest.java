@@ -20,6 +20,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -110,6 +111,16 @@ class TraceCommandTest {
         .run(
             world -> {
               tour(world);
+              Group view =
+                  world.labelled("step <1>\n").withTimeout(ChronoUnit.FOREVER.getDuration());
+              view.reduceScatter(
+                  List.of(bytes(6), bytes(3)),
+                  List.of(bytes(2), bytes(1)),
+                  DType.F8_E4M3,
+                  ReduceOp.AVG);
+              view.allGather(List.of(bytes(2), bytes(1)), List.of(bytes(6), bytes(3)));
+              view.broadcast(List.of(bytes(2), bytes(1)), 1);
+              world.allReduce(bytes(8), DType.U16, ReduceOp.BXOR);
               try (Group half = world.split(world.rank() % 2, -world.rank())) {
                 half.allGatherBytes(new byte[world.rank()]);
                 half.broadcastBytes(new byte[3], 0);

@@ -108,16 +108,16 @@ public final class Blocks {
         lengths[block]);
   }
 
-  /** Copies the blocks back to back into {@code target}. */
-  void pack(MemorySegment target) {
-    long at = 0;
+  /** Copies the blocks back to back into {@code target}, from an offset on. */
+  void pack(MemorySegment target, long offset) {
+    long at = offset;
     for (int block = 0; block < count; at += lengths[block++]) {
       copy(memory(block), offsets[block], target, at, lengths[block]);
     }
   }
 
-  void unpack(MemorySegment source) {
-    long at = 0;
+  void unpack(MemorySegment source, long offset) {
+    long at = offset;
     for (int block = 0; block < count; at += lengths[block++]) {
       copy(source, at, memory(block), offsets[block], lengths[block]);
     }

@@ -10,7 +10,8 @@ import java.util.List;
 
 /**
  * Cuts a bucket into slices. A run of small buffers is one slice, to be packed; a larger buffer is
- * reduced where it lies, in slices of its own.
+ * used where it lies, in slices of its own. A buffer that has one block for each rank is cut at the
+ * same offsets in each of its blocks.
  */
 final class BucketSlices {
   /**
@@ -21,13 +22,16 @@ final class BucketSlices {
   private long[] offsets = new long[8];
   private int starts;
 
-  int plan(List<MemorySegment> bucket) {
+  /** Plans for the given blocks, each of which stands for {@code ranks} of them in the call. */
+  int plan(List<MemorySegment> blocks, int ranks) {
     starts = 0;
+    long limit = SLICE_BYTES / ranks;
+    long part = limit & -Slicer.unit(limit);
     long packed = MEDIUM_BYTES + 1;
-    for (int buffer = 0; buffer < bucket.size(); buffer++) {
-      long bytes = bucket.get(buffer).byteSize();
+    for (int buffer = 0; buffer < blocks.size(); buffer++) {
+      long bytes = blocks.get(buffer).byteSize() * ranks;
       if (bytes >= SMALL_BYTES) {
-        for (long offset = 0; offset < bytes; offset += SLICE_BYTES) {
+        for (long offset = 0; offset * ranks < bytes; offset += part) {
           startAt(buffer, offset);
         }
         packed = MEDIUM_BYTES + 1;
@@ -41,18 +45,20 @@ final class BucketSlices {
     if (starts == 0) {
       startAt(0, 0);
     }
-    startAt(bucket.size(), 0);
+    startAt(blocks.size(), 0);
     return starts - 1;
   }
 
-  void describe(List<MemorySegment> bucket, int slice, Blocks pieces) {
+  /** Lists a slice of buffers that have so many blocks each, with all first blocks first. */
+  void describe(List<MemorySegment> bucket, int blocks, int slice, Blocks pieces) {
     long offset = offsets[slice];
-    if (offsets[slice + 1] > 0) {
-      pieces.add(bucket.get(firsts[slice]), offset, offsets[slice + 1] - offset);
-      return;
-    }
-    for (int buffer = firsts[slice]; buffer < firsts[slice + 1]; buffer++) {
-      pieces.add(bucket.get(buffer), offset, bucket.get(buffer).byteSize() - offset);
+    long end = offsets[slice + 1];
+    int last = Math.min(bucket.size() - 1, end > 0 ? firsts[slice] : firsts[slice + 1] - 1);
+    for (int block = 0; block < blocks; block++) {
+      for (int buffer = firsts[slice]; buffer <= last; buffer++) {
+        long bytes = bucket.get(buffer).byteSize() / blocks;
+        pieces.add(bucket.get(buffer), block * bytes + offset, (end > 0 ? end : bytes) - offset);
+      }
     }
   }
 

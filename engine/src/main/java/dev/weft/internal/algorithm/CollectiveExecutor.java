@@ -17,6 +17,7 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
   private final AlgorithmContext context;
   private final ReducingCollectives reductions;
   private final CopyCollectives copies;
+  private final BucketCollectives buckets;
   private final Slicer slicer;
   private final BlockLengths blockLengths;
   private final Blocks input = new Blocks();
@@ -33,6 +34,7 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
     context = new AlgorithmContext(topology, exchange, reducer);
     reductions = new ReducingCollectives(context);
     copies = new CopyCollectives(context);
+    buckets = new BucketCollectives(context, reductions, copies);
     slicer = new Slicer(topology.rank(), topology.size());
     blockLengths = new BlockLengths(context.all, slicer);
   }
@@ -96,13 +98,11 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
     }
     switch (call.operation()) {
       case BARRIER -> copies.barrier();
-      case ALL_REDUCE, ALL_REDUCE_BUCKET -> {
-        if (in.count() == 1) {
-          reductions.allReduce(in, out);
-        } else {
-          reductions.allReducePacked(in, out);
-        }
-      }
+      case ALL_REDUCE -> reductions.allReduce(in, out);
+      case ALL_REDUCE_BUCKET -> buckets.allReduce(in, out);
+      case REDUCE_SCATTER_BUCKET -> buckets.reduceScatter(in, out);
+      case ALL_GATHER_BUCKET -> buckets.allGather(in, out);
+      case BROADCAST_BUCKET -> buckets.broadcast(in, out, call.root());
       case REDUCE_SCATTER, REDUCE_SCATTER_UNEVEN -> reductions.reduceScatter(in, out);
       case REDUCE -> reductions.reduce(in, out, call.root());
       case ALL_GATHER, ALL_GATHER_UNEVEN, SPLIT -> copies.allGather(in, out);
@@ -133,6 +133,7 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
   @Override
   public void close() {
     context.close();
+    buckets.close();
     blockLengths.close();
   }
 }

@@ -41,6 +41,11 @@ final class Exchange {
     waiter.progressed();
   }
 
+  /** How long the current call's waits may take. */
+  long timeoutNanos() {
+    return waiter.timeoutNanos();
+  }
+
   /** Sends bytes that stay unchanged until the peer is known to have read them. */
   void send(int peer, MemorySegment memory, long offset, long bytes) {
     polled(peer).send(memory, offset, bytes, true, false);

@@ -3,6 +3,7 @@ package dev.weft.internal.algorithm;
 import static dev.weft.internal.algorithm.AlgorithmTable.SLICE_BYTES;
 
 import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.call.CallLabel;
 import dev.weft.internal.call.CallSignature;
 import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.transport.Link;
@@ -42,7 +43,11 @@ public final class PointToPointExecutor implements SliceExecutor {
 
   @Override
   public long slices(CallArguments call, long sequence) {
-    exchange.begin(CallSignature.MESSAGE_STAMP, call.inBytes(), call.outBytes());
+    CallLabel label = call.options().label();
+    exchange.begin(
+        call.stamp(sequence),
+        CallSignature.labelledExtent(call.inBytes(), label),
+        CallSignature.labelledExtent(call.outBytes(), label));
     return Math.max(1, Math.ceilDiv(Math.max(call.inBytes(), call.outBytes()), SLICE_BYTES));
   }
 

@@ -86,7 +86,7 @@ final class ReceiveReducer implements AutoCloseable {
 
   /** Like {@link #kernels}, and announces folds of so many inputs over the whole call. */
   Reducer kernelsFor(int inputs, int divisor) {
-    kernels(divisor).expect(inputs, callBytes);
+    kernels(divisor).expect(inputs, callBytes, exchange.timeoutNanos());
     return fold;
   }
 

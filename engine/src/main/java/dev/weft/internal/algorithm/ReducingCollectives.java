@@ -47,11 +47,6 @@ final class ReducingCollectives {
     }
   }
 
-  /** Reduces several small buffers as one. */
-  void allReducePacked(Blocks in, Blocks out) {
-    out.unpack(packAndReduce(in));
-  }
-
   void reduceScatter(Blocks in, Blocks out) {
     switch (context.table.reduceScatter(in.totalLength(), context.reducer.partialScale())) {
       case RING -> context.ring.reduceScatter(all, in, out, size);
@@ -163,7 +158,7 @@ final class ReducingCollectives {
 
   private MemorySegment packAndReduce(Blocks in) {
     MemorySegment packed = context.packing.get();
-    in.pack(packed);
+    in.pack(packed, 0);
     piece.clear().add(packed, 0, in.totalLength());
     allReduce(piece, piece);
     context.exchange.awaitAll();

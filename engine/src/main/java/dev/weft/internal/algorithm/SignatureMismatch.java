@@ -42,7 +42,7 @@ public final class SignatureMismatch extends RuntimeException {
     return expectedBytes;
   }
 
-  /** For a point-to-point message, the whole length that this rank asked for. */
+  /** For a point-to-point message, the extent of the signature that this rank expected. */
   public long expectedExtent() {
     return expectedExtent;
   }

@@ -25,8 +25,8 @@ final class Slicer {
 
   /** The number of slices, given the length of the call's longest block on any rank. */
   long plan(CallArguments call, long longestBlock) {
-    if (call.operation() == Operation.ALL_REDUCE_BUCKET) {
-      return buckets.plan(call.bucket());
+    if (call.operation().isBucket()) {
+      return buckets.plan(call.bucketBlocks(), hasBlockPerRank(call.operation()) ? size : 1);
     }
     long limit = hasBlockPerRank(call.operation()) ? SLICE_BYTES / size : SLICE_BYTES;
     if (longestBlock <= limit) {
@@ -34,10 +34,15 @@ final class Slicer {
       return 1;
     }
     // Equal parts, so that no short last slice falls to an algorithm meant for small calls.
-    long unit = limit >= PAGE_BYTES ? PAGE_BYTES : 8;
+    long unit = unit(limit);
     long slices = Math.ceilDiv(longestBlock, limit & -unit);
     partBytes = (Math.ceilDiv(longestBlock, slices) + unit - 1) & -unit;
     return Math.ceilDiv(longestBlock, partBytes);
+  }
+
+  /** What parts of at most this length are a multiple of: never less than an element. */
+  static long unit(long limit) {
+    return limit >= PAGE_BYTES ? PAGE_BYTES : Long.BYTES;
   }
 
   /**
@@ -56,8 +61,7 @@ final class Slicer {
           longest = Math.max(longest, call.outBlockBytes(other, size));
         }
       }
-      case ALL_REDUCE_BUCKET -> {}
-      default -> longest = call.extent();
+      default -> longest = call.length();
     }
     return longest;
   }
@@ -73,10 +77,9 @@ final class Slicer {
     boolean isRoot = call.root() == rank;
     switch (call.operation()) {
       case BARRIER -> {}
-      case ALL_REDUCE_BUCKET -> {
-        buckets.describe(call.bucket(), (int) slice, in);
-        buckets.describe(call.bucket(), (int) slice, out);
-      }
+      case ALL_REDUCE_BUCKET, BROADCAST_BUCKET -> addBuckets(call, slice, 1, in, 1, out);
+      case REDUCE_SCATTER_BUCKET -> addBuckets(call, slice, size, in, 1, out);
+      case ALL_GATHER_BUCKET -> addBuckets(call, slice, 1, in, size, out);
       case REDUCE_SCATTER, REDUCE_SCATTER_UNEVEN, SCATTER -> {
         if (isRoot || call.operation() != Operation.SCATTER) {
           addInBlocks(call, slice, in);
@@ -101,6 +104,12 @@ final class Slicer {
         }
       }
     }
+  }
+
+  private void addBuckets(
+      CallArguments call, long slice, int inBlocks, Blocks in, int outBlocks, Blocks out) {
+    buckets.describe(call.inBucket(), inBlocks, (int) slice, in);
+    buckets.describe(call.outBucket(), outBlocks, (int) slice, out);
   }
 
   private void addInBlocks(CallArguments call, long slice, Blocks blocks) {
@@ -129,6 +138,7 @@ final class Slicer {
   private static boolean hasBlockPerRank(Operation operation) {
     return operation != Operation.ALL_REDUCE
         && operation != Operation.REDUCE
-        && operation != Operation.BROADCAST;
+        && operation != Operation.ALL_REDUCE_BUCKET
+        && !operation.broadcasts();
   }
 }

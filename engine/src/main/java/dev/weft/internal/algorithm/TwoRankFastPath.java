@@ -24,8 +24,8 @@ public final class TwoRankFastPath {
     this.peer = 1 - rank;
   }
 
-  public void send(long stamp, MemorySegment in, long bytes) {
-    exchange.begin(stamp, bytes, bytes);
+  public void send(long stamp, long extent, MemorySegment in, long bytes) {
+    exchange.begin(stamp, extent, extent);
     exchange.queue(peer).send(in, 0, bytes, false, false);
   }
 

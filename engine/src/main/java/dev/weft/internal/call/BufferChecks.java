@@ -79,6 +79,16 @@ final class BufferChecks {
     }
   }
 
+  /**
+   * Checks that {@code whole} has a block for each rank, and that only this rank's may be {@code
+   * block}.
+   */
+  static void blockOf(
+      MemorySegment block, MemorySegment whole, String wholeName, int rank, int size) {
+    sized(whole, wholeName, block.byteSize() * size, "one block for each rank");
+    apartOrAt(block, whole, block.byteSize() * rank);
+  }
+
   static boolean overlap(MemorySegment one, MemorySegment other) {
     long start = Math.max(one.address(), other.address());
     long end = Math.min(one.address() + one.byteSize(), other.address() + other.byteSize());

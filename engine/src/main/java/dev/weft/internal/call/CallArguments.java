@@ -23,7 +23,18 @@ public final class CallArguments {
   private int source = NO_RANK;
   private long[] inCounts = EVEN;
   private long[] outCounts = EVEN;
-  private List<MemorySegment> bucket = List.of();
+  private List<MemorySegment> inBucket = List.of();
+  private List<MemorySegment> outBucket = List.of();
+  private CallOptions options = CallOptions.NONE;
+
+  /** Every call sets this, so {@link #clear} need not. */
+  @SuppressWarnings("ReferenceEquality") // Skips the barrier of a store that changes nothing.
+  public CallArguments with(CallOptions options) {
+    if (this.options != options) {
+      this.options = options;
+    }
+    return this;
+  }
 
   public CallArguments of(Operation operation, MemorySegment in, MemorySegment out) {
     this.operation = operation;
@@ -62,17 +73,21 @@ public final class CallArguments {
     return this;
   }
 
-  public CallArguments ofBucket(List<MemorySegment> buffers) {
-    operation = Operation.ALL_REDUCE_BUCKET;
-    bucket = buffers;
+  /** A list that this rank does not use is empty. */
+  public CallArguments ofBucket(
+      Operation operation, List<MemorySegment> in, List<MemorySegment> out) {
+    this.operation = operation;
+    inBucket = in;
+    outBucket = out;
     return this;
   }
 
-  /** Replaces the caller's list and arrays with copies, so that the caller may reuse them. */
+  /** Replaces the caller's lists and arrays with copies, so that the caller may reuse them. */
   public CallArguments copyLists() {
     inCounts = inCounts.length == 0 ? EVEN : inCounts.clone();
     outCounts = outCounts.length == 0 ? EVEN : outCounts.clone();
-    bucket = List.copyOf(bucket);
+    inBucket = List.copyOf(inBucket);
+    outBucket = List.copyOf(outBucket);
     return this;
   }
 
@@ -86,7 +101,12 @@ public final class CallArguments {
     source = NO_RANK;
     inCounts = EVEN;
     outCounts = EVEN;
-    bucket = List.of();
+    inBucket = List.of();
+    outBucket = List.of();
+  }
+
+  public CallOptions options() {
+    return options;
   }
 
   public Operation operation() {
@@ -118,17 +138,36 @@ public final class CallArguments {
     return source;
   }
 
-  /** Cheap to index; empty unless the call reduces a bucket. */
-  public List<MemorySegment> bucket() {
-    return bucket;
+  /** Empty unless this rank reads a bucket. */
+  public List<MemorySegment> inBucket() {
+    return inBucket;
+  }
+
+  /** Empty unless this rank writes a bucket. */
+  public List<MemorySegment> outBucket() {
+    return outBucket;
+  }
+
+  /** The one of the two lists that holds one rank's blocks. Its lengths are equal on all ranks. */
+  public List<MemorySegment> bucketBlocks() {
+    return operation == Operation.ALL_GATHER_BUCKET || outBucket.isEmpty() ? inBucket : outBucket;
+  }
+
+  /** The number of buffers in both lists. */
+  public int bucketBuffers() {
+    return inBucket.size() + outBucket.size();
+  }
+
+  public MemorySegment bucketBuffer(int index) {
+    return index < inBucket.size() ? inBucket.get(index) : outBucket.get(index - inBucket.size());
   }
 
   public long inBytes() {
-    return operation == Operation.ALL_REDUCE_BUCKET ? bucketBytes() : in.byteSize();
+    return in.byteSize() + totalBytes(inBucket);
   }
 
   public long outBytes() {
-    return operation == Operation.ALL_REDUCE_BUCKET ? bucketBytes() : out.byteSize();
+    return out.byteSize() + totalBytes(outBucket);
   }
 
   /** The bytes of the input's block for a rank, when the input has one block per rank. */
@@ -143,27 +182,36 @@ public final class CallArguments {
     return outCounts.length == 0 ? out.byteSize() / size : outCounts[rank];
   }
 
+  /** The first word of the signature. */
   public long stamp(long sequence) {
-    return operation.isPointToPoint()
-        ? CallSignature.MESSAGE_STAMP
-        : CallSignature.stamp(sequence, operation, type, op, root);
+    long stamp =
+        operation.isPointToPoint()
+            ? CallSignature.MESSAGE_STAMP
+            : CallSignature.stamp(sequence, operation, type, op, root);
+    return CallSignature.labelledStamp(stamp, options.label());
   }
 
   /** The second word of the signature, which is equal on all ranks that agree. */
   public long extent() {
+    long extent = operation.listsLengths() ? listedExtent() : length();
+    return CallSignature.labelledExtent(extent, options.label());
+  }
+
+  /** The length on which ranks agree, in a call that has no list of lengths. */
+  public long length() {
     return switch (operation) {
       case ALL_TO_ALL_UNEVEN -> 0;
       case BROADCAST -> Math.max(in.byteSize(), out.byteSize());
       case SCATTER, REDUCE_SCATTER, RECV -> out.byteSize();
-      case ALL_REDUCE_BUCKET, REDUCE_SCATTER_UNEVEN, ALL_GATHER_UNEVEN -> listedExtent();
       default -> in.byteSize();
     };
   }
 
   private long listedExtent() {
     long extent = 0;
-    for (int i = 0; i < bucket.size(); i++) {
-      extent = CallSignature.withLength(extent, bucket.get(i).byteSize());
+    List<MemorySegment> blocks = bucketBlocks();
+    for (int i = 0; i < blocks.size(); i++) {
+      extent = CallSignature.withLength(extent, blocks.get(i).byteSize());
     }
     for (int rank = 0; rank < inCounts.length; rank++) {
       extent = CallSignature.withLength(extent, inBlockBytes(rank, inCounts.length));
@@ -174,7 +222,7 @@ public final class CallArguments {
     return extent;
   }
 
-  private long bucketBytes() {
+  private static long totalBytes(List<MemorySegment> bucket) {
     long bytes = 0;
     for (int i = 0; i < bucket.size(); i++) {
       bytes += bucket.get(i).byteSize();

@@ -1,8 +1,5 @@
 package dev.weft.internal.call;
 
-import java.lang.foreign.MemorySegment;
-import java.util.List;
-
 /** What the report of a failure needs to know about a call's buffers. */
 public final class CallBuffers {
   private CallBuffers() {}
@@ -10,8 +7,14 @@ public final class CallBuffers {
   /** Whether the call overwrites its input. Only reductions do. */
   public static boolean areInPlace(CallArguments call) {
     try {
-      return call.op() != null
-          && (!call.bucket().isEmpty() || BufferChecks.overlap(call.in(), call.out()));
+      if (call.op() == null) {
+        return false;
+      }
+      boolean inPlace = BufferChecks.overlap(call.in(), call.out());
+      for (int i = 0; !inPlace && i < call.inBucket().size(); i++) {
+        inPlace = BufferChecks.overlap(call.inBucket().get(i), call.outBucket().get(i));
+      }
+      return inPlace;
     } catch (OutOfMemoryError full) {
       // Only buffers whose addresses overlap need memory to compare.
       return true;
@@ -20,11 +23,10 @@ public final class CallBuffers {
 
   /** Any thread may ask, but the answer means something only if the call is still running. */
   public static boolean anyClosed(CallArguments call) {
-    List<MemorySegment> bucket = call.bucket();
     try {
       boolean closed = BufferChecks.isClosed(call.in()) || BufferChecks.isClosed(call.out());
-      for (int i = 0; !closed && i < bucket.size(); i++) {
-        closed = BufferChecks.isClosed(bucket.get(i));
+      for (int i = 0; !closed && i < call.bucketBuffers(); i++) {
+        closed = BufferChecks.isClosed(call.bucketBuffer(i));
       }
       return closed;
     } catch (RuntimeException reused) {

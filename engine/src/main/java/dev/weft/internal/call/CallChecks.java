@@ -18,13 +18,14 @@ public final class CallChecks {
   private final int rank;
   private final int size;
   private final boolean ring;
-  private final BucketCheck bucketCheck = new BucketCheck();
+  private final BucketCheck buckets;
 
   /** On a ring, a rank can exchange messages only with its two neighbours. */
   public CallChecks(int rank, int size, boolean ring) {
     this.rank = rank;
     this.size = size;
     this.ring = ring;
+    buckets = new BucketCheck(rank, size);
   }
 
   public void allReduce(MemorySegment data, DType type, ReduceOp op) {
@@ -41,19 +42,16 @@ public final class CallChecks {
     apartOrAt(out, in, 0);
   }
 
-  public void allReduce(@Nullable List<MemorySegment> bucket, DType type, ReduceOp op) {
+  public void allReduce(List<MemorySegment> bucket, DType type, ReduceOp op) {
     reduction(type, op);
-    if (bucket == null) {
-      throw new IllegalArgumentException("the bucket is null; pass a list of segments");
-    }
-    bucketCheck.check(bucket, type);
+    buckets.inPlace(bucket, true, type);
   }
 
   public void reduceScatter(MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
     reduceInput(in, type, op);
     writable(out, "out");
     elements(out, "out", type);
-    blockOf(out, in, "in");
+    BufferChecks.blockOf(out, in, "in", rank, size);
   }
 
   public void reduceScatter(
@@ -66,10 +64,16 @@ public final class CallChecks {
     apartOrAt(out, in, offset);
   }
 
+  public void reduceScatter(
+      List<MemorySegment> in, List<MemorySegment> out, DType type, ReduceOp op) {
+    reduction(type, op);
+    buckets.reduceScatter(in, out, type);
+  }
+
   public void allGather(MemorySegment in, MemorySegment out) {
     readable(in, "in");
     writable(out, "out");
-    blockOf(in, out, "out");
+    BufferChecks.blockOf(in, out, "out", rank, size);
   }
 
   public void allGather(MemorySegment in, MemorySegment out, long[] byteCounts) {
@@ -80,6 +84,10 @@ public final class CallChecks {
     apartOrAt(in, out, offset);
   }
 
+  public void allGather(List<MemorySegment> in, List<MemorySegment> out) {
+    buckets.allGather(in, out);
+  }
+
   public void broadcast(MemorySegment data, int root) {
     member(root, "root");
     if (root == rank) {
@@ -87,6 +95,11 @@ public final class CallChecks {
     } else {
       writable(data, "data");
     }
+  }
+
+  public void broadcast(List<MemorySegment> bucket, int root) {
+    member(root, "root");
+    buckets.inPlace(bucket, root != rank, null);
   }
 
   public void reduce(MemorySegment in, MemorySegment out, DType type, ReduceOp op, int root) {
@@ -112,7 +125,7 @@ public final class CallChecks {
     writable(out, "out");
     if (root == rank) {
       readable(in, "in");
-      blockOf(out, in, "in");
+      BufferChecks.blockOf(out, in, "in", rank, size);
     }
   }
 
@@ -167,8 +180,8 @@ public final class CallChecks {
   public static void unconfined(CallArguments call) {
     BufferChecks.unconfined(call.in());
     BufferChecks.unconfined(call.out());
-    for (int i = 0; i < call.bucket().size(); i++) {
-      BufferChecks.unconfined(call.bucket().get(i));
+    for (int i = 0; i < call.bucketBuffers(); i++) {
+      BufferChecks.unconfined(call.bucketBuffer(i));
     }
   }
 
@@ -214,11 +227,6 @@ public final class CallChecks {
     reduction(type, op);
     readable(in, "in");
     elements(in, "in", type);
-  }
-
-  private void blockOf(MemorySegment block, MemorySegment whole, String wholeName) {
-    sized(whole, wholeName, block.byteSize() * size, "one block for each rank");
-    apartOrAt(block, whole, block.byteSize() * rank);
   }
 
   /** Checks that the counts fill the buffer, and returns where this rank's block starts. */

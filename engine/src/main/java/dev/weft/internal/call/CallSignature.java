@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
  * of its own.
  *
  * <pre>
- *         bit 63     44 43      40 39    34 33       28 27              0
- * stamp:  |    root    | operator |  type  | operation | sequence number |
+ *         bit 63     44 43      40 39    34     33     32       28 27              0
+ * stamp:  |    root    | operator |  type  | labelled | operation | sequence number |
  * </pre>
  *
  * <p>Operations, types and operators appear as explicit codes, so that the order of an enum's
@@ -20,21 +20,24 @@ import org.jspecify.annotations.Nullable;
  *
  * @param stamp the fields drawn above; the sequence number keeps only its low bits
  * @param extent the call's length in bytes. If ranks must also agree on something that has no field
- *     in the stamp, such as a list of lengths, the top 24 bits hold a digest of that.
+ *     in the stamp, such as a list of lengths or a label, the top 24 bits hold a digest of that.
+ * @param label the label behind that digest. It does not travel with messages, so it is {@link
+ *     CallLabel#NONE} in a signature that was read from one.
  */
-public record CallSignature(long stamp, long extent) {
+public record CallSignature(long stamp, long extent, CallLabel label) {
   private static final int SEQUENCE_BITS = 28;
-  private static final int OPERATION_BITS = 6;
+  private static final int OPERATION_BITS = 5;
   private static final int TYPE_BITS = 6;
   private static final int OPERATOR_BITS = 4;
 
   private static final int OPERATION_SHIFT = SEQUENCE_BITS;
-  private static final int TYPE_SHIFT = OPERATION_SHIFT + OPERATION_BITS;
+  private static final int LABELLED_SHIFT = OPERATION_SHIFT + OPERATION_BITS;
+  private static final int TYPE_SHIFT = LABELLED_SHIFT + 1;
   private static final int OPERATOR_SHIFT = TYPE_SHIFT + TYPE_BITS;
   private static final int ROOT_SHIFT = OPERATOR_SHIFT + OPERATOR_BITS;
   private static final long SEQUENCE_MASK = (1L << SEQUENCE_BITS) - 1;
 
-  private static final int DIGEST_SHIFT = 40;
+  private static final int DIGEST_SHIFT = Long.SIZE - CallLabel.DIGEST_BITS;
   private static final long BYTES_UNDER_DIGEST = (1L << DIGEST_SHIFT) - 1;
 
   /** A table, since a switch on the path of a call would load a class when the heap may be full. */
@@ -59,6 +62,11 @@ public record CallSignature(long stamp, long extent) {
   /** The stamp of all point-to-point messages, which are matched only by their order on a link. */
   public static final long MESSAGE_STAMP = stamp(0, Operation.SEND, null, null, 0);
 
+  /** The signature in a message. */
+  public CallSignature(long stamp, long extent) {
+    this(stamp, extent, CallLabel.NONE);
+  }
+
   /** Packs the first word. A call without a root passes 0 or a negative number. */
   public static long stamp(
       long sequence, Operation operation, @Nullable DType type, @Nullable ReduceOp op, int root) {
@@ -69,16 +77,51 @@ public record CallSignature(long stamp, long extent) {
         | ((long) Math.max(root, 0) << ROOT_SHIFT);
   }
 
+  /** The stamp of the same call with a label, which may be none. */
+  public static long labelledStamp(long stamp, CallLabel label) {
+    return label.digest() == 0 ? stamp : stamp | (1L << LABELLED_SHIFT);
+  }
+
+  /** The extent of the same call with a label, which may be none. */
+  public static long labelledExtent(long extent, CallLabel label) {
+    return extent ^ ((long) label.digest() << DIGEST_SHIFT);
+  }
+
+  /** One step of a digest, whose top bits are the best mixed. */
+  static long mix(long digest, long value) {
+    return ((digest ^ (digest >>> 29)) + value + 1) * 0x9e37_79b9_7f4a_7c15L;
+  }
+
   /** Adds one more length to the extent of a call that has a list of them, which starts at 0. */
   static long withLength(long extent, long bytes) {
-    long digest = ((extent ^ (extent >>> 29)) + bytes + 1) * 0x9e37_79b9_7f4a_7c15L;
-    return (digest & ~BYTES_UNDER_DIGEST) | ((extent + bytes) & BYTES_UNDER_DIGEST);
+    return (mix(extent, bytes) & ~BYTES_UNDER_DIGEST) | ((extent + bytes) & BYTES_UNDER_DIGEST);
   }
 
   /** The whole sequence number, given that of a nearby call, such as the receiver's own. */
   public long sequenceNear(long nearby) {
     int unused = Long.SIZE - SEQUENCE_BITS;
     return nearby + (((stamp - nearby) << unused) >> unused);
+  }
+
+  public boolean isLabelled() {
+    return field(LABELLED_SHIFT, 1) != 0;
+  }
+
+  /** The digest of the label of a call that has no list of lengths; 0 if it has no label. */
+  public int labelDigest() {
+    return isLabelled() ? (int) (extent >>> DIGEST_SHIFT) : 0;
+  }
+
+  /** The call's length, without any digest. */
+  public long bytes() {
+    Operation operation = operation();
+    boolean hasDigest = isLabelled() || (operation != null && operation.listsLengths());
+    return hasDigest ? extent & BYTES_UNDER_DIGEST : extent;
+  }
+
+  /** Like {@link CallLabel#describe}, also for a label whose text is not known here. */
+  public String describeLabel() {
+    return isLabelled() && label.digest() == 0 ? " with another label" : label.describe();
   }
 
   /** Null if the stamp holds no known code. */
@@ -121,11 +164,8 @@ public record CallSignature(long stamp, long extent) {
     }
     DType type = type();
     ReduceOp op = op();
-    boolean listed =
-        operation == Operation.ALL_REDUCE_BUCKET
-            || operation == Operation.ALL_GATHER_UNEVEN
-            || operation == Operation.REDUCE_SCATTER_UNEVEN;
-    long bytes = listed ? extent & BYTES_UNDER_DIGEST : extent;
+    long bytes = bytes();
+    long lengths = labelledExtent(extent, label) >>> DIGEST_SHIFT;
     String size = type == null ? bytes + " bytes" : bytes / type.byteSize() + " x " + type;
     String arguments =
         switch (operation) {
@@ -135,10 +175,11 @@ public record CallSignature(long stamp, long extent) {
     return operation.label()
         + "("
         + arguments
-        + (listed ? " in lengths with digest " + Long.toHexString(extent >>> DIGEST_SHIFT) : "")
+        + (operation.listsLengths() ? " in lengths with digest " + Long.toHexString(lengths) : "")
         + (op == null ? "" : ", " + op)
         + (operation.hasRoot() ? ", root " + root() : "")
-        + ")";
+        + ")"
+        + describeLabel();
   }
 
   private int field(int shift, int bits) {

@@ -2,7 +2,6 @@ package dev.weft.internal.call;
 
 import java.lang.foreign.MemorySegment;
 import java.util.Collection;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -41,10 +40,9 @@ public abstract class DeviceMemory {
 
   /** Whether any buffer of a call is device memory. */
   public static boolean isUsedBy(CallArguments call) {
-    List<MemorySegment> bucket = call.bucket();
     boolean used = of(call.in()) != null || of(call.out()) != null;
-    for (int i = 0; !used && i < bucket.size(); i++) {
-      used = of(bucket.get(i)) != null;
+    for (int i = 0; !used && i < call.bucketBuffers(); i++) {
+      used = of(call.bucketBuffer(i)) != null;
     }
     return used;
   }

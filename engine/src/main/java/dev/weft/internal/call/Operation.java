@@ -18,7 +18,10 @@ public enum Operation {
   SPLIT(14, "split"),
   SEND(15, "send"),
   RECV(16, "recv"),
-  SEND_RECV(17, "sendRecv");
+  SEND_RECV(17, "sendRecv"),
+  REDUCE_SCATTER_BUCKET(18, "reduceScatter of a bucket"),
+  ALL_GATHER_BUCKET(19, "allGather of a bucket"),
+  BROADCAST_BUCKET(20, "broadcast of a bucket");
 
   private final int code;
   private final String label;
@@ -43,7 +46,24 @@ public enum Operation {
   }
 
   public boolean hasRoot() {
-    return this == BROADCAST || this == REDUCE || this == GATHER || this == SCATTER;
+    return broadcasts() || this == REDUCE || this == GATHER || this == SCATTER;
+  }
+
+  public boolean broadcasts() {
+    return this == BROADCAST || this == BROADCAST_BUCKET;
+  }
+
+  /** Whether the call takes lists of buffers. */
+  public boolean isBucket() {
+    return this == ALL_REDUCE_BUCKET
+        || this == REDUCE_SCATTER_BUCKET
+        || this == ALL_GATHER_BUCKET
+        || this == BROADCAST_BUCKET;
+  }
+
+  /** Whether ranks must agree on a list of lengths, and not on just one. */
+  boolean listsLengths() {
+    return isBucket() || this == REDUCE_SCATTER_UNEVEN || this == ALL_GATHER_UNEVEN;
   }
 
   public boolean reduces() {
@@ -51,6 +71,7 @@ public enum Operation {
         || this == ALL_REDUCE_BUCKET
         || this == REDUCE_SCATTER
         || this == REDUCE_SCATTER_UNEVEN
+        || this == REDUCE_SCATTER_BUCKET
         || this == REDUCE;
   }
 }

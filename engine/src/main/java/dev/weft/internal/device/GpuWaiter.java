@@ -1,8 +1,9 @@
 package dev.weft.internal.device;
 
+import dev.weft.internal.text.MessageFormats;
 import dev.weft.internal.transport.Waiter;
 
-/** Waits for a GPU under the group's timeout, and names the GPU if the wait times out. */
+/** Waits for a GPU under the call's timeout, and names the GPU if the wait times out. */
 final class GpuWaiter {
   private final Waiter waiter;
 
@@ -34,8 +35,9 @@ final class GpuWaiter {
         throw e;
       }
       throw new IllegalStateException(
-          "GPU %d did not finish %s within WEFT_TIMEOUT; look for a stuck kernel"
-              .formatted(gpu.ordinal(), awaited),
+          "GPU %d did not finish %s within %s; look for a stuck kernel"
+              .formatted(
+                  gpu.ordinal(), awaited, MessageFormats.timeoutSetting(waiter.ownTimeoutNanos())),
           e);
     }
   }

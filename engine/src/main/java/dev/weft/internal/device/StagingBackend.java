@@ -25,8 +25,8 @@ public final class StagingBackend implements Backend {
     StagedCall staged = new StagedCall(pipeline, waiter);
     staged.hold(call.in());
     staged.hold(call.out());
-    for (int i = 0; i < call.bucket().size(); i++) {
-      staged.hold(call.bucket().get(i));
+    for (int i = 0; i < call.bucketBuffers(); i++) {
+      staged.hold(call.bucketBuffer(i));
     }
     staged.recordReady();
     return staged;

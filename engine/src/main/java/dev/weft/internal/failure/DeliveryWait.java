@@ -7,6 +7,7 @@ import dev.weft.internal.text.MessageFormats;
 import dev.weft.internal.transport.Delivery;
 import dev.weft.internal.transport.Delivery.Status;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +31,9 @@ final class DeliveryWait {
   /** Whether the program has heard of a failure since it sent the data. */
   private final boolean warned;
 
+  /** The timeout of a view through which the last data was sent, if it is longer than the job's. */
+  private final long longerTimeout;
+
   private long confirmed;
   private long lastProgress;
   private long hopelessSince = NEVER;
@@ -43,6 +47,11 @@ final class DeliveryWait {
     delivery = entry.delivery;
     peer = entry.peer;
     warned = entry.sentBeforeFailure == mark;
+    Map<Integer, Long> timeouts = entry.record.sendingTimeouts;
+    long own =
+        Math.max(
+            timeouts.getOrDefault(peer, 0L), timeouts.getOrDefault(QueueInspector.EVERYONE, 0L));
+    longerTimeout = own > control.timeout().toNanos() ? own : 0;
   }
 
   /** Takes a look, {@code now} nanoseconds into the wait. */
@@ -84,16 +93,20 @@ final class DeliveryWait {
   }
 
   private @Nullable Failure reasonToStop(Status status, long idleNanos) {
+    long timeout = Math.max(control.timeout().toNanos(), longerTimeout);
     Throwable shortage = control.shortageTowards(peer);
     if (shortage != null) {
       return loss(
           Kind.GIVEN_UP, coordinator.ownError(Kind.GIVEN_UP, shortage).message(), control.rank());
     } else if (Thread.currentThread().isInterrupted()) {
       return loss(Kind.GIVEN_UP, "the sender was interrupted while it waited", control.rank());
-    } else if (idleNanos > control.timeout().toNanos()) {
+    } else if (idleNanos > timeout) {
       String what = status == Status.UNCONFIRMED ? "confirmed nothing" : "took no more of it";
-      String why = "the receiver " + what + " for " + MessageFormats.time(control.timeout());
-      return loss(Kind.LATE, why + "; receive sooner, or raise WEFT_TIMEOUT", peer);
+      String why = "the receiver " + what + " for " + MessageFormats.time(timeout);
+      return loss(
+          Kind.LATE,
+          why + "; receive sooner, or raise " + MessageFormats.timeoutSetting(longerTimeout),
+          peer);
     }
     return null;
   }

@@ -1,5 +1,6 @@
 package dev.weft.internal.failure;
 
+import dev.weft.internal.call.CallLabel;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import java.util.List;
@@ -13,10 +14,16 @@ import org.jspecify.annotations.Nullable;
  * @param collectives how many it completed
  * @param sent how many messages it sent to the rank that reads this
  * @param received how many it received from that rank
+ * @param sentLabels the labels of the last messages that it sent to that rank
  * @param cause the failure of another group that drove it out, if any
  */
 record Departure(
-    Manner manner, long collectives, long sent, long received, @Nullable Failure cause) {
+    Manner manner,
+    long collectives,
+    long sent,
+    long received,
+    List<CallLabel> sentLabels,
+    @Nullable Failure cause) {
   /** The order is part of the protocol. */
   enum Manner {
     CLOSED("closed the group"),
@@ -49,6 +56,7 @@ record Departure(
 
   MessageEncoder encode(MessageEncoder out) {
     out.putByte(manner.ordinal()).putLong(collectives).putLong(sent).putLong(received);
+    LabelCodec.encodeAll(sentLabels, out);
     return Failure.encodeOptional(cause, out);
   }
 
@@ -58,6 +66,7 @@ record Departure(
         in.getLong(),
         in.getLong(),
         in.getLong(),
+        LabelCodec.decodeAll(in),
         Failure.decodeOptional(in, worldSize));
   }
 }

@@ -314,7 +314,7 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
     notifier.tellNews(record, peer);
     tell(
         peer,
-        status(record, sequence)
+        status(peer, record, sequence)
             .encode(MessageType.STATUS.about(record.id).putLong(query))
             .toBytes());
   }
@@ -330,7 +330,7 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
     }
   }
 
-  private RankStatus status(GroupRecord record, long sequence) {
+  private RankStatus status(int asker, GroupRecord record, long sequence) {
     List<RankStatus.Wait> waits = RunningCalls.of(openGroups);
     ControlPlane.Pause pause = control.lastPause();
     boolean recent = System.nanoTime() - pause.end() < control.timeout().toNanos();
@@ -340,7 +340,7 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
       long completed = record.farewell == null ? 0 : record.farewell.apply(0).collectives();
       return new RankStatus(completed, null, waits, List.of(), paused, null);
     }
-    return health.queues.status(sequence, waits, paused, health.earlierFailure.cause());
+    return health.queues.status(asker, sequence, waits, paused, health.earlierFailure.cause());
   }
 
   @Override

@@ -65,7 +65,8 @@ final class FailureNotifier {
   /** The others must not wait in the new group for a rank that gave up before it got there. */
   private void leaveSuccessor(GroupRecord record) {
     GroupRecord successor = records.of(GroupId.shrunkId(record.id));
-    Departure departure = new Departure(Departure.Manner.CLOSED, 0, 0, 0, record.shrinkError);
+    Departure departure =
+        new Departure(Departure.Manner.CLOSED, 0, 0, 0, List.of(), record.shrinkError);
     successor.farewell = peer -> departure;
     control.knownPeers().forEach(peer -> tellFarewell(successor, peer));
   }

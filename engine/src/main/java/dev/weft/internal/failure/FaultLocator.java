@@ -1,6 +1,8 @@
 package dev.weft.internal.failure;
 
 import dev.weft.internal.algorithm.SignatureMismatch;
+import dev.weft.internal.call.CallLabel;
+import dev.weft.internal.call.CallSignature;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.control.PeerState;
 import dev.weft.internal.failure.Failure.Kind;
@@ -9,6 +11,7 @@ import dev.weft.internal.transport.LinkException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
@@ -101,7 +104,7 @@ final class FaultLocator {
   @Nullable Failure afterMismatch(SignatureMismatch seen) {
     int peer = members.get(seen.peer());
     if (queue.isPointToPoint()) {
-      return lengths(peer, seen.theirs().extent(), seen.expectedExtent());
+      return afterMessageMismatch(peer, seen);
     }
     // The earlier of the two calls is where they parted.
     long mine = queue.begun();
@@ -113,12 +116,17 @@ final class FaultLocator {
       while (health.failure() == null) {
         Map<Integer, RankStatus> answers = query.answers();
         SignatureVote vote = new SignatureVote(members, answers, sequence);
-        if (seen.theirs().sequenceNear(mine) == sequence) {
+        boolean seenCounts = seen.theirs().sequenceNear(mine) == sequence;
+        // Only its answer tells a peer's label.
+        if (seenCounts && !seen.theirs().isLabelled()) {
           vote.add(peer, seen.theirs());
         }
         List<Integer> pending = vote.missing().stream().filter(r -> absence(r) == null).toList();
         long limit = vote.hasMajority() ? coordinator.answerNanos / 4 : 2 * coordinator.answerNanos;
         if (answers.containsKey(control.rank()) && (pending.isEmpty() || time.elapsed() > limit)) {
+          if (seenCounts) {
+            vote.addSeen(peer, seen.theirs());
+          }
           return vote.differs() ? vote.verdict() : sameCall(peer, seen, sequence);
         }
         if (time.elapsed() >= nextRound) {
@@ -128,6 +136,60 @@ final class FaultLocator {
         time.nap();
       }
       return null;
+    }
+  }
+
+  private @Nullable Failure afterMessageMismatch(int sender, SignatureMismatch seen) {
+    CallSignature theirs = seen.theirs();
+    CallSignature own = Objects.requireNonNull(queue.signature(queue.begun()));
+    if (theirs.labelDigest() == own.labelDigest()) {
+      return lengths(
+          sender, theirs.bytes(), new CallSignature(own.stamp(), seen.expectedExtent()).bytes());
+    }
+    CallLabel label =
+        theirs.isLabelled() ? askForLabel(sender, theirs.labelDigest()) : CallLabel.NONE;
+    if (health.failure() != null) {
+      return null;
+    }
+    String sent = new CallSignature(theirs.stamp(), theirs.extent(), label).describeLabel();
+    return new Failure(
+        Kind.MISMATCH,
+        control.name(sender)
+            + " sent a message"
+            + (theirs.isLabelled() ? sent : " with no label")
+            + ", but "
+            + control.name(control.rank())
+            + " expected one"
+            + (own.isLabelled() ? own.describeLabel() : " with no label")
+            + "; both sides must give the same label",
+        List.of(control.rank(), sender));
+  }
+
+  /** A send may have returned long ago, so a sender that leaves names its labels as it does. */
+  private CallLabel askForLabel(int sender, int digest) {
+    try (StatusQuery query = newQuery(0)) {
+      query.ask(sender);
+      PauseAwareTimer time = new PauseAwareTimer();
+      while (true) {
+        RankStatus answer = query.answers().get(sender);
+        Departure departure;
+        synchronized (coordinator) {
+          departure = health.record.departures.get(sender);
+        }
+        List<CallLabel> labels =
+            departure != null
+                ? departure.sentLabels()
+                : answer != null ? answer.sentLabels() : null;
+        if (labels != null) {
+          return labels.stream()
+              .filter(label -> label.digest() == digest)
+              .findAny()
+              .orElse(CallLabel.NONE);
+        } else if (health.failure() != null || time.elapsed() > coordinator.answerNanos) {
+          return CallLabel.NONE;
+        }
+        time.nap();
+      }
     }
   }
 
@@ -168,7 +230,9 @@ final class FaultLocator {
   }
 
   @Nullable Failure afterTimeout() {
-    RankStatus.Wait mine = health.queues.waitOf(queue, control.timeout().toNanos());
+    long own = queue.ownTimeoutNanos();
+    long timeout = own == 0 ? control.timeout().toNanos() : own;
+    RankStatus.Wait mine = health.queues.waitOf(queue, timeout);
     if (mine.sequence() != 0) {
       giveWay();
     }
@@ -181,7 +245,13 @@ final class FaultLocator {
         Map<Integer, RankStatus> answers = query.answers();
         TimeoutAnalysis analysis =
             new TimeoutAnalysis(
-                control.rank(), members, mine, answers, control::name, control.timeout().toNanos());
+                control.rank(),
+                members,
+                mine,
+                answers,
+                control::name,
+                timeout,
+                MessageFormats.timeoutSetting(own));
         boolean waiting = false;
         for (int rank : analysis.unheard()) {
           if (asked.add(rank)) {

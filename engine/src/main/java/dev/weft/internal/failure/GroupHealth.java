@@ -279,6 +279,7 @@ public final class GroupHealth implements Waiter.Alarm {
 
   void depart(Departure.Manner manner) {
     if (!raised) {
+      record.sendingTimeouts = queues.sendingTimeouts();
       record.farewell = queues.farewell(manner, earlierFailure.cause());
       for (int peer : control.knownPeers()) {
         if (detector.isMember(peer)) {

@@ -26,6 +26,9 @@ final class GroupRecord {
   /** This rank's own departure, as told to each world rank. */
   @Nullable IntFunction<Departure> farewell;
 
+  /** As of that departure, what {@link QueueInspector#sendingTimeouts} gave. */
+  Map<Integer, Long> sendingTimeouts = Map.of();
+
   @Nullable SurvivorAgreement agreement;
 
   /** Whether this rank called shrink() and then gave up, and its own error if that was why. */

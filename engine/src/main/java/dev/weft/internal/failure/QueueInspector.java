@@ -1,6 +1,7 @@
 package dev.weft.internal.failure;
 
 import dev.weft.internal.algorithm.LinkProgress;
+import dev.weft.internal.call.CallLabel;
 import dev.weft.internal.call.CallSignature;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -109,12 +110,13 @@ final class QueueInspector {
     long sequence = status.begun();
     List<Integer> awaited = awaited(status);
     String where = " in group " + group.name();
+    CallSignature signature = status.signature(sequence);
     if (status.isPointToPoint()) {
       Entry queue = all.stream().filter(each -> each.status.equals(status)).findAny().orElseThrow();
       String call = (queue.outgoing ? "a send to rank " : "a receive from rank ") + queue.peer;
-      return new RankStatus.Wait(group.id(), 0, call + where, ageNanos, awaited, freeLanes);
+      String label = signature == null ? "" : signature.describeLabel();
+      return new RankStatus.Wait(group.id(), 0, call + label + where, ageNanos, awaited, freeLanes);
     }
-    CallSignature signature = status.signature(sequence);
     String call = signature == null ? "" : signature.describe() + ", ";
     return new RankStatus.Wait(
         group.id(),
@@ -126,7 +128,7 @@ final class QueueInspector {
   }
 
   RankStatus status(
-      long sequence, List<RankStatus.Wait> waits, long paused, @Nullable Failure cause) {
+      int asker, long sequence, List<RankStatus.Wait> waits, long paused, @Nullable Failure cause) {
     if (collectives == null) {
       return new RankStatus(0, null, waits, List.of(), paused, cause);
     }
@@ -141,6 +143,7 @@ final class QueueInspector {
         waits,
         flows,
         messages(),
+        sentLabels().getOrDefault(asker, List.of()),
         paused,
         cause);
   }
@@ -164,6 +167,28 @@ final class QueueInspector {
     return List.copyOf(byPeer.values());
   }
 
+  /** The labels of the latest messages to each world rank. Messages carry only their digests. */
+  private Map<Integer, List<CallLabel>> sentLabels() {
+    Map<Integer, List<CallLabel>> byPeer = new HashMap<>();
+    for (Entry queue : all) {
+      if (queue.outgoing) {
+        byPeer.put(queue.peer, queue.status.recentLabels());
+      }
+    }
+    return byPeer;
+  }
+
+  /** The own timeout of the last call that sent to each world rank, or to {@link #EVERYONE}. */
+  Map<Integer, Long> sendingTimeouts() {
+    Map<Integer, Long> byPeer = new HashMap<>();
+    for (Entry queue : all) {
+      if (queue.outgoing || queue.peer == EVERYONE) {
+        byPeer.put(queue.peer, queue.status.ownTimeoutNanos());
+      }
+    }
+    return byPeer;
+  }
+
   /** How far this rank has got, as each world rank needs to know it. */
   IntFunction<Departure> farewell(Departure.Manner manner, @Nullable Failure cause) {
     long completed = collectives == null ? 0 : collectives.completed();
@@ -172,8 +197,14 @@ final class QueueInspector {
     for (Entry queue : all) {
       (queue.outgoing ? sent : received).put(queue.peer, queue.status.finished());
     }
+    Map<Integer, List<CallLabel>> labels = sentLabels();
     return peer ->
         new Departure(
-            manner, completed, sent.getOrDefault(peer, 0L), received.getOrDefault(peer, 0L), cause);
+            manner,
+            completed,
+            sent.getOrDefault(peer, 0L),
+            received.getOrDefault(peer, 0L),
+            labels.getOrDefault(peer, List.of()),
+            cause);
   }
 }

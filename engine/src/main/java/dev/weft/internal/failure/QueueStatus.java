@@ -1,6 +1,7 @@
 package dev.weft.internal.failure;
 
 import dev.weft.internal.algorithm.LinkProgress;
+import dev.weft.internal.call.CallLabel;
 import dev.weft.internal.call.CallSignature;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +19,12 @@ public interface QueueStatus {
 
   /** The signature of one of the last few calls that began, or null if it is not kept. */
   @Nullable CallSignature signature(long sequence);
+
+  /** The last few labels that calls have had, however many calls had each. */
+  List<CallLabel> recentLabels();
+
+  /** The timeout that the latest call got from a view, or 0 if it has the job's. */
+  long ownTimeoutNanos();
 
   /** The group ranks that the running call needs something from. */
   List<Integer> awaitedPeers();

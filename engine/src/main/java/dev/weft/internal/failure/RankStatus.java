@@ -1,6 +1,7 @@
 package dev.weft.internal.failure;
 
 import dev.weft.internal.algorithm.LinkProgress;
+import dev.weft.internal.call.CallLabel;
 import dev.weft.internal.call.CallSignature;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param waits its running calls, in every group
  * @param flows its traffic in the group's collectives
  * @param messages its point-to-point traffic in the group
+ * @param sentLabels the labels of its latest messages to the rank that asks
  * @param pausedNanos the length of a recent pause of its process, or 0
  * @param cause a failure of another group that it has not got past, if any
  */
@@ -25,6 +27,7 @@ record RankStatus(
     List<Wait> waits,
     List<LinkProgress> flows,
     List<LinkProgress> messages,
+    List<CallLabel> sentLabels,
     long pausedNanos,
     @Nullable Failure cause) {
 
@@ -36,7 +39,7 @@ record RankStatus(
       List<LinkProgress> flows,
       long pausedNanos,
       @Nullable Failure cause) {
-    this(completed, signature, waits, flows, List.of(), pausedNanos, cause);
+    this(completed, signature, waits, flows, List.of(), List.of(), pausedNanos, cause);
   }
 
   /**
@@ -65,6 +68,7 @@ record RankStatus(
     out.putLong(completed).putFlag(signature != null);
     if (signature != null) {
       out.putLong(signature.stamp()).putLong(signature.extent());
+      LabelCodec.encode(signature.label(), out);
     }
     out.putInt(waits.size());
     for (Wait wait : waits) {
@@ -74,6 +78,7 @@ record RankStatus(
     }
     encodeFlows(flows, out);
     encodeFlows(messages, out);
+    LabelCodec.encodeAll(sentLabels, out);
     return Failure.encodeOptional(cause, out.putLong(pausedNanos));
   }
 
@@ -87,7 +92,8 @@ record RankStatus(
 
   static RankStatus decode(MessageDecoder in, int worldSize) {
     long completed = in.getLong();
-    CallSignature signature = in.getFlag() ? new CallSignature(in.getLong(), in.getLong()) : null;
+    CallSignature signature =
+        in.getFlag() ? new CallSignature(in.getLong(), in.getLong(), LabelCodec.decode(in)) : null;
     List<Wait> waits = new ArrayList<>();
     for (int left = in.getCount(); left > 0; left--) {
       waits.add(
@@ -105,6 +111,7 @@ record RankStatus(
         waits,
         decodeFlows(in, worldSize),
         decodeFlows(in, worldSize),
+        LabelCodec.decodeAll(in),
         in.getLong(),
         Failure.decodeOptional(in, worldSize));
   }

@@ -35,6 +35,16 @@ final class SignatureVote {
     }
   }
 
+  /** Adds a signature from a message, with the label of any rank that made the same call. */
+  void addSeen(int rank, CallSignature seen) {
+    add(
+        rank,
+        callers.byValue().keySet().stream()
+            .filter(known -> known.stamp() == seen.stamp() && known.extent() == seen.extent())
+            .findAny()
+            .orElse(seen));
+  }
+
   List<Integer> missing() {
     return List.copyOf(missing);
   }
@@ -59,13 +69,15 @@ final class SignatureVote {
     if (!missing.isEmpty()) {
       clauses.add(MessageFormats.ranks(missing) + " had not been heard from");
     }
+    boolean labelled = callers.byValue().keySet().stream().anyMatch(CallSignature::isLabelled);
     return new Failure(
         Failure.Kind.MISMATCH,
         "ranks disagree on collective "
             + sequence
             + ": "
             + MessageFormats.clauses(clauses)
-            + ". Every rank must make the same calls in the same order",
+            + ". Every rank must make the same calls in the same order"
+            + (labelled ? ", with the same labels" : ""),
         callers.suspects());
   }
 }

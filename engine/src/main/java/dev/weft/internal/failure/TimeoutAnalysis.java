@@ -32,6 +32,7 @@ final class TimeoutAnalysis {
   private final Map<Integer, RankStatus> answers;
   private final IntFunction<String> name;
   private final long timeoutNanos;
+  private final String timeoutSetting;
 
   /** Every rank that the call depends on, with the waits that it is held up in. */
   private final Map<Integer, List<Wait>> reached = new TreeMap<>();
@@ -45,13 +46,15 @@ final class TimeoutAnalysis {
       Wait mine,
       Map<Integer, RankStatus> answers,
       IntFunction<String> name,
-      long timeoutNanos) {
+      long timeoutNanos,
+      String timeoutSetting) {
     this.me = me;
     this.members = members;
     this.mine = mine;
     this.answers = answers;
     this.name = name;
     this.timeoutNanos = timeoutNanos;
+    this.timeoutSetting = timeoutSetting;
     Map<Integer, List<Wait>> nearestFirst =
         new WaitGraph<>(Wait::peers, this::holdUps)
             .follow(mine, isCollective() ? members : List.of(me));
@@ -147,7 +150,7 @@ final class TimeoutAnalysis {
         });
     return failure(
         Kind.LATE,
-        MessageFormats.clauses(clauses) + ". Look there, or raise WEFT_TIMEOUT",
+        MessageFormats.clauses(clauses) + ". Look there, or raise " + timeoutSetting,
         culprits);
   }
 
@@ -173,7 +176,7 @@ final class TimeoutAnalysis {
                 rank != me
                     && status.waits().stream()
                         .anyMatch(w -> isMine(w) && w.ageNanos() + AGE_ERROR < timeoutNanos / 2));
-    String what = " made the call too late. Look there, or raise WEFT_TIMEOUT";
+    String what = " made the call too late. Look there, or raise " + timeoutSetting;
     return late.isEmpty()
         ? null
         : failure(Kind.STUCK, MessageFormats.names(late, name) + what, late);

@@ -6,6 +6,7 @@ import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.call.CallChecks;
+import dev.weft.internal.call.CallOptions;
 import dev.weft.internal.call.Operation;
 import dev.weft.internal.failure.GroupHealth;
 import java.lang.foreign.Arena;
@@ -23,26 +24,39 @@ import org.jspecify.annotations.Nullable;
 final class ArrayCalls {
   private static final long LONGEST_ARRAY = Integer.MAX_VALUE - 8;
 
-  /** Used only during a turn of the queue of collectives. */
-  private final MemorySegment number = Arena.ofAuto().allocate(JAVA_LONG);
+  /** What all views of a group share. */
+  static final class Shared {
+    /** Used only during a turn of the queue of collectives. */
+    private final MemorySegment number = Arena.ofAuto().allocate(JAVA_LONG);
 
-  private final MemorySegment result = Arena.ofAuto().allocate(JAVA_LONG);
+    private final MemorySegment result = Arena.ofAuto().allocate(JAVA_LONG);
+    private final BytesLocks bytesLocks;
 
+    Shared(GroupContext context) {
+      bytesLocks = new BytesLocks(context.abortOnInterrupt);
+    }
+  }
+
+  private final MemorySegment number;
+  private final MemorySegment result;
   private final GroupHealth health;
   private final CallQueue collectives;
   private final CallAssembler<?> calls;
+  private final CallOptions options;
   private final BytesLocks bytesLocks;
   private final int rank;
   private final int size;
 
-  ArrayCalls(
-      GroupContext context, CallQueue collectives, CallAssembler<BlockingForm.Result> calls) {
-    this.health = context.health;
-    this.collectives = collectives;
+  ArrayCalls(GroupCore core, CallAssembler<BlockingForm.Result> calls, CallOptions options) {
+    this.number = core.arrays.number;
+    this.result = core.arrays.result;
+    this.health = core.context.health;
+    this.collectives = core.collectives;
     this.calls = calls;
-    this.bytesLocks = new BytesLocks(context.abortOnInterrupt);
-    this.rank = context.topology.rank();
-    this.size = context.topology.size();
+    this.options = options;
+    this.bytesLocks = core.arrays.bytesLocks;
+    this.rank = core.context.topology.rank();
+    this.size = core.context.topology.size();
   }
 
   long allReduce(long value, ReduceOp op) {
@@ -177,7 +191,7 @@ final class ArrayCalls {
 
   private long allReduceBits(long bits, DType type, ReduceOp op) {
     CallChecks.reduction(type, op);
-    CallArguments call = collectives.enter();
+    CallArguments call = collectives.enter().with(options);
     try {
       number.set(JAVA_LONG, 0, bits);
       collectives.perform(call.of(Operation.ALL_REDUCE, number, result).reducing(type, op));

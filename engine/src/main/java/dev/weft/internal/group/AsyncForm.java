@@ -4,6 +4,7 @@ import dev.weft.Work;
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.call.CallBuffers;
 import dev.weft.internal.call.CallChecks;
+import dev.weft.internal.call.CallOptions;
 import dev.weft.internal.call.Operation;
 import dev.weft.internal.failure.GroupHealth;
 import java.lang.foreign.MemorySegment;
@@ -13,16 +14,19 @@ final class AsyncForm implements CallForm<Work> {
   private final CallQueue collectives;
   private final PointToPointQueues messages;
   private final GroupHealth health;
+  private final CallOptions options;
 
-  AsyncForm(CallQueue collectives, PointToPointQueues messages, GroupHealth health) {
+  AsyncForm(
+      CallQueue collectives, PointToPointQueues messages, GroupHealth health, CallOptions options) {
     this.collectives = collectives;
     this.messages = messages;
     this.health = health;
+    this.options = options;
   }
 
   @Override
   public CallArguments open() {
-    return new CallArguments();
+    return new CallArguments().with(options);
   }
 
   @Override

@@ -5,6 +5,7 @@ import dev.weft.ReduceOp;
 import dev.weft.internal.algorithm.AlgorithmTable;
 import dev.weft.internal.algorithm.TwoRankFastPath;
 import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.call.CallOptions;
 import dev.weft.internal.call.DeviceMemory;
 import dev.weft.internal.call.Operation;
 import java.lang.foreign.MemorySegment;
@@ -23,17 +24,22 @@ final class BlockingForm implements CallForm<BlockingForm.Result> {
   private final CallQueue collectives;
   private final PointToPointQueues messages;
   private final @Nullable TwoRankFastPath fastPath;
+  private final CallOptions options;
 
   BlockingForm(
-      CallQueue collectives, PointToPointQueues messages, @Nullable TwoRankFastPath fastPath) {
+      CallQueue collectives,
+      PointToPointQueues messages,
+      @Nullable TwoRankFastPath fastPath,
+      CallOptions options) {
     this.collectives = collectives;
     this.messages = messages;
     this.fastPath = fastPath;
+    this.options = options;
   }
 
   @Override
   public CallArguments open() {
-    return collectives.enter();
+    return collectives.enter().with(options);
   }
 
   @Override
@@ -45,7 +51,7 @@ final class BlockingForm implements CallForm<BlockingForm.Result> {
   @Override
   public Result message(
       Operation operation, MemorySegment in, int destination, MemorySegment out, int source) {
-    messages.run(operation, in, destination, out, source);
+    messages.run(operation, in, destination, out, source, options);
     return Result.DONE;
   }
 
@@ -59,7 +65,7 @@ final class BlockingForm implements CallForm<BlockingForm.Result> {
         || DeviceMemory.of(out) != null) {
       return CallForm.super.allReduce(in, out, type, op);
     }
-    collectives.runOnFastPath(fastPath, in, out, type, op);
+    collectives.runOnFastPath(fastPath, in, out, type, op, options);
     return Result.DONE;
   }
 }

@@ -2,15 +2,19 @@ package dev.weft.internal.group;
 
 import static dev.weft.internal.call.CallArguments.NO_RANK;
 import static dev.weft.internal.call.Operation.ALL_GATHER;
+import static dev.weft.internal.call.Operation.ALL_GATHER_BUCKET;
 import static dev.weft.internal.call.Operation.ALL_GATHER_UNEVEN;
+import static dev.weft.internal.call.Operation.ALL_REDUCE_BUCKET;
 import static dev.weft.internal.call.Operation.ALL_TO_ALL;
 import static dev.weft.internal.call.Operation.ALL_TO_ALL_UNEVEN;
 import static dev.weft.internal.call.Operation.BARRIER;
 import static dev.weft.internal.call.Operation.BROADCAST;
+import static dev.weft.internal.call.Operation.BROADCAST_BUCKET;
 import static dev.weft.internal.call.Operation.GATHER;
 import static dev.weft.internal.call.Operation.RECV;
 import static dev.weft.internal.call.Operation.REDUCE;
 import static dev.weft.internal.call.Operation.REDUCE_SCATTER;
+import static dev.weft.internal.call.Operation.REDUCE_SCATTER_BUCKET;
 import static dev.weft.internal.call.Operation.REDUCE_SCATTER_UNEVEN;
 import static dev.weft.internal.call.Operation.SCATTER;
 import static dev.weft.internal.call.Operation.SEND;
@@ -25,8 +29,8 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /**
- * The one place where each call on segments is checked and put together. A group has an assembler
- * for each {@link CallForm}.
+ * The one place where each call on segments is checked and put together. Each view of a group has
+ * an assembler for each {@link CallForm}.
  *
  * <p>Any code can run out of memory when it first runs, and peers would then wait for this rank. So
  * each call is guarded as a whole. The guard is written out in each method, because passing the
@@ -76,7 +80,7 @@ final class CallAssembler<R> {
   R allReduce(List<MemorySegment> bucket, DType type, ReduceOp op) {
     try {
       checks.allReduce(bucket, type, op);
-      return form.issue(form.open().ofBucket(bucket).reducing(type, op));
+      return form.issue(form.open().ofBucket(ALL_REDUCE_BUCKET, bucket, bucket).reducing(type, op));
     } catch (Error e) {
       throw health.giveUp(e);
     }
@@ -101,6 +105,15 @@ final class CallAssembler<R> {
     }
   }
 
+  R reduceScatter(List<MemorySegment> in, List<MemorySegment> out, DType type, ReduceOp op) {
+    try {
+      checks.reduceScatter(in, out, type, op);
+      return form.issue(form.open().ofBucket(REDUCE_SCATTER_BUCKET, in, out).reducing(type, op));
+    } catch (Error e) {
+      throw health.giveUp(e);
+    }
+  }
+
   R allGather(MemorySegment in, MemorySegment out) {
     try {
       checks.allGather(in, out);
@@ -119,11 +132,31 @@ final class CallAssembler<R> {
     }
   }
 
+  R allGather(List<MemorySegment> in, List<MemorySegment> out) {
+    try {
+      checks.allGather(in, out);
+      return form.issue(form.open().ofBucket(ALL_GATHER_BUCKET, in, out));
+    } catch (Error e) {
+      throw health.giveUp(e);
+    }
+  }
+
   R broadcast(MemorySegment data, int root) {
     try {
       checks.broadcast(data, root);
       return form.issue(
           form.open().of(BROADCAST, onRoot(data, root), offRoot(data, root)).rootedAt(root));
+    } catch (Error e) {
+      throw health.giveUp(e);
+    }
+  }
+
+  R broadcast(List<MemorySegment> bucket, int root) {
+    try {
+      checks.broadcast(bucket, root);
+      List<MemorySegment> in = root == rank ? bucket : List.of();
+      List<MemorySegment> out = root == rank ? List.of() : bucket;
+      return form.issue(form.open().ofBucket(BROADCAST_BUCKET, in, out).rootedAt(root));
     } catch (Error e) {
       throw health.giveUp(e);
     }

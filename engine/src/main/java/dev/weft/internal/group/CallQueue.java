@@ -11,6 +11,8 @@ import dev.weft.internal.algorithm.TwoRankFastPath;
 import dev.weft.internal.backend.BackendCall;
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.call.CallBuffers;
+import dev.weft.internal.call.CallLabel;
+import dev.weft.internal.call.CallOptions;
 import dev.weft.internal.call.CallSignature;
 import dev.weft.internal.failure.GroupHealth;
 import dev.weft.internal.failure.QueueStatus;
@@ -36,9 +38,6 @@ final class CallQueue implements QueueStatus {
   /** Stands for the recorder's entry of a call that has none yet. */
   static final long NO_ENTRY = -1;
 
-  /** How many calls' signatures are kept. */
-  private static final int HISTORY = 64;
-
   /** Keeps a call's links from being severed while it runs, and severs them after it failed. */
   interface Guard {
     default void acquire(CallArguments call) {}
@@ -50,7 +49,7 @@ final class CallQueue implements QueueStatus {
 
   private final TicketLock ticketLock = new TicketLock();
   private final CallArguments blockingCall = new CallArguments();
-  private final long[] history = new long[2 * HISTORY];
+  private final SignatureHistory history = new SignatureHistory();
   private final GroupContext context;
   private final QueueWorker worker;
   private final boolean pointToPoint;
@@ -145,6 +144,7 @@ final class CallQueue implements QueueStatus {
       counters.failed(call.operation());
       throw health.refusal(CallBuffers.areInPlace(call));
     }
+    waiter.setOwnTimeout(call.options().timeoutNanos());
     try {
       BackendCall accepted = backends.select(call).accept(call);
       try {
@@ -170,25 +170,35 @@ final class CallQueue implements QueueStatus {
    * the arguments only for a refusal or a failure.
    */
   void runOnFastPath(
-      TwoRankFastPath path, MemorySegment in, MemorySegment out, DType type, ReduceOp op) {
+      TwoRankFastPath path,
+      MemorySegment in,
+      MemorySegment out,
+      DType type,
+      ReduceOp op,
+      CallOptions options) {
     long bytes = in.byteSize();
     CallArguments call = enter();
     if (health.raised()) {
-      run(call.of(ALL_REDUCE, in, out).reducing(type, op));
+      run(call.with(options).of(ALL_REDUCE, in, out).reducing(type, op));
       return;
     }
     long entry = NO_ENTRY;
     try {
-      long stamp = CallSignature.stamp(ticket, ALL_REDUCE, type, op, 0);
-      begin(stamp, bytes);
+      CallLabel label = options.label();
+      long stamp =
+          CallSignature.labelledStamp(CallSignature.stamp(ticket, ALL_REDUCE, type, op, 0), label);
+      long extent = CallSignature.labelledExtent(bytes, label);
+      begin(stamp, extent, label);
       counters.begin(ALL_REDUCE);
       long now;
       try {
-        path.send(stamp, in, bytes);
+        path.send(stamp, extent, in, bytes);
       } finally {
         now = System.nanoTime();
         entry = log.issue(ALL_REDUCE, ticket, type, op, NO_RANK, NO_RANK, bytes, bytes, now, true);
+        log.describe(entry, options);
       }
+      waiter.setOwnTimeout(options.timeoutNanos());
       complete(entry, bytes, now, path.finish(in, out, bytes, type, op, now));
     } catch (RuntimeException | Error symptom) {
       try {
@@ -274,10 +284,18 @@ final class CallQueue implements QueueStatus {
   public @Nullable CallSignature signature(long sequence) {
     long last = begun();
     VarHandle.acquireFence();
-    if (sequence < 1 || sequence > last || sequence <= last - HISTORY + 1) {
-      return null;
-    }
-    return new CallSignature(history[slot(sequence)], history[slot(sequence) + 1]);
+    return history.get(sequence, last);
+  }
+
+  @Override
+  public List<CallLabel> recentLabels() {
+    VarHandle.acquireFence();
+    return history.recentLabels();
+  }
+
+  @Override
+  public long ownTimeoutNanos() {
+    return waiter.ownTimeoutNanos();
   }
 
   @Override
@@ -323,17 +341,20 @@ final class CallQueue implements QueueStatus {
   }
 
   private long record(CallArguments call, long sequence, long nowNanos, boolean started) {
-    return log.issue(
-        call.operation(),
-        sequence,
-        call.type(),
-        call.op(),
-        call.root(),
-        call.source(),
-        call.inBytes(),
-        call.outBytes(),
-        nowNanos,
-        started);
+    long entry =
+        log.issue(
+            call.operation(),
+            sequence,
+            call.type(),
+            call.op(),
+            call.root(),
+            call.source(),
+            call.inBytes(),
+            call.outBytes(),
+            nowNanos,
+            started);
+    log.describe(entry, call.options());
+    return entry;
   }
 
   /** Runs a call on the worker, and returns its error, if any. */
@@ -376,6 +397,7 @@ final class CallQueue implements QueueStatus {
       }
       // The caller is computing meanwhile, probably on this core.
       waiter.shareCore(true);
+      waiter.setOwnTimeout(queued.call.options().timeoutNanos());
       long now = awaitReady(queued.call, queued.entry, Objects.requireNonNull(accepted));
       execute(queued.call, queued.entry, accepted, now);
     } finally {
@@ -401,7 +423,7 @@ final class CallQueue implements QueueStatus {
   }
 
   private void execute(CallArguments call, long entry, BackendCall accepted, long startNanos) {
-    begin(call.stamp(ticket), call.extent());
+    begin(call.stamp(ticket), call.extent(), call.options().label());
     counters.begin(call.operation());
     try {
       health.checkReceivers(this, call.root());
@@ -419,9 +441,8 @@ final class CallQueue implements QueueStatus {
   }
 
   /** Publishes the signature of the call that has the turn, for peers that look for a culprit. */
-  private void begin(long stamp, long extent) {
-    history[slot(ticket)] = stamp;
-    history[slot(ticket) + 1] = extent;
+  private void begin(long stamp, long extent, CallLabel label) {
+    history.put(ticket, stamp, extent, label);
     VarHandle.releaseFence();
     begun = ticket;
   }
@@ -448,9 +469,5 @@ final class CallQueue implements QueueStatus {
     guard.sever(current);
     backends.cutOffPeers();
     log.failed(failedEntry, System.nanoTime());
-  }
-
-  private static int slot(long sequence) {
-    return 2 * (int) (sequence & (HISTORY - 1));
   }
 }

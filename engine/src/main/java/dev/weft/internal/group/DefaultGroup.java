@@ -5,83 +5,51 @@ import dev.weft.Group;
 import dev.weft.Metrics;
 import dev.weft.ReduceOp;
 import dev.weft.Work;
-import dev.weft.internal.algorithm.CollectiveExecutor;
-import dev.weft.internal.algorithm.GroupTopology;
-import dev.weft.internal.algorithm.TwoRankFastPath;
 import dev.weft.internal.call.CallArguments;
-import dev.weft.internal.call.CallChecks;
-import dev.weft.internal.call.Operation;
-import dev.weft.internal.failure.GroupHealth;
-import dev.weft.internal.failure.GroupId;
-import dev.weft.internal.kernel.CpuReducer;
+import dev.weft.internal.call.CallOptions;
 import dev.weft.internal.memory.SharedArena;
-import dev.weft.internal.metrics.QueueCounters;
-import dev.weft.internal.os.HeapReserve;
-import dev.weft.internal.transport.Waiter;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The implementation of {@link Group}. It owns the group's parts, and splits, shrinks and closes
- * the group. It passes every other call to a {@link CallAssembler} or to {@link ArrayCalls}.
+ * The implementation of {@link Group}, and of its views, which share one {@link GroupCore}. It
+ * passes each call, with its options, to a {@link CallAssembler} or to {@link ArrayCalls}.
  */
 final class DefaultGroup implements Group {
+  private final GroupCore core;
   private final GroupContext context;
-  private final CallChecks checks;
-  private final CallQueue collectives;
-  private final PointToPointQueues messages;
+  private final CallOptions options;
   private final CallAssembler<BlockingForm.Result> blocking;
   private final CallAssembler<Work> async;
   private final ArrayCalls arrays;
-  private final int[] hosts;
 
-  private final Cleanup closers = new Cleanup();
-  private long splits;
-
-  // Guarded by the closers. An atomic flag would need memory when it is first set.
-  private boolean shrinking;
-  private boolean closed;
-
-  DefaultGroup(RankContext rank, GroupId id, String description, @Nullable GroupHealth parent) {
-    context = new GroupContext(rank, id, description, parent);
-    GroupTopology topology = context.topology;
-    LaneLinks links = new LaneLinks(context, id.collectiveLane());
-    Waiter waiter = context.newWaiter();
-    QueueCounters counters = context.counters.addQueue();
-    CollectiveExecutor executor =
-        new CollectiveExecutor(topology, links, waiter, new CpuReducer(rank.warmup), counters);
-    BackendSelector backends = new BackendSelector(executor, waiter);
-    String name = context.threadName("collectives");
-    collectives =
-        new CallQueue(context, name, false, backends, waiter, counters, call -> links.severAll());
-    context.health.observe(collectives);
-    messages = new PointToPointQueues(context);
-
-    TwoRankFastPath fastPath =
-        topology.size() == 2 && !context.crowded ? executor.twoRankFastPath() : null;
-    checks = new CallChecks(topology.rank(), topology.size(), topology.isRing());
+  private DefaultGroup(GroupCore core, CallOptions options) {
+    this.core = core;
+    this.context = core.context;
+    this.options = options;
     blocking =
-        new CallAssembler<>(context, checks, new BlockingForm(collectives, messages, fastPath));
+        new CallAssembler<>(
+            context,
+            core.checks,
+            new BlockingForm(core.collectives, core.messages, core.fastPath, options));
     async =
-        new CallAssembler<>(context, checks, new AsyncForm(collectives, messages, context.health));
-    arrays = new ArrayCalls(context, collectives, blocking);
-    hosts = EquivalenceClasses.of(id.members(), rank.hosts::together);
+        new CallAssembler<>(
+            context,
+            core.checks,
+            new AsyncForm(core.collectives, core.messages, context.health, options));
+    arrays = new ArrayCalls(core, blocking, options);
+  }
 
-    closers.add(rank::release);
-    closers.add(context.log::close);
-    closers.add(() -> rank.counters.close(context.counters));
-    closers.add(executor::close);
-    closers.add(messages::closeLinks);
-    closers.add(links::close);
-    closers.add(context.health::close);
-    closers.add(this::endCalls);
-    rank.retain();
+  /** Makes a new group's first view. From then on the group keeps its rank in the job. */
+  static Group open(GroupCore core, CallOptions options) {
+    Group group = new DefaultGroup(core, options);
+    core.context.rank.retain();
+    return group;
   }
 
   @Override
@@ -111,18 +79,28 @@ final class DefaultGroup implements Group {
 
   @Override
   public List<Integer> hosts() {
-    return Arrays.stream(hosts).boxed().toList();
+    return Arrays.stream(core.hosts).boxed().toList();
   }
 
   @Override
   public String transportTo(int peer) {
-    checks.member(peer, "peer");
+    core.checks.member(peer, "peer");
     return peer == rank() ? "self" : context.rank.transportTo(worldRanks().get(peer));
   }
 
   @Override
   public Arena newArena() {
     return SharedArena.open(new ArenaOwner(context.rank.control, context.rank.warmup));
+  }
+
+  @Override
+  public Group withTimeout(Duration timeout) {
+    return new DefaultGroup(core, options.withTimeout(timeout));
+  }
+
+  @Override
+  public Group labelled(String label) {
+    return new DefaultGroup(core, options.labelled(label));
   }
 
   @Override
@@ -187,6 +165,12 @@ final class DefaultGroup implements Group {
   }
 
   @Override
+  public void reduceScatter(
+      List<MemorySegment> in, List<MemorySegment> out, DType type, ReduceOp op) {
+    blocking.reduceScatter(in, out, type, op);
+  }
+
+  @Override
   public void allGather(MemorySegment in, MemorySegment out) {
     blocking.allGather(in, out);
   }
@@ -197,8 +181,18 @@ final class DefaultGroup implements Group {
   }
 
   @Override
+  public void allGather(List<MemorySegment> in, List<MemorySegment> out) {
+    blocking.allGather(in, out);
+  }
+
+  @Override
   public void broadcast(MemorySegment data, int root) {
     blocking.broadcast(data, root);
+  }
+
+  @Override
+  public void broadcast(List<MemorySegment> bucket, int root) {
+    blocking.broadcast(bucket, root);
   }
 
   @Override
@@ -273,6 +267,12 @@ final class DefaultGroup implements Group {
   }
 
   @Override
+  public Work reduceScatterAsync(
+      List<MemorySegment> in, List<MemorySegment> out, DType type, ReduceOp op) {
+    return async.reduceScatter(in, out, type, op);
+  }
+
+  @Override
   public Work allGatherAsync(MemorySegment in, MemorySegment out) {
     return async.allGather(in, out);
   }
@@ -283,8 +283,18 @@ final class DefaultGroup implements Group {
   }
 
   @Override
+  public Work allGatherAsync(List<MemorySegment> in, List<MemorySegment> out) {
+    return async.allGather(in, out);
+  }
+
+  @Override
   public Work broadcastAsync(MemorySegment data, int root) {
     return async.broadcast(data, root);
+  }
+
+  @Override
+  public Work broadcastAsync(List<MemorySegment> bucket, int root) {
+    return async.broadcast(bucket, root);
   }
 
   @Override
@@ -354,50 +364,22 @@ final class DefaultGroup implements Group {
       throw new IllegalArgumentException(
           "color is " + color + "; pass 0 or more, or Group.NO_COLOR to opt out");
     }
-    CallArguments call = collectives.enter();
+    CallArguments call = core.collectives.enter().with(options);
     try {
-      return split(call, color, key);
+      GroupCore part = core.split(call, color, key);
+      return part == null ? null : open(part, options.labelled(""));
     } catch (Error e) {
       throw context.health.giveUpWithSubgroups(e);
     } finally {
-      collectives.leave();
+      core.collectives.leave();
     }
-  }
-
-  private @Nullable Group split(CallArguments call, int color, int key) {
-    int[] choices = new int[2 * size()];
-    MemorySegment mine = MemorySegment.ofArray(new int[] {color, key});
-    collectives.perform(call.of(Operation.SPLIT, mine, MemorySegment.ofArray(choices)));
-    splits++;
-    if (color == NO_COLOR) {
-      return null;
-    }
-    List<Integer> members =
-        IntStream.range(0, size())
-            .filter(other -> choices[2 * other] == color)
-            .boxed()
-            .sorted(Comparator.comparingInt(other -> choices[2 * other + 1]))
-            .map(worldRanks()::get)
-            .toList();
-    return new DefaultGroup(
-        context.rank, context.id.split(splits, color, members), "split", context.health);
   }
 
   @Override
   public Group shrink() {
-    synchronized (closers) {
-      if (closed || shrinking) {
-        throw new IllegalStateException(
-            "group " + context.id.name() + " is closed, or shrink() was called on it before");
-      }
-      shrinking = true;
-    }
-    HeapReserve.makeRoom();
-    context.health.retire();
-    drainQueues();
+    core.beginShrink();
     try {
-      GroupId id = context.id.shrunk(context.health.agreeOnSurvivors());
-      Group survivors = new DefaultGroup(context.rank, id, "shrunk", null);
+      Group survivors = open(core.ofSurvivors(), options.labelled(""));
       context.health.shrunk();
       return survivors;
     } catch (RuntimeException | Error e) {
@@ -425,13 +407,7 @@ final class DefaultGroup implements Group {
 
   @Override
   public void close() {
-    synchronized (closers) {
-      if (closed) {
-        return;
-      }
-      closed = true;
-    }
-    closers.run();
+    core.close();
   }
 
   @Override
@@ -439,24 +415,10 @@ final class DefaultGroup implements Group {
     return "group " + context.id.name() + ", rank " + rank() + " of " + size();
   }
 
-  private void endCalls() {
-    context.health.refuseAsClosed();
-    drainQueues();
-  }
-
-  /** Allocates nothing, since links may only be closed after it. */
-  private void drainQueues() {
-    CallQueue queue = collectives;
-    for (int next = 0; queue != null; queue = messages.queue(next++)) {
-      queue.drain();
-      queue.stopWorker();
-    }
-  }
-
   private int ranksOnThisHostBelow(int limit) {
     int count = 0;
     for (int other = 0; other < limit; other++) {
-      count += hosts[other] == hosts[rank()] ? 1 : 0;
+      count += core.hosts[other] == core.hosts[rank()] ? 1 : 0;
     }
     return count;
   }

@@ -2,6 +2,7 @@ package dev.weft.internal.group;
 
 import dev.weft.Config;
 import dev.weft.Group;
+import dev.weft.internal.call.CallOptions;
 import dev.weft.internal.failure.GroupId;
 import dev.weft.internal.transport.TransportFactory;
 import java.util.ArrayList;
@@ -32,7 +33,8 @@ public final class DefaultGroupFactory implements Function<Config, Group> {
       for (int member = 0; member < rank.control.size(); member++) {
         everyone.add(member);
       }
-      Group world = new DefaultGroup(rank, new GroupId(0, "0", everyone), "default_pg", null);
+      GroupCore core = new GroupCore(rank, new GroupId(0, "0", everyone), "default_pg", null);
+      Group world = DefaultGroup.open(core, CallOptions.NONE);
       rank.warmup.afterJoin(everyone.size(), rank.hosts.isCrowded());
       return world;
     } catch (RuntimeException | Error e) {

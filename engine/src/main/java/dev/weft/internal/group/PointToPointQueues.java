@@ -2,6 +2,7 @@ package dev.weft.internal.group;
 
 import dev.weft.internal.algorithm.PointToPointExecutor;
 import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.call.CallOptions;
 import dev.weft.internal.call.Operation;
 import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.transport.Waiter;
@@ -37,7 +38,13 @@ final class PointToPointQueues implements CallQueue.Guard {
   }
 
   /** A side that is absent has the peer {@link CallArguments#NO_RANK}. */
-  void run(Operation operation, MemorySegment in, int destination, MemorySegment out, int source) {
+  void run(
+      Operation operation,
+      MemorySegment in,
+      int destination,
+      MemorySegment out,
+      int source,
+      CallOptions options) {
     CallQueue first;
     CallQueue second;
     long ticket;
@@ -50,7 +57,8 @@ final class PointToPointQueues implements CallQueue.Guard {
       secondTicket = second == null ? 0 : second.takeTicket();
       number = ++sequence;
     }
-    CallArguments call = first.enter(ticket).of(operation, in, out).between(destination, source);
+    CallArguments call =
+        first.enter(ticket).with(options).of(operation, in, out).between(destination, source);
     if (second != null) {
       second.enter(secondTicket);
     }

@@ -65,17 +65,17 @@ public final class Warmup {
   /** Lets the commonest task finish during set-up, which affords a wait better than a step does. */
   public void afterAllocation(long bytes) {
     if (bytes >= SET_UP_BYTES) {
-      awaitBriefly(commonest);
+      awaitBriefly(commonest, waitNanos);
     }
   }
 
   /** Lets a task go first if a call of so many bytes would be slow without its code. */
-  public void beforeCall(WarmupTask task, long bytes) {
+  public void beforeCall(WarmupTask task, long bytes, long timeoutNanos) {
     if (task.worthWaiting && bytes >= WAITING_CALL_BYTES) {
       if (bytes >= STARTING_CALL_BYTES) {
         task.request();
       }
-      awaitBriefly(task);
+      awaitBriefly(task, Math.min(waitNanos, timeoutNanos / WAITS_PER_TIMEOUT));
     }
   }
 
@@ -96,9 +96,9 @@ public final class Warmup {
     }
   }
 
-  private void awaitBriefly(WarmupTask task) {
+  private void awaitBriefly(WarmupTask task, long nanos) {
     try {
-      if (task.worthWaiting && !task.await(waitNanos)) {
+      if (task.worthWaiting && !task.await(nanos)) {
         task.worthWaiting = false;
       }
     } catch (InterruptedException e) {

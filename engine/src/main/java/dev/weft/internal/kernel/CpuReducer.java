@@ -55,9 +55,10 @@ public final class CpuReducer implements Reducer {
   }
 
   @Override
-  public void expect(int inputCount, long bytes) {
+  public void expect(int inputCount, long bytes, long timeoutNanos) {
     KernelDispatcher selected = selected();
-    warmup.beforeCall(inputCount > 2 ? selected.manyInputs : selected.twoInputs, bytes);
+    warmup.beforeCall(
+        inputCount > 2 ? selected.manyInputs : selected.twoInputs, bytes, timeoutNanos);
   }
 
   @Override

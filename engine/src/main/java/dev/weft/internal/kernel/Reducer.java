@@ -22,8 +22,11 @@ public interface Reducer extends AutoCloseable {
    */
   void select(DType type, ReduceOp op, int divisor);
 
-  /** Announces folds of so many inputs and bytes in all. It may take a moment to get ready. */
-  void expect(int inputCount, long bytes);
+  /**
+   * Announces folds of so many inputs and bytes in all. It may take a moment to get ready, which is
+   * a small part of the call's timeout.
+   */
+  void expect(int inputCount, long bytes, long timeoutNanos);
 
   /** Queues the next input of {@link #run}. */
   void input(MemorySegment segment, long offset);

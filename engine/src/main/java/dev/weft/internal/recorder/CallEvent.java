@@ -29,6 +29,9 @@ final class CallEvent extends Event {
   @Label("Operation")
   @Nullable String operation;
 
+  @Label("Label")
+  @Nullable String label;
+
   @Label("Sequence Number")
   long sequence;
 
@@ -73,6 +76,7 @@ final class CallEvent extends Event {
       event.rank = log.recorder.rank;
       event.group = log.name;
       event.operation = op.label();
+      event.label = slot.label().isEmpty() ? null : slot.label();
       event.sequence = op.isPointToPoint() ? slot.p2pSequence : slot.collectiveSequence;
       event.dataType = slot.type < 0 ? null : Constants.TYPES[slot.type].name();
       event.reduceOp = slot.reduceOp < 0 ? null : Constants.OPERATORS[slot.reduceOp].name();

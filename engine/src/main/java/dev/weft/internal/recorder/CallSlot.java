@@ -1,5 +1,6 @@
 package dev.weft.internal.recorder;
 
+import dev.weft.internal.call.CallOptions;
 import java.lang.invoke.VarHandle;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +34,7 @@ final class CallSlot extends AtomicLong {
   long sendIndex;
   long receiveIndex;
   @Nullable GroupLog group;
+  @Nullable CallOptions options;
   @Nullable Thread thread;
   @Nullable Throwable stack;
   @Nullable EventPair<?> events;
@@ -58,6 +60,11 @@ final class CallSlot extends AtomicLong {
     return phase(stamp) >= COMPLETED;
   }
 
+  /** The call's label, or the empty text. */
+  String label() {
+    return options == null ? "" : options.label().text();
+  }
+
   /** A consistent copy, or null if the slot does not hold the call {@code id}. */
   @Nullable CallSlot copy(long id) {
     while (true) {
@@ -81,6 +88,7 @@ final class CallSlot extends AtomicLong {
       copy.sendIndex = sendIndex;
       copy.receiveIndex = receiveIndex;
       copy.group = group;
+      copy.options = options;
       copy.thread = thread;
       copy.stack = stack;
       copy.events = events;

@@ -2,6 +2,7 @@ package dev.weft.internal.recorder;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
+import dev.weft.internal.call.CallOptions;
 import dev.weft.internal.call.Operation;
 import dev.weft.internal.recorder.dump.GroupState;
 import java.time.Duration;
@@ -100,6 +101,14 @@ public final class GroupLog implements AutoCloseable {
     describeCaller(slot);
     slot.setRelease(CallSlot.stamp(id, started ? CallSlot.STARTED : CallSlot.SCHEDULED));
     return id;
+  }
+
+  /** Adds the label and the timeout of a call that was made through a view. */
+  public void describe(long id, CallOptions options) {
+    CallSlot slot = options.isPlain() ? null : ring.active(id);
+    if (slot != null) {
+      slot.options = options;
+    }
   }
 
   /** Notes that a queued call has begun to run. */
@@ -228,6 +237,9 @@ public final class GroupLog implements AutoCloseable {
     }
     if (slot.events != null) {
       slot.events = null;
+    }
+    if (slot.options != null) {
+      slot.options = null;
     }
     if (stacks) {
       slot.stack = new Throwable();

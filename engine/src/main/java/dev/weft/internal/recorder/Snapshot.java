@@ -24,6 +24,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 
 /** Turns copies of the ring's slots into a {@link Dump}. */
 final class Snapshot {
@@ -74,7 +75,7 @@ final class Snapshot {
             log.name,
             log.description,
             log.index,
-            log.timeoutMillis,
+            timeoutMillis(slot, log),
             Long.toString(thread.threadId()),
             thread.getName()),
         slot.collectiveSequence,
@@ -125,7 +126,7 @@ final class Snapshot {
     boolean hasOutput = hasData && op != Operation.SEND;
     boolean p2p = op.isPointToPoint();
     // A broadcast has one buffer, which the root only reads and the others only write.
-    long common = op == Operation.BROADCAST ? Math.max(slot.inBytes, slot.outBytes) : 0;
+    long common = op.broadcasts() ? Math.max(slot.inBytes, slot.outBytes) : 0;
     return new RecordedArguments(
         RecordedArguments.WEFT,
         op.name().toLowerCase(Locale.ROOT),
@@ -138,7 +139,13 @@ final class Snapshot {
         op.hasRoot() ? slot.rootOrDestination : -1,
         p2p ? log.ownRank() : -1,
         slot.sendIndex > 0 ? slot.rootOrDestination : -1,
-        slot.receiveIndex > 0 ? slot.source : -1);
+        slot.receiveIndex > 0 ? slot.source : -1,
+        slot.label());
+  }
+
+  private static long timeoutMillis(CallSlot slot, GroupLog log) {
+    long own = slot.options == null ? 0 : slot.options.timeoutNanos();
+    return own == 0 ? log.timeoutMillis : TimeUnit.NANOSECONDS.toMillis(own);
   }
 
   private static String torchName(DType type) {

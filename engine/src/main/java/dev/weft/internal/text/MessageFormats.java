@@ -71,6 +71,11 @@ public final class MessageFormats {
     return (millis / 1000) + (tenths == 0 ? "" : "." + tenths) + "s";
   }
 
+  /** What sets the limit of a call that has this timeout of its own, or none if it is 0. */
+  public static String timeoutSetting(long ownNanos) {
+    return ownNanos == 0 ? "WEFT_TIMEOUT" : "the time given to withTimeout";
+  }
+
   /** Text from a stranger, made safe for one line of a log. */
   public static String printable(String text) {
     StringBuilder safe = new StringBuilder();

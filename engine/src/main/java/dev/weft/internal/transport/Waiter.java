@@ -59,7 +59,8 @@ public final class Waiter {
   }
 
   private final Alarm alarm;
-  private final long timeoutNanos;
+  private final long usualTimeoutNanos;
+  private long ownTimeoutNanos;
   private boolean sharesCore;
   private long napAfterNanos = YIELD_NANOS;
   private int spins;
@@ -71,7 +72,21 @@ public final class Waiter {
 
   public Waiter(Alarm alarm, Duration timeout) {
     this.alarm = alarm;
-    this.timeoutNanos = timeout.toNanos();
+    this.usualTimeoutNanos = timeout.toNanos();
+  }
+
+  /** Gives the next call a timeout of its own, or the usual one if that is 0. */
+  public void setOwnTimeout(long nanos) {
+    ownTimeoutNanos = nanos;
+  }
+
+  /** What {@link #setOwnTimeout} was last given. */
+  public long ownTimeoutNanos() {
+    return ownTimeoutNanos;
+  }
+
+  public long timeoutNanos() {
+    return ownTimeoutNanos == 0 ? usualTimeoutNanos : ownTimeoutNanos;
   }
 
   /** Spinning only delays the awaited thread when it needs this core. */
@@ -125,7 +140,7 @@ public final class Waiter {
     }
     lastLook = now;
     long waited = now - idleSince;
-    if (waited > timeoutNanos) {
+    if (waited > timeoutNanos()) {
       throw new GaveUp(Reason.TIMEOUT);
     } else if (waited >= napAfterNanos || !Warmup.allowsSpinning()) {
       return nap(waited);

@@ -18,6 +18,8 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.internal.call.CallArguments;
+import dev.weft.internal.call.Operation;
+import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -136,11 +138,33 @@ class AlgorithmsTest {
               IntStream.of(3, 0, 500, 20_000, 1, 16_000)
                   .mapToObj(n -> input(rank, n, size))
                   .toList();
+          List<MemorySegment> all = bucket.stream().map(a -> ofArray(a)).toList();
+          run.accept(
+              averaging(new CallArguments().ofBucket(Operation.ALL_REDUCE_BUCKET, all, all)));
+          bucket.forEach(result -> assertArrayEquals(average(result.length, size), result));
           run.accept(
               averaging(
-                  new CallArguments().ofBucket(bucket.stream().map(a -> ofArray(a)).toList())));
-          bucket.forEach(result -> assertArrayEquals(average(result.length, size), result));
-          run.accept(averaging(new CallArguments().ofBucket(List.of())));
+                  new CallArguments().ofBucket(Operation.ALL_REDUCE_BUCKET, List.of(), List.of())));
+        });
+  }
+
+  @ParameterizedTest
+  @MethodSource("wirings")
+  void bucketsScatterAndGatherEveryBuffer(Simulation simulation) throws InterruptedException {
+    int size = simulation.size();
+    simulation.run(
+        (rank, run) -> {
+          int[] counts = {3, 0, 500, 20_000 / size, 1};
+          List<float[]> buffers =
+              IntStream.of(counts).mapToObj(n -> input(rank, n * size, size)).toList();
+          List<MemorySegment> wholes = buffers.stream().map(a -> ofArray(a)).toList();
+          List<MemorySegment> blocks =
+              IntStream.of(counts).mapToObj(n -> ofArray(new float[n])).toList();
+          run.accept(
+              averaging(
+                  new CallArguments().ofBucket(Operation.REDUCE_SCATTER_BUCKET, wholes, blocks)));
+          run.accept(new CallArguments().ofBucket(Operation.ALL_GATHER_BUCKET, blocks, wholes));
+          buffers.forEach(result -> assertArrayEquals(average(result.length, size), result));
         });
   }
 

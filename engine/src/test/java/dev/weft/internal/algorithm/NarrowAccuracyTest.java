@@ -1,6 +1,6 @@
 package dev.weft.internal.algorithm;
 
-import static java.lang.foreign.ValueLayout.JAVA_SHORT;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weft.Group;
@@ -15,7 +15,7 @@ import java.util.Random;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** F16 and BF16 on the real transports. {@link NarrowPathsTest} shows what these jobs reach. */
+/** narrow types on the real transports. {@link NarrowPathsTest} shows what these jobs reach. */
 class NarrowAccuracyTest {
   @ParameterizedTest
   @MethodSource("dev.weft.internal.algorithm.NarrowJob#all")
@@ -37,9 +37,9 @@ class NarrowAccuracyTest {
       for (int k = 0; k < steps.size(); k++) {
         Step step = steps.get(k);
         Arena arena = step.inArena() ? shared : own;
-        short[] input = models.get(k).input(world.rank(), step.count());
-        Result result = call(world, step, arena.allocateFrom(JAVA_SHORT, input), arena);
-        short[] values = result.values().toArray(JAVA_SHORT);
+        byte[] input = models.get(k).input(world.rank(), step.count());
+        Result result = call(world, step, arena.allocateFrom(JAVA_BYTE, input), arena);
+        byte[] values = result.values().toArray(JAVA_BYTE);
         models.get(k).check(values, result.first(), step + " on rank " + world.rank());
         if (step.form() == Form.ALL_REDUCE || step.form() == Form.BUCKET) {
           digests.add(Arrays.hashCode(values));
@@ -53,18 +53,19 @@ class NarrowAccuracyTest {
 
   private static Result call(Group world, Step step, MemorySegment in, Arena arena) {
     Random random = new Random(step.seed());
+    int width = step.type().byteSize();
     long[] counts = counts(step, world.size(), random);
     boolean scatters =
         step.form() == Form.REDUCE_SCATTER || step.form() == Form.UNEVEN_REDUCE_SCATTER;
     int first = scatters ? (int) Arrays.stream(counts, 0, world.rank()).sum() : 0;
-    long bytes = Short.BYTES * (scatters ? counts[world.rank()] : step.count());
+    long bytes = width * (scatters ? counts[world.rank()] : step.count());
     MemorySegment out =
         random.nextBoolean() || step.form() == Form.BUCKET
-            ? in.asSlice((long) Short.BYTES * first, bytes)
-            : arena.allocate(bytes, Short.BYTES);
+            ? in.asSlice((long) width * first, bytes)
+            : arena.allocate(bytes, width);
     switch (step.form()) {
       case ALL_REDUCE -> world.allReduce(in, out, step.type(), step.op());
-      case BUCKET -> world.allReduce(cut(in, counts), step.type(), step.op());
+      case BUCKET -> world.allReduce(cut(in, counts, width), step.type(), step.op());
       case REDUCE_SCATTER -> world.reduceScatter(in, out, step.type(), step.op());
       case UNEVEN_REDUCE_SCATTER -> world.reduceScatter(in, out, counts, step.type(), step.op());
       case REDUCE -> {
@@ -88,12 +89,12 @@ class NarrowAccuracyTest {
     return counts;
   }
 
-  private static List<MemorySegment> cut(MemorySegment whole, long[] counts) {
+  private static List<MemorySegment> cut(MemorySegment whole, long[] counts, int width) {
     List<MemorySegment> parts = new ArrayList<>();
     long at = 0;
     for (long count : counts) {
-      parts.add(whole.asSlice(at, count * Short.BYTES));
-      at += count * Short.BYTES;
+      parts.add(whole.asSlice(at, count * width));
+      at += count * width;
     }
     return parts;
   }

@@ -74,6 +74,7 @@ record NarrowJob(Network network, int size, int hosts, boolean reproducible) {
   /** Every form at a length between each two thresholds of the table. */
   List<Step> steps() {
     Random random = new Random(31L * size + hosts);
+    List<DType> types = List.of(DType.F16, DType.BF16, DType.F8_E4M3, DType.F8_E5M2);
     List<ReduceOp> ops = List.of(ReduceOp.SUM, ReduceOp.AVG, ReduceOp.PROD);
     List<Integer> counts = new ArrayList<>(List.of(130, 1500, 3000, 20_000, 140_000));
     if (size == 3) {
@@ -88,12 +89,17 @@ record NarrowJob(Network network, int size, int hosts, boolean reproducible) {
         steps.add(
             new Step(
                 form,
-                random.nextBoolean() ? DType.F16 : DType.BF16,
+                types.get(random.nextInt(types.size())),
                 ops.get(random.nextInt(ops.size())),
                 (count / size + random.nextInt(9)) * size,
                 steps.size() % 2 == 0,
                 random.nextLong()));
       }
+    }
+    if (size == 5) {
+      // The partial results of the longest reduce on a tree fill its scratch.
+      int longest = (int) AlgorithmTable.PAIR_BYTES;
+      steps.add(new Step(Form.REDUCE, DType.F8_E4M3, ReduceOp.AVG, longest, false, 1));
     }
     return steps;
   }

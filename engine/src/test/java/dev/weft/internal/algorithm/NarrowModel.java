@@ -10,8 +10,8 @@ import java.util.Random;
 import java.util.stream.IntStream;
 
 /**
- * Seeded F16 or BF16 inputs for every rank, and the results that F32 arithmetic in any order and
- * one rounding can give, worked out in F64. The inputs repeat with a prime period.
+ * Seeded inputs of a narrow type for every rank, and the results that F32 arithmetic in any order
+ * and one rounding can give, worked out in F64. The inputs repeat with a prime period.
  */
 final class NarrowModel {
   private static final int PERIOD = 127;
@@ -21,7 +21,7 @@ final class NarrowModel {
   private final ReduceOp op;
   private final int size;
   private final Random random;
-  private final short[][] inputs;
+  private final long[][] inputs;
   private final float[] least = new float[PERIOD];
   private final float[] most = new float[PERIOD];
 
@@ -30,7 +30,7 @@ final class NarrowModel {
     this.op = op;
     this.size = size;
     random = new Random(seed);
-    inputs = new short[size][PERIOD];
+    inputs = new long[size][PERIOD];
     for (int i = 0; i < PERIOD; i++) {
       int kind = i % 5;
       List<Double> column =
@@ -40,29 +40,30 @@ final class NarrowModel {
                   .toList());
       Collections.shuffle(column, random);
       for (int rank = 0; rank < size; rank++) {
-        inputs[rank][i] = (short) SerialFold.bits(type, column.get(rank));
+        inputs[rank][i] = SerialFold.bits(type, column.get(rank));
       }
       bound(i);
     }
   }
 
-  short[] input(int rank, int count) {
-    short[] values = new short[count];
-    for (int at = 0; at < count; at += PERIOD) {
-      System.arraycopy(inputs[rank], 0, values, at, Math.min(PERIOD, count - at));
+  byte[] input(int rank, int count) {
+    int width = type.byteSize();
+    byte[] values = new byte[count * width];
+    for (int k = 0; k < count; k++) {
+      SerialFold.write(values, k * width, width, inputs[rank][k % PERIOD]);
     }
     return values;
   }
 
   /** Checks the results of the elements from {@code first} on. */
-  void check(short[] results, int first, String call) {
-    for (int k = 0; k < results.length; k++) {
+  void check(byte[] results, int first, String call) {
+    int width = type.byteSize();
+    for (int k = 0; k < results.length / width; k++) {
       int i = (first + k) % PERIOD;
-      float got =
-          type == DType.F16
-              ? Float.float16ToFloat(results[k])
-              : Float.intBitsToFloat(results[k] << 16);
-      if (!(got >= least[i] && got <= most[i])) {
+      double got = SerialFold.value(type, SerialFold.read(results, k * width, width));
+      boolean mayBeNaN =
+          type == DType.F8_E4M3 && (Float.isInfinite(least[i]) || Float.isInfinite(most[i]));
+      if (Double.isNaN(got) ? !mayBeNaN : got < least[i] || got > most[i]) {
         throw new AssertionError(
             "%s: element %d is %s, not from %s to %s"
                 .formatted(call, first + k, got, least[i], most[i]));
@@ -71,13 +72,16 @@ final class NarrowModel {
   }
 
   private double term(int kind, int k) {
-    boolean f16 = type == DType.F16;
+    double largest = type == DType.F8_E4M3 ? 448 : 57_344;
     return switch (kind) {
       case 0 -> Math.scalb(random.nextDouble(-1, 1), random.nextInt(-6, 7));
       case 1 -> random.nextDouble(1, 2);
       // Each 1 alone is rounded away.
-      case 2 -> k > 0 ? 1 : f16 ? 2048 : 256;
-      case 3 -> f16 ? random.nextDouble(33_000, 65_000) * (k % 3 == 2 ? -1 : 1) : nearOverflow(k);
+      case 2 -> k > 0 ? 1 : type == DType.F16 ? 2048 : type == DType.BF16 ? 256 : 16;
+      case 3 ->
+          type == DType.BF16
+              ? nearOverflow(k)
+              : random.nextDouble(0.6, 1) * (k % 3 == 2 ? -largest : largest);
       default -> random.nextInt(-100, 100) * SerialFold.value(type, 1);
     };
   }
@@ -87,17 +91,20 @@ final class NarrowModel {
     return k == 0 ? 0x1.fep127 : k == 1 ? 0x1p119 : -0x1p119;
   }
 
-  /** Large and small factors overflow and underflow F16 in most orders, and F32 in none. */
+  /**
+   * Large and small factors overflow and underflow all but BF16 in most orders, and F32 in none.
+   */
   private double factor(int kind, int k) {
     double value = random.nextDouble(0.8, 1.25) * (random.nextBoolean() ? 1 : -1);
-    return kind < 3 ? value : Math.scalb(value, k % 2 == 0 ? 12 : -12);
+    int exponent = type == DType.F8_E4M3 ? 6 : 12;
+    return kind < 3 ? value : Math.scalb(value, k % 2 == 0 ? exponent : -exponent);
   }
 
   /** Rounding is monotonic, so the ends of the F32 error bound round to the ends of the range. */
   private void bound(int i) {
     double exact = op == ReduceOp.PROD ? 1 : 0;
     double magnitudes = 0;
-    for (short[] input : inputs) {
+    for (long[] input : inputs) {
       double value = SerialFold.value(type, input[i]);
       exact = op == ReduceOp.PROD ? exact * value : exact + value;
       magnitudes += Math.abs(value);
@@ -110,6 +117,7 @@ final class NarrowModel {
   }
 
   private float rounded(double value) {
-    return (float) SerialFold.value(type, SerialFold.bits(type, value));
+    double result = SerialFold.value(type, SerialFold.bits(type, value));
+    return (float) (Double.isNaN(result) ? Math.copySign(Double.POSITIVE_INFINITY, value) : result);
   }
 }

@@ -23,8 +23,6 @@ import org.junit.jupiter.api.Test;
 
 /** Asks the table which algorithms the calls of {@link NarrowAccuracyTest} run. */
 class NarrowPathsTest {
-  private static final int SCALE = Float.BYTES / Short.BYTES;
-
   private final Set<Algorithm> allReduce = EnumSet.noneOf(Algorithm.class);
   private final Set<Algorithm> allReduceOfPartials = EnumSet.noneOf(Algorithm.class);
   private final Set<Algorithm> reduceScatter = EnumSet.noneOf(Algorithm.class);
@@ -49,25 +47,26 @@ class NarrowPathsTest {
   private void note(GroupTopology topology, Step step) {
     AlgorithmTable table = new AlgorithmTable(topology);
     GroupLevels levels = topology.levels();
-    long bytes = (long) step.count() * Short.BYTES;
+    long bytes = (long) step.count() * step.type().byteSize();
+    int scale = Float.BYTES / step.type().byteSize();
     switch (step.form()) {
       case ALL_REDUCE -> {
-        Algorithm chosen = table.allReduce(bytes, SCALE);
+        Algorithm chosen = table.allReduce(bytes, scale);
         allReduce.add(
             chosen == WINDOW && !step.inArena() ? table.allReduceWithoutWindows() : chosen);
         if (chosen == TWO_LEVEL) {
           long share = Blocks.boundary(bytes, 1, levels.owners);
-          allReduceOfPartials.add(table.allReduceOfPartials(levels.outer.size(), share * SCALE));
+          allReduceOfPartials.add(table.allReduceOfPartials(levels.outer.size(), share * scale));
         }
       }
       case REDUCE_SCATTER -> {
-        Algorithm chosen = table.reduceScatter(bytes, SCALE);
+        Algorithm chosen = table.reduceScatter(bytes, scale);
         reduceScatter.add(chosen);
         if (chosen == TWO_LEVEL) {
           reduceScatterOfPartials.add(table.reduceScatterOfPartials(levels.outer.size()));
         }
       }
-      case REDUCE -> reduce.add(table.reduce(bytes, SCALE));
+      case REDUCE -> reduce.add(table.reduce(bytes, scale));
       case BUCKET, UNEVEN_REDUCE_SCATTER -> {}
     }
   }

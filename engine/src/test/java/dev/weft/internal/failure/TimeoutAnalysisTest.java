@@ -3,6 +3,7 @@ package dev.weft.internal.failure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weft.internal.algorithm.LinkProgress;
+import dev.weft.internal.call.CallLabel;
 import dev.weft.internal.call.CallSignature;
 import dev.weft.internal.control.Fuzz;
 import dev.weft.internal.failure.RankStatus.Wait;
@@ -39,7 +40,7 @@ class TimeoutAnalysisTest {
 
   private TimeoutAnalysis diagnosis() {
     return new TimeoutAnalysis(
-        0, List.of(0, 1, 2), call(1, TIMEOUT), answers, r -> "rank " + r, TIMEOUT);
+        0, List.of(0, 1, 2), call(1, TIMEOUT), answers, r -> "rank " + r, TIMEOUT, "WEFT_TIMEOUT");
   }
 
   private void assertVerdict(String phrase, Integer... culprits) {
@@ -111,7 +112,8 @@ class TimeoutAnalysisTest {
     }
     Wait mine = answers.get(0).waits().getFirst();
     TimeoutAnalysis analysis =
-        new TimeoutAnalysis(0, List.of(0, 1, 2), mine, answers, r -> "rank " + r, TIMEOUT);
+        new TimeoutAnalysis(
+            0, List.of(0, 1, 2), mine, answers, r -> "rank " + r, TIMEOUT, "WEFT_TIMEOUT");
     assertThat(analysis.verdict(rank -> false).culprits()).containsExactlyInAnyOrder(1, 2);
   }
 
@@ -127,10 +129,12 @@ class TimeoutAnalysisTest {
   void aMessageThatWasSentAndDoesNotArriveBlamesItsLink() {
     Wait receive = new Wait(0, 0, "a receive", TIMEOUT, List.of(1), List.of());
     List<LinkProgress> awaited = List.of(new LinkProgress(1, 0, 3, true));
-    answers.put(2, new RankStatus(4, null, List.of(receive), List.of(), awaited, 0, null));
+    answers.put(
+        2, new RankStatus(4, null, List.of(receive), List.of(), awaited, List.of(), 0, null));
     assertVerdict("wait for each other", 2);
     List<LinkProgress> sent = List.of(new LinkProgress(2, 4, 0, false));
-    answers.put(1, new RankStatus(4, CALL, List.of(call(2, TIMEOUT)), List.of(), sent, 0, null));
+    answers.put(
+        1, new RankStatus(4, CALL, List.of(call(2, TIMEOUT)), List.of(), sent, List.of(), 0, null));
     assertVerdict("data from rank 1 does not reach rank 2", 1, 2);
   }
 
@@ -147,7 +151,8 @@ class TimeoutAnalysisTest {
         new RankStatus(
             4, CALL, List.of(call(1, 2)), List.of(new LinkProgress(1, 2, 3, true)), 6, failure);
     fuzz(status, status.encode(new MessageEncoder()), in -> RankStatus.decode(in, 3));
-    Departure departure = new Departure(Departure.Manner.EXITING, 1, 2, 3, failure);
+    Departure departure =
+        new Departure(Departure.Manner.EXITING, 1, 2, 3, List.of(CallLabel.of("loss")), failure);
     fuzz(departure, departure.encode(new MessageEncoder()), in -> Departure.decode(in, 3));
   }
 

@@ -34,13 +34,13 @@ class WarmupTest {
     warmup.afterJoin(1, false);
     warmup.afterJoin(2, true);
     warmup.afterAllocation(1 << 30);
-    warmup.beforeCall(task, (1 << 20) - 1);
+    warmup.beforeCall(task, (1 << 20) - 1, Long.MAX_VALUE);
     assertThat(task.await(0)).as("no task is queued").isTrue();
   }
 
   @Test
   void aLargeCallStartsTheTaskAndWaitsInVainOnlyOnce() throws InterruptedException {
-    warmup.beforeCall(task, 1 << 20);
+    warmup.beforeCall(task, 1 << 20, Long.MAX_VALUE);
     assertThat(task.await(0)).as("the task has ended").isFalse();
     assertThat(task.worthWaiting).isFalse();
   }
@@ -48,7 +48,7 @@ class WarmupTest {
   @Test
   void anInterruptedCallerKeepsItsFlag() {
     Thread.currentThread().interrupt();
-    warmup.beforeCall(task, 1 << 20);
+    warmup.beforeCall(task, 1 << 20, Long.MAX_VALUE);
     assertThat(Thread.interrupted()).isTrue();
   }
 

@@ -146,6 +146,9 @@ public final class DumpEncoder {
     if (!call.signature().reduceOp().isEmpty()) {
       entry.put("weft_reduce_op", call.signature().reduceOp());
     }
+    if (!call.signature().label().isEmpty()) {
+      entry.put("weft_label", call.signature().label());
+    }
     if (call.signature().root() >= 0) {
       entry.put("weft_root", call.signature().root());
     }

@@ -4,7 +4,8 @@ import java.util.List;
 
 /**
  * What a call asked for, in PyTorch's terms: one shape and one type name for each tensor. Ranks are
- * those of the group, and -1 where there is none or it is unknown; so is an empty operator.
+ * those of the group, and -1 where there is none or it is unknown; so is an empty operator. The
+ * label is the user's text, and empty if the call has none.
  */
 public record RecordedArguments(
     String backend,
@@ -18,7 +19,8 @@ public record RecordedArguments(
     int root,
     int self,
     int destination,
-    int source) {
+    int source,
+    String label) {
 
   /** The backend in Weft's own dumps. */
   public static final String WEFT = "weft";
