@@ -26,7 +26,6 @@ final class PeerQueue {
   private long openedBytes;
   private long received;
   private long messagesPosted;
-  private long messagesReceived;
 
   PeerQueue(int peer, Link link, PeerCounters counters) {
     this.peer = peer;
@@ -90,7 +89,8 @@ final class PeerQueue {
   }
 
   LinkProgress linkProgress() {
-    return new LinkProgress(peer, messagesPosted, messagesReceived, starved || !receives.isEmpty());
+    return new LinkProgress(
+        peer, messagesPosted, counters.receivedMessages(), starved || !receives.isEmpty());
   }
 
   boolean isAwaited() {
@@ -121,7 +121,6 @@ final class PeerQueue {
 
   void finish() {
     link.finish();
-    messagesReceived++;
     counters.received(openedBytes);
     opened = false;
     starved = false;

@@ -16,6 +16,7 @@ import dev.weft.internal.call.CallOptions;
 import dev.weft.internal.call.CallSignature;
 import dev.weft.internal.failure.GroupHealth;
 import dev.weft.internal.failure.QueueStatus;
+import dev.weft.internal.metrics.CallCounters;
 import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.recorder.GroupLog;
@@ -189,7 +190,6 @@ final class CallQueue implements QueueStatus {
           CallSignature.labelledStamp(CallSignature.stamp(ticket, ALL_REDUCE, type, op, 0), label);
       long extent = CallSignature.labelledExtent(bytes, label);
       begin(stamp, extent, label);
-      counters.begin(ALL_REDUCE);
       long now;
       try {
         path.send(stamp, extent, in, bytes);
@@ -199,7 +199,10 @@ final class CallQueue implements QueueStatus {
         log.describe(entry, options);
       }
       waiter.setOwnTimeout(options.timeoutNanos());
-      complete(entry, bytes, now, path.finish(in, out, bytes, type, op, now));
+      CallCounters calls = counters.begin(ALL_REDUCE);
+      long end = path.finish(in, out, bytes, type, op, now);
+      calls.completed(bytes, end - now);
+      complete(entry, end);
     } catch (RuntimeException | Error symptom) {
       try {
         throw fail(call.of(ALL_REDUCE, in, out).reducing(type, op), entry, symptom);
@@ -424,7 +427,7 @@ final class CallQueue implements QueueStatus {
 
   private void execute(CallArguments call, long entry, BackendCall accepted, long startNanos) {
     begin(call.stamp(ticket), call.extent(), call.options().label());
-    counters.begin(call.operation());
+    CallCounters calls = counters.begin(call.operation());
     try {
       health.checkReceivers(this, call.root());
       guard.acquire(call);
@@ -437,7 +440,9 @@ final class CallQueue implements QueueStatus {
     } catch (RuntimeException | Error symptom) {
       throw fail(call, entry, symptom);
     }
-    complete(entry, Math.max(call.inBytes(), call.outBytes()), startNanos, System.nanoTime());
+    long end = System.nanoTime();
+    calls.completed(Math.max(call.inBytes(), call.outBytes()), end - startNanos);
+    complete(entry, end);
   }
 
   /** Publishes the signature of the call that has the turn, for peers that look for a culprit. */
@@ -447,8 +452,7 @@ final class CallQueue implements QueueStatus {
     begun = ticket;
   }
 
-  private void complete(long entry, long bytes, long startNanos, long nowNanos) {
-    counters.completed(bytes, nowNanos - startNanos);
+  private void complete(long entry, long nowNanos) {
     completed = ticket;
     log.completed(entry, nowNanos);
   }

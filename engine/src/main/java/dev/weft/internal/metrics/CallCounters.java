@@ -4,12 +4,19 @@ import dev.weft.Metrics;
 import java.time.Duration;
 
 /** Counts the calls of one operation. */
-final class CallCounters {
-  long completed;
+public final class CallCounters {
   long failed;
-  long bytes;
-  long nanos;
   long waitedNanos;
+
+  private long completed;
+  private long bytes;
+  private long nanos;
+
+  public void completed(long size, long tookNanos) {
+    completed++;
+    bytes += size;
+    nanos += tookNanos;
+  }
 
   void add(CallCounters other) {
     completed += other.completed;

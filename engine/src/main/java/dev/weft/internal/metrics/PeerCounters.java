@@ -27,6 +27,10 @@ public final class PeerCounters {
     receivedBytes += bytes;
   }
 
+  public long receivedMessages() {
+    return receivedMessages;
+  }
+
   /** Counts bytes that moved through shared memory, in no message. */
   public void shared(long sent, long received) {
     sentBytes += sent;

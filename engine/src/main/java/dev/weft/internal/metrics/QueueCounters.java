@@ -20,20 +20,14 @@ public final class QueueCounters {
     }
   }
 
-  /** Names the operation to which the next waits and the next completion belong. */
-  public void begin(Operation operation) {
+  /** Names the operation to which the next waits belong, and returns its counters. */
+  public CallCounters begin(Operation operation) {
     running = operation.ordinal();
+    return operations[running];
   }
 
   public void waited(long nanos) {
     operations[running].waitedNanos += nanos;
-  }
-
-  public void completed(long bytes, long nanos) {
-    CallCounters calls = operations[running];
-    calls.completed++;
-    calls.bytes += bytes;
-    calls.nanos += nanos;
   }
 
   /** Any thread may call it, since a refused call has no turn. */
