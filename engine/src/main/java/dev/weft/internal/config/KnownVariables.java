@@ -23,6 +23,8 @@ public final class KnownVariables {
           "WEFT_INTERFACE",
           "WEFT_JOIN_TIMEOUT",
           "WEFT_LIVENESS",
+"WEFT_MEMBERS",
+"WEFT_MEMBERS_FILE",
           "WEFT_PORTS",
           "WEFT_RANK",
           "WEFT_REPRODUCIBLE",

@@ -23,7 +23,13 @@ public interface ControlChannel {
 
   int size();
 
-  Settings settings();
+  /**
+ * After the job has grown, the rank that its launcher gave each member, which is its row in a
+ * device matrix. Before that the list is empty, and the world ranks serve.
+ */
+default List<Integer> slots() { return List.of(); }
+
+Settings settings();
 
   /** The same random number on every rank, and another one in every job. */
   long jobId();

@@ -1,5 +1,6 @@
 package dev.weft.internal.failure;
 
+import dev.weft.internal.shrink.Successor;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.os.HeapReserve;
@@ -32,15 +33,14 @@ final class FailureNotifier {
         tellContacts(record.abort.encode(MessageType.FAILED.about(record.id)));
         record.abortTold = true;
       }
-      List<Integer> survivors = record.survivors();
-      if (survivors != null && !record.decisionTold) {
-        tellMembers(record, new AgreementMessage.Decided(survivors));
+      Successor decision = record.successor();
+ if (decision != null && !record.decisionTold) { tellMembers(record, new AgreementMessage.Decided(decision));
         record.decisionTold = true;
       }
       if (record.gaveUpShrink && !record.successorTold) {
         leaveSuccessor(record);
         // This rank may end before it learns the decision, or have new contacts by then.
-        record.successorTold = survivors != null;
+        record.successorTold = decision != null;
       }
     } catch (RuntimeException | Error e) {
       if (!HeapReserve.isOutOfMemory(e)) {
@@ -113,9 +113,8 @@ final class FailureNotifier {
       control.tell(peer, record.failure.encode(MessageType.FAILED.about(record.id)).toBytes());
     }
     tellFarewell(record, peer);
-    List<Integer> survivors = record.survivors();
-    if (survivors != null) {
-      tell(record, peer, new AgreementMessage.Decided(survivors));
+    Successor decision = record.successor();
+ if (decision != null) { tell(record, peer, new AgreementMessage.Decided(decision));
     }
   }
 }

@@ -1,5 +1,7 @@
 package dev.weft.internal.failure;
 
+import dev.weft.internal.shrink.Readiness;
+import dev.weft.internal.shrink.Successor;
 import dev.weft.WeftException;
 import dev.weft.internal.algorithm.SignatureMismatch;
 import dev.weft.internal.control.ControlPlane;
@@ -257,7 +259,7 @@ public final class GroupHealth implements Waiter.Alarm {
               record, own(Kind.GIVEN_UP, manner.verb + " while a call was in progress"));
         }
         depart(manner);
-        if (closed && failure != null && record.survivors() == null) {
+        if (closed && failure != null && record.successor() == null) {
           passOnProofs();
         }
       } catch (RuntimeException | Error e) {
@@ -289,10 +291,14 @@ public final class GroupHealth implements Waiter.Alarm {
     }
   }
 
-  /** Agrees with the other survivors on who they are. No call is running, and none can start. */
-  public List<Integer> agreeOnSurvivors() {
-    return new ShrinkCall(coordinator, this).run();
-  }
+  /** Agrees with the other survivors on what follows. No call is running, and none can start. */
+  public Successor agreeOnSuccessor(Readiness readiness) { return new ShrinkCall(coordinator, this).run(readiness); }
+
+/** The ends of the links that the verdict blames, if it blames links and not ranks. */
+public List<Integer> endsOfBrokenLinks() {
+  Failure known = failure;
+  return known != null && known.blamesLinks() ? known.culprits() : List.of();
+}
 
   /** This rank is in the group that follows this one. */
   public void shrunk() {

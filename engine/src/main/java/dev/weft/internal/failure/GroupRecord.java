@@ -1,5 +1,6 @@
 package dev.weft.internal.failure;
 
+import dev.weft.internal.shrink.Successor;
 import dev.weft.internal.shrink.SurvivorAgreement;
 import java.util.HashMap;
 import java.util.List;
@@ -49,7 +50,7 @@ final class GroupRecord {
     this.id = id;
   }
 
-  @Nullable List<Integer> survivors() {
+  @Nullable Successor successor() {
     return agreement == null ? null : agreement.decision();
   }
 }

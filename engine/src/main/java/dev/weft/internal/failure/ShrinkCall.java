@@ -1,5 +1,7 @@
 package dev.weft.internal.failure;
 
+import dev.weft.internal.shrink.Readiness;
+import dev.weft.internal.shrink.Successor;
 import dev.weft.GroupAbortedException;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.os.ShortageException;
@@ -21,8 +23,7 @@ final class ShrinkCall {
     control = coordinator.control;
   }
 
-  /** Returns the survivors. */
-  List<Integer> run() {
+  Successor run(Readiness readiness) {
     long arrivalNanos = Math.max(control.joinTimeout().toNanos(), 3 * coordinator.answerNanos);
     ShrinkProtocol.Limits limits =
         new ShrinkProtocol.Limits(coordinator.answerNanos, arrivalNanos, this::isBlamed);
@@ -35,8 +36,7 @@ final class ShrinkCall {
               agreement,
               coordinator.peers,
               health.group.name(),
-              health.group.members(),
-              limits,
+              health.group.members(), readiness, limits,
               ThreadLocalRandom.current());
       coordinator.notifier.tellMembers(health.record, new AgreementMessage.Shrinking());
     }
@@ -45,10 +45,8 @@ final class ShrinkCall {
         if (agreement.decision() == null) {
           checkStillWanted(time.elapsed());
         }
-        List<Integer> survivors = protocol.step(time.elapsed());
-        if (survivors != null) {
-          return survivors;
-        }
+        Successor successor = protocol.step(time.elapsed());
+ if (successor != null) { return successor; }
       }
     }
   }

@@ -23,6 +23,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Explains a timeout by following who waits for whom, across groups, to those who hold it up. */
 final class TimeoutAnalysis {
+/** How the verdict on lost data ends. */
+static final String CHECK_LINK = ", although both are alive. Check the link between them";
+
   /** Ages come from the failure detector, which sees a call up to this much after it began. */
   private static final long AGE_ERROR = TimeUnit.MILLISECONDS.toNanos(300);
 
@@ -212,10 +215,10 @@ final class TimeoutAnalysis {
             }
           }
         });
-    String remedy = ", although both are alive. Check the link between them";
+    
     return ends.isEmpty()
         ? null
-        : failure(Kind.STUCK, MessageFormats.clauses(clauses) + remedy, ends);
+        : failure(Kind.STUCK, MessageFormats.clauses(clauses) + CHECK_LINK, ends);
   }
 
   private boolean isLostBetween(int sender, int receiver, Wait wait) {

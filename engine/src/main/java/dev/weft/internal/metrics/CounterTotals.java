@@ -27,21 +27,17 @@ final class CounterTotals {
     for (int i = 0; i < operations.length; i++) {
       operations[i].add(other.operations[i]);
     }
-    for (int peer = 0; peer < peers.length; peer++) {
-      peers[peer].add(other.peers[peer]);
+    for (int peer = 0; peer < other.peers.length; peer++) { peers[peer].add(other.peers[peer]);
     }
     for (int i = 0; i < failures.length; i++) {
       failures[i] += other.failures[i];
     }
   }
 
-  Metrics snapshot(int rank, IntFunction<String> transports) {
+  /** Lists the peers whose transports are named. */
+Metrics snapshot(int rank, Map<Integer, String> transports) {
     Map<Integer, Metrics.Traffic> traffic = new HashMap<>();
-    for (int peer = 0; peer < peers.length; peer++) {
-      if (peer != rank) {
-        traffic.put(peer, peers[peer].snapshot(transports.apply(peer)));
-      }
-    }
+    transports.forEach((peer, name) -> traffic.put(peer, peers[peer].snapshot(name)));
     Map<String, Long> failed = new HashMap<>();
     for (FailureCause cause : FailureCause.values()) {
       failed.put(cause.name().toLowerCase(Locale.ROOT), failures[cause.ordinal()]);

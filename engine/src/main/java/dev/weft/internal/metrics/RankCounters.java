@@ -1,5 +1,7 @@
 package dev.weft.internal.metrics;
 
+import java.util.HashMap;
+import java.util.Map;
 import dev.weft.Metrics;
 import java.util.ArrayList;
 import java.util.List;
@@ -9,19 +11,27 @@ import org.jspecify.annotations.Nullable;
 
 /** The counters of one rank: those of its open groups, and the sum of its closed ones. */
 public final class RankCounters {
-  private final int rank;
-  private final int worldSize;
-  private final IntFunction<String> transports;
+  /** By world rank, for every rank that has ever been a peer. */
+private final Map<Integer, String> transports = new HashMap<>();
+
   private final List<GroupCounters> open = new ArrayList<>();
-  private final CounterTotals closed;
+  private CounterTotals closed = new CounterTotals(0);
+private int rank;
 
   /** The function names the transport to a world rank. */
   public RankCounters(int rank, int worldSize, IntFunction<String> transports) {
-    this.rank = rank;
-    this.worldSize = worldSize;
-    this.transports = transports;
-    closed = new CounterTotals(worldSize);
+    renumber(rank, worldSize, transports); }
+
+/** The job has changed. What was counted stays under the world ranks that it was counted for. */
+public synchronized void renumber(int ownRank, int worldSize, IntFunction<String> names) {
+  CounterTotals grown = new CounterTotals(Math.max(worldSize, closed.peers.length));
+  grown.add(closed);
+  closed = grown;
+  rank = ownRank;
+  for (int peer = 0; peer < worldSize; peer++) {
+    if (peer != rank) { transports.put(peer, names.apply(peer)); }
   }
+}
 
   /** The supplier says why the group has failed, or gives null while it has not. */
   public synchronized GroupCounters open(
@@ -39,14 +49,8 @@ public final class RankCounters {
   }
 
   /** Any thread may call it, and it never waits for a call. */
-  public Metrics snapshot() {
-    CounterTotals totals = new CounterTotals(worldSize);
-    synchronized (this) {
-      totals.add(closed);
-      for (GroupCounters group : open) {
-        group.addTo(totals);
-      }
-    }
+  public synchronized Metrics snapshot() { CounterTotals totals = new CounterTotals(closed.peers.length);
+ totals.add(closed); for (GroupCounters group : open) { group.addTo(totals); }
     return totals.snapshot(rank, transports);
   }
 }

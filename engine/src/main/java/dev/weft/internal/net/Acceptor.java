@@ -118,7 +118,9 @@ public final class Acceptor {
     }
   }
 
-  public int port() {
+  public boolean isOpen() { return server.isOpen(); }
+
+public int port() {
     return server.socket().getLocalPort();
   }
 
@@ -253,7 +255,13 @@ public final class Acceptor {
       close();
     }
 
-    private void drop(String reason) {
+    /** Closes the connection without an answer, so that the other side tries again. */
+public void postpone() { close(); }
+
+/** The address of this host at which the connection arrived. */
+public InetAddress arrivedAt() { return connection.local().getAddress(); }
+
+private void drop(String reason) {
       close();
       logRefusal(
           "dropped a connection from " + LocalAddresses.show(connection.remote()) + ": " + reason);

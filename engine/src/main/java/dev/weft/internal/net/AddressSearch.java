@@ -81,7 +81,7 @@ public final class AddressSearch {
   }
 
   /** Whether every address has been tried to the end at least once. */
-  boolean isComplete() {
+  public boolean isComplete() {
     return candidates.stream().allMatch(candidate -> candidate.setback != null);
   }
 

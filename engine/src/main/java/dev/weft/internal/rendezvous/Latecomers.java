@@ -42,7 +42,10 @@ public final class Latecomers {
                 + " or give a new job another WEFT_ATTEMPT or port");
   }
 
-  public void close() {
+  /** For an elastic job, which gives its own answers there. */
+public Acceptor port() { return coordinatorPort; }
+
+public void close() {
     coordinatorPort.close();
   }
 }

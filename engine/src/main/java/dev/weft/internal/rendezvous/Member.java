@@ -17,7 +17,7 @@ public record Member(long id, int rank, long admitted, PeerAddress address) {
   static final long PROCESS = newId();
 
   /** Drawn from the system's entropy, because processes that start together share their clock. */
-  static long newId() {
+  public static long newId() {
     return new SecureRandom().nextLong();
   }
 

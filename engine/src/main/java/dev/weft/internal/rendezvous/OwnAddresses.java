@@ -1,5 +1,6 @@
 package dev.weft.internal.rendezvous;
 
+import java.util.Collection;
 import dev.weft.internal.config.AddressSettings;
 import dev.weft.internal.config.SettingText;
 import dev.weft.internal.net.EventLoop;
@@ -18,7 +19,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses the addresses that a rank advertises, the best first. */
-final class OwnAddresses {
+public final class OwnAddresses {
   /** Interfaces that lead only to this host's containers and virtual machines. */
   private static final List<String> BRIDGES = List.of("docker", "br-", "virbr", "cni", "podman");
 
@@ -30,7 +31,7 @@ final class OwnAddresses {
    * What {@code WEFT_ADDRESS} or {@code WEFT_INTERFACE} asks for, which is empty if the choice is
    * Weft's. It waits for a name that is not known yet, and for an interface's first address.
    */
-  static List<InetAddress> chosen(AddressSettings settings, Duration limit)
+  public static List<InetAddress> chosen(AddressSettings settings, Duration limit)
       throws InterruptedException {
     SettingText address = settings.address();
     SettingText name = settings.networkInterface();
@@ -133,7 +134,18 @@ final class OwnAddresses {
     throw name.invalid("an interface that is up and has an address: " + String.join(", ", usable));
   }
 
-  /** The addresses that peers might reach, where no coordinator shows the way. */
+  /**
+ * The addresses for a peer on any host, of a listener on all interfaces.
+ *
+ * @param proven those at which it has been reached
+ */
+public static List<InetAddress> ofAllInterfaces(Collection<InetAddress> proven) {
+  List<InetAddress> all = new ArrayList<>(proven);
+  all.addAll(guess());
+  return all.stream().distinct().limit(PeerAddress.MOST_ADDRESSES).toList();
+}
+
+/** The addresses that peers might reach, where no coordinator shows the way. */
   static List<InetAddress> guess() {
     // A link that is down may be about to come up. Asking first misses none that does meanwhile.
     List<InetAddress> down = ofInterfaces(false, false);

@@ -10,7 +10,7 @@ import java.nio.file.attribute.UserPrincipal;
 import org.jspecify.annotations.Nullable;
 
 /** Tells whether a file is one that only this process's user can have written, and can read. */
-final class OwnerOnlyFiles {
+public final class OwnerOnlyFiles {
   private OwnerOnlyFiles() {}
 
   /** What is wrong with the file and how to mend it, to follow its name. Null if nothing is. */
@@ -39,7 +39,7 @@ final class OwnerOnlyFiles {
   }
 
   /** A container's user often has a number and no name, so the name is the last resort. */
-  private static UserPrincipal currentUser() throws IOException {
+  public static UserPrincipal currentUser() throws IOException {
     Path self = Path.of("/proc/self");
     return Files.exists(self)
         ? Files.getOwner(self)

@@ -20,7 +20,7 @@ import java.util.List;
  */
 public record PeerAddress(List<InetSocketAddress> sockets, String host) {
   /** As many as fit into a side channel's message. */
-  static final int MOST_ADDRESSES = 8;
+  public static final int MOST_ADDRESSES = 8;
 
   /** Enough for any Linux host name. */
   private static final int HOST_CHARS = 64;

@@ -51,6 +51,7 @@ abstract class Rendezvous {
    * @param listed the addresses that its launcher has given it, if any
    * @param ports the ports that it may listen on, or null for any
    * @param limit how long it waits for the others
+   * @param watch what looks for the running job meanwhile, if the job is elastic
    */
   record Setup(
       EventLoop loop,
@@ -59,7 +60,7 @@ abstract class Rendezvous {
       List<InetAddress> chosen,
       List<InetAddress> listed,
       @Nullable PortRange ports,
-      Duration limit) {}
+      Duration limit, @Nullable RunningJobWatch watch) {}
 
   final Setup setup;
   final EventLoop loop;
@@ -99,6 +100,7 @@ abstract class Rendezvous {
         try {
           return result.get(LOOK_UP_MILLIS, TimeUnit.MILLISECONDS);
         } catch (TimeoutException stillForming) {
+ beside(this::giveUpIfJobRuns);
           beside(this::lookUpNames);
         }
       }
@@ -113,7 +115,14 @@ abstract class Rendezvous {
     }
   }
 
-  private void beside(Runnable task) {
+  private void giveUpIfJobRuns() {
+  RunningJobWatch watch = setup.watch();
+  if (watch != null && watch.hasFoundMember()) {
+    loop.execute(() -> fail(new WeftException("the job is already running", List.of())));
+  }
+}
+
+private void beside(Runnable task) {
     try {
       task.run();
     } catch (IllegalArgumentException badSetting) {

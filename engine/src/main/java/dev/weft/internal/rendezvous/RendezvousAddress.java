@@ -70,7 +70,7 @@ public sealed interface RendezvousAddress {
     }
 
     /** Whether every host reads it as one and the same address. */
-    boolean isLiteral() {
+    public boolean isLiteral() {
       return hosts.size() == 1 && HostNames.isLiteral(hosts.getFirst());
     }
 

@@ -18,7 +18,7 @@ public final class StartupErrors {
         "rank " + rank + " was interrupted during start-up", List.of(rank));
   }
 
-  static WeftException cannotStart(int rank, Throwable cause) {
+  public static WeftException cannotStart(int rank, Throwable cause) {
     HeapReserve.makeRoom();
     if (ShortageException.describe(cause) != null) {
       return exhausted("rank " + rank, rank, cause);

@@ -34,7 +34,7 @@ public final class TokenSource {
   }
 
   /** The token of a rank that joins at a coordinator. It makes the token file if it needs one. */
-  static JobToken load(Config config) throws IOException {
+  public static JobToken load(Config config) throws IOException {
     String token = given(config);
     if (token != null) {
       return new JobToken(token);

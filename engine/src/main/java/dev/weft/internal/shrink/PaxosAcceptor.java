@@ -7,7 +7,7 @@ import java.util.List;
 /** One member's promises and votes in single-decree Paxos. They are never forgotten. */
 final class PaxosAcceptor {
   private long promised;
-  private Request accepted = new Request(0, List.of());
+  private Request accepted = new Request(0, Successor.NONE);
 
   long promised() {
     return promised;
@@ -15,7 +15,7 @@ final class PaxosAcceptor {
 
   Vote answer(Request request, PeerView view) {
     promised = Math.max(promised, request.ballot());
-    if (request.ballot() == promised && !request.survivors().isEmpty()) {
+    if (request.ballot() == promised && !request.value().isNone()) {
       accepted = request;
     }
     return new Vote(request, promised, accepted, view.connected(), view.gone());

@@ -9,22 +9,22 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One ballot of single-decree Paxos. Any member may hold one at any time: rivals and deaths can
- * make it fail, but can never get two different lists chosen.
+ * make it fail, but can never get two different values chosen.
  */
 final class PaxosProposer {
   /** A ballot's low bits are its proposer's world rank, so no two are equal. */
   private static final int RANK_BITS = 20;
 
   private final List<Integer> members;
-  private final List<Integer> proposal;
+  private final Successor proposal;
   private final Map<Integer, Vote> votes = new HashMap<>();
   private Request request;
   private long highestSeen;
 
-  PaxosProposer(int self, long highestSeen, List<Integer> members, List<Integer> proposal) {
+  PaxosProposer(int self, long highestSeen, List<Integer> members, Successor proposal) {
     this.members = members;
     this.proposal = proposal;
-    request = new Request((((highestSeen >>> RANK_BITS) + 1) << RANK_BITS) | self, List.of());
+    request = new Request((((highestSeen >>> RANK_BITS) + 1) << RANK_BITS) | self, Successor.NONE);
     this.highestSeen = request.ballot();
   }
 
@@ -44,22 +44,22 @@ final class PaxosProposer {
       return false;
     }
     votes.put(member, vote);
-    if (!request.survivors().isEmpty() || !hasQuorum()) {
+    if (!request.value().isNone() ||  !hasQuorum()) {
       return false;
     }
-    // An earlier ballot may have chosen the list that was accepted last, so that one must stand.
+    // An earlier ballot may have chosen the value that was accepted last, so that one must stand.
     Request latest = vote.accepted();
     for (Vote each : votes.values()) {
       latest = each.accepted().ballot() > latest.ballot() ? each.accepted() : latest;
     }
-    request = new Request(request.ballot(), latest.ballot() == 0 ? proposal : latest.survivors());
+    request = new Request(request.ballot(), latest.ballot() == 0 ? proposal : latest.value());
     votes.clear();
     return true;
   }
 
-  /** The list that a quorum has accepted, if there is one yet. */
-  @Nullable List<Integer> chosen() {
-    return !request.survivors().isEmpty() && hasQuorum() ? request.survivors() : null;
+  /** The value that a quorum has accepted, if there is one yet. */
+  @Nullable Successor chosen() {
+    return !request.value().isNone() && hasQuorum() ? request.value() : null;
   }
 
   /** Whether a higher ballot is about, or no vote that could make a quorum is still to come. */

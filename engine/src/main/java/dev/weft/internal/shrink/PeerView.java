@@ -12,7 +12,7 @@ public interface PeerView {
 
   PeerState state(int rank);
 
-  /** The ranks that are silent, about to be, or unreachable. */
+  /** The ranks that are silent, overdue with the answer to a ping, or unreachable. */
   List<Integer> unheard();
 
   /** The ranks from which a message may still be on its way. */

@@ -36,7 +36,8 @@ public final class SurvivorAgreement {
   private @Nullable PaxosProposer proposer;
   private List<Integer> members = List.of();
   private long highestSeen;
-  private @Nullable List<Integer> decision;
+  private Readiness readiness = Readiness.PLAIN;
+ private @Nullable Successor decision;
 
   /** The lower rank that asked something last, or -1, and when. */
   private int leader = -1;
@@ -53,13 +54,13 @@ public final class SurvivorAgreement {
       case Shrinking _ -> shrinking.set(peer);
       case Reply reply -> replies.put(peer, reply);
       case Vote vote -> count(peer, vote);
-      case Decided decided -> decide(decided.survivors());
-      case RollCall _ -> answer(peer, new Reply(intent, view.unheard(), view.gone()));
+      case Decided decided -> decide(decided.successor());
+      case RollCall _ -> answer(peer, new Reply(intent, view.unheard(), view.gone(), readiness));
       case Request request -> answer(peer, acceptor.answer(request, view));
     }
   }
 
-  public @Nullable List<Integer> decision() {
+  public @Nullable Successor decision() {
     return decision;
   }
 
@@ -79,7 +80,8 @@ public final class SurvivorAgreement {
     intent = intent == Intent.UNDECIDED ? Intent.OUT : intent;
   }
 
-  void join(List<Integer> groupMembers) {
+  void join(List<Integer> groupMembers, Readiness own) {
+ readiness = own;
     members = groupMembers;
     intent = Intent.STAYING;
   }
@@ -99,9 +101,9 @@ public final class SurvivorAgreement {
   }
 
   /** Begins a ballot, which replaces this rank's earlier one. */
-  void propose(List<Integer> survivors) {
+  void propose(Successor successor) {
     long highest = Math.max(acceptor.promised(), highestSeen);
-    proposer = new PaxosProposer(view.self(), highest, members, survivors);
+    proposer = new PaxosProposer(view.self(), highest, members, successor);
     askAll(proposer.request());
   }
 
@@ -109,7 +111,7 @@ public final class SurvivorAgreement {
     return proposer != null && !proposer.hasFailed(view);
   }
 
-  /** A rank that knows the outcome gives no vote, so it helps no other list to be chosen. */
+  /** A rank that knows the outcome gives no vote, so it helps no other value to be chosen. */
   private void answer(int peer, AgreementMessage answer) {
     if (peer < view.self()) {
       leader = peer;
@@ -127,14 +129,14 @@ public final class SurvivorAgreement {
       askAll(current.request());
     }
     highestSeen = current.highestSeen();
-    List<Integer> chosen = current.chosen();
+    Successor chosen = current.chosen();
     if (chosen != null && !view.isExiting()) {
       decide(chosen);
     }
   }
 
-  private void decide(List<Integer> survivors) {
-    decision = decision == null ? survivors : decision;
+  private void decide(Successor successor) {
+ decision = decision == null ? successor : decision;
     output.decided();
   }
 
