@@ -1,5 +1,6 @@
 package dev.weft.internal.control;
 
+import java.io.IOException;
 import dev.weft.internal.control.Mailbox.Slot;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ByteStream;
@@ -31,7 +32,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Owns a member's control connections: it keeps one {@link PeerSession} for each peer that it has
+ * Owns a member's control connections in one epoch: it keeps one {@link PeerSession} for each peer that it has
  * talked to, admits incoming connections, passes messages on, and runs the timer that checks the
  * sessions. Methods run on the event loop unless they say otherwise.
  */
@@ -56,7 +57,7 @@ final class ConnectionManager {
   final EventLoop loop;
   final Membership membership;
 
-  private final Acceptor acceptor;
+  final MemberPort port;
   private final @Nullable Latecomers latecomers;
   private final Credentials credentials;
   private final Map<Member, Route> routes = new ConcurrentHashMap<>();
@@ -77,6 +78,7 @@ final class ConnectionManager {
 
   private EventLoop.@Nullable Timer nextTick;
   private boolean leaving;
+private boolean detached;
   private long clock;
   private long clockRead = System.nanoTime();
   private long unacceptedSince;
@@ -84,12 +86,8 @@ final class ConnectionManager {
   private volatile long lastTick = System.nanoTime();
   private volatile ControlPlane.Pause pause = new ControlPlane.Pause(lastTick, 0);
 
-  private ConnectionManager(RendezvousResult joined, Mailbox mailbox, Duration liveness) {
-    this.loop = joined.loop();
-    this.credentials = joined.credentials();
-    this.membership = joined.membership();
-    this.acceptor = joined.acceptor();
-    this.latecomers = joined.latecomers();
+  private ConnectionManager(MemberPort port, Membership membership, @Nullable Latecomers latecomers, Mailbox mailbox, Duration liveness) {
+this.port = port; this.loop = port.loop; this.credentials = port.credentials; this.membership = membership; this.latecomers = latecomers;
     this.mailbox = mailbox;
     long limit = liveness.toNanos();
     tick = Math.clamp(limit / 8, SHORTEST_TICK, LONGEST_TICK);
@@ -104,9 +102,14 @@ final class ConnectionManager {
   /**
    * For any thread. Starts to accept connections. If this throws, it has stopped the event loop.
    */
-  static ConnectionManager start(RendezvousResult joined, Mailbox mailbox, Duration liveness) {
-    try {
-      ConnectionManager manager = new ConnectionManager(joined, mailbox, liveness);
+  static ConnectionManager start(RendezvousResult joined, boolean elastic, Mailbox mailbox, Duration liveness) { try {
+Membership members = joined.membership();
+MemberPort port = new MemberPort(joined.loop(), joined.credentials(), joined.acceptor(), members.self().id(), elastic);
+Latecomers late = joined.latecomers();
+ConnectionManager manager = new ConnectionManager(port, members, elastic ? null : late, mailbox, liveness);
+if (elastic && late != null) {
+  joined.loop().execute(() -> port.serveCoordinatorPort(late.port(), late.port().greeting().meeting()));
+}
       joined.loop().execute(manager::open);
       return manager;
     } catch (RuntimeException | Error e) {
@@ -115,7 +118,15 @@ final class ConnectionManager {
     }
   }
 
-  /** The frame that carries a message on a topic. */
+  /** For any thread. Starts a later epoch, as one more user of the port. */
+static ConnectionManager start(MemberPort port, Membership membership, Mailbox mailbox, Duration liveness) {
+  ConnectionManager manager = new ConnectionManager(port, membership, null, mailbox, liveness);
+  port.loop.execute(manager::open);
+  port.retain();
+  return manager;
+}
+
+/** The frame that carries a message on a topic. */
   static byte[] postFrame(Topic topic, byte[] message) {
     MessageEncoder frame = ResendQueue.frame(POST);
     return frame.putText(topic.service()).putLong(topic.id()).putBytes(message).toBytes();
@@ -127,12 +138,11 @@ final class ConnectionManager {
   }
 
   private void open() {
-    loop.watchMemory(this::reportOutOfHeap, this::ranOutOfMemory, silenceNanos / 2);
-    acceptor.greetWith(new Greeting(acceptor.greeting().meeting(), membership.self().id()));
+    
     if (latecomers != null) {
       latecomers.judgeBy(this::mayHaveFinished);
     }
-    acceptor.open(this::receive, this::cannotAccept);
+    port.attach(this);
     tick();
   }
 
@@ -170,7 +180,7 @@ final class ConnectionManager {
 
   /** For any thread. The latest incoming connection that was refused, and why. */
   @Nullable String lastRefusal() {
-    return acceptor.lastRefusal();
+    return port.lastRefusal();
   }
 
   /** Gives the listener everything that it has missed. */
@@ -190,7 +200,7 @@ final class ConnectionManager {
     return session;
   }
 
-  private void reportOutOfHeap() {
+  void reportOutOfHeap() {
     for (int i = 0; i < sessionList.size(); i++) {
       sessionList.get(i).reportOutOfHeap();
     }
@@ -216,6 +226,7 @@ final class ConnectionManager {
   }
 
   void connectData(Slot slot, CompletableFuture<ByteStream> future) {
+if (detached) { future.completeExceptionally(new IOException("this rank has left the job")); return; }
     PeerSession session = session(slot.peer());
     session.ensureConnected();
     dataConnector.request(slot, future);
@@ -228,7 +239,7 @@ final class ConnectionManager {
     dataConnector.forget(slot);
   }
 
-  private void receive(Acceptor.Incoming incoming) {
+  void receive(Acceptor.Incoming incoming) {
     if (latecomers != null && incoming.request() instanceof ConnectRequest.ToJoin late) {
       latecomers.answer(incoming, late);
       return;
@@ -283,7 +294,7 @@ final class ConnectionManager {
     }
   }
 
-  private void cannotAccept(ShortageException shortage) {
+  void cannotAccept(ShortageException shortage) {
     long now = now();
     unacceptedSince = now - lastUnaccepted > LONGEST_PING ? now : unacceptedSince;
     lastUnaccepted = now;
@@ -294,7 +305,7 @@ final class ConnectionManager {
     }
   }
 
-  private void ranOutOfMemory(Throwable cause, boolean lasting) {
+  void ranOutOfMemory(Throwable cause, boolean lasting) {
     // The listener comes first, so that its verdict is ahead of the links that break.
     if (listener != null && (lasting || dataConnector.isConnecting())) {
       listener.exhausted(cause, lasting);
@@ -368,7 +379,19 @@ final class ConnectionManager {
     }
   }
 
-  /** Completes the future once the condition holds for every session. */
+  /** Frees what this epoch holds on the event loop, which later epochs go on using. */
+void detach() {
+  detached = true;
+  listener = null;
+  port.detach(this);
+  if (nextTick != null) { nextTick.cancel(); }
+  dataConnector.close();
+  for (int i = 0; i < sessionList.size(); i++) { sessionList.get(i).disconnect(); }
+}
+
+boolean isDetached() { return detached; }
+
+/** Completes the future once the condition holds for every session. */
   void whenAll(Predicate<PeerSession> condition, CompletableFuture<Boolean> done) {
     if (sessions.values().stream().allMatch(condition)) {
       done.complete(true);

@@ -1,5 +1,8 @@
 package dev.weft.internal.control;
 
+import java.util.function.BooleanSupplier;
+import java.util.Objects;
+import dev.weft.internal.rendezvous.RunningJobWatch;
 import dev.weft.Config;
 import dev.weft.WeftException;
 import dev.weft.internal.config.JobSettings;
@@ -38,6 +41,12 @@ import org.jspecify.annotations.Nullable;
 public final class ControlPlane implements ControlChannel, AutoCloseable {
   private static final long FLUSH_MILLIS = 3_000;
   private static final long DISCONNECT_MILLIS = 250;
+
+/** The limits for each step of starting a later epoch, during which the members do no work. */
+private static final long LEAST_EPOCH_MILLIS = 3_000;
+
+private static final long MOST_EPOCH_MILLIS = 15_000;
+
   private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
   // Made in advance: a lambda that captures nothing fails for good if it first meets a full heap.
@@ -87,22 +96,36 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   private final DescriptionTable descriptions = new DescriptionTable(this);
   private final AtomicBoolean closed = new AtomicBoolean();
   private final Membership membership;
+private final List<Integer> slots;
+private final Runnable detach = this::detach;
 
   // Both are null in a job of one.
   private final @Nullable ConnectionManager connections;
   private final @Nullable StartupExchange startup;
 
-  private ControlPlane(Config config) {
+  private ControlPlane(Config config, @Nullable RunningJobWatch watch) {
+slots = List.of();
     settings = new Settings(config.variables());
     JobSettings limits = settings.job();
     timeout = limits.timeout();
     liveness = limits.liveness();
     joinTimeout = limits.joinTimeout();
-    RendezvousResult joined = JobJoiner.join(config, settings, joinTimeout);
-    connections = joined == null ? null : ConnectionManager.start(joined, mailbox, liveness);
+    RendezvousResult joined = JobJoiner.join(config, settings, joinTimeout, watch); connections = joined == null ? null : ConnectionManager.start(joined, watch != null, mailbox, liveness);
     membership = connections == null ? Membership.alone() : connections.membership;
-    startup = connections == null ? null : new StartupExchange(this, connections, joinTimeout);
-  }
+    startup = connections == null ? null : new StartupExchange(this, connections, joinTimeout, () -> false); }
+
+private ControlPlane(Settings settings, MemberPort port, Membership membership, List<Integer> slots, BooleanSupplier calledOff) {
+  this.settings = settings;
+  this.membership = membership;
+  this.slots = slots;
+  JobSettings limits = settings.job();
+  timeout = limits.timeout();
+  liveness = limits.liveness();
+  joinTimeout = limits.joinTimeout();
+  Duration limit = Duration.ofMillis(Math.clamp(liveness.toMillis(), LEAST_EPOCH_MILLIS, MOST_EPOCH_MILLIS));
+  connections = ConnectionManager.start(port, membership, mailbox, liveness);
+  startup = new StartupExchange(this, connections, limit, calledOff);
+}
 
   /**
    * Blocks until every rank has joined. A job of one rank opens no socket.
@@ -110,8 +133,22 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
    * @throws IllegalArgumentException if the settings are incomplete or malformed
    * @throws dev.weft.WeftException if the job does not form
    */
-  public static ControlPlane join(Config config) {
-    ControlPlane control = new ControlPlane(config);
+  public static ControlPlane join(Config config) { return connect(new ControlPlane(config, null)); }
+
+/** The same for the first epoch of an elastic job, unless the watch finds the job running. */
+public static ControlPlane joinElastic(Config config, RunningJobWatch watch) { return connect(new ControlPlane(config, watch)); }
+
+/**
+ * Blocks until the members of a later epoch have connected.
+ *
+ * @param slots see {@link #slots}
+ * @param calledOff ends every wait of the epoch's start-up
+ */
+public static ControlPlane joinEpoch(Settings settings, MemberPort port, Membership membership, List<Integer> slots, BooleanSupplier calledOff) {
+  return connect(new ControlPlane(settings, port, membership, slots, calledOff));
+}
+
+private static ControlPlane connect(ControlPlane control) {
     try {
       if (control.startup != null && control.connections != null) {
         // No peer asks before it has finished joining, which needs this rank's next steps.
@@ -165,7 +202,19 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     return membership.size();
   }
 
-  Member member(int rank) {
+  /** This member, with the address that its membership gives it. */
+public Member self() { return membership.self(); }
+
+@Override
+public List<Integer> slots() { return slots; }
+
+/** Null in a job of one that listens nowhere. */
+public @Nullable MemberPort port() { return connections == null ? null : connections.port; }
+
+/** This epoch is the job's from now on. */
+public void makeCurrent() { if (connections != null) { connections.port.makeCurrent(connections); } }
+
+Member member(int rank) {
     return membership.member(rank);
   }
 
@@ -321,7 +370,10 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     return session != null && session.isQuiet();
   }
 
-  /** Whether this host's kernel can see the peer. */
+  /** For how long a peer has not answered a ping. */
+public long unansweredNanos(int peer) { PeerSession session = session(peer); return session == null ? 0 : session.unansweredNanos(); }
+
+/** Whether this host's kernel can see the peer. */
   public boolean isLocal(int peer) {
     return connections != null && connections.probe(member(peer)) != null;
   }
@@ -394,10 +446,15 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
         flush();
         awaitAll(DISCONNECTED, DISCONNECT_MILLIS);
       } finally {
-        manager.loop.stop();
-      }
-    }
-  }
+  try {
+    if (manager.port.isElastic()) { HeapReserve.insist(detach); }
+  } finally { manager.port.release(); }
+} } }
+
+private void detach() {
+  ConnectionManager manager = Objects.requireNonNull(connections);
+  manager.loop.execute(manager::detach);
+}
 
   private void awaitAll(Predicate<PeerSession> condition, long millis) {
     ConnectionManager manager = connections;

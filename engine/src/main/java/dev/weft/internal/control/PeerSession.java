@@ -64,6 +64,7 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
   private volatile boolean connected;
   private volatile long outOfHeapAt = NEVER;
   private volatile boolean quiet;
+private volatile long unansweredNanos;
   private volatile PeerState state = PeerState.PRESENT;
   private volatile String lastProblem = "";
   private volatile @Nullable ShortageException shortage;
@@ -85,7 +86,10 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     return quiet && !state.isLost();
   }
 
-  /** Whether a frame has ever arrived from the peer, so that both know of a connection. */
+  /** For how long a ping has been without an answer. */
+long unansweredNanos() { return unansweredNanos; }
+
+/** Whether a frame has ever arrived from the peer, so that both know of a connection. */
   boolean wasConnected() {
     return wasConnected;
   }
@@ -106,8 +110,7 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
   }
 
   void ensureConnected() {
-    if (connections.isEmpty() && connector == null && !state.isGone() && !leaving) {
-      connector = manager.connect(peer, this);
+    if (connections.isEmpty() && connector == null && !state.isGone() && !leaving && !manager.isDetached()) { connector = manager.connect(peer, this);
     }
   }
 
@@ -175,7 +178,8 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     } else if (unansweredSince == NEVER && now - lastHeard > manager.pingNanos) {
       unansweredSince = now;
     }
-    quiet = unansweredSince != NEVER && now - unansweredSince > manager.quietNanos;
+    unansweredNanos = unansweredSince == NEVER ? 0 : now - unansweredSince;
+quiet = unansweredNanos > manager.quietNanos;
   }
 
   /** Asks a quiet peer for a sign of life, and gives up on it at the limit. */
@@ -215,7 +219,8 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
   public void received(FramedSocket connection, MessageDecoder frame) {
     lastHeard = manager.now();
     unansweredSince = NEVER;
-    quiet = false;
+    unansweredNanos = 0;
+quiet = false;
     evidence.heard();
     if (!wasConnected) {
       wasConnected = true;
@@ -365,18 +370,7 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     if (reported == now) {
       return;
     }
-    if (now.isGone()) {
-      if (connector != null) {
-        connector.cancel();
-        connector = null;
-      }
-      while (!connections.isEmpty()) {
-        connections.removeLast().close();
-      }
-      connected = false;
-      outgoing.clear();
-    }
-    manager.changed(peer, now);
-    reported = now;
-  }
+    if (now.isGone()) { disconnect(); } manager.changed(peer, now); reported = now; }
+
+void disconnect() { if (connector != null) { connector.cancel(); connector = null; } while (!connections.isEmpty()) { connections.removeLast().close(); } connected = false; outgoing.clear(); }
 }

@@ -1,5 +1,6 @@
 package dev.weft.internal.control;
 
+import dev.weft.internal.rendezvous.Membership;
 import dev.weft.PeerLostException;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
@@ -29,13 +30,18 @@ final class StartupExchange {
   private static final Topic FAILURE = new Topic("startup", 1);
   private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
 
+/** In a later epoch a running job is held up, so a dead peer must be noticed sooner. */
+private static final long LATER_PATIENCE = SECOND / 10;
+
   private final ControlPlane control;
   private final ConnectionManager manager;
 
   private final Duration limit;
+private final BooleanSupplier calledOff;
   private final Set<Integer> neighbours;
 
-  StartupExchange(ControlPlane control, ConnectionManager manager, Duration limit) {
+  StartupExchange(ControlPlane control, ConnectionManager manager, Duration limit, BooleanSupplier calledOff) {
+this.calledOff = calledOff;
     this.control = control;
     this.manager = manager;
 
@@ -44,6 +50,7 @@ final class StartupExchange {
   }
 
   void connect() {
+long patience = manager.membership.epoch() == Membership.FIRST_EPOCH ? SECOND : LATER_PATIENCE;
     for (int peer : neighbours) {
       if (peer < control.rank()) {
         control.watch(peer);
@@ -52,7 +59,7 @@ final class StartupExchange {
     for (int peer : neighbours) {
       BooleanSupplier connected = () -> control.wasConnected(peer);
       // Connecting to a peer that should have connected shows whether it is gone, or why it cannot.
-      if (!await(connected, peer, SECOND)) {
+      if (!await(connected, peer, patience)) {
         control.watch(peer);
         if (!await(connected, peer, limit.toNanos())) {
           throw timeout(peer, "cannot be reached" + whereAndWhy(peer));
@@ -146,7 +153,10 @@ final class StartupExchange {
                 : new PeerLostException(in.getText(), in.getRanks(control.size())));
       }
     }
-    ShortageException shortage = control.shortageTowards(peer);
+    if (calledOff.getAsBoolean()) {
+  throw announce(new PeerLostException("the members' group failed while they admitted newcomers", List.of()));
+}
+ShortageException shortage = control.shortageTowards(peer);
     if (shortage != null) {
       throw announce(
           StartupErrors.exhausted(control.name(control.rank()), control.rank(), shortage));

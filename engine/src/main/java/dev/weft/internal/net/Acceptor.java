@@ -120,6 +120,8 @@ public final class Acceptor {
 
   public boolean isOpen() { return server.isOpen(); }
 
+public boolean listensOnAllInterfaces() { return server.socket().getInetAddress().isAnyLocalAddress(); }
+
 public int port() {
     return server.socket().getLocalPort();
   }

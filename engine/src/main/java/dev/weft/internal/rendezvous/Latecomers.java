@@ -13,7 +13,10 @@ public final class Latecomers {
   /** How the answer to a latecomer begins. */
   static final String TOO_LATE = "its job has already formed";
 
-  private final Acceptor coordinatorPort;
+  /** The answer to a newcomer. */
+public static final String CANNOT_GROW = "its job was started with Weft.init, and cannot grow; start every rank with Weft.join";
+
+private final Acceptor coordinatorPort;
   private final LauncherEnvironment launch;
   private final Set<Long> memberProcesses;
   private IntPredicate mayHaveFinished = rank -> true;

@@ -122,7 +122,7 @@ final class RendezvousServer extends Rendezvous {
   return;
 }
 if (incoming.request() instanceof ConnectRequest.ToWait) {
-  incoming.postpone();
+ if (setup.watch() == null) { incoming.decline(Latecomers.CANNOT_GROW); } else { incoming.postpone(); }
   return;
 }
 String who = "rank " + incoming.request().rank();

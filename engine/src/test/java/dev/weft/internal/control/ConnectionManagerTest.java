@@ -49,7 +49,7 @@ class ConnectionManagerTest {
     ConnectionManager start(long epoch, Member self, Member... members) {
       Membership membership = new Membership(7, epoch, List.of(members), self.id());
       RendezvousResult joined = new RendezvousResult(loop, credentials, membership, acceptor, null);
-      return ConnectionManager.start(joined, mailbox, Duration.ofMinutes(1));
+      return ConnectionManager.start(joined, false, mailbox, Duration.ofMinutes(1));
     }
 
     @Override

@@ -1,0 +1,148 @@
+package dev.weft.internal.admission;
+
+import dev.weft.internal.net.AddressSearch;
+import dev.weft.internal.net.ConnectAttempt;
+import dev.weft.internal.net.ConnectRequest;
+import dev.weft.internal.net.Connector;
+import dev.weft.internal.net.Credentials;
+import dev.weft.internal.net.EventLoop;
+import dev.weft.internal.net.FramedSocket;
+import dev.weft.internal.net.Greeting;
+import java.util.HashMap;
+import java.net.InetSocketAddress;
+import java.util.List;
+import dev.weft.internal.net.LocalAddresses;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import dev.weft.internal.net.Route;
+import dev.weft.internal.os.ShortageException;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Goes through the addresses at which members may listen, until one lets this newcomer wait there.
+ * It runs on the event loop, and any thread may read its volatile fields.
+ */
+final class MemberSearch implements AddressSearch.Listener {
+  private static final long GAP_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
+
+  volatile @Nullable Sponsor sponsor;
+
+  /** Whether every address has been tried once. */
+  volatile boolean hasLookedEverywhere;
+
+  /** Whether, for two rounds, every address has shown that no member listens there for this one. */
+  volatile boolean isInVain;
+
+  /** Who refused this newcomer last, and why. */
+  volatile @Nullable String refusal;
+
+  volatile @Nullable ShortageException shortage;
+
+  private final EventLoop loop;
+  private final Credentials credentials;
+  private final @Nullable String attempt;
+  private final Runnable changed;
+  private final AddressSearch search;
+  private final Map<InetSocketAddress, Connector> connecting = new HashMap<>();
+  private final Map<Long, String> refusedBy = new HashMap<>();
+  private Map<InetSocketAddress, MemberLeads.Lead> leads = Map.of();
+  private int fruitlessTries;
+
+  MemberSearch(EventLoop loop, Credentials credentials, @Nullable String attempt, Runnable changed) {
+    this.loop = loop;
+    this.credentials = credentials;
+    this.attempt = attempt;
+    this.changed = changed;
+    search = new AddressSearch(loop, GAP_NANOS, this);
+  }
+
+  void follow(Map<InetSocketAddress, MemberLeads.Lead> next) {
+    if (sponsor == null && !next.equals(leads)) {
+      leads = next;
+      fruitlessTries = 0;
+      search.setAddresses(List.copyOf(next.keySet()));
+      search.start(0);
+    }
+    takeStock();
+  }
+
+  /** What was tried, and what it answered. */
+  String report() { return leads.isEmpty() ? "no address is known" : String.join("; ", search.report()); }
+
+  @Override
+  public String greeted(InetSocketAddress address, Greeting greeting) {
+    MemberLeads.Lead lead = leads.get(address);
+    String reason = refusedBy.get(greeting.member());
+    if (reason != null) {
+      return reason;
+    } else if (lead == null || (lead.meeting() != 0 && lead.meeting() != greeting.meeting())) {
+      return "another job answers";
+    }
+    fruitlessTries = 0;
+    if (greeting.hasFormed() && !connecting.containsKey(address)) {
+      ConnectRequest request = new ConnectRequest.ToWait(lead.job(), attempt);
+      connecting.put(address, new Connector(loop, credentials, Route.to(address), request, new Knock(address, greeting.member())));
+    }
+    return "a rank answers, but is starting or leaving";
+  }
+
+  @Override
+  public void tried() {
+    fruitlessTries++;
+    takeStock();
+  }
+
+  @Override
+  public void cannotOpenSocket(ShortageException cause) {
+    shortage = cause;
+    changed.run();
+  }
+
+  private void takeStock() {
+    hasLookedEverywhere = connecting.isEmpty() && search.isComplete();
+    isInVain = connecting.isEmpty() && fruitlessTries > 2 * leads.size() && search.allMet(ConnectAttempt.Setback.NO_LISTENER);
+    changed.run();
+  }
+
+  /** One request to wait at a member. If it has no answer, the search makes another. */
+  private final class Knock implements Connector.Outcome {
+    private final InetSocketAddress address;
+    private final long member;
+
+    Knock(InetSocketAddress address, long member) {
+      this.address = address;
+      this.member = member;
+    }
+
+    @Override
+    public void connected(FramedSocket connection) {
+      search.stop();
+      connecting.values().forEach(Connector::cancel);
+      sponsor = new Sponsor(loop, connection, changed);
+      changed.run();
+    }
+
+    @Override
+    public void refused(String reason) {
+      refusedBy.put(member, reason);
+      refusal = "the rank at " + LocalAddresses.show(address) + ": " + reason;
+      nothingListens();
+    }
+
+    @Override
+    public boolean nothingListens() {
+      connecting.remove(address);
+      takeStock();
+      return false;
+    }
+
+    @Override
+    public boolean unanswered(String reason) { return nothingListens(); }
+
+    @Override
+    public boolean cannotOpenSocket(ShortageException cause) {
+      MemberSearch.this.cannotOpenSocket(cause);
+      return false;
+    }
+  }
+}

@@ -1,0 +1,148 @@
+package dev.weft.internal.admission;
+
+import dev.weft.internal.net.Acceptor;
+import java.util.ArrayList;
+import dev.weft.internal.net.ConnectRequest;
+import dev.weft.internal.net.EventLoop;
+import dev.weft.internal.net.FramedSocket;
+import java.io.IOException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import dev.weft.internal.control.MemberPort;
+import dev.weft.internal.net.MessageDecoder;
+import dev.weft.internal.net.MessageEncoder;
+import org.jspecify.annotations.Nullable;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * The newcomers that wait at this member. Each repeats who it is, and one that stops is dropped, so
+ * the members are seldom held up by a newcomer that cannot come. Public methods are for any thread.
+ */
+public final class WaitingRoom {
+  /** The frames to a newcomer. The order is part of the protocol. */
+  enum Frame {
+    /** The settings that all ranks must share, and the current roster. */
+    WELCOME,
+    /** The answer to each of the newcomer's frames. */
+    STILL_HERE,
+    /** The roster of the epoch that the newcomer should set up. */
+    INVITATION,
+    /** The member leaves the job in good order. */
+    GOODBYE;
+
+    MessageEncoder begin() { return new MessageEncoder().putByte(ordinal()); }
+  }
+
+  /** How long either side of a connection may be silent. */
+  static final long SILENCE_NANOS = TimeUnit.SECONDS.toNanos(3);
+
+  private final MemberPort port;
+  private final EventLoop loop;
+  private final String attempt;
+  private final String sharedSettings;
+  private final Set<Guest> guests = new LinkedHashSet<>();
+  private volatile Roster roster;
+  private volatile List<Participant> waiting = List.of();
+
+  /** Begins to take newcomers. */
+  public WaitingRoom(MemberPort port, String attempt, String sharedSettings, Roster roster) {
+    this.port = port;
+    this.attempt = attempt;
+    this.sharedSettings = sharedSettings;
+    this.roster = roster;
+    loop = port.loop();
+    port.passNewcomersTo(this::arrived);
+  }
+
+  /** In the order of their arrival. It allocates nothing. */
+  public List<Participant> waiting() { return waiting; }
+
+  /** Tells those who wait where the members listen now, in case this one is lost. */
+  public void update(Roster next) {
+    roster = next;
+    loop.execute(() -> guests.forEach(Guest::welcome));
+  }
+
+  /** Invites those of an epoch's newcomers that wait here. They come again if it fails. */
+  public void invite(Roster next) {
+    byte[] invitation = next.encode(Frame.INVITATION.begin()).toBytes();
+    loop.execute(() -> {
+      for (Guest guest : guests) {
+        if (guest.participant != null && next.ranks().contains(guest.participant)) {
+          guest.invited = true;
+          guest.connection.send(invitation);
+        }
+      }
+      recount();
+    });
+  }
+
+  /** Sends the newcomers to look for another member, and takes no more. */
+  public void close(boolean inGoodOrder) {
+    port.passNewcomersTo(null);
+    loop.execute(() -> {
+      for (Guest guest : List.copyOf(guests)) {
+        if (inGoodOrder) { guest.connection.send(Frame.GOODBYE.begin().toBytes()); }
+        guest.drop();
+      }
+    });
+  }
+
+  private void arrived(Acceptor.Incoming incoming) {
+    ConnectRequest.ToWait request = (ConnectRequest.ToWait) incoming.request();
+    if (request.job() != 0 && request.job() != roster.firstJobId()) {
+      incoming.decline("a rank of another job listens there");
+    } else if (request.attempt() != null && !request.attempt().equals(attempt)) {
+      incoming.decline("its job is the attempt \"" + attempt + "\" (WEFT_ATTEMPT)");
+    } else {
+      Guest guest = new Guest(incoming.admit());
+      guests.add(guest);
+      guest.welcome();
+    }
+  }
+
+  private void recount() {
+    List<Participant> all = new ArrayList<>();
+    for (Guest guest : guests) {
+      if (guest.participant != null && !guest.invited) { all.add(guest.participant); }
+    }
+    waiting = all;
+  }
+
+  private final class Guest implements FramedSocket.Handler {
+    final FramedSocket connection;
+    @Nullable Participant participant;
+    boolean invited;
+    private EventLoop.Timer silence;
+
+    Guest(FramedSocket connection) {
+      this.connection = connection;
+      silence = loop.after(SILENCE_NANOS, this::drop);
+      connection.handOver(this);
+    }
+
+    void welcome() { connection.send(roster.encode(Frame.WELCOME.begin().putText(sharedSettings)).toBytes()); }
+
+    @Override
+    public void received(FramedSocket from, MessageDecoder frame) {
+      silence.cancel();
+      silence = loop.after(SILENCE_NANOS, this::drop);
+      if (participant == null && frame.getFlag()) {
+        participant = Participant.decode(frame);
+        recount();
+      }
+      connection.send(Frame.STILL_HERE.begin().toBytes());
+    }
+
+    @Override
+    public void ended(FramedSocket from, @Nullable IOException cause) { drop(); }
+
+    void drop() {
+      silence.cancel();
+      connection.close();
+      guests.remove(this);
+      recount();
+    }
+  }
+}
