@@ -596,6 +596,34 @@ public interface Group extends AutoCloseable {
   Group shrink();
 
   /**
+   * Counts the newcomers that wait at this rank to enter the job. It only reads a field, so a loop
+   * can add it up over the ranks in each step's all-reduce, and call {@link #grow} if the sum is
+   * above 0.
+   *
+   * @return the number, which is always 0 in a job that was started with {@link Weft#init}
+   */
+  int newcomers();
+
+  /**
+   * Forms a group of this one's members and the newcomers that wait at any of them. Every member
+   * calls it, on the group that {@link Weft#join} returned or on its latest successor. As after
+   * {@link #shrink()}, this group refuses work afterwards, and arenas stay valid.
+   *
+   * <p>A group with newcomers is a new world. Its ranks are ordered by the rank that the launcher
+   * gave each process, so a member's rank may change, and rank 0 may be a newcomer. If a member or
+   * a newcomer fails meanwhile, or nobody waits, the result is that of {@code shrink()}, which may
+   * be smaller than this group. Newcomers that are left out go on waiting.
+   *
+   * @param maxSize no newcomer is admitted beyond this size; the least of the members' values
+   *     counts
+   * @return the new group, which the caller closes
+   * @throws WeftException if this rank was evicted or is in the minority
+   * @throws IllegalStateException if the job was started with {@link Weft#init}, or this group came
+   *     from {@link #split}
+   */
+  Group grow(int maxSize);
+
+  /**
    * Fails this group and the groups split from it, on every rank, and wakes all who wait in them
    * with a {@link GroupAbortedException}. Any thread may call it, any number of times.
    */

@@ -91,8 +91,23 @@ public final class EmulatedFabric {
    * @return the world group
    */
   public Group join(Config config) {
+    return join(config, false);
+  }
+
+  /**
+   * Joins one rank of an elastic job, as {@link dev.weft.Weft#join(Config)} does. A newcomer gets
+   * the devices of the rank that its settings name.
+   *
+   * @param config the rank's settings, whose transport and device matrix are ignored
+   * @return the world group
+   */
+  public Group joinElastic(Config config) {
+    return join(config, true);
+  }
+
+  private Group join(Config config, boolean elastic) {
     Config wired = ring ? config.toBuilder().set("WEFT_VERBS_RING", "1").build() : config;
-    return DefaultGroupFactory.joinOverVerbs(wired, this::prepare);
+    return DefaultGroupFactory.joinOverVerbs(wired, elastic, this::prepare);
   }
 
   /**
@@ -159,7 +174,10 @@ public final class EmulatedFabric {
   }
 
   private TransportFactory.Setup prepare(ControlChannel control) {
-    int rank = control.rank();
+    int rank =
+        control.slots().isEmpty()
+            ? control.rank()
+            : requireRank(control.slots().get(control.rank()));
     VerbsBootstrap bootstrap = new VerbsBootstrap(control, network.fabricOf(rank), matrix);
     return () -> {
       network.faults().setStarting(rank, true);

@@ -1,23 +1,23 @@
 package dev.weft.internal.admission;
 
+import dev.weft.internal.control.MemberPort;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
 import dev.weft.internal.net.FramedSocket;
+import dev.weft.internal.net.LocalAddresses;
+import dev.weft.internal.net.MessageEncoder;
+import dev.weft.internal.net.Route;
+import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.rendezvous.LaunchPlace;
+import dev.weft.internal.rendezvous.RendezvousAddress;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import dev.weft.internal.rendezvous.LaunchPlace;
-import dev.weft.internal.net.LocalAddresses;
-import java.util.concurrent.locks.LockSupport;
-import dev.weft.internal.control.MemberPort;
-import dev.weft.internal.net.MessageEncoder;
-import org.jspecify.annotations.Nullable;
-import dev.weft.internal.rendezvous.RendezvousAddress;
-import dev.weft.internal.net.Route;
-import dev.weft.internal.os.ShortageException;
-import java.util.concurrent.TimeUnit;
 import java.net.UnknownHostException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps an elastic job findable by a rank that is restarted with the variables of its first start.
@@ -58,7 +58,9 @@ public final class Beacon implements AutoCloseable {
   }
 
   /** Says whether this is the one member that looks out for a restarted rank 0. */
-  public void setCalling(boolean isCalling) { calling = isCalling; }
+  public void setCalling(boolean isCalling) {
+    calling = isCalling;
+  }
 
   @Override
   public void close() {
@@ -71,9 +73,13 @@ public final class Beacon implements AutoCloseable {
     while (true) {
       Thread.interrupted();
       LockSupport.parkNanos(PERIOD_NANOS);
-      if (closed) { return; }
+      if (closed) {
+        return;
+      }
       try {
-        if (place != null && place.coordinator() != null) { attend(place.coordinator(), place.attempt()); }
+        if (place != null && place.coordinator() != null) {
+          attend(place.coordinator(), place.attempt());
+        }
         if (System.nanoTime() - written > REWRITE_NANOS) {
           written = System.nanoTime();
           file.write(roster);
@@ -89,12 +95,22 @@ public final class Beacon implements AutoCloseable {
     InetSocketAddress address = new InetSocketAddress(host, at.ports().getFirst());
     boolean isHere = LocalAddresses.bindable(host).equals(host);
     InetSocketAddress own = at.isLiteral() ? address : new InetSocketAddress(address.getPort());
-    port.loop().execute(() -> {
-      if (!closed && !port.hasCoordinatorPort() && !(isHere && takeOver(own, at.meeting())) && calling && call == null) {
-        ConnectRequest request = new ConnectRequest.ToAnnounce(attempt, self.address().encode(new MessageEncoder()).toBytes());
-        call = new Connector(port.loop(), port.credentials(), Route.to(address), request, new CallEnd());
-      }
-    });
+    port.loop()
+        .execute(
+            () -> {
+              if (!closed
+                  && !port.hasCoordinatorPort()
+                  && !(isHere && takeOver(own, at.meeting()))
+                  && calling
+                  && call == null) {
+                ConnectRequest request =
+                    new ConnectRequest.ToAnnounce(
+                        attempt, self.address().encode(new MessageEncoder()).toBytes());
+                call =
+                    new Connector(
+                        port.loop(), port.credentials(), Route.to(address), request, new CallEnd());
+              }
+            });
   }
 
   private boolean takeOver(InetSocketAddress address, long meeting) {
@@ -115,7 +131,9 @@ public final class Beacon implements AutoCloseable {
     }
 
     @Override
-    public void refused(String reason) { call = null; }
+    public void refused(String reason) {
+      call = null;
+    }
 
     @Override
     public boolean nothingListens() {
@@ -124,9 +142,13 @@ public final class Beacon implements AutoCloseable {
     }
 
     @Override
-    public boolean unanswered(String reason) { return nothingListens(); }
+    public boolean unanswered(String reason) {
+      return nothingListens();
+    }
 
     @Override
-    public boolean cannotOpenSocket(ShortageException shortage) { return nothingListens(); }
+    public boolean cannotOpenSocket(ShortageException shortage) {
+      return nothingListens();
+    }
   }
 }

@@ -1,20 +1,20 @@
 package dev.weft.internal.admission;
 
-import java.util.ArrayList;
+import dev.weft.internal.config.PortRange;
+import dev.weft.internal.config.Settings;
+import dev.weft.internal.config.Variables;
+import dev.weft.internal.rendezvous.LaunchPlace;
+import dev.weft.internal.rendezvous.PeerAddress;
+import dev.weft.internal.rendezvous.RendezvousAddress;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import dev.weft.internal.rendezvous.LaunchPlace;
+import java.net.UnknownHostException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
-import dev.weft.internal.rendezvous.PeerAddress;
-import dev.weft.internal.config.PortRange;
-import dev.weft.internal.rendezvous.RendezvousAddress;
-import dev.weft.internal.config.Settings;
-import java.net.UnknownHostException;
-import dev.weft.internal.config.Variables;
+import org.jspecify.annotations.Nullable;
 
 /** Collects the addresses at which a job's members may listen, from every source that has some. */
 public final class MemberLeads {
@@ -47,7 +47,9 @@ public final class MemberLeads {
     file = new MembersFile(variables, place == null ? null : place.key());
     String text = variables.text(VARIABLE);
     for (String entry : text == null ? new String[0] : text.split("[,\\s]+", -1)) {
-      if (!entry.isEmpty()) { addListed(entry, settings.address().ports(), variables); }
+      if (!entry.isEmpty()) {
+        addListed(entry, settings.address().ports(), variables);
+      }
     }
     namesMembers = !listed.isEmpty() || variables.text(MembersFile.VARIABLE) != null;
   }
@@ -55,9 +57,12 @@ public final class MemberLeads {
   private void addListed(String entry, @Nullable PortRange range, Variables variables) {
     boolean hasPort = entry.lastIndexOf(':') > entry.lastIndexOf(']');
     if (!hasPort && range == null) {
-      throw variables.invalid(VARIABLE, "a list of host:port, with commas between; a host needs no port only if WEFT_PORTS is set");
+      throw variables.invalid(
+          VARIABLE,
+          "a list of host:port, with commas between; a host needs no port only if WEFT_PORTS is set");
     }
-    RendezvousAddress.At at = RendezvousAddress.At.parse(hasPort ? entry : entry + ":1", "an entry of " + VARIABLE);
+    RendezvousAddress.At at =
+        RendezvousAddress.At.parse(hasPort ? entry : entry + ":1", "an entry of " + VARIABLE);
     String host = at.hosts().getFirst();
     if (hasPort || range == null) {
       listed.add(InetSocketAddress.createUnresolved(host, at.ports().getFirst()));
@@ -69,22 +74,36 @@ public final class MemberLeads {
   }
 
   /** Null if nothing launched this process as a rank. */
-  public @Nullable LaunchPlace place() { return place; }
+  public @Nullable LaunchPlace place() {
+    return place;
+  }
 
-  public MembersFile file() { return file; }
+  public MembersFile file() {
+    return file;
+  }
 
   /** Whether this process can only add to a running job, as it has no rank in a new one. */
-  public boolean isExtraRank() { return place == null && namesMembers; }
+  public boolean isExtraRank() {
+    return place == null && namesMembers;
+  }
 
   /** Whether any member could be found, now or later. */
-  public boolean hasSources() { return namesMembers || (place != null && place.key() != null); }
+  public boolean hasSources() {
+    return namesMembers || (place != null && place.key() != null);
+  }
 
   /** Whether a member has ever answered. */
-  boolean hasSeenJob() { return roster != null; }
+  boolean hasSeenJob() {
+    return roster != null;
+  }
 
-  void learn(Roster latest) { roster = latest; }
+  void learn(Roster latest) {
+    roster = latest;
+  }
 
-  void learn(PeerAddress member) { announced = member.sockets(); }
+  void learn(PeerAddress member) {
+    announced = member.sockets();
+  }
 
   /** The likeliest address first. It may block, to look names up and to read the file. */
   Map<InetSocketAddress, Lead> collect() {
@@ -92,22 +111,33 @@ public final class MemberLeads {
     add(leads, announced, ANY);
     RendezvousAddress.At at = place == null ? null : place.coordinator();
     for (int port : at == null ? List.<Integer>of() : at.ports()) {
-      add(leads, List.of(InetSocketAddress.createUnresolved(Objects.requireNonNull(at).hosts().getFirst(), port)), new Lead(0, at.meeting()));
+      add(
+          leads,
+          List.of(
+              InetSocketAddress.createUnresolved(
+                  Objects.requireNonNull(at).hosts().getFirst(), port)),
+          new Lead(0, at.meeting()));
     }
     MembersFile.Content content = file.read();
     add(leads, content.addresses(), new Lead(content.job(), 0));
     Roster latest = roster;
-    if (latest != null) { add(leads, latest.addresses(), new Lead(latest.firstJobId(), 0)); }
+    if (latest != null) {
+      add(leads, latest.addresses(), new Lead(latest.firstJobId(), 0));
+    }
     add(leads, listed, ANY);
     return leads;
   }
 
-  private static void add(Map<InetSocketAddress, Lead> leads, List<InetSocketAddress> sockets, Lead lead) {
+  private static void add(
+      Map<InetSocketAddress, Lead> leads, List<InetSocketAddress> sockets, Lead lead) {
     for (InetSocketAddress socket : sockets) {
       try {
         for (InetAddress address : InetAddress.getAllByName(socket.getHostString())) {
           // If two sources disagree on the job, the user's list or the coordinator's port is right.
-          leads.merge(new InetSocketAddress(address, socket.getPort()), lead, (one, other) -> other.job() == 0 ? other : one);
+          leads.merge(
+              new InetSocketAddress(address, socket.getPort()),
+              lead,
+              (one, other) -> other.job() == 0 ? other : one);
         }
       } catch (UnknownHostException e) {
         // The name may appear later, or its host is gone.

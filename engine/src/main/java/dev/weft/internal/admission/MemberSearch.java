@@ -8,15 +8,15 @@ import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
 import dev.weft.internal.net.Greeting;
-import java.util.HashMap;
-import java.net.InetSocketAddress;
-import java.util.List;
 import dev.weft.internal.net.LocalAddresses;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import dev.weft.internal.net.Route;
 import dev.weft.internal.os.ShortageException;
+import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Goes through the addresses at which members may listen, until one lets this newcomer wait there.
@@ -48,7 +48,8 @@ final class MemberSearch implements AddressSearch.Listener {
   private Map<InetSocketAddress, MemberLeads.Lead> leads = Map.of();
   private int fruitlessTries;
 
-  MemberSearch(EventLoop loop, Credentials credentials, @Nullable String attempt, Runnable changed) {
+  MemberSearch(
+      EventLoop loop, Credentials credentials, @Nullable String attempt, Runnable changed) {
     this.loop = loop;
     this.credentials = credentials;
     this.attempt = attempt;
@@ -67,7 +68,9 @@ final class MemberSearch implements AddressSearch.Listener {
   }
 
   /** What was tried, and what it answered. */
-  String report() { return leads.isEmpty() ? "no address is known" : String.join("; ", search.report()); }
+  String report() {
+    return leads.isEmpty() ? "no address is known" : String.join("; ", search.report());
+  }
 
   @Override
   public String greeted(InetSocketAddress address, Greeting greeting) {
@@ -81,7 +84,14 @@ final class MemberSearch implements AddressSearch.Listener {
     fruitlessTries = 0;
     if (greeting.hasFormed() && !connecting.containsKey(address)) {
       ConnectRequest request = new ConnectRequest.ToWait(lead.job(), attempt);
-      connecting.put(address, new Connector(loop, credentials, Route.to(address), request, new Knock(address, greeting.member())));
+      connecting.put(
+          address,
+          new Connector(
+              loop,
+              credentials,
+              Route.to(address),
+              request,
+              new Knock(address, greeting.member())));
     }
     return "a rank answers, but is starting or leaving";
   }
@@ -100,7 +110,10 @@ final class MemberSearch implements AddressSearch.Listener {
 
   private void takeStock() {
     hasLookedEverywhere = connecting.isEmpty() && search.isComplete();
-    isInVain = connecting.isEmpty() && fruitlessTries > 2 * leads.size() && search.allMet(ConnectAttempt.Setback.NO_LISTENER);
+    isInVain =
+        connecting.isEmpty()
+            && fruitlessTries > 2 * leads.size()
+            && search.allMet(ConnectAttempt.Setback.NO_LISTENER);
     changed.run();
   }
 
@@ -137,7 +150,9 @@ final class MemberSearch implements AddressSearch.Listener {
     }
 
     @Override
-    public boolean unanswered(String reason) { return nothingListens(); }
+    public boolean unanswered(String reason) {
+      return nothingListens();
+    }
 
     @Override
     public boolean cannotOpenSocket(ShortageException cause) {

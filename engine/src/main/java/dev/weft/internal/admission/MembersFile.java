@@ -1,30 +1,30 @@
 package dev.weft.internal.admission;
 
-import java.util.ArrayList;
-import dev.weft.internal.io.AtomicFiles;
-import java.nio.file.DirectoryStream;
-import java.time.Duration;
-import dev.weft.internal.net.EventLoop;
-import java.nio.file.Files;
-import java.util.HexFormat;
-import java.io.IOException;
-import java.net.InetSocketAddress;
-import java.time.Instant;
-import java.lang.System.Logger.Level;
-import java.nio.file.LinkOption;
-import java.util.List;
-import dev.weft.internal.net.LocalAddresses;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import dev.weft.internal.rendezvous.OwnerOnlyFiles;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import java.nio.file.attribute.PosixFilePermissions;
-import dev.weft.internal.text.Printable;
-import dev.weft.internal.rendezvous.RendezvousAddress;
-import java.nio.charset.StandardCharsets;
 import dev.weft.internal.config.Variables;
+import dev.weft.internal.io.AtomicFiles;
+import dev.weft.internal.net.EventLoop;
+import dev.weft.internal.net.LocalAddresses;
+import dev.weft.internal.rendezvous.OwnerOnlyFiles;
+import dev.weft.internal.rendezvous.RendezvousAddress;
+import dev.weft.internal.text.Printable;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.net.InetSocketAddress;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The file in which members leave their addresses for a rank that is restarted. It outlives them,
@@ -57,22 +57,32 @@ public final class MembersFile {
     isDefault = chosen == null;
     if (chosen != null) {
       path = Path.of(chosen).toAbsolutePath();
-      if (Files.isDirectory(path)) { throw variables.invalid(VARIABLE, "the name of a file, not of a folder"); }
+      if (Files.isDirectory(path)) {
+        throw variables.invalid(VARIABLE, "the name of a file, not of a folder");
+      }
     } else {
       String user = System.getProperty("user.name", "").replaceAll("\\W", "_");
-      path = key == null ? null : Path.of(System.getProperty("java.io.tmpdir"), "weft-members-" + user, key);
+      path =
+          key == null
+              ? null
+              : Path.of(System.getProperty("java.io.tmpdir"), "weft-members-" + user, key);
     }
   }
 
   /** A failure is logged once, since the job works until a rank must be replaced. */
   public synchronized void write(Roster roster) {
-    if (path == null) { return; }
-    StringBuilder text = new StringBuilder(JOB).append(HexFormat.of().toHexDigits(roster.firstJobId())).append('\n');
+    if (path == null) {
+      return;
+    }
+    StringBuilder text =
+        new StringBuilder(JOB).append(HexFormat.of().toHexDigits(roster.firstJobId())).append('\n');
     roster.addresses().forEach(address -> text.append(LocalAddresses.show(address)).append('\n'));
     try {
       Path folder = Objects.requireNonNull(path.getParent());
       if (isDefault) {
-        Files.createDirectories(folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+        Files.createDirectories(
+            folder,
+            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
         requireOwn(folder);
         removeStale(folder);
       } else if (!Files.isDirectory(folder)) {
@@ -84,8 +94,14 @@ public final class MembersFile {
       AtomicFiles.replace(path, out -> out.write(text.toString().getBytes(StandardCharsets.UTF_8)));
     } catch (IOException e) {
       if (!warned) {
-        EventLoop.log(Level.WARNING, ("Weft cannot write " + Printable.of(path.toString()) + " (" + AtomicFiles.explain(e) + "), so a")
-            + (" restarted rank may not find this job; set " + VARIABLE + " to another file"));
+        EventLoop.log(
+            Level.WARNING,
+            ("Weft cannot write "
+                    + Printable.of(path.toString())
+                    + " ("
+                    + AtomicFiles.explain(e)
+                    + "), so a")
+                + (" restarted rank may not find this job; set " + VARIABLE + " to another file"));
       }
       warned = true;
     }
@@ -96,7 +112,9 @@ public final class MembersFile {
     long job = 0;
     List<InetSocketAddress> addresses = new ArrayList<>();
     try {
-      if (path != null && isDefault) { requireOwn(Objects.requireNonNull(path.getParent())); }
+      if (path != null && isDefault) {
+        requireOwn(Objects.requireNonNull(path.getParent()));
+      }
       for (String line : path == null ? List.<String>of() : lines(path)) {
         Matcher header = JOB_LINE.matcher(line);
         InetSocketAddress address = parse(line);
@@ -114,11 +132,14 @@ public final class MembersFile {
 
   /** A mistyped variable must not cost the user a file. */
   private static boolean isMembersFile(Path file) throws IOException {
-    return lines(file).stream().allMatch(line -> line.isEmpty() || line.startsWith("#") || parse(line) != null);
+    return lines(file).stream()
+        .allMatch(line -> line.isEmpty() || line.startsWith("#") || parse(line) != null);
   }
 
   private static List<String> lines(Path file) throws IOException {
-    if (!Files.isRegularFile(file) || Files.size(file) > MOST_BYTES) { throw new IOException("it is no list of addresses"); }
+    if (!Files.isRegularFile(file) || Files.size(file) > MOST_BYTES) {
+      throw new IOException("it is no list of addresses");
+    }
     String text = new String(Files.readAllBytes(file), StandardCharsets.UTF_8);
     return text.replace("\uFEFF", "").lines().map(String::strip).toList();
   }
@@ -144,7 +165,9 @@ public final class MembersFile {
     try (DirectoryStream<Path> files = Files.newDirectoryStream(folder)) {
       for (Path file : files) {
         long written = file.toFile().lastModified();
-        if (written != 0 && Instant.ofEpochMilli(written).isBefore(limit)) { Files.deleteIfExists(file); }
+        if (written != 0 && Instant.ofEpochMilli(written).isBefore(limit)) {
+          Files.deleteIfExists(file);
+        }
       }
     }
   }

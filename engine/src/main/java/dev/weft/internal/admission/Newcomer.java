@@ -1,35 +1,35 @@
 package dev.weft.internal.admission;
 
-import dev.weft.internal.net.Acceptor;
-import java.util.concurrent.Callable;
 import dev.weft.Config;
-import dev.weft.internal.net.Credentials;
-import dev.weft.internal.net.EventLoop;
-import java.io.IOException;
-import java.net.InetAddress;
-import dev.weft.internal.rendezvous.LaunchPlace;
-import java.util.List;
-import dev.weft.internal.net.LocalAddresses;
-import java.util.concurrent.locks.LockSupport;
-import dev.weft.internal.rendezvous.Member;
-import dev.weft.internal.control.MemberPort;
-import dev.weft.internal.text.MessageFormats;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import dev.weft.internal.rendezvous.OwnAddresses;
-import dev.weft.internal.rendezvous.PeerAddress;
 import dev.weft.PeerLostException;
-import dev.weft.internal.text.Printable;
-import dev.weft.internal.rendezvous.RunningJobWatch;
-import dev.weft.internal.config.Settings;
-import dev.weft.internal.os.ShortageException;
-import java.util.concurrent.TimeUnit;
-import dev.weft.internal.rendezvous.TokenSource;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
-import java.util.concurrent.FutureTask;
+import dev.weft.internal.config.Settings;
+import dev.weft.internal.control.MemberPort;
+import dev.weft.internal.net.Acceptor;
+import dev.weft.internal.net.Credentials;
+import dev.weft.internal.net.EventLoop;
+import dev.weft.internal.net.LocalAddresses;
+import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.rendezvous.LaunchPlace;
+import dev.weft.internal.rendezvous.Member;
+import dev.weft.internal.rendezvous.OwnAddresses;
+import dev.weft.internal.rendezvous.PeerAddress;
+import dev.weft.internal.rendezvous.RunningJobWatch;
+import dev.weft.internal.rendezvous.TokenSource;
+import dev.weft.internal.text.MessageFormats;
+import dev.weft.internal.text.Printable;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One try of a process at entering a running job: it finds a member, opens its own port, and waits
@@ -56,7 +56,8 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
     this.leads = leads;
     LaunchPlace place = leads.place();
     slot = place == null ? Participant.NO_SLOT : place.rank();
-    String attempt = place == null ? settings.launcherVariables().text("WEFT_ATTEMPT") : place.attempt();
+    String attempt =
+        place == null ? settings.launcherVariables().text("WEFT_ATTEMPT") : place.attempt();
     credentials = new Credentials(TokenSource.load(config), settings.encryption());
     loop = new EventLoop("weft-side-channel-" + (place == null ? "extra" : Integer.toString(slot)));
     Thread joiner = Thread.currentThread();
@@ -66,7 +67,9 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
   /** Tries every address once, briefly, and returns whether a member has answered. */
   public boolean lookAround() throws IOException, InterruptedException {
     long start = System.nanoTime();
-    while (!hasFoundMember() && !search.hasLookedEverywhere && System.nanoTime() - start < FIRST_LOOK_NANOS) {
+    while (!hasFoundMember()
+        && !search.hasLookedEverywhere
+        && System.nanoTime() - start < FIRST_LOOK_NANOS) {
       nap();
     }
     return hasFoundMember();
@@ -83,7 +86,9 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
   }
 
   @Override
-  public void heardOf(PeerAddress member) { leads.learn(member); }
+  public void heardOf(PeerAddress member) {
+    leads.learn(member);
+  }
 
   /**
    * Looks until a member answers.
@@ -94,11 +99,16 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
     while (!hasFoundMember()) {
       String refusal = search.refusal;
       if (search.isInVain && leads.hasSeenJob()) {
-        throw new PeerLostException("the job has ended, while this newcomer waited to enter it", List.of());
+        throw new PeerLostException(
+            "the job has ended, while this newcomer waited to enter it", List.of());
       } else if (search.isInVain && refusal != null) {
         throw new WeftException("this newcomer was refused by " + refusal, List.of());
       } else if (System.nanoTime() - deadline > 0) {
-        throw timeout("it found no member of the job (" + onLoop(search::report) + "). Check " + MemberLeads.VARIABLE);
+        throw timeout(
+            "it found no member of the job ("
+                + onLoop(search::report)
+                + "). Check "
+                + MemberLeads.VARIABLE);
       }
       nap();
     }
@@ -110,7 +120,8 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
    * @param sharedSettings the settings that every rank must have, as messages show them
    * @return the epoch to set up, or null if that member is lost or has left
    */
-  public @Nullable Roster awaitInvitation(String sharedSettings, long deadline) throws IOException, InterruptedException {
+  public @Nullable Roster awaitInvitation(String sharedSettings, long deadline)
+      throws IOException, InterruptedException {
     Sponsor sponsor = Objects.requireNonNull(search.sponsor);
     String where = "the member at " + LocalAddresses.show(sponsor.address);
     for (boolean lost = false; !lost; ) {
@@ -119,12 +130,19 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
       if (roster != null) {
         leads.learn(roster);
         if (!sponsor.sharedSettings.equals(sharedSettings)) {
-          throw new IllegalArgumentException("%s has %s, but this newcomer has %s; give every rank the same settings".formatted(where, Printable.of(sponsor.sharedSettings), sharedSettings));
+          throw new IllegalArgumentException(
+              "%s has %s, but this newcomer has %s; give every rank the same settings"
+                  .formatted(where, Printable.of(sponsor.sharedSettings), sharedSettings));
         }
-        if (self == null && !lost) { register(sponsor, roster); }
+        if (self == null && !lost) {
+          register(sponsor, roster);
+        }
       }
       if (!lost && System.nanoTime() - deadline > 0) {
-        throw timeout("it waited at " + where + ", but was not admitted. Check that the job calls grow(), and has room");
+        throw timeout(
+            "it waited at "
+                + where
+                + ", but was not admitted. Check that the job calls grow(), and has room");
       } else if (!sponsor.lost) {
         nap();
       }
@@ -133,41 +151,65 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
   }
 
   /** Whether the member at which this newcomer waited has left the job in good order. */
-  public boolean wasSentAway() { return search.sponsor != null && search.sponsor.saidGoodbye; }
+  public boolean wasSentAway() {
+    return search.sponsor != null && search.sponsor.saidGoodbye;
+  }
 
   /** Known once there is an invitation. */
-  public MemberPort port() { return Objects.requireNonNull(port); }
+  public MemberPort port() {
+    return Objects.requireNonNull(port);
+  }
 
   /** Known once there is an invitation. */
-  public Participant self() { return Objects.requireNonNull(self); }
+  public Participant self() {
+    return Objects.requireNonNull(self);
+  }
 
   /** The error at the end of the time for joining. */
   public WeftTimeoutException timeout(String what) {
-    return new WeftTimeoutException("this newcomer gave up after " + MessageFormats.time(settings.job().joinTimeout()) + ": " + what + ", or raise WEFT_JOIN_TIMEOUT", List.of());
+    return new WeftTimeoutException(
+        "this newcomer gave up after "
+            + MessageFormats.time(settings.job().joinTimeout())
+            + ": "
+            + what
+            + ", or raise WEFT_JOIN_TIMEOUT",
+        List.of());
   }
 
   /** An epoch that has been set up keeps the port. */
   @Override
   public void close() {
-    if (port == null) { loop.stop(); } else { port.release(); }
+    if (port == null) {
+      loop.stop();
+    } else {
+      port.release();
+    }
   }
 
   private void register(Sponsor sponsor, Roster roster) throws IOException, InterruptedException {
-    List<InetAddress> chosen = OwnAddresses.chosen(settings.address(), settings.job().joinTimeout());
-    boolean othersMayBeRemote = roster.addresses().stream().anyMatch(each -> !each.getAddress().isLoopbackAddress());
-    InetAddress own = sponsor.reachedFrom.isLoopbackAddress() && othersMayBeRemote ? LocalAddresses.wildcard() : sponsor.reachedFrom;
+    List<InetAddress> chosen =
+        OwnAddresses.chosen(settings.address(), settings.job().joinTimeout());
+    boolean othersMayBeRemote =
+        roster.addresses().stream().anyMatch(each -> !each.getAddress().isLoopbackAddress());
+    InetAddress own =
+        sponsor.reachedFrom.isLoopbackAddress() && othersMayBeRemote
+            ? LocalAddresses.wildcard()
+            : sponsor.reachedFrom;
     List<InetAddress> advertised = chosen.isEmpty() ? List.of(own) : chosen;
     InetAddress bound = LocalAddresses.bindable(advertised);
-    Acceptor acceptor = onLoop(() -> Acceptor.inRange(loop, credentials, bound, settings.address().ports(), slot));
+    Acceptor acceptor =
+        onLoop(() -> Acceptor.inRange(loop, credentials, bound, settings.address().ports(), slot));
     long id = Member.newId();
     MemberPort opened = new MemberPort(loop, credentials, acceptor, id, true);
     port = opened;
-    Participant participant = new Participant(id, slot, opened.forAnyHost(PeerAddress.mine(advertised, acceptor.port())));
+    Participant participant =
+        new Participant(id, slot, opened.forAnyHost(PeerAddress.mine(advertised, acceptor.port())));
     self = participant;
-    loop.execute(() -> {
-      opened.open();
-      sponsor.register(participant);
-    });
+    loop.execute(
+        () -> {
+          opened.open();
+          sponsor.register(participant);
+        });
   }
 
   private <T> T onLoop(Callable<T> task) throws IOException, InterruptedException {
@@ -176,7 +218,8 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
     try {
       return result.get(EventLoop.STALL_NANOS, TimeUnit.NANOSECONDS);
     } catch (ExecutionException e) {
-      throw new IOException(MessageFormats.reason(Objects.requireNonNull(e.getCause())), e.getCause());
+      throw new IOException(
+          MessageFormats.reason(Objects.requireNonNull(e.getCause())), e.getCause());
     } catch (TimeoutException e) {
       throw new IOException("its control plane does not run", e);
     }
@@ -184,8 +227,12 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
 
   private void nap() throws IOException, InterruptedException {
     ShortageException shortage = search.shortage;
-    if (shortage != null) { throw new IOException(shortage); }
+    if (shortage != null) {
+      throw new IOException(shortage);
+    }
     LockSupport.parkNanos(NAP_NANOS);
-    if (Thread.interrupted()) { throw new InterruptedException(); }
+    if (Thread.interrupted()) {
+      throw new InterruptedException();
+    }
   }
 }

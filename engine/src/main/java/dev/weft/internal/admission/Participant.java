@@ -1,10 +1,10 @@
 package dev.weft.internal.admission;
 
-import java.util.ArrayList;
-import java.util.List;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.rendezvous.PeerAddress;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * A member or a newcomer, as it describes itself in every epoch.
@@ -17,9 +17,13 @@ public record Participant(long id, int slot, PeerAddress address) {
   /** Sorts after every rank. */
   public static final int NO_SLOT = Integer.MAX_VALUE;
 
-  public MessageEncoder encode(MessageEncoder out) { return address.encode(out.putLong(id).putInt(slot)); }
+  public MessageEncoder encode(MessageEncoder out) {
+    return address.encode(out.putLong(id).putInt(slot));
+  }
 
-  public static Participant decode(MessageDecoder in) { return new Participant(in.getLong(), in.getInt(), PeerAddress.decode(in)); }
+  public static Participant decode(MessageDecoder in) {
+    return new Participant(in.getLong(), in.getInt(), PeerAddress.decode(in));
+  }
 
   public static MessageEncoder encodeAll(List<Participant> all, MessageEncoder out) {
     out.putInt(all.size());
@@ -29,7 +33,9 @@ public record Participant(long id, int slot, PeerAddress address) {
 
   public static List<Participant> decodeAll(MessageDecoder in) {
     List<Participant> all = new ArrayList<>();
-    for (int left = in.getCount(); left > 0; left--) { all.add(decode(in)); }
+    for (int left = in.getCount(); left > 0; left--) {
+      all.add(decode(in));
+    }
     return all;
   }
 }

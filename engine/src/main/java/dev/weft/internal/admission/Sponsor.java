@@ -2,13 +2,13 @@ package dev.weft.internal.admission;
 
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
+import dev.weft.internal.net.MessageDecoder;
+import dev.weft.internal.net.MessageEncoder;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import dev.weft.internal.net.MessageDecoder;
-import dev.weft.internal.net.MessageEncoder;
-import org.jspecify.annotations.Nullable;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A newcomer's connection to the member in whose {@link WaitingRoom} it waits. It runs on the event
@@ -88,7 +88,9 @@ final class Sponsor implements FramedSocket.Handler {
   }
 
   @Override
-  public void ended(FramedSocket from, @Nullable IOException cause) { end(); }
+  public void ended(FramedSocket from, @Nullable IOException cause) {
+    end();
+  }
 
   private void end() {
     connection.close();

@@ -1,19 +1,19 @@
 package dev.weft.internal.admission;
 
+import dev.weft.internal.control.MemberPort;
 import dev.weft.internal.net.Acceptor;
-import java.util.ArrayList;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
-import java.io.IOException;
-import java.util.LinkedHashSet;
-import java.util.List;
-import dev.weft.internal.control.MemberPort;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
-import org.jspecify.annotations.Nullable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The newcomers that wait at this member. Each repeats who it is, and one that stops is dropped, so
@@ -31,7 +31,9 @@ public final class WaitingRoom {
     /** The member leaves the job in good order. */
     GOODBYE;
 
-    MessageEncoder begin() { return new MessageEncoder().putByte(ordinal()); }
+    MessageEncoder begin() {
+      return new MessageEncoder().putByte(ordinal());
+    }
   }
 
   /** How long either side of a connection may be silent. */
@@ -56,7 +58,9 @@ public final class WaitingRoom {
   }
 
   /** In the order of their arrival. It allocates nothing. */
-  public List<Participant> waiting() { return waiting; }
+  public List<Participant> waiting() {
+    return waiting;
+  }
 
   /** Tells those who wait where the members listen now, in case this one is lost. */
   public void update(Roster next) {
@@ -67,26 +71,30 @@ public final class WaitingRoom {
   /** Invites those of an epoch's newcomers that wait here. They come again if it fails. */
   public void invite(Roster next) {
     byte[] invitation = next.encode(Frame.INVITATION.begin()).toBytes();
-    loop.execute(() -> {
-      for (Guest guest : guests) {
-        if (guest.participant != null && next.ranks().contains(guest.participant)) {
-          guest.invited = true;
-          guest.connection.send(invitation);
-        }
-      }
-      recount();
-    });
+    loop.execute(
+        () -> {
+          for (Guest guest : guests) {
+            if (guest.participant != null && next.ranks().contains(guest.participant)) {
+              guest.invited = true;
+              guest.connection.send(invitation);
+            }
+          }
+          recount();
+        });
   }
 
   /** Sends the newcomers to look for another member, and takes no more. */
   public void close(boolean inGoodOrder) {
     port.passNewcomersTo(null);
-    loop.execute(() -> {
-      for (Guest guest : List.copyOf(guests)) {
-        if (inGoodOrder) { guest.connection.send(Frame.GOODBYE.begin().toBytes()); }
-        guest.drop();
-      }
-    });
+    loop.execute(
+        () -> {
+          for (Guest guest : List.copyOf(guests)) {
+            if (inGoodOrder) {
+              guest.connection.send(Frame.GOODBYE.begin().toBytes());
+            }
+            guest.drop();
+          }
+        });
   }
 
   private void arrived(Acceptor.Incoming incoming) {
@@ -105,7 +113,9 @@ public final class WaitingRoom {
   private void recount() {
     List<Participant> all = new ArrayList<>();
     for (Guest guest : guests) {
-      if (guest.participant != null && !guest.invited) { all.add(guest.participant); }
+      if (guest.participant != null && !guest.invited) {
+        all.add(guest.participant);
+      }
     }
     waiting = all;
   }
@@ -122,7 +132,9 @@ public final class WaitingRoom {
       connection.handOver(this);
     }
 
-    void welcome() { connection.send(roster.encode(Frame.WELCOME.begin().putText(sharedSettings)).toBytes()); }
+    void welcome() {
+      connection.send(roster.encode(Frame.WELCOME.begin().putText(sharedSettings)).toBytes());
+    }
 
     @Override
     public void received(FramedSocket from, MessageDecoder frame) {
@@ -136,7 +148,9 @@ public final class WaitingRoom {
     }
 
     @Override
-    public void ended(FramedSocket from, @Nullable IOException cause) { drop(); }
+    public void ended(FramedSocket from, @Nullable IOException cause) {
+      drop();
+    }
 
     void drop() {
       silence.cancel();

@@ -1,11 +1,11 @@
 package dev.weft.internal.config;
 
-import java.util.Collections;
-import java.util.Set;
 import dev.weft.internal.text.Printable;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 import java.util.zip.CRC32;
 
 /**
@@ -44,16 +44,20 @@ public final class DeviceMatrix {
   }
 
   /**
- * The cables among the given rows, which become the ranks from 0 on. They need not form a ring.
- */
-public DeviceMatrix select(List<Integer> chosen) {
-  if (Set.copyOf(chosen).size() < chosen.size() || Collections.max(chosen) >= size()) {
-    throw new IllegalArgumentException(source + " has no free row for a newcomer; start it with the WEFT_RANK of the rank that it replaces");
+   * The cables among the given rows, which become the ranks from 0 on. They need not form a ring.
+   */
+  public DeviceMatrix select(List<Integer> chosen) {
+    if (Set.copyOf(chosen).size() < chosen.size() || Collections.max(chosen) >= size()) {
+      throw new IllegalArgumentException(
+          source
+              + " has no free row for a newcomer; start it with the WEFT_RANK of the rank that it replaces");
+    }
+    return new DeviceMatrix(
+        source,
+        chosen.stream().map(row -> chosen.stream().map(rows.get(row)::get).toList()).toList());
   }
-  return new DeviceMatrix(source, chosen.stream().map(row -> chosen.stream().map(rows.get(row)::get).toList()).toList());
-}
 
-/** A cell's name in messages. */
+  /** A cell's name in messages. */
   public static String cell(int rank, int peer) {
     return "cell [" + rank + "][" + peer + "]";
   }

@@ -1,6 +1,5 @@
 package dev.weft.internal.control;
 
-import java.io.IOException;
 import dev.weft.internal.control.Mailbox.Slot;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ByteStream;
@@ -8,7 +7,6 @@ import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
 import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
-import dev.weft.internal.net.Greeting;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.net.Route;
@@ -19,6 +17,7 @@ import dev.weft.internal.rendezvous.Latecomers;
 import dev.weft.internal.rendezvous.Member;
 import dev.weft.internal.rendezvous.Membership;
 import dev.weft.internal.rendezvous.RendezvousResult;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,9 +31,9 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Owns a member's control connections in one epoch: it keeps one {@link PeerSession} for each peer that it has
- * talked to, admits incoming connections, passes messages on, and runs the timer that checks the
- * sessions. Methods run on the event loop unless they say otherwise.
+ * Owns a member's control connections in one epoch: it keeps one {@link PeerSession} for each peer
+ * that it has talked to, admits incoming connections, passes messages on, and runs the timer that
+ * checks the sessions. Methods run on the event loop unless they say otherwise.
  */
 final class ConnectionManager {
   private static final int POST = PeerSession.FIRST_MESSAGE;
@@ -78,7 +77,7 @@ final class ConnectionManager {
 
   private EventLoop.@Nullable Timer nextTick;
   private boolean leaving;
-private boolean detached;
+  private boolean detached;
   private long clock;
   private long clockRead = System.nanoTime();
   private long unacceptedSince;
@@ -86,8 +85,17 @@ private boolean detached;
   private volatile long lastTick = System.nanoTime();
   private volatile ControlPlane.Pause pause = new ControlPlane.Pause(lastTick, 0);
 
-  private ConnectionManager(MemberPort port, Membership membership, @Nullable Latecomers latecomers, Mailbox mailbox, Duration liveness) {
-this.port = port; this.loop = port.loop; this.credentials = port.credentials; this.membership = membership; this.latecomers = latecomers;
+  private ConnectionManager(
+      MemberPort port,
+      Membership membership,
+      @Nullable Latecomers latecomers,
+      Mailbox mailbox,
+      Duration liveness) {
+    this.port = port;
+    this.loop = port.loop;
+    this.credentials = port.credentials;
+    this.membership = membership;
+    this.latecomers = latecomers;
     this.mailbox = mailbox;
     long limit = liveness.toNanos();
     tick = Math.clamp(limit / 8, SHORTEST_TICK, LONGEST_TICK);
@@ -102,14 +110,22 @@ this.port = port; this.loop = port.loop; this.credentials = port.credentials; th
   /**
    * For any thread. Starts to accept connections. If this throws, it has stopped the event loop.
    */
-  static ConnectionManager start(RendezvousResult joined, boolean elastic, Mailbox mailbox, Duration liveness) { try {
-Membership members = joined.membership();
-MemberPort port = new MemberPort(joined.loop(), joined.credentials(), joined.acceptor(), members.self().id(), elastic);
-Latecomers late = joined.latecomers();
-ConnectionManager manager = new ConnectionManager(port, members, elastic ? null : late, mailbox, liveness);
-if (elastic && late != null) {
-  joined.loop().execute(() -> port.serveCoordinatorPort(late.port(), late.port().greeting().meeting()));
-}
+  static ConnectionManager start(
+      RendezvousResult joined, boolean elastic, Mailbox mailbox, Duration liveness) {
+    try {
+      Membership members = joined.membership();
+      MemberPort port =
+          new MemberPort(
+              joined.loop(), joined.credentials(), joined.acceptor(), members.self().id(), elastic);
+      Latecomers late = joined.latecomers();
+      ConnectionManager manager =
+          new ConnectionManager(port, members, elastic ? null : late, mailbox, liveness);
+      if (elastic && late != null) {
+        joined
+            .loop()
+            .execute(
+                () -> port.serveCoordinatorPort(late.port(), late.port().greeting().meeting()));
+      }
       joined.loop().execute(manager::open);
       return manager;
     } catch (RuntimeException | Error e) {
@@ -119,14 +135,15 @@ if (elastic && late != null) {
   }
 
   /** For any thread. Starts a later epoch, as one more user of the port. */
-static ConnectionManager start(MemberPort port, Membership membership, Mailbox mailbox, Duration liveness) {
-  ConnectionManager manager = new ConnectionManager(port, membership, null, mailbox, liveness);
-  port.loop.execute(manager::open);
-  port.retain();
-  return manager;
-}
+  static ConnectionManager start(
+      MemberPort port, Membership membership, Mailbox mailbox, Duration liveness) {
+    ConnectionManager manager = new ConnectionManager(port, membership, null, mailbox, liveness);
+    port.loop.execute(manager::open);
+    port.retain();
+    return manager;
+  }
 
-/** The frame that carries a message on a topic. */
+  /** The frame that carries a message on a topic. */
   static byte[] postFrame(Topic topic, byte[] message) {
     MessageEncoder frame = ResendQueue.frame(POST);
     return frame.putText(topic.service()).putLong(topic.id()).putBytes(message).toBytes();
@@ -138,7 +155,7 @@ static ConnectionManager start(MemberPort port, Membership membership, Mailbox m
   }
 
   private void open() {
-    
+
     if (latecomers != null) {
       latecomers.judgeBy(this::mayHaveFinished);
     }
@@ -226,7 +243,10 @@ static ConnectionManager start(MemberPort port, Membership membership, Mailbox m
   }
 
   void connectData(Slot slot, CompletableFuture<ByteStream> future) {
-if (detached) { future.completeExceptionally(new IOException("this rank has left the job")); return; }
+    if (detached) {
+      future.completeExceptionally(new IOException("this rank has left the job"));
+      return;
+    }
     PeerSession session = session(slot.peer());
     session.ensureConnected();
     dataConnector.request(slot, future);
@@ -380,18 +400,24 @@ if (detached) { future.completeExceptionally(new IOException("this rank has left
   }
 
   /** Frees what this epoch holds on the event loop, which later epochs go on using. */
-void detach() {
-  detached = true;
-  listener = null;
-  port.detach(this);
-  if (nextTick != null) { nextTick.cancel(); }
-  dataConnector.close();
-  for (int i = 0; i < sessionList.size(); i++) { sessionList.get(i).disconnect(); }
-}
+  void detach() {
+    detached = true;
+    listener = null;
+    port.detach(this);
+    if (nextTick != null) {
+      nextTick.cancel();
+    }
+    dataConnector.close();
+    for (int i = 0; i < sessionList.size(); i++) {
+      sessionList.get(i).disconnect();
+    }
+  }
 
-boolean isDetached() { return detached; }
+  boolean isDetached() {
+    return detached;
+  }
 
-/** Completes the future once the condition holds for every session. */
+  /** Completes the future once the condition holds for every session. */
   void whenAll(Predicate<PeerSession> condition, CompletableFuture<Boolean> done) {
     if (sessions.values().stream().allMatch(condition)) {
       done.complete(true);

@@ -24,12 +24,14 @@ public interface ControlChannel {
   int size();
 
   /**
- * After the job has grown, the rank that its launcher gave each member, which is its row in a
- * device matrix. Before that the list is empty, and the world ranks serve.
- */
-default List<Integer> slots() { return List.of(); }
+   * After the job has grown, the rank that its launcher gave each member, which is its row in a
+   * device matrix. Before that the list is empty, and the world ranks serve.
+   */
+  default List<Integer> slots() {
+    return List.of();
+  }
 
-Settings settings();
+  Settings settings();
 
   /** The same random number on every rank, and another one in every job. */
   long jobId();

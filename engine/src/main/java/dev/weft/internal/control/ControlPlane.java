@@ -1,8 +1,5 @@
 package dev.weft.internal.control;
 
-import java.util.function.BooleanSupplier;
-import java.util.Objects;
-import dev.weft.internal.rendezvous.RunningJobWatch;
 import dev.weft.Config;
 import dev.weft.WeftException;
 import dev.weft.internal.config.JobSettings;
@@ -20,16 +17,19 @@ import dev.weft.internal.rendezvous.JobJoiner;
 import dev.weft.internal.rendezvous.Member;
 import dev.weft.internal.rendezvous.Membership;
 import dev.weft.internal.rendezvous.RendezvousResult;
+import dev.weft.internal.rendezvous.RunningJobWatch;
 import dev.weft.internal.rendezvous.StartupErrors;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -42,10 +42,10 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   private static final long FLUSH_MILLIS = 3_000;
   private static final long DISCONNECT_MILLIS = 250;
 
-/** The limits for each step of starting a later epoch, during which the members do no work. */
-private static final long LEAST_EPOCH_MILLIS = 3_000;
+  /** The limits for each step of starting a later epoch, during which the members do no work. */
+  private static final long LEAST_EPOCH_MILLIS = 3_000;
 
-private static final long MOST_EPOCH_MILLIS = 15_000;
+  private static final long MOST_EPOCH_MILLIS = 15_000;
 
   private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
@@ -96,36 +96,48 @@ private static final long MOST_EPOCH_MILLIS = 15_000;
   private final DescriptionTable descriptions = new DescriptionTable(this);
   private final AtomicBoolean closed = new AtomicBoolean();
   private final Membership membership;
-private final List<Integer> slots;
-private final Runnable detach = this::detach;
+  private final List<Integer> slots;
+  private final Runnable detach = this::detach;
 
   // Both are null in a job of one.
   private final @Nullable ConnectionManager connections;
   private final @Nullable StartupExchange startup;
 
   private ControlPlane(Config config, @Nullable RunningJobWatch watch) {
-slots = List.of();
+    slots = List.of();
     settings = new Settings(config.variables());
     JobSettings limits = settings.job();
     timeout = limits.timeout();
     liveness = limits.liveness();
     joinTimeout = limits.joinTimeout();
-    RendezvousResult joined = JobJoiner.join(config, settings, joinTimeout, watch); connections = joined == null ? null : ConnectionManager.start(joined, watch != null, mailbox, liveness);
+    RendezvousResult joined = JobJoiner.join(config, settings, joinTimeout, watch);
+    connections =
+        joined == null ? null : ConnectionManager.start(joined, watch != null, mailbox, liveness);
     membership = connections == null ? Membership.alone() : connections.membership;
-    startup = connections == null ? null : new StartupExchange(this, connections, joinTimeout, () -> false); }
+    startup =
+        connections == null
+            ? null
+            : new StartupExchange(this, connections, joinTimeout, () -> false);
+  }
 
-private ControlPlane(Settings settings, MemberPort port, Membership membership, List<Integer> slots, BooleanSupplier calledOff) {
-  this.settings = settings;
-  this.membership = membership;
-  this.slots = slots;
-  JobSettings limits = settings.job();
-  timeout = limits.timeout();
-  liveness = limits.liveness();
-  joinTimeout = limits.joinTimeout();
-  Duration limit = Duration.ofMillis(Math.clamp(liveness.toMillis(), LEAST_EPOCH_MILLIS, MOST_EPOCH_MILLIS));
-  connections = ConnectionManager.start(port, membership, mailbox, liveness);
-  startup = new StartupExchange(this, connections, limit, calledOff);
-}
+  private ControlPlane(
+      Settings settings,
+      MemberPort port,
+      Membership membership,
+      List<Integer> slots,
+      BooleanSupplier calledOff) {
+    this.settings = settings;
+    this.membership = membership;
+    this.slots = slots;
+    JobSettings limits = settings.job();
+    timeout = limits.timeout();
+    liveness = limits.liveness();
+    joinTimeout = limits.joinTimeout();
+    Duration limit =
+        Duration.ofMillis(Math.clamp(liveness.toMillis(), LEAST_EPOCH_MILLIS, MOST_EPOCH_MILLIS));
+    connections = ConnectionManager.start(port, membership, mailbox, liveness);
+    startup = new StartupExchange(this, connections, limit, calledOff);
+  }
 
   /**
    * Blocks until every rank has joined. A job of one rank opens no socket.
@@ -133,22 +145,31 @@ private ControlPlane(Settings settings, MemberPort port, Membership membership, 
    * @throws IllegalArgumentException if the settings are incomplete or malformed
    * @throws dev.weft.WeftException if the job does not form
    */
-  public static ControlPlane join(Config config) { return connect(new ControlPlane(config, null)); }
+  public static ControlPlane join(Config config) {
+    return connect(new ControlPlane(config, null));
+  }
 
-/** The same for the first epoch of an elastic job, unless the watch finds the job running. */
-public static ControlPlane joinElastic(Config config, RunningJobWatch watch) { return connect(new ControlPlane(config, watch)); }
+  /** The same for the first epoch of an elastic job, unless the watch finds the job running. */
+  public static ControlPlane joinElastic(Config config, RunningJobWatch watch) {
+    return connect(new ControlPlane(config, watch));
+  }
 
-/**
- * Blocks until the members of a later epoch have connected.
- *
- * @param slots see {@link #slots}
- * @param calledOff ends every wait of the epoch's start-up
- */
-public static ControlPlane joinEpoch(Settings settings, MemberPort port, Membership membership, List<Integer> slots, BooleanSupplier calledOff) {
-  return connect(new ControlPlane(settings, port, membership, slots, calledOff));
-}
+  /**
+   * Blocks until the members of a later epoch have connected.
+   *
+   * @param slots see {@link #slots}
+   * @param calledOff ends every wait of the epoch's start-up
+   */
+  public static ControlPlane joinEpoch(
+      Settings settings,
+      MemberPort port,
+      Membership membership,
+      List<Integer> slots,
+      BooleanSupplier calledOff) {
+    return connect(new ControlPlane(settings, port, membership, slots, calledOff));
+  }
 
-private static ControlPlane connect(ControlPlane control) {
+  private static ControlPlane connect(ControlPlane control) {
     try {
       if (control.startup != null && control.connections != null) {
         // No peer asks before it has finished joining, which needs this rank's next steps.
@@ -203,18 +224,28 @@ private static ControlPlane connect(ControlPlane control) {
   }
 
   /** This member, with the address that its membership gives it. */
-public Member self() { return membership.self(); }
+  public Member self() {
+    return membership.self();
+  }
 
-@Override
-public List<Integer> slots() { return slots; }
+  @Override
+  public List<Integer> slots() {
+    return slots;
+  }
 
-/** Null in a job of one that listens nowhere. */
-public @Nullable MemberPort port() { return connections == null ? null : connections.port; }
+  /** Null in a job of one that listens nowhere. */
+  public @Nullable MemberPort port() {
+    return connections == null ? null : connections.port;
+  }
 
-/** This epoch is the job's from now on. */
-public void makeCurrent() { if (connections != null) { connections.port.makeCurrent(connections); } }
+  /** This epoch is the job's from now on. */
+  public void makeCurrent() {
+    if (connections != null) {
+      connections.port.makeCurrent(connections);
+    }
+  }
 
-Member member(int rank) {
+  Member member(int rank) {
     return membership.member(rank);
   }
 
@@ -371,9 +402,12 @@ Member member(int rank) {
   }
 
   /** For how long a peer has not answered a ping. */
-public long unansweredNanos(int peer) { PeerSession session = session(peer); return session == null ? 0 : session.unansweredNanos(); }
+  public long unansweredNanos(int peer) {
+    PeerSession session = session(peer);
+    return session == null ? 0 : session.unansweredNanos();
+  }
 
-/** Whether this host's kernel can see the peer. */
+  /** Whether this host's kernel can see the peer. */
   public boolean isLocal(int peer) {
     return connections != null && connections.probe(member(peer)) != null;
   }
@@ -446,15 +480,21 @@ public long unansweredNanos(int peer) { PeerSession session = session(peer); ret
         flush();
         awaitAll(DISCONNECTED, DISCONNECT_MILLIS);
       } finally {
-  try {
-    if (manager.port.isElastic()) { HeapReserve.insist(detach); }
-  } finally { manager.port.release(); }
-} } }
+        try {
+          if (manager.port.isElastic()) {
+            HeapReserve.insist(detach);
+          }
+        } finally {
+          manager.port.release();
+        }
+      }
+    }
+  }
 
-private void detach() {
-  ConnectionManager manager = Objects.requireNonNull(connections);
-  manager.loop.execute(manager::detach);
-}
+  private void detach() {
+    ConnectionManager manager = Objects.requireNonNull(connections);
+    manager.loop.execute(manager::detach);
+  }
 
   private void awaitAll(Predicate<PeerSession> condition, long millis) {
     ConnectionManager manager = connections;

@@ -1,21 +1,21 @@
 package dev.weft.internal.control;
 
 import dev.weft.internal.net.Acceptor;
-import java.util.ArrayList;
-import java.util.concurrent.ConcurrentHashMap;
 import dev.weft.internal.net.ConnectRequest;
-import java.util.function.Consumer;
 import dev.weft.internal.net.Credentials;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.Greeting;
-import java.net.InetAddress;
+import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.rendezvous.Latecomers;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.weft.internal.rendezvous.OwnAddresses;
 import dev.weft.internal.rendezvous.PeerAddress;
+import java.net.InetAddress;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
-import dev.weft.internal.os.ShortageException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A member's listening socket and event loop, which it keeps through all epochs. Each epoch has a
@@ -40,7 +40,8 @@ public final class MemberPort {
   private int users = 1;
 
   /** For any thread. The caller is the first user. */
-  public MemberPort(EventLoop loop, Credentials credentials, Acceptor acceptor, long id, boolean elastic) {
+  public MemberPort(
+      EventLoop loop, Credentials credentials, Acceptor acceptor, long id, boolean elastic) {
     this.loop = loop;
     this.credentials = credentials;
     this.acceptor = acceptor;
@@ -48,9 +49,13 @@ public final class MemberPort {
     this.elastic = elastic;
   }
 
-  public EventLoop loop() { return loop; }
+  public EventLoop loop() {
+    return loop;
+  }
 
-  public Credentials credentials() { return credentials; }
+  public Credentials credentials() {
+    return credentials;
+  }
 
   /** Starts to accept connections. */
   public void open() {
@@ -59,7 +64,9 @@ public final class MemberPort {
   }
 
   /** For any thread. Sets who takes newcomers. While that is nobody, they look elsewhere. */
-  public void passNewcomersTo(@Nullable Consumer<Acceptor.Incoming> room) { newcomers = room; }
+  public void passNewcomersTo(@Nullable Consumer<Acceptor.Incoming> room) {
+    newcomers = room;
+  }
 
   /** Answers at the coordinator's port too, until the rank 0 of another job asks for it. */
   public void serveCoordinatorPort(Acceptor port, long meeting) {
@@ -69,7 +76,9 @@ public final class MemberPort {
     port.open(this::receive, this::cannotAccept);
   }
 
-  public boolean hasCoordinatorPort() { return coordinatorPort != null && coordinatorPort.isOpen(); }
+  public boolean hasCoordinatorPort() {
+    return coordinatorPort != null && coordinatorPort.isOpen();
+  }
 
   /**
    * For any thread. The member's address for peers on any host. The rendezvous gives a member on
@@ -77,15 +86,20 @@ public final class MemberPort {
    */
   public PeerAddress forAnyHost(PeerAddress own) {
     InetAddress best = own.socket().getAddress();
-    return acceptor.listensOnAllInterfaces() && (best.isAnyLocalAddress() || best.isLoopbackAddress())
+    return acceptor.listensOnAllInterfaces()
+            && (best.isAnyLocalAddress() || best.isLoopbackAddress())
         ? PeerAddress.mine(OwnAddresses.ofAllInterfaces(reachedAt), acceptor.port())
         : own;
   }
 
   /** For any thread. */
-  @Nullable String lastRefusal() { return acceptor.lastRefusal(); }
+  @Nullable String lastRefusal() {
+    return acceptor.lastRefusal();
+  }
 
-  boolean isElastic() { return elastic; }
+  boolean isElastic() {
+    return elastic;
+  }
 
   void attach(ConnectionManager manager) {
     if (!managers.contains(manager)) {
@@ -98,12 +112,18 @@ public final class MemberPort {
   }
 
   /** For any thread. Connections that name no epoch go to this one from now on. */
-  void makeCurrent(ConnectionManager manager) { current = manager; }
+  void makeCurrent(ConnectionManager manager) {
+    current = manager;
+  }
 
-  void detach(ConnectionManager manager) { managers.remove(manager); }
+  void detach(ConnectionManager manager) {
+    managers.remove(manager);
+  }
 
   /** For any thread. */
-  synchronized void retain() { users++; }
+  synchronized void retain() {
+    users++;
+  }
 
   /** For any other thread. The last user stops the loop, which closes every socket. */
   public void release() {
@@ -131,7 +151,8 @@ public final class MemberPort {
       }
     } else if (elastic && request instanceof ConnectRequest.ToMember peer) {
       receiveFromPeer(incoming, peer);
-    } else if (request instanceof ConnectRequest.ToAnnounce || (elastic && request instanceof ConnectRequest.ToJoin)) {
+    } else if (request instanceof ConnectRequest.ToAnnounce
+        || (elastic && request instanceof ConnectRequest.ToJoin)) {
       incoming.decline("an elastic job is running there, which Weft.join can enter");
     } else if (current == null) {
       incoming.decline("it is still starting");
@@ -164,14 +185,20 @@ public final class MemberPort {
   }
 
   private void cannotAccept(ShortageException shortage) {
-    for (int i = 0; i < managers.size(); i++) { managers.get(i).cannotAccept(shortage); }
+    for (int i = 0; i < managers.size(); i++) {
+      managers.get(i).cannotAccept(shortage);
+    }
   }
 
   private void reportOutOfHeap() {
-    for (int i = 0; i < managers.size(); i++) { managers.get(i).reportOutOfHeap(); }
+    for (int i = 0; i < managers.size(); i++) {
+      managers.get(i).reportOutOfHeap();
+    }
   }
 
   private void ranOutOfMemory(Throwable cause, boolean lasting) {
-    for (int i = 0; i < managers.size(); i++) { managers.get(i).ranOutOfMemory(cause, lasting); }
+    for (int i = 0; i < managers.size(); i++) {
+      managers.get(i).ranOutOfMemory(cause, lasting);
+    }
   }
 }

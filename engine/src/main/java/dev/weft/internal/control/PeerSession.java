@@ -64,7 +64,7 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
   private volatile boolean connected;
   private volatile long outOfHeapAt = NEVER;
   private volatile boolean quiet;
-private volatile long unansweredNanos;
+  private volatile long unansweredNanos;
   private volatile PeerState state = PeerState.PRESENT;
   private volatile String lastProblem = "";
   private volatile @Nullable ShortageException shortage;
@@ -87,9 +87,11 @@ private volatile long unansweredNanos;
   }
 
   /** For how long a ping has been without an answer. */
-long unansweredNanos() { return unansweredNanos; }
+  long unansweredNanos() {
+    return unansweredNanos;
+  }
 
-/** Whether a frame has ever arrived from the peer, so that both know of a connection. */
+  /** Whether a frame has ever arrived from the peer, so that both know of a connection. */
   boolean wasConnected() {
     return wasConnected;
   }
@@ -110,7 +112,12 @@ long unansweredNanos() { return unansweredNanos; }
   }
 
   void ensureConnected() {
-    if (connections.isEmpty() && connector == null && !state.isGone() && !leaving && !manager.isDetached()) { connector = manager.connect(peer, this);
+    if (connections.isEmpty()
+        && connector == null
+        && !state.isGone()
+        && !leaving
+        && !manager.isDetached()) {
+      connector = manager.connect(peer, this);
     }
   }
 
@@ -179,7 +186,7 @@ long unansweredNanos() { return unansweredNanos; }
       unansweredSince = now;
     }
     unansweredNanos = unansweredSince == NEVER ? 0 : now - unansweredSince;
-quiet = unansweredNanos > manager.quietNanos;
+    quiet = unansweredNanos > manager.quietNanos;
   }
 
   /** Asks a quiet peer for a sign of life, and gives up on it at the limit. */
@@ -220,7 +227,7 @@ quiet = unansweredNanos > manager.quietNanos;
     lastHeard = manager.now();
     unansweredSince = NEVER;
     unansweredNanos = 0;
-quiet = false;
+    quiet = false;
     evidence.heard();
     if (!wasConnected) {
       wasConnected = true;
@@ -370,7 +377,22 @@ quiet = false;
     if (reported == now) {
       return;
     }
-    if (now.isGone()) { disconnect(); } manager.changed(peer, now); reported = now; }
+    if (now.isGone()) {
+      disconnect();
+    }
+    manager.changed(peer, now);
+    reported = now;
+  }
 
-void disconnect() { if (connector != null) { connector.cancel(); connector = null; } while (!connections.isEmpty()) { connections.removeLast().close(); } connected = false; outgoing.clear(); }
+  void disconnect() {
+    if (connector != null) {
+      connector.cancel();
+      connector = null;
+    }
+    while (!connections.isEmpty()) {
+      connections.removeLast().close();
+    }
+    connected = false;
+    outgoing.clear();
+  }
 }

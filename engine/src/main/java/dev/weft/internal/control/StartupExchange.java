@@ -1,6 +1,5 @@
 package dev.weft.internal.control;
 
-import dev.weft.internal.rendezvous.Membership;
 import dev.weft.PeerLostException;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
@@ -9,6 +8,7 @@ import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.net.Topic;
 import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.rendezvous.Membership;
 import dev.weft.internal.rendezvous.StartupErrors;
 import dev.weft.internal.text.MessageFormats;
 import java.net.InetSocketAddress;
@@ -30,18 +30,19 @@ final class StartupExchange {
   private static final Topic FAILURE = new Topic("startup", 1);
   private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
 
-/** In a later epoch a running job is held up, so a dead peer must be noticed sooner. */
-private static final long LATER_PATIENCE = SECOND / 10;
+  /** In a later epoch a running job is held up, so a dead peer must be noticed sooner. */
+  private static final long LATER_PATIENCE = SECOND / 10;
 
   private final ControlPlane control;
   private final ConnectionManager manager;
 
   private final Duration limit;
-private final BooleanSupplier calledOff;
+  private final BooleanSupplier calledOff;
   private final Set<Integer> neighbours;
 
-  StartupExchange(ControlPlane control, ConnectionManager manager, Duration limit, BooleanSupplier calledOff) {
-this.calledOff = calledOff;
+  StartupExchange(
+      ControlPlane control, ConnectionManager manager, Duration limit, BooleanSupplier calledOff) {
+    this.calledOff = calledOff;
     this.control = control;
     this.manager = manager;
 
@@ -50,7 +51,7 @@ this.calledOff = calledOff;
   }
 
   void connect() {
-long patience = manager.membership.epoch() == Membership.FIRST_EPOCH ? SECOND : LATER_PATIENCE;
+    long patience = manager.membership.epoch() == Membership.FIRST_EPOCH ? SECOND : LATER_PATIENCE;
     for (int peer : neighbours) {
       if (peer < control.rank()) {
         control.watch(peer);
@@ -154,9 +155,11 @@ long patience = manager.membership.epoch() == Membership.FIRST_EPOCH ? SECOND : 
       }
     }
     if (calledOff.getAsBoolean()) {
-  throw announce(new PeerLostException("the members' group failed while they admitted newcomers", List.of()));
-}
-ShortageException shortage = control.shortageTowards(peer);
+      throw announce(
+          new PeerLostException(
+              "the members' group failed while they admitted newcomers", List.of()));
+    }
+    ShortageException shortage = control.shortageTowards(peer);
     if (shortage != null) {
       throw announce(
           StartupErrors.exhausted(control.name(control.rank()), control.rank(), shortage));

@@ -1,17 +1,17 @@
 package dev.weft.internal.failure;
 
-import java.util.concurrent.TimeUnit;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.control.PeerState;
 import dev.weft.internal.shrink.PeerView;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 
 /** Shows the agreement on survivors what the control plane knows of the peers. */
 final class ControlPeerView implements PeerView {
   /** A cut can fail a call by its timeout long before the peer counts as silent. */
-private static final long OVERDUE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+  private static final long OVERDUE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
-private final ControlPlane control;
+  private final ControlPlane control;
   private final ProvenExits exits;
 
   ControlPeerView(ControlPlane control, ProvenExits exits) {
@@ -37,7 +37,11 @@ private final ControlPlane control;
   @Override
   public List<Integer> unheard() {
     return control.knownPeers().stream()
-        .filter(peer -> control.isQuiet(peer) || control.unansweredNanos(peer) > OVERDUE_NANOS || state(peer).isLost())
+        .filter(
+            peer ->
+                control.isQuiet(peer)
+                    || control.unansweredNanos(peer) > OVERDUE_NANOS
+                    || state(peer).isLost())
         .toList();
   }
 

@@ -54,11 +54,12 @@ record Failure(Kind kind, String message, List<Integer> culprits) {
   }
 
   /** Whether the culprits are well, and the links between them are not. */
-boolean blamesLinks() {
-  return kind == Kind.LINK_BROKEN || (kind == Kind.STUCK && message.endsWith(TimeoutAnalysis.CHECK_LINK));
-}
+  boolean blamesLinks() {
+    return kind == Kind.LINK_BROKEN
+        || (kind == Kind.STUCK && message.endsWith(TimeoutAnalysis.CHECK_LINK));
+  }
 
-Failure adding(String sentence) {
+  Failure adding(String sentence) {
     return new Failure(kind, message + ". " + sentence, culprits);
   }
 

@@ -1,10 +1,10 @@
 package dev.weft.internal.failure;
 
-import dev.weft.internal.shrink.Successor;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.net.MessageEncoder;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.shrink.AgreementMessage;
+import dev.weft.internal.shrink.Successor;
 import java.util.List;
 
 /** Tells peers what a group's record holds. It runs under the coordinator's lock. */
@@ -34,7 +34,8 @@ final class FailureNotifier {
         record.abortTold = true;
       }
       Successor decision = record.successor();
- if (decision != null && !record.decisionTold) { tellMembers(record, new AgreementMessage.Decided(decision));
+      if (decision != null && !record.decisionTold) {
+        tellMembers(record, new AgreementMessage.Decided(decision));
         record.decisionTold = true;
       }
       if (record.gaveUpShrink && !record.successorTold) {
@@ -114,7 +115,8 @@ final class FailureNotifier {
     }
     tellFarewell(record, peer);
     Successor decision = record.successor();
- if (decision != null) { tell(record, peer, new AgreementMessage.Decided(decision));
+    if (decision != null) {
+      tell(record, peer, new AgreementMessage.Decided(decision));
     }
   }
 }

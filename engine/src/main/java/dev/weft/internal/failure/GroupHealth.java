@@ -1,7 +1,5 @@
 package dev.weft.internal.failure;
 
-import dev.weft.internal.shrink.Readiness;
-import dev.weft.internal.shrink.Successor;
 import dev.weft.WeftException;
 import dev.weft.internal.algorithm.SignatureMismatch;
 import dev.weft.internal.control.ControlPlane;
@@ -9,6 +7,8 @@ import dev.weft.internal.failure.Failure.Kind;
 import dev.weft.internal.metrics.FailureCause;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.shrink.Readiness;
+import dev.weft.internal.shrink.Successor;
 import dev.weft.internal.text.MessageFormats;
 import dev.weft.internal.transport.Delivery;
 import dev.weft.internal.transport.LinkException;
@@ -292,13 +292,15 @@ public final class GroupHealth implements Waiter.Alarm {
   }
 
   /** Agrees with the other survivors on what follows. No call is running, and none can start. */
-  public Successor agreeOnSuccessor(Readiness readiness) { return new ShrinkCall(coordinator, this).run(readiness); }
+  public Successor agreeOnSuccessor(Readiness readiness) {
+    return new ShrinkCall(coordinator, this).run(readiness);
+  }
 
-/** The ends of the links that the verdict blames, if it blames links and not ranks. */
-public List<Integer> endsOfBrokenLinks() {
-  Failure known = failure;
-  return known != null && known.blamesLinks() ? known.culprits() : List.of();
-}
+  /** The ends of the links that the verdict blames, if it blames links and not ranks. */
+  public List<Integer> endsOfBrokenLinks() {
+    Failure known = failure;
+    return known != null && known.blamesLinks() ? known.culprits() : List.of();
+  }
 
   /** This rank is in the group that follows this one. */
   public void shrunk() {

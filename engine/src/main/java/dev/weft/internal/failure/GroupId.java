@@ -1,10 +1,10 @@
 package dev.weft.internal.failure;
 
+import dev.weft.internal.shrink.Successor;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.Set;
-import dev.weft.internal.shrink.Successor;
 import java.util.List;
+import java.util.Set;
 
 /**
  * Identifies a group in the same way on all of its members.
@@ -15,17 +15,20 @@ import java.util.List;
  * @param isSplit whether it, or a group that it follows, came from a split
  * @param cuts the pairs of members that use TCP because their RDMA cable is cut
  */
-public record GroupId(long id, String name, List<Integer> members, boolean isSplit, Set<Successor.Cut> cuts) {
+public record GroupId(
+    long id, String name, List<Integer> members, boolean isSplit, Set<Successor.Cut> cuts) {
   public GroupId {
     members = List.copyOf(members);
   }
 
-/** The group of all the ranks of an epoch. */
-public static GroupId world(int size) {
-  List<Integer> everyone = new ArrayList<>();
-  for (int member = 0; member < size; member++) { everyone.add(member); }
-  return new GroupId(0, "0", everyone, false, Set.of());
-}
+  /** The group of all the ranks of an epoch. */
+  public static GroupId world(int size) {
+    List<Integer> everyone = new ArrayList<>();
+    for (int member = 0; member < size; member++) {
+      everyone.add(member);
+    }
+    return new GroupId(0, "0", everyone, false, Set.of());
+  }
 
   /** The group that this one's {@code ordinal}th split makes for a color. */
   public GroupId split(long ordinal, int color, List<Integer> subset) {
@@ -34,12 +37,15 @@ public static GroupId world(int size) {
   }
 
   public GroupId shrunk(Successor successor) {
-Set<Successor.Cut> all = new HashSet<>(cuts);
-all.addAll(successor.cuts());
-return new GroupId(shrunkId(id), name + ".s", successor.survivors(), isSplit, all); }
+    Set<Successor.Cut> all = new HashSet<>(cuts);
+    all.addAll(successor.cuts());
+    return new GroupId(shrunkId(id), name + ".s", successor.survivors(), isSplit, all);
+  }
 
-/** Whether two world ranks must do without their RDMA cable. */
-public boolean isCut(int rank, int other) { return !cuts.isEmpty() && cuts.contains(Successor.Cut.between(rank, other)); }
+  /** Whether two world ranks must do without their RDMA cable. */
+  public boolean isCut(int rank, int other) {
+    return !cuts.isEmpty() && cuts.contains(Successor.Cut.between(rank, other));
+  }
 
   static long shrunkId(long id) {
     return mix(mix(id));

@@ -3,7 +3,6 @@ package dev.weft.internal.failure;
 import dev.weft.internal.shrink.Successor;
 import dev.weft.internal.shrink.SurvivorAgreement;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;

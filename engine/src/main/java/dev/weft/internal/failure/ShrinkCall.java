@@ -1,12 +1,12 @@
 package dev.weft.internal.failure;
 
-import dev.weft.internal.shrink.Readiness;
-import dev.weft.internal.shrink.Successor;
 import dev.weft.GroupAbortedException;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.shrink.AgreementMessage;
+import dev.weft.internal.shrink.Readiness;
 import dev.weft.internal.shrink.ShrinkProtocol;
+import dev.weft.internal.shrink.Successor;
 import dev.weft.internal.shrink.SurvivorAgreement;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
@@ -36,7 +36,9 @@ final class ShrinkCall {
               agreement,
               coordinator.peers,
               health.group.name(),
-              health.group.members(), readiness, limits,
+              health.group.members(),
+              readiness,
+              limits,
               ThreadLocalRandom.current());
       coordinator.notifier.tellMembers(health.record, new AgreementMessage.Shrinking());
     }
@@ -46,7 +48,9 @@ final class ShrinkCall {
           checkStillWanted(time.elapsed());
         }
         Successor successor = protocol.step(time.elapsed());
- if (successor != null) { return successor; }
+        if (successor != null) {
+          return successor;
+        }
       }
     }
   }

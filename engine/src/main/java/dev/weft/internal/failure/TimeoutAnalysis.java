@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Explains a timeout by following who waits for whom, across groups, to those who hold it up. */
 final class TimeoutAnalysis {
-/** How the verdict on lost data ends. */
-static final String CHECK_LINK = ", although both are alive. Check the link between them";
+  /** How the verdict on lost data ends. */
+  static final String CHECK_LINK = ", although both are alive. Check the link between them";
 
   /** Ages come from the failure detector, which sees a call up to this much after it began. */
   private static final long AGE_ERROR = TimeUnit.MILLISECONDS.toNanos(300);
@@ -215,7 +215,7 @@ static final String CHECK_LINK = ", although both are alive. Check the link betw
             }
           }
         });
-    
+
     return ends.isEmpty()
         ? null
         : failure(Kind.STUCK, MessageFormats.clauses(clauses) + CHECK_LINK, ends);

@@ -5,15 +5,18 @@ import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.jit.Warmup;
 import dev.weft.internal.memory.SharedArena;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Names the rank in its arenas' errors, and lets a large allocation wait for the warm-up. */
 final class ArenaOwner implements SharedArena.Owner {
-  private final ControlPlane control;
+  private final ControlPlane first;
+  private final @Nullable ElasticRank elastic;
   private final Warmup warmup;
 
-  ArenaOwner(ControlPlane control, Warmup warmup) {
-    this.control = control;
-    this.warmup = warmup;
+  ArenaOwner(RankContext rank) {
+    first = rank.control;
+    elastic = rank.elastic;
+    warmup = rank.warmup;
   }
 
   @Override
@@ -23,6 +26,8 @@ final class ArenaOwner implements SharedArena.Owner {
 
   @Override
   public WeftException lacks(WeftException shortage) {
+    // An arena outlives epochs, and its rank may have another number by now.
+    ControlPlane control = elastic == null ? first : elastic.controlOr(first);
     WeftException named =
         new WeftException(
             control.name(control.rank()) + ": " + shortage.getMessage(), List.of(control.rank()));

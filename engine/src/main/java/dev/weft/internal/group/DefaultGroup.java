@@ -85,12 +85,12 @@ final class DefaultGroup implements Group {
   @Override
   public String transportTo(int peer) {
     core.checks.member(peer, "peer");
-    return peer == rank() ? "self" : context.rank.transportTo(worldRanks().get(peer));
+    return peer == rank() ? "self" : context.transportTo(worldRanks().get(peer)).name();
   }
 
   @Override
   public Arena newArena() {
-    return SharedArena.open(new ArenaOwner(context.rank.control, context.rank.warmup));
+    return SharedArena.open(new ArenaOwner(context.rank));
   }
 
   @Override
@@ -377,13 +377,46 @@ final class DefaultGroup implements Group {
 
   @Override
   public Group shrink() {
+    return replace(null);
+  }
+
+  @Override
+  public int newcomers() {
+    ElasticRank elastic = context.rank.elastic;
+    return elastic == null ? 0 : elastic.waiting().size();
+  }
+
+  @Override
+  public Group grow(int maxSize) {
+    ElasticRank elastic = context.rank.elastic;
+    if (maxSize < 1) {
+      throw new IllegalArgumentException(
+          "maxSize is " + maxSize + "; pass 1 or more, or Integer.MAX_VALUE for no limit");
+    } else if (elastic == null) {
+      throw new IllegalStateException(
+          "a job that was started with Weft.init cannot grow; start every rank with Weft.join");
+    } else if (context.id.isSplit()) {
+      throw new IllegalStateException(
+          "group "
+              + context.id.name()
+              + " came from split(); call grow() on the whole job's group");
+    }
+    try (NextEpoch next =
+        elastic.isReachable()
+            ? NextEpoch.prepare(context, elastic, maxSize, arrays::allGatherBytes)
+            : null) {
+      return replace(next);
+    }
+  }
+
+  private Group replace(@Nullable NextEpoch next) {
     core.beginShrink();
     try {
-      Group survivors = open(core.ofSurvivors(), options.labelled(""));
+      Group successor = open(core.successor(next), options.labelled(""));
       context.health.shrunk();
-      return survivors;
+      return successor;
     } catch (RuntimeException | Error e) {
-      throw context.health.giveUpShrink(e);
+      throw core.giveUpSuccessor(e);
     }
   }
 

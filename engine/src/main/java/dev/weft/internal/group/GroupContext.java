@@ -5,6 +5,7 @@ import dev.weft.internal.failure.GroupHealth;
 import dev.weft.internal.failure.GroupId;
 import dev.weft.internal.metrics.GroupCounters;
 import dev.weft.internal.recorder.GroupLog;
+import dev.weft.internal.transport.Transport;
 import dev.weft.internal.transport.Waiter;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +39,10 @@ final class GroupContext {
     crowded = rank.hosts.isCrowded();
     GroupHealth aborted = health;
     abortOnInterrupt = () -> aborted.abort("was interrupted while it waited for a call");
+  }
+
+  Transport transportTo(int worldRank) {
+    return rank.transports.between(id, rank.control.rank(), worldRank);
   }
 
   Waiter newWaiter() {

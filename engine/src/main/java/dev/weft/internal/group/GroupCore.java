@@ -1,6 +1,7 @@
 package dev.weft.internal.group;
 
 import dev.weft.Group;
+import dev.weft.WeftException;
 import dev.weft.internal.algorithm.CollectiveExecutor;
 import dev.weft.internal.algorithm.GroupTopology;
 import dev.weft.internal.algorithm.TwoRankFastPath;
@@ -12,10 +13,13 @@ import dev.weft.internal.failure.GroupId;
 import dev.weft.internal.kernel.CpuReducer;
 import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.os.HeapReserve;
+import dev.weft.internal.shrink.Successor;
 import dev.weft.internal.transport.Waiter;
 import java.lang.foreign.MemorySegment;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,6 +39,9 @@ final class GroupCore {
 
   private final Cleanup closers = new Cleanup();
   private long splits;
+
+  /** The peers whose links failed the groups before this one. */
+  private Set<Integer> suspects = Set.of();
 
   // Guarded by the closers. An atomic flag would need memory when it is first set.
   private boolean shrinking;
@@ -70,6 +77,13 @@ final class GroupCore {
     closers.add(this::endCalls);
   }
 
+  /** The group of all the ranks of an epoch. */
+  static GroupCore ofWorld(RankContext rank) {
+    GroupId everyone = GroupId.world(rank.control.size());
+    rank.goOnWith(everyone);
+    return new GroupCore(rank, everyone, "default_pg", null);
+  }
+
   /** Runs the entered call as a split, and returns this rank's part. */
   @Nullable GroupCore split(CallArguments call, int color, int key) {
     int size = context.topology.size();
@@ -91,12 +105,14 @@ final class GroupCore {
         context.rank, context.id.split(splits, color, members), "split", context.health);
   }
 
-  /** Ends this group's calls. {@link #ofSurvivors} must follow. */
+  /** Ends this group's calls. {@link #successor} must follow. */
   void beginShrink() {
     synchronized (closers) {
       if (closed || shrinking) {
         throw new IllegalStateException(
-            "group " + context.id.name() + " is closed, or shrink() was called on it before");
+            "group "
+                + context.id.name()
+                + " is closed, or shrink() or grow() was called on it before");
       }
       shrinking = true;
     }
@@ -105,9 +121,39 @@ final class GroupCore {
     drainQueues();
   }
 
-  GroupCore ofSurvivors() {
-    GroupId id = context.id.shrunk(context.health.agreeOnSurvivors());
-    return new GroupCore(context.rank, id, "shrunk", null);
+  /**
+   * Agrees on the group that follows: that of the next epoch, if there is one, or the survivors'.
+   */
+  GroupCore successor(@Nullable NextEpoch next) {
+    BrokenLinks links = new BrokenLinks(context, collectives.completed(), suspects);
+    Successor agreed =
+        context.health.agreeOnSuccessor(
+            links.readiness(next == null ? Successor.SAME_EPOCH : next.epoch()));
+    if (agreed.grows()) {
+      return ofWorld(Objects.requireNonNull(next).enter());
+    }
+    links.report(agreed);
+    GroupId id = context.id.shrunk(agreed);
+    if (!id.isSplit()) {
+      context.rank.goOnWith(id);
+    }
+    GroupCore survivors = new GroupCore(context.rank, id, "shrunk", null);
+    survivors.suspects = links.suspects();
+    return survivors;
+  }
+
+  /** This rank will be in no group that follows this one. Returns the error for the caller. */
+  WeftException giveUpSuccessor(Throwable cause) {
+    WeftException error = context.health.giveUpShrink(cause);
+    ElasticRank elastic = context.rank.elastic;
+    try {
+      if (elastic != null && !context.id.isSplit()) {
+        elastic.dropOut();
+      }
+    } catch (OutOfMemoryError full) {
+      // The newcomers leave when this rank closes.
+    }
+    return error;
   }
 
   void close() {

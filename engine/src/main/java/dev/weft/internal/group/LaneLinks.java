@@ -14,14 +14,14 @@ import org.jspecify.annotations.Nullable;
  * with the peers that are used.
  */
 final class LaneLinks implements IntFunction<Link> {
-  private final RankContext rank;
+  private final GroupContext group;
   private final GroupHealth health;
   private final Lane lane;
   private final List<Integer> members;
   private final @Nullable Link[] links;
 
   LaneLinks(GroupContext context, long laneId) {
-    this.rank = context.rank;
+    this.group = context;
     this.health = context.health;
     this.members = context.id.members();
     this.lane = new Lane(laneId, members.size());
@@ -33,7 +33,7 @@ final class LaneLinks implements IntFunction<Link> {
     Link link = links[peer];
     if (link == null) {
       int worldPeer = members.get(peer);
-      link = rank.transports.between(rank.control.rank(), worldPeer).open(lane, worldPeer);
+      link = group.transportTo(worldPeer).open(lane, worldPeer);
       links[peer] = link;
       Delivery delivery = link.delivery();
       if (delivery != null) {

@@ -4,13 +4,19 @@ import dev.weft.Config;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.failure.FailureCoordinator;
+import dev.weft.internal.failure.GroupId;
 import dev.weft.internal.jit.Warmup;
 import dev.weft.internal.kernel.Kernels;
 import dev.weft.internal.metrics.RankCounters;
 import dev.weft.internal.recorder.Recorder;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** What all the groups of one rank share. It leaves the job when the last of them closes. */
+/**
+ * What all the groups of one rank share in one epoch. It leaves that epoch when the last of them
+ * closes.
+ */
 final class RankContext {
   final ControlPlane control;
   final Recorder recorder;
@@ -21,20 +27,50 @@ final class RankContext {
   final boolean reproducible;
   final Warmup warmup;
 
+  /** Null unless the job can grow. */
+  final @Nullable ElasticRank elastic;
+
   private final Cleanup closers = new Cleanup();
   private int users = 1;
 
-  /** Joins the job. The caller is the first user. */
-  RankContext(Config config, Function<Settings, TransportPlan> planner) {
+  /** Joins a job that cannot grow. The caller is the first user. */
+  static RankContext join(Config config, Function<Settings, TransportPlan> planner) {
+    Settings settings = readSettings(config);
+    return new RankContext(
+        settings, planner.apply(settings), null, false, () -> ControlPlane.join(config));
+  }
+
+  static Settings readSettings(Config config) {
     Settings settings = new Settings(config.variables());
     for (String warning : settings.warnings()) {
       System.getLogger("dev.weft").log(System.Logger.Level.WARNING, warning);
     }
+    return settings;
+  }
+
+  /** The settings that all ranks must share, as messages show them. */
+  static String sharedSettings(Settings settings, TransportPlan plan, boolean elastic) {
+    return ("WEFT_TRANSPORT=" + plan.choice().describe())
+        + (" and WEFT_REPRODUCIBLE=" + (settings.reproducible() ? 1 : 0))
+        + (elastic ? " (with Weft.join)" : "");
+  }
+
+  /** Starts an epoch together with its other ranks. The caller is the first user. */
+  RankContext(
+      Settings settings,
+      TransportPlan plan,
+      @Nullable ElasticRank elastic,
+      boolean rdmaIsOptional,
+      Supplier<ControlPlane> joiner) {
+    this.elastic = elastic;
     reproducible = settings.reproducible();
-    TransportPlan plan = planner.apply(settings);
-    control = ControlPlane.join(config);
+    control = joiner.get();
     closers.add(control::close);
     try {
+      if (elastic != null) {
+        closers.add(elastic::release);
+        elastic.retain();
+      }
       recorder =
           Recorder.start(
               settings.recorder(),
@@ -45,16 +81,10 @@ final class RankContext {
       closers.add(recorder::close);
       coordinator = new FailureCoordinator(control, recorder);
       closers.add(coordinator::close);
-      hosts =
-          new HostTable(
-              control,
-              "WEFT_TRANSPORT="
-                  + plan.choice().describe()
-                  + " and WEFT_REPRODUCIBLE="
-                  + (reproducible ? 1 : 0));
-      transports = new TransportSelector(control, plan);
+      hosts = new HostTable(control, sharedSettings(settings, plan, elastic != null));
+      transports = new TransportSelector(control, plan, rdmaIsOptional);
       closers.add(transports::close);
-      counters = new RankCounters(control.rank(), control.size(), this::transportTo);
+      counters = elastic == null ? new RankCounters() : elastic.counters;
       closers.add(coordinator::awaitDeliveries);
       warmup = Kernels.newWarmup(control.timeout());
     } catch (RuntimeException | Error e) {
@@ -67,8 +97,13 @@ final class RankContext {
     }
   }
 
-  String transportTo(int worldRank) {
-    return transports.between(control.rank(), worldRank).name();
+  /** Notes the group with which the job goes on: the whole epoch, or what is left of it. */
+  void goOnWith(GroupId group) {
+    int self = control.rank();
+    counters.renumber(self, control.size(), peer -> transports.between(group, self, peer).name());
+    if (elastic != null) {
+      elastic.goOnWith(group.members());
+    }
   }
 
   synchronized void retain() {

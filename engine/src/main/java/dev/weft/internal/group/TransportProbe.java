@@ -12,7 +12,7 @@ public final class TransportProbe implements AutoCloseable {
   private final RankContext rank;
 
   public TransportProbe(Config config) {
-    rank = new RankContext(config, TransportPlan::of);
+    rank = RankContext.join(config, TransportPlan::of);
   }
 
   public ControlPlane job() {

@@ -1,10 +1,14 @@
 package dev.weft.internal.group;
 
+import dev.weft.WeftException;
 import dev.weft.internal.algorithm.GroupTopology;
 import dev.weft.internal.config.TransportChoice;
 import dev.weft.internal.control.ControlChannel;
+import dev.weft.internal.failure.GroupId;
+import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.transport.Transport;
 import dev.weft.internal.transport.TransportFactory;
+import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -12,16 +16,17 @@ import java.util.List;
 final class TransportSelector implements AutoCloseable {
   private final List<Transport> preferred;
   private final Transport fallback;
+  private boolean gaveUpRdma;
 
   /** All the members that start the job must call it. */
-  TransportSelector(ControlChannel control, TransportPlan plan) {
+  TransportSelector(ControlChannel control, TransportPlan plan, boolean rdmaIsOptional) {
     // Sized now, so that a full heap cannot keep a started transport out of it.
     preferred = new ArrayList<>(plan.preferred().size());
     fallback = plan.fallback().prepare(control).agree();
     try {
       if (control.size() > 1) {
         for (TransportFactory factory : plan.preferred()) {
-          preferred.add(factory.prepare(control).agree());
+          start(factory.prepare(control), rdmaIsOptional);
         }
       }
       for (int peer = 0; peer < control.size(); peer++) {
@@ -36,6 +41,35 @@ final class TransportSelector implements AutoCloseable {
       close();
       throw e;
     }
+  }
+
+  private void start(TransportFactory.Setup setup, boolean optional) {
+    try {
+      preferred.add(setup.agree());
+    } catch (WeftException e) {
+      // Every rank gets a verdict on the hardware alike. The subclasses are about lost ranks.
+      if (!optional || !e.getClass().equals(WeftException.class)) {
+        throw e;
+      }
+      gaveUpRdma = true;
+      EventLoop.log(Level.WARNING, "Weft uses TCP until the job grows again. " + e.getMessage());
+    }
+  }
+
+  /** Whether the epoch runs without RDMA, because a cable that was cut still does not work. */
+  boolean hasGivenUpRdma() {
+    return gaveUpRdma;
+  }
+
+  boolean isFallback(Transport transport) {
+    return transport.equals(fallback);
+  }
+
+  /**
+   * The transport of two members of a group, which avoids the cables that the group knows as cut.
+   */
+  Transport between(GroupId group, int rank, int other) {
+    return group.isCut(rank, other) ? fallback : between(rank, other);
   }
 
   private void addPeer(int peer) {

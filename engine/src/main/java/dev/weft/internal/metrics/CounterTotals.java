@@ -5,7 +5,6 @@ import dev.weft.internal.call.Operation;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
-import java.util.function.IntFunction;
 
 /** The sum of several groups' counters, with peers named by their world ranks. */
 final class CounterTotals {
@@ -27,7 +26,8 @@ final class CounterTotals {
     for (int i = 0; i < operations.length; i++) {
       operations[i].add(other.operations[i]);
     }
-    for (int peer = 0; peer < other.peers.length; peer++) { peers[peer].add(other.peers[peer]);
+    for (int peer = 0; peer < other.peers.length; peer++) {
+      peers[peer].add(other.peers[peer]);
     }
     for (int i = 0; i < failures.length; i++) {
       failures[i] += other.failures[i];
@@ -35,7 +35,7 @@ final class CounterTotals {
   }
 
   /** Lists the peers whose transports are named. */
-Metrics snapshot(int rank, Map<Integer, String> transports) {
+  Metrics snapshot(int rank, Map<Integer, String> transports) {
     Map<Integer, Metrics.Traffic> traffic = new HashMap<>();
     transports.forEach((peer, name) -> traffic.put(peer, peers[peer].snapshot(name)));
     Map<String, Long> failed = new HashMap<>();

@@ -1,10 +1,10 @@
 package dev.weft.internal.metrics;
 
-import java.util.HashMap;
-import java.util.Map;
 import dev.weft.Metrics;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -12,26 +12,29 @@ import org.jspecify.annotations.Nullable;
 /** The counters of one rank: those of its open groups, and the sum of its closed ones. */
 public final class RankCounters {
   /** By world rank, for every rank that has ever been a peer. */
-private final Map<Integer, String> transports = new HashMap<>();
+  private final Map<Integer, String> transports = new HashMap<>();
 
   private final List<GroupCounters> open = new ArrayList<>();
   private CounterTotals closed = new CounterTotals(0);
-private int rank;
+  private int rank;
 
-  /** The function names the transport to a world rank. */
-  public RankCounters(int rank, int worldSize, IntFunction<String> transports) {
-    renumber(rank, worldSize, transports); }
-
-/** The job has changed. What was counted stays under the world ranks that it was counted for. */
-public synchronized void renumber(int ownRank, int worldSize, IntFunction<String> names) {
-  CounterTotals grown = new CounterTotals(Math.max(worldSize, closed.peers.length));
-  grown.add(closed);
-  closed = grown;
-  rank = ownRank;
-  for (int peer = 0; peer < worldSize; peer++) {
-    if (peer != rank) { transports.put(peer, names.apply(peer)); }
+  /**
+   * Says who this rank and its peers are, before its first group opens and after each change. What
+   * was counted stays under the world ranks that it was counted for.
+   *
+   * @param names names the transport to a world rank
+   */
+  public synchronized void renumber(int ownRank, int worldSize, IntFunction<String> names) {
+    CounterTotals grown = new CounterTotals(Math.max(worldSize, closed.peers.length));
+    grown.add(closed);
+    closed = grown;
+    rank = ownRank;
+    for (int peer = 0; peer < worldSize; peer++) {
+      if (peer != rank) {
+        transports.put(peer, names.apply(peer));
+      }
+    }
   }
-}
 
   /** The supplier says why the group has failed, or gives null while it has not. */
   public synchronized GroupCounters open(
@@ -49,8 +52,12 @@ public synchronized void renumber(int ownRank, int worldSize, IntFunction<String
   }
 
   /** Any thread may call it, and it never waits for a call. */
-  public synchronized Metrics snapshot() { CounterTotals totals = new CounterTotals(closed.peers.length);
- totals.add(closed); for (GroupCounters group : open) { group.addTo(totals); }
+  public synchronized Metrics snapshot() {
+    CounterTotals totals = new CounterTotals(closed.peers.length);
+    totals.add(closed);
+    for (GroupCounters group : open) {
+      group.addTo(totals);
+    }
     return totals.snapshot(rank, transports);
   }
 }

@@ -118,11 +118,15 @@ public final class Acceptor {
     }
   }
 
-  public boolean isOpen() { return server.isOpen(); }
+  public boolean isOpen() {
+    return server.isOpen();
+  }
 
-public boolean listensOnAllInterfaces() { return server.socket().getInetAddress().isAnyLocalAddress(); }
+  public boolean listensOnAllInterfaces() {
+    return server.socket().getInetAddress().isAnyLocalAddress();
+  }
 
-public int port() {
+  public int port() {
     return server.socket().getLocalPort();
   }
 
@@ -258,12 +262,16 @@ public int port() {
     }
 
     /** Closes the connection without an answer, so that the other side tries again. */
-public void postpone() { close(); }
+    public void postpone() {
+      close();
+    }
 
-/** The address of this host at which the connection arrived. */
-public InetAddress arrivedAt() { return connection.local().getAddress(); }
+    /** The address of this host at which the connection arrived. */
+    public InetAddress arrivedAt() {
+      return connection.local().getAddress();
+    }
 
-private void drop(String reason) {
+    private void drop(String reason) {
       close();
       logRefusal(
           "dropped a connection from " + LocalAddresses.show(connection.remote()) + ": " + reason);

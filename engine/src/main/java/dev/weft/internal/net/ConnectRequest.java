@@ -11,11 +11,11 @@ public sealed interface ConnectRequest {
 
   static ConnectRequest decode(MessageDecoder in) {
     return switch (in.getByte()) {
-case 0 -> ToJoin.decode(in);
-case ToWait.TAG -> new ToWait(in.getLong(), in.getFlag() ? in.getText() : null);
-case ToAnnounce.TAG -> new ToAnnounce(in.getText(), in.getBytes());
-default -> ToMember.decode(in);
-};
+      case 0 -> ToJoin.decode(in);
+      case ToWait.TAG -> new ToWait(in.getLong(), in.getFlag() ? in.getText() : null);
+      case ToAnnounce.TAG -> new ToAnnounce(in.getText(), in.getBytes());
+      default -> ToMember.decode(in);
+    };
   }
 
   /**
@@ -40,42 +40,48 @@ default -> ToMember.decode(in);
   }
 
   /**
- * A newcomer asks to wait at a member until the job grows.
- *
- * @param job the id with which the job that it seeks began, or 0 for any job
- * @param attempt the name of the try that it belongs to, or null for any
- */
-record ToWait(long job, @Nullable String attempt) implements ConnectRequest {
-  private static final int TAG = 3;
+   * A newcomer asks to wait at a member until the job grows.
+   *
+   * @param job the id with which the job that it seeks began, or 0 for any job
+   * @param attempt the name of the try that it belongs to, or null for any
+   */
+  record ToWait(long job, @Nullable String attempt) implements ConnectRequest {
+    private static final int TAG = 3;
 
-  @Override
-  public int rank() { return -1; }
+    @Override
+    public int rank() {
+      return -1;
+    }
 
-  @Override
-  public byte[] encode() {
-    MessageEncoder out = new MessageEncoder().putByte(TAG).putLong(job).putFlag(attempt != null);
-    return (attempt == null ? out : out.putText(attempt)).toBytes();
+    @Override
+    public byte[] encode() {
+      MessageEncoder out = new MessageEncoder().putByte(TAG).putLong(job).putFlag(attempt != null);
+      return (attempt == null ? out : out.putText(attempt)).toBytes();
+    }
   }
-}
 
-/**
- * A member tells a restarted rank 0, which waits as a coordinator, that the job still runs.
- *
- * @param attempt the name of the job's try
- * @param address where the member listens, encoded
- */
-@SuppressWarnings("ArrayRecordComponent") // It is never compared.
-record ToAnnounce(String attempt, byte[] address) implements ConnectRequest {
-  private static final int TAG = 4;
+  /**
+   * A member tells a restarted rank 0, which waits as a coordinator, that the job still runs.
+   *
+   * @param attempt the name of the job's try
+   * @param address where the member listens, encoded
+   */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+  record ToAnnounce(String attempt, byte[] address) implements ConnectRequest {
+    private static final int TAG = 4;
 
-  @Override
-  public int rank() { return -1; }
+    @Override
+    public int rank() {
+      return -1;
+    }
 
-  @Override
-  public byte[] encode() { return new MessageEncoder().putByte(TAG).putText(attempt).putBytes(address).toBytes(); }
-}
+    @Override
+    public byte[] encode() {
+      return new MessageEncoder().putByte(TAG).putText(attempt).putBytes(address).toBytes();
+    }
+  }
 
-/**
+  /**
    * One member of a job connects to another.
    *
    * @param jobId the job

@@ -32,9 +32,9 @@ public final class Recorder implements AutoCloseable {
   private static final long AFTER_SIGNAL_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   /** An elastic job may outlive thousands of failures, whose dumps would fill the disk. */
-private static final int KEPT_EPOCHS = 16;
+  private static final int KEPT_EPOCHS = 16;
 
-private static final Failure NO_FAILURE = new Failure("", RecordedVerdict.NONE, CallSlot.NEVER);
+  private static final Failure NO_FAILURE = new Failure("", RecordedVerdict.NONE, CallSlot.NEVER);
 
   final CallRingBuffer ring;
   final boolean stacks;
@@ -49,7 +49,7 @@ private static final Failure NO_FAILURE = new Failure("", RecordedVerdict.NONE, 
   private final RequestWatcher watcher;
   private boolean closed;
   private long issuedAtLastFailure = -1;
-private volatile long earlierEpochs;
+  private volatile long earlierEpochs;
   private long signalledAt = CallSlot.NEVER;
   private volatile Failure failure = NO_FAILURE;
   private volatile @Nullable Supplier<JobMembers> members;
@@ -90,9 +90,11 @@ private volatile long earlierEpochs;
   }
 
   /** Says that so many job ids before this one belong to earlier epochs of the same job. */
-public void follows(long epochs) { earlierEpochs = epochs; }
+  public void follows(long epochs) {
+    earlierEpochs = epochs;
+  }
 
-/** Adds a group. Its name is the same on all members, and "0" for the world. */
+  /** Adds a group. Its name is the same on all members, and "0" for the world. */
   public GroupLog register(String name, String description, int[] worldRanks, Duration timeout) {
     GroupLog log =
         new GroupLog(this, groupCount.getAndIncrement(), name, description, worldRanks, timeout);
@@ -133,7 +135,9 @@ public void follows(long epochs) { earlierEpochs = epochs; }
         failure = new Failure(reason, verdict, now);
         write(folder, Trigger.FAILURE, "", false);
         issuedAtLastFailure = issued;
-if (earlierEpochs > KEPT_EPOCHS) { DumpFiles.delete(folder.path(), jobId - earlierEpochs, earlierEpochs - KEPT_EPOCHS); }
+        if (earlierEpochs > KEPT_EPOCHS) {
+          DumpFiles.delete(folder.path(), jobId - earlierEpochs, earlierEpochs - KEPT_EPOCHS);
+        }
       }
       return whereDumpsAre();
     } catch (IOException | RuntimeException | OutOfMemoryError | LinkageError e) {

@@ -27,12 +27,13 @@ public final class JobJoiner {
   private JobJoiner() {}
 
   /**
- * Blocks until the job has formed. Returns null for a job of one, which needs no connections unless it
- * is elastic and newcomers could find it.
- *
- * @param watch null unless the job is elastic
- */
-public static @Nullable RendezvousResult join(Config config, Settings settings, Duration limit, @Nullable RunningJobWatch watch) {
+   * Blocks until the job has formed. Returns null for a job of one, which needs no connections
+   * unless it is elastic and newcomers could find it.
+   *
+   * @param watch null unless the job is elastic
+   */
+  public static @Nullable RendezvousResult join(
+      Config config, Settings settings, Duration limit, @Nullable RunningJobWatch watch) {
     SideChannel channel = config.sideChannel().orElse(null);
     Variables variables = settings.launcherVariables();
     LauncherEnvironment launch = LauncherEnvironment.detect(variables);
@@ -40,7 +41,9 @@ public static @Nullable RendezvousResult join(Config config, Settings settings, 
       if (launch == null && variables.text("WEFT_COORDINATOR") != null) {
         throw LauncherEnvironment.halfSet("WEFT_COORDINATOR", "WEFT_RANK (with WEFT_WORLD_SIZE)");
       }
-      if (launch == null || (launch.size() == 1 && (watch == null || launch.rendezvous() instanceof RendezvousAddress.Unknown))) {
+      if (launch == null
+          || (launch.size() == 1
+              && (watch == null || launch.rendezvous() instanceof RendezvousAddress.Unknown))) {
         return null;
       }
       if (launch.rendezvous() instanceof RendezvousAddress.Unknown unknown) {
@@ -78,7 +81,8 @@ public static @Nullable RendezvousResult join(Config config, Settings settings, 
       } else {
         List<InetAddress> listed = OwnAddresses.listed(Objects.requireNonNull(launch).ownHosts());
         var setup =
-            new Rendezvous.Setup(loop, credentials, launch, chosen, listed, wanted.ports(), limit, watch);
+            new Rendezvous.Setup(
+                loop, credentials, launch, chosen, listed, wanted.ports(), limit, watch);
         joined = (rank == 0 ? new RendezvousServer(setup) : new RendezvousClient(setup)).join();
       }
       logAddresses(joined.membership().self());

@@ -14,9 +14,10 @@ public final class Latecomers {
   static final String TOO_LATE = "its job has already formed";
 
   /** The answer to a newcomer. */
-public static final String CANNOT_GROW = "its job was started with Weft.init, and cannot grow; start every rank with Weft.join";
+  public static final String CANNOT_GROW =
+      "its job was started with Weft.init, and cannot grow; start every rank with Weft.join";
 
-private final Acceptor coordinatorPort;
+  private final Acceptor coordinatorPort;
   private final LauncherEnvironment launch;
   private final Set<Long> memberProcesses;
   private IntPredicate mayHaveFinished = rank -> true;
@@ -46,9 +47,11 @@ private final Acceptor coordinatorPort;
   }
 
   /** For an elastic job, which gives its own answers there. */
-public Acceptor port() { return coordinatorPort; }
+  public Acceptor port() {
+    return coordinatorPort;
+  }
 
-public void close() {
+  public void close() {
     coordinatorPort.close();
   }
 }

@@ -1,6 +1,5 @@
 package dev.weft.internal.rendezvous;
 
-import java.util.Collection;
 import dev.weft.internal.config.AddressSettings;
 import dev.weft.internal.config.SettingText;
 import dev.weft.internal.net.EventLoop;
@@ -13,6 +12,7 @@ import java.net.NetworkInterface;
 import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Supplier;
@@ -135,17 +135,17 @@ public final class OwnAddresses {
   }
 
   /**
- * The addresses for a peer on any host, of a listener on all interfaces.
- *
- * @param proven those at which it has been reached
- */
-public static List<InetAddress> ofAllInterfaces(Collection<InetAddress> proven) {
-  List<InetAddress> all = new ArrayList<>(proven);
-  all.addAll(guess());
-  return all.stream().distinct().limit(PeerAddress.MOST_ADDRESSES).toList();
-}
+   * The addresses for a peer on any host, of a listener on all interfaces.
+   *
+   * @param proven those at which it has been reached
+   */
+  public static List<InetAddress> ofAllInterfaces(Collection<InetAddress> proven) {
+    List<InetAddress> all = new ArrayList<>(proven);
+    all.addAll(guess());
+    return all.stream().distinct().limit(PeerAddress.MOST_ADDRESSES).toList();
+  }
 
-/** The addresses that peers might reach, where no coordinator shows the way. */
+  /** The addresses that peers might reach, where no coordinator shows the way. */
   static List<InetAddress> guess() {
     // A link that is down may be about to come up. Asking first misses none that does meanwhile.
     List<InetAddress> down = ofInterfaces(false, false);

@@ -60,7 +60,8 @@ abstract class Rendezvous {
       List<InetAddress> chosen,
       List<InetAddress> listed,
       @Nullable PortRange ports,
-      Duration limit, @Nullable RunningJobWatch watch) {}
+      Duration limit,
+      @Nullable RunningJobWatch watch) {}
 
   final Setup setup;
   final EventLoop loop;
@@ -100,7 +101,7 @@ abstract class Rendezvous {
         try {
           return result.get(LOOK_UP_MILLIS, TimeUnit.MILLISECONDS);
         } catch (TimeoutException stillForming) {
- beside(this::giveUpIfJobRuns);
+          beside(this::giveUpIfJobRuns);
           beside(this::lookUpNames);
         }
       }
@@ -116,13 +117,13 @@ abstract class Rendezvous {
   }
 
   private void giveUpIfJobRuns() {
-  RunningJobWatch watch = setup.watch();
-  if (watch != null && watch.hasFoundMember()) {
-    loop.execute(() -> fail(new WeftException("the job is already running", List.of())));
+    RunningJobWatch watch = setup.watch();
+    if (watch != null && watch.hasFoundMember()) {
+      loop.execute(() -> fail(new WeftException("the job is already running", List.of())));
+    }
   }
-}
 
-private void beside(Runnable task) {
+  private void beside(Runnable task) {
     try {
       task.run();
     } catch (IllegalArgumentException badSetting) {

@@ -78,7 +78,7 @@ final class RendezvousServer extends Rendezvous {
       // A firewall that admits only this range does not know the derived port.
       serve(acceptor);
     }
- concludeIfComplete();
+    concludeIfComplete();
   }
 
   private void serve(Acceptor port) {
@@ -114,18 +114,22 @@ final class RendezvousServer extends Rendezvous {
 
   private void receive(Acceptor.Incoming incoming) {
     if (incoming.request() instanceof ConnectRequest.ToAnnounce member) {
-  RunningJobWatch watch = setup.watch();
-  if (watch != null && member.attempt().equals(launch.attempt())) {
-    watch.heardOf(PeerAddress.decode(new MessageDecoder(member.address())));
-  }
-  incoming.decline("that is all");
-  return;
-}
-if (incoming.request() instanceof ConnectRequest.ToWait) {
- if (setup.watch() == null) { incoming.decline(Latecomers.CANNOT_GROW); } else { incoming.postpone(); }
-  return;
-}
-String who = "rank " + incoming.request().rank();
+      RunningJobWatch watch = setup.watch();
+      if (watch != null && member.attempt().equals(launch.attempt())) {
+        watch.heardOf(PeerAddress.decode(new MessageDecoder(member.address())));
+      }
+      incoming.decline("that is all");
+      return;
+    }
+    if (incoming.request() instanceof ConnectRequest.ToWait) {
+      if (setup.watch() == null) {
+        incoming.decline(Latecomers.CANNOT_GROW);
+      } else {
+        incoming.postpone();
+      }
+      return;
+    }
+    String who = "rank " + incoming.request().rank();
     if (!(incoming.request() instanceof ConnectRequest.ToJoin request)) {
       incoming.refuse(who + " belongs to an earlier job, and a new one is forming here");
       return;

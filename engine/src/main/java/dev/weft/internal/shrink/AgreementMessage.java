@@ -63,9 +63,11 @@ public sealed interface AgreementMessage {
       case Shrinking _ -> out.putByte(0);
       case RollCall _ -> out.putByte(1);
       case Reply reply ->
-          reply.readiness.encode(out.putByte(2).putByte(reply.intent.ordinal())
-              .putRanks(reply.unheard)
-              .putRanks(reply.gone));
+          reply.readiness.encode(
+              out.putByte(2)
+                  .putByte(reply.intent.ordinal())
+                  .putRanks(reply.unheard)
+                  .putRanks(reply.gone));
       case Request request -> put(request, out.putByte(3));
       case Vote vote ->
           put(vote.accepted, put(vote.request, out.putByte(4)).putLong(vote.promised))
@@ -81,8 +83,12 @@ public sealed interface AgreementMessage {
       case 0 -> new Shrinking();
       case 1 -> new RollCall();
       case 2 ->
-          new Reply(in.getChoice(Intent.values()), in.getRanks(worldSize), in.getRanks(worldSize), Readiness.decode(in, worldSize));
- case 3 -> getRequest(in, worldSize);
+          new Reply(
+              in.getChoice(Intent.values()),
+              in.getRanks(worldSize),
+              in.getRanks(worldSize),
+              Readiness.decode(in, worldSize));
+      case 3 -> getRequest(in, worldSize);
       case 4 ->
           new Vote(
               getRequest(in, worldSize),

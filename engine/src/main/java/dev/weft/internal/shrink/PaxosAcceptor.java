@@ -2,7 +2,6 @@ package dev.weft.internal.shrink;
 
 import dev.weft.internal.shrink.AgreementMessage.Request;
 import dev.weft.internal.shrink.AgreementMessage.Vote;
-import java.util.List;
 
 /** One member's promises and votes in single-decree Paxos. They are never forgotten. */
 final class PaxosAcceptor {

@@ -44,7 +44,7 @@ final class PaxosProposer {
       return false;
     }
     votes.put(member, vote);
-    if (!request.value().isNone() ||  !hasQuorum()) {
+    if (!request.value().isNone() || !hasQuorum()) {
       return false;
     }
     // An earlier ballot may have chosen the value that was accepted last, so that one must stand.

@@ -1,8 +1,8 @@
 package dev.weft.internal.shrink;
 
-import java.util.List;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
+import java.util.List;
 
 /**
  * What a member brings to the agreement, from which the leader makes its {@link Successor}.

@@ -19,9 +19,9 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's call of shrink() or grow(). The lowest world rank that is in the call leads: it calls the roll
- * until everyone has come or been given up on, and then proposes the list. Timing decides only who
- * leads and who is on the list, never whether there is a single list.
+ * One rank's call of shrink() or grow(). The lowest world rank that is in the call leads: it calls
+ * the roll until everyone has come or been given up on, and then proposes the list. Timing decides
+ * only who leads and who is on the list, never whether there is a single list.
  */
 public final class ShrinkProtocol {
   private static final long SHORTEST_ROLL_PAUSE = TimeUnit.MILLISECONDS.toNanos(5);
@@ -29,8 +29,8 @@ public final class ShrinkProtocol {
   private static final long TAKE_OVER_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
   private static final long TAKE_OVER_PER_RANK = TimeUnit.MILLISECONDS.toNanos(2);
 
-/** A few roll calls, after which nobody still complains of a rank that was only paused. */
- private static final long CONFIRM_NANOS = 3 * LONGEST_ROLL_PAUSE;
+  /** A few roll calls, after which nobody still complains of a rank that was only paused. */
+  private static final long CONFIRM_NANOS = 3 * LONGEST_ROLL_PAUSE;
 
   /**
    * How long members are waited for.
@@ -53,14 +53,16 @@ public final class ShrinkProtocol {
   private long ballotDeadline;
   private long leadingSince = -1;
   private long tooFewSince = -1;
- private boolean recalled;
- private long droppingSince = -1;
+  private boolean recalled;
+  private long droppingSince = -1;
 
   public ShrinkProtocol(
       SurvivorAgreement agreement,
       PeerView view,
       String group,
-      List<Integer> members, Readiness readiness, Limits limits,
+      List<Integer> members,
+      Readiness readiness,
+      Limits limits,
       RandomGenerator random) {
     this.agreement = agreement;
     this.view = view;
@@ -86,8 +88,10 @@ public final class ShrinkProtocol {
       }
     }
     Successor successor = agreement.decision();
-if (successor != null && !successor.survivors().contains(view.self())) { throw evicted(successor.survivors()); }
-return successor;
+    if (successor != null && !successor.survivors().contains(view.self())) {
+      throw evicted(successor.survivors());
+    }
+    return successor;
   }
 
   /** A leader that came at the last moment may itself wait the whole limit. */
@@ -122,15 +126,20 @@ return successor;
         if (reply != null && reply.intent() == Intent.STAYING) {
           staying.add(member);
           List<Integer> cannotUse = new ArrayList<>(reply.unheard());
-cannotUse.addAll(reply.readiness().unusable());
-unheard.put(member, cannotUse);
+          cannotUse.addAll(reply.readiness().unusable());
+          unheard.put(member, cannotUse);
         } else if (!out.contains(member) && isExpected(member, now)) {
           return;
         }
       }
     }
     List<Integer> proposal = Quorum.connected(staying, unheard);
-if (proposal.size() == staying.size()) { recalled = false; droppingSince = -1; } else if (!isConfirmed(now)) { return; }
+    if (proposal.size() == staying.size()) {
+      recalled = false;
+      droppingSince = -1;
+    } else if (!isConfirmed(now)) {
+      return;
+    }
     if (!Quorum.suffices(proposal, members, out::contains)) {
       // News of a death or of an outcome may be on its way.
       tooFewSince = tooFewSince < 0 ? now : tooFewSince;
@@ -142,19 +151,21 @@ if (proposal.size() == staying.size()) { recalled = false; droppingSince = -1; }
       ballotDeadline = now + limits.answerNanos;
       // Rivals that try again at random moments stop getting in each other's way.
       nextBallot = now + random.nextLong(Math.max(now / 4, SHORTEST_ROLL_PAUSE));
-      agreement.propose(Successor.of(proposal, members, agreement.replies())); } }
-
-/** A live rank is dropped only if it answers the leader afresh, and the complaints last. */
-private boolean isConfirmed(long now) {
-  if (!recalled) {
-    recalled = true;
-    leadingSince = now;
-    agreement.replies().values().removeIf(reply -> reply.intent() == Intent.STAYING);
-    return false;
+      agreement.propose(Successor.of(proposal, members, agreement.replies()));
+    }
   }
-  droppingSince = droppingSince < 0 ? now : droppingSince;
-  return now - droppingSince > CONFIRM_NANOS;
-}
+
+  /** A live rank is dropped only if it answers the leader afresh, and the complaints last. */
+  private boolean isConfirmed(long now) {
+    if (!recalled) {
+      recalled = true;
+      leadingSince = now;
+      agreement.replies().values().removeIf(reply -> reply.intent() == Intent.STAYING);
+      return false;
+    }
+    droppingSince = droppingSince < 0 ? now : droppingSince;
+    return now - droppingSince > CONFIRM_NANOS;
+  }
 
   /** The members that have given up, and those whose end this rank or a witness has seen. */
   private Set<Integer> provenOut() {

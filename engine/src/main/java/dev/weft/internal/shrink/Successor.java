@@ -1,11 +1,11 @@
 package dev.weft.internal.shrink;
 
+import dev.weft.internal.net.MessageDecoder;
+import dev.weft.internal.net.MessageEncoder;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import dev.weft.internal.net.MessageDecoder;
-import dev.weft.internal.net.MessageEncoder;
 import java.util.Objects;
 import java.util.Set;
 
@@ -40,7 +40,10 @@ public record Successor(List<Integer> survivors, long epoch, List<Cut> cuts) {
   }
 
   /** The job grows only if no member is lost, and all have set up one and the same epoch. */
-  static Successor of(List<Integer> survivors, List<Integer> members, Map<Integer, AgreementMessage.Reply> replies) {
+  static Successor of(
+      List<Integer> survivors,
+      List<Integer> members,
+      Map<Integer, AgreementMessage.Reply> replies) {
     long epoch = survivors.size() == members.size() ? -1 : SAME_EPOCH;
     Set<Cut> cuts = new LinkedHashSet<>();
     for (int survivor : survivors) {

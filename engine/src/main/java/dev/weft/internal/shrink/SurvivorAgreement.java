@@ -37,7 +37,7 @@ public final class SurvivorAgreement {
   private List<Integer> members = List.of();
   private long highestSeen;
   private Readiness readiness = Readiness.PLAIN;
- private @Nullable Successor decision;
+  private @Nullable Successor decision;
 
   /** The lower rank that asked something last, or -1, and when. */
   private int leader = -1;
@@ -81,7 +81,7 @@ public final class SurvivorAgreement {
   }
 
   void join(List<Integer> groupMembers, Readiness own) {
- readiness = own;
+    readiness = own;
     members = groupMembers;
     intent = Intent.STAYING;
   }
@@ -136,7 +136,7 @@ public final class SurvivorAgreement {
   }
 
   private void decide(Successor successor) {
- decision = decision == null ? successor : decision;
+    decision = decision == null ? successor : decision;
     output.decided();
   }
 

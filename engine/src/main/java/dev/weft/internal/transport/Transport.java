@@ -32,9 +32,11 @@ public interface Transport extends AutoCloseable {
   }
 
   /** Whether this rank's own hardware shows that no link to the peer can work now. */
-default boolean isCutFrom(int peer) { return false; }
+  default boolean isCutFrom(int peer) {
+    return false;
+  }
 
-/**
+  /**
    * Opens this rank's end of a link without blocking. The link moves nothing until the peer has
    * opened its end. Each lane and peer is opened at most once.
    */

@@ -79,7 +79,12 @@ final class AgreementSimulation {
     final int rank;
     boolean dead;
 
-    /** What shrink() returned or threw. */
+    /** What it brings to the agreement. */
+    Readiness readiness = Readiness.PLAIN;
+
+    /** What its call returned or threw. */
+    Successor successor;
+
     List<Integer> survivors;
 
     WeftException error;
@@ -96,7 +101,7 @@ final class AgreementSimulation {
 
     void callShrink() {
       var limits = new ShrinkProtocol.Limits(200 * MILLISECOND, 1500 * MILLISECOND, _ -> false);
-      step(new ShrinkProtocol(agreement, this, "0", ranks, limits, random), now);
+      step(new ShrinkProtocol(agreement, this, "0", ranks, readiness, limits, random), now);
     }
 
     private void step(ShrinkProtocol protocol, long start) {
@@ -104,7 +109,8 @@ final class AgreementSimulation {
         return;
       }
       try {
-        survivors = protocol.step(now - start);
+        successor = protocol.step(now - start);
+        survivors = successor == null ? null : successor.survivors();
       } catch (WeftException e) {
         error = e;
         agreement.withdraw();

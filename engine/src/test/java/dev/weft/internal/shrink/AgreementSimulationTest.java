@@ -12,6 +12,7 @@ import org.junit.jupiter.api.Test;
 
 class AgreementSimulationTest {
   private static final long SECOND = 1000 * MILLISECOND;
+  private static final long NEXT_EPOCH = 2;
 
   private static AgreementSimulation shrinking(long seed) {
     AgreementSimulation group = new AgreementSimulation(2 + (int) (seed % 6), seed);
@@ -21,7 +22,10 @@ class AgreementSimulationTest {
 
   /** Messages are lost, late and repeated, links fail in one direction and heal, and ranks die. */
   private static AgreementSimulation hostile(long seed) {
-    AgreementSimulation group = shrinking(seed);
+    return hostile(shrinking(seed));
+  }
+
+  private static AgreementSimulation hostile(AgreementSimulation group) {
     Random random = group.random;
     int size = group.members.size();
     group.loss = 0.4 * random.nextDouble();
@@ -42,7 +46,7 @@ class AgreementSimulationTest {
     return group;
   }
 
-  private static List<List<Integer>> decisionsOfTheLiving(AgreementSimulation group) {
+  private static List<Successor> decisionsOfTheLiving(AgreementSimulation group) {
     return group.members.stream()
         .filter(m -> !m.dead)
         .map(m -> m.agreement.decision())
@@ -63,6 +67,72 @@ class AgreementSimulationTest {
       agreed += decisionsOfTheLiving(group).size();
     }
     assertThat(agreed).as("a protocol that never decides would be safe too").isGreaterThan(1500);
+  }
+
+  /**
+   * Most members have set up the next epoch with newcomers. The others failed to, or only shrink.
+   */
+  private static AgreementSimulation growing(long seed) {
+    AgreementSimulation group = shrinking(seed);
+    for (Member member : group.members) {
+      if (group.random.nextInt(12) > 0) {
+        member.readiness = new Readiness(NEXT_EPOCH, List.of(), List.of());
+      }
+    }
+    return group;
+  }
+
+  @Test
+  void aJobNeverBothGrowsAndShrinks() {
+    int grown = 0;
+    int shrunk = 0;
+    for (long seed = 0; seed < 3000; seed++) {
+      AgreementSimulation group = hostile(growing(seed));
+      List<Successor> decisions = decisionsOfTheLiving(group);
+      assertThat(decisions).as("seed %d", seed).hasSizeLessThan(2);
+      assertThat(group.members)
+          .as("seed %d", seed)
+          .allMatch(m -> m.dead || m.survivors != null || m.error != null);
+      for (Successor decision : decisions) {
+        if (decision.grows()) {
+          assertThat(decision.survivors()).as("seed %d", seed).hasSameSizeAs(group.members);
+          assertThat(group.members)
+              .as("seed %d", seed)
+              .allMatch(m -> m.readiness.epoch() == NEXT_EPOCH);
+          grown++;
+        } else {
+          shrunk++;
+        }
+      }
+    }
+    assertThat(List.of(grown, shrunk)).as("both outcomes occur").allMatch(count -> count > 200);
+  }
+
+  @Test
+  void aJobGrowsIfAllItsMembersAreReady() {
+    for (long seed = 0; seed < 200; seed++) {
+      AgreementSimulation group = growing(seed);
+      group.loss = 0.1;
+      group.run();
+      boolean allReady = group.members.stream().allMatch(m -> m.readiness.epoch() == NEXT_EPOCH);
+      assertThat(group.members).as("seed %d", seed).allMatch(m -> m.successor.grows() == allReady);
+    }
+  }
+
+  @Test
+  void theEndsOfACutCableBothStayAndThoseOfAnUnusableLinkDoNot() {
+    for (long seed = 3; seed < 200; seed += 6) {
+      AgreementSimulation group = shrinking(seed);
+      group.members.get(1).readiness =
+          new Readiness(Successor.SAME_EPOCH, List.of(0, 4), List.of());
+      group.members.get(2).readiness = new Readiness(Successor.SAME_EPOCH, List.of(), List.of(4));
+      group.run();
+      assertThat(decisionsOfTheLiving(group))
+          .as("seed %d", seed)
+          .containsExactly(
+              new Successor(
+                  List.of(0, 1, 2, 3), Successor.SAME_EPOCH, List.of(new Successor.Cut(0, 1))));
+    }
   }
 
   @Test

@@ -1,15 +1,15 @@
 package dev.weft.internal.recorder.dump;
 
-import java.nio.file.DirectoryStream;
-import java.nio.file.Files;
-import java.util.HexFormat;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import dev.weft.internal.io.AtomicFiles;
 import dev.weft.internal.json.JsonWriter;
 import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HexFormat;
 import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Names and writes the files of Weft's dumps. */
 public final class DumpFiles {
@@ -18,19 +18,21 @@ public final class DumpFiles {
   private DumpFiles() {}
 
   /** Deletes every rank's dumps of so many jobs, whose ids follow each other from the first. */
-public static void delete(Path folder, long firstJob, long jobs) throws IOException {
-  Pattern name = Pattern.compile(PREFIX + "(\\p{XDigit}{16})_rank_\\d+(\\.json)?");
-  try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, PREFIX + "*")) {
-    for (Path file : files) {
-      Matcher parts = name.matcher(String.valueOf(file.getFileName()));
-      if (parts.matches() && Long.compareUnsigned(HexFormat.fromHexDigitsToLong(parts.group(1)) - firstJob, jobs) < 0) {
-        Files.deleteIfExists(file);
+  public static void delete(Path folder, long firstJob, long jobs) throws IOException {
+    Pattern name = Pattern.compile(PREFIX + "(\\p{XDigit}{16})_rank_\\d+(\\.json)?");
+    try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, PREFIX + "*")) {
+      for (Path file : files) {
+        Matcher parts = name.matcher(String.valueOf(file.getFileName()));
+        if (parts.matches()
+            && Long.compareUnsigned(HexFormat.fromHexDigitsToLong(parts.group(1)) - firstJob, jobs)
+                < 0) {
+          Files.deleteIfExists(file);
+        }
       }
     }
   }
-}
 
-/** Writes one of Weft's dumps in both encodings. The job is in the name, so jobs never clash. */
+  /** Writes one of Weft's dumps in both encodings. The job is in the name, so jobs never clash. */
   public static void write(Dump dump, Path folder) throws IOException {
     String name = PREFIX + Objects.requireNonNull(dump.origin()).job() + "_rank_" + dump.rank();
     AtomicFiles.replace(

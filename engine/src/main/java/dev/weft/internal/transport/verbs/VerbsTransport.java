@@ -60,14 +60,16 @@ public final class VerbsTransport implements Transport {
   }
 
   @Override
-public synchronized boolean isCutFrom(int peer) {
-  for (Port port : closed ? List.<Port>of() : context.cablesTo(peer)) {
-    if (!port.device().isUp()) { return true; }
+  public synchronized boolean isCutFrom(int peer) {
+    for (Port port : closed ? List.<Port>of() : context.cablesTo(peer)) {
+      if (!port.device().isUp()) {
+        return true;
+      }
+    }
+    return false;
   }
-  return false;
-}
 
-@Override
+  @Override
   public boolean prefersRing() {
     return context.prefersRing();
   }

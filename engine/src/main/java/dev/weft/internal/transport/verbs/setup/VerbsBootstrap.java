@@ -101,9 +101,9 @@ public final class VerbsBootstrap implements TransportFactory.Setup {
     if (matrix == null) {
       switched = openSwitchedDevices();
     } else {
-List<Integer> slots = control.slots();
-matrix = slots.isEmpty() ? matrix : matrix.select(slots);
-openRow(matrix);
+      List<Integer> slots = control.slots();
+      matrix = slots.isEmpty() ? matrix : matrix.select(slots);
+      openRow(matrix);
     }
     for (Port port : ports.all()) {
       if (profile != Profile.UC && !port.device().isReliable()) {

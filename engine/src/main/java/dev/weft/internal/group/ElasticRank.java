@@ -1,0 +1,157 @@
+package dev.weft.internal.group;
+
+import dev.weft.internal.admission.Beacon;
+import dev.weft.internal.admission.MemberLeads;
+import dev.weft.internal.admission.Participant;
+import dev.weft.internal.admission.Roster;
+import dev.weft.internal.admission.WaitingRoom;
+import dev.weft.internal.config.Settings;
+import dev.weft.internal.control.ControlPlane;
+import dev.weft.internal.control.MemberPort;
+import dev.weft.internal.metrics.RankCounters;
+import dev.weft.internal.rendezvous.LaunchPlace;
+import dev.weft.internal.rendezvous.Membership;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a rank of an elastic job keeps from one epoch to the next. Everything that depends on the
+ * number or the order of ranks is in a {@link RankContext}, which each epoch makes anew.
+ */
+final class ElasticRank {
+  final Settings settings;
+  final TransportPlan plan;
+  final MemberLeads leads;
+  final RankCounters counters = new RankCounters();
+
+  /** The parts that exist once this rank is a member that newcomers can reach. */
+  private record Host(MemberPort port, Participant self, WaitingRoom room, Beacon beacon) {}
+
+  private volatile @Nullable Host host;
+  private volatile @Nullable ControlPlane control;
+  private @Nullable Roster roster;
+
+  private long latestEpoch;
+  private int contexts;
+  private boolean isOut;
+
+  ElasticRank(Settings settings, TransportPlan plan) {
+    this.settings = settings;
+    this.plan = plan;
+    leads = new MemberLeads(settings);
+  }
+
+  String sharedSettings() {
+    return RankContext.sharedSettings(settings, plan, true);
+  }
+
+  /** Sets up an epoch that the members have not agreed on yet. The caller is its first user. */
+  RankContext setUp(Roster next, MemberPort port, Participant self, BooleanSupplier calledOff) {
+    latestEpoch = next.epoch();
+    return new RankContext(
+        settings,
+        plan,
+        this,
+        next.hadCutCable(),
+        () ->
+            ControlPlane.joinEpoch(
+                settings, port, next.membership(self.id()), next.slots(), calledOff));
+  }
+
+  /** The same, for a rank that is a member already. */
+  RankContext setUp(Roster next, BooleanSupplier calledOff) {
+    Host current = Objects.requireNonNull(host);
+    return setUp(next, current.port, current.self, calledOff);
+  }
+
+  /** Makes an epoch this rank's current one. */
+  void enter(RankContext context, Roster next) {
+    ControlPlane entered = context.control;
+    MemberPort port = Objects.requireNonNull(entered.port());
+    control = entered;
+    roster = next;
+    latestEpoch = next.epoch();
+    entered.makeCurrent();
+    context.recorder.follows(next.epoch() - Membership.FIRST_EPOCH);
+    Host current = host;
+    if (current == null) {
+      Participant self = next.ranks().get(entered.rank());
+      LaunchPlace place = leads.place();
+      String attempt =
+          place == null ? settings.launcherVariables().text("WEFT_ATTEMPT") : place.attempt();
+      WaitingRoom room =
+          new WaitingRoom(port, attempt == null ? "" : attempt, sharedSettings(), next);
+      current = new Host(port, self, room, new Beacon(port, leads, self, next));
+      host = current;
+    }
+    current.room.update(next);
+    current.beacon.update(next);
+  }
+
+  /** Notes who is left of the current epoch. */
+  void goOnWith(List<Integer> survivors) {
+    Host current = host;
+    if (current != null) {
+      List<Integer> slots = roster().slots();
+      boolean isFirst = roster().ranks().get(survivors.getFirst()).equals(current.self);
+      current.beacon.setCalling(isFirst && slots.get(survivors.getFirst()) != 0);
+    }
+  }
+
+  /** This rank will be in no later group, so newcomers must not wait here. */
+  void dropOut() {
+    stopHosting(false);
+  }
+
+  /**
+   * Whether newcomers can reach this rank. The only rank of a job with no coordinator has no port.
+   */
+  boolean isReachable() {
+    return host != null;
+  }
+
+  /** The newcomers that wait at this member. It allocates nothing. */
+  List<Participant> waiting() {
+    Host current = host;
+    return current == null ? List.of() : current.room.waiting();
+  }
+
+  void invite(Roster next) {
+    Objects.requireNonNull(host).room.invite(next);
+  }
+
+  Roster roster() {
+    return Objects.requireNonNull(roster);
+  }
+
+  /** The latest epoch that this rank has tried to set up. */
+  long latestEpoch() {
+    return latestEpoch;
+  }
+
+  /** The control plane of the current epoch, or the given one before there is any. */
+  ControlPlane controlOr(ControlPlane first) {
+    return Objects.requireNonNullElse(control, first);
+  }
+
+  synchronized void retain() {
+    contexts++;
+  }
+
+  synchronized void release() {
+    if (--contexts == 0) {
+      stopHosting(true);
+    }
+  }
+
+  private synchronized void stopHosting(boolean inGoodOrder) {
+    Host current = host;
+    if (current != null && !isOut) {
+      current.beacon.close();
+      current.room.close(inGoodOrder);
+      isOut = true;
+    }
+  }
+}
