@@ -4,7 +4,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,15 +17,15 @@ final class Implementation {
   private Implementation() {}
 
   @SuppressWarnings("unchecked")
-  static Group join(Config config) {
-    Function<Config, Group> factory;
+  static Group join(Config config, boolean elastic) {
+    BiFunction<Config, Boolean, Group> factory;
     try {
       Class<?> found = Class.forName("dev.weft.internal.group.DefaultGroupFactory");
-      factory = (Function<Config, Group>) found.getConstructor().newInstance();
+      factory = (BiFunction<Config, Boolean, Group>) found.getConstructor().newInstance();
     } catch (ReflectiveOperationException e) {
       throw missing(e);
     }
-    return factory.apply(config);
+    return factory.apply(config, elastic);
   }
 
   static void convert(MemorySegment from, DType fromType, MemorySegment to, DType toType) {

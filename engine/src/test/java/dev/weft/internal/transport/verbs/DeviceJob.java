@@ -43,6 +43,7 @@ final class DeviceJob {
   Group join() {
     return DefaultGroupFactory.joinOverVerbs(
         config(),
+        false,
         control -> {
           Fabric fabric = new Ibverbs(control.settings(), control.liveness());
           VerbsBootstrap bootstrap = new VerbsBootstrap(control, fabric, null);

@@ -52,6 +52,7 @@ final class ShortageTest {
                 () ->
                     DefaultGroupFactory.joinOverVerbs(
                         configs.get(rank),
+                        false,
                         control ->
                             new VerbsBootstrap(
                                 control, rank == 1 ? faulty : network.fabricOf(0), matrix)));
