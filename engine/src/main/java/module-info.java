@@ -19,6 +19,8 @@ module dev.weft {
       dev.weft.cli;
   exports dev.weft.internal.recorder.dump to
       dev.weft.cli;
+  exports dev.weft.internal.status to
+      dev.weft.cli;
   exports dev.weft.internal.probe to
       dev.weft.cli;
   exports dev.weft.internal.json to

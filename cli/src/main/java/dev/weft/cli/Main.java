@@ -8,6 +8,7 @@ import dev.weft.cli.mesh.MeshCommand;
 import dev.weft.cli.mesh.TopologyCommand;
 import dev.weft.cli.perf.PerfCommand;
 import dev.weft.cli.run.RunCommand;
+import dev.weft.cli.status.StatusCommand;
 import dev.weft.cli.trace.TraceCommand;
 import java.io.PrintWriter;
 import java.util.List;
@@ -36,6 +37,7 @@ public final class Main {
             // One per line, in the order of the help.
             new Subcommand("run", RunCommand.class),
             new Subcommand("perf", PerfCommand.class),
+            new Subcommand("status", StatusCommand.class),
             new Subcommand("trace", TraceCommand.class),
             new Subcommand("mesh", MeshCommand.class),
             new Subcommand("topology", TopologyCommand.class),

@@ -55,6 +55,7 @@ final class ConnectionManager {
 
   final EventLoop loop;
   final Membership membership;
+  final ObserverPort observers;
 
   private final Acceptor acceptor;
   private final @Nullable Latecomers latecomers;
@@ -91,6 +92,7 @@ final class ConnectionManager {
     this.acceptor = joined.acceptor();
     this.latecomers = joined.latecomers();
     this.mailbox = mailbox;
+    observers = new ObserverPort(this, credentials);
     long limit = liveness.toNanos();
     tick = Math.clamp(limit / 8, SHORTEST_TICK, LONGEST_TICK);
     pingNanos = Math.min(limit / 8, LONGEST_PING);
@@ -131,6 +133,7 @@ final class ConnectionManager {
     acceptor.greetWith(new Greeting(acceptor.greeting().meeting(), membership.self().id()));
     if (latecomers != null) {
       latecomers.judgeBy(this::mayHaveFinished);
+      latecomers.passObserversTo(this::receive);
     }
     acceptor.open(this::receive, this::cannotAccept);
     tick();
@@ -231,6 +234,10 @@ final class ConnectionManager {
   private void receive(Acceptor.Incoming incoming) {
     if (latecomers != null && incoming.request() instanceof ConnectRequest.ToJoin late) {
       latecomers.answer(incoming, late);
+      return;
+    }
+    if (incoming.request() instanceof ConnectRequest.ToObserve observer) {
+      observers.arrived(incoming, observer);
       return;
     }
     if (!(incoming.request() instanceof ConnectRequest.ToMember request)) {

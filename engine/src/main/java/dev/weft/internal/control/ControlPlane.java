@@ -289,6 +289,11 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     }
   }
 
+  /** Null in a job of one, which listens nowhere. */
+  public @Nullable ObserverPort observerPort() {
+    return connections == null ? null : connections.observers;
+  }
+
   /** Sets the one listener, which first gets the notices that came before it. */
   public void listen(Listener listener) {
     ConnectionManager manager = connections;

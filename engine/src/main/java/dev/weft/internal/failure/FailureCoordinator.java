@@ -11,6 +11,7 @@ import dev.weft.internal.recorder.dump.JobMembers;
 import dev.weft.internal.shrink.AgreementMessage;
 import dev.weft.internal.shrink.PeerView;
 import dev.weft.internal.shrink.SurvivorAgreement;
+import dev.weft.internal.status.Activity;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -94,6 +95,11 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
     }
     health.detector.begin();
     return health;
+  }
+
+  /** What this rank's groups are doing now. */
+  public synchronized Activity activity() {
+    return ActivityReader.read(this, openGroups);
   }
 
   private synchronized JobMembers members() {
@@ -235,7 +241,9 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
 
   synchronized void recovered(GroupRecord shrunk) {
     for (int i = 0; i < openGroups.size(); i++) {
-      openGroups.get(i).earlierFailure.recovered(shrunk.id);
+      GroupHealth health = openGroups.get(i);
+      health.earlierFailure.recovered(shrunk.id);
+      health.overcome |= health.raised() && health.record.id != GroupId.shrunkId(shrunk.id);
     }
   }
 

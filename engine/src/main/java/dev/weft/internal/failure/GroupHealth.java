@@ -38,6 +38,12 @@ public final class GroupHealth implements Waiter.Alarm {
 
   volatile boolean someoneLeft;
 
+  /** Whether this rank waits in the group's shrink(). */
+  volatile boolean shrinking;
+
+  /** Whether the group had stopped when this rank came out of a shrink(). */
+  volatile boolean overcome;
+
   private final FailureCoordinator coordinator;
   private final ControlPlane control;
   private final long[] ancestors;
@@ -291,7 +297,12 @@ public final class GroupHealth implements Waiter.Alarm {
 
   /** Agrees with the other survivors on who they are. No call is running, and none can start. */
   public List<Integer> agreeOnSurvivors() {
-    return new ShrinkCall(coordinator, this).run();
+    shrinking = true;
+    try {
+      return new ShrinkCall(coordinator, this).run();
+    } finally {
+      shrinking = false;
+    }
   }
 
   /** This rank is in the group that follows this one. */

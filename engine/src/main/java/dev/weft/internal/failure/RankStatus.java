@@ -103,7 +103,7 @@ record RankStatus(
               in.getText(),
               in.getLong(),
               in.getRanks(worldSize),
-              decodeLanes(in)));
+              in.getList(MessageDecoder::getLong)));
     }
     return new RankStatus(
         completed,
@@ -122,13 +122,5 @@ record RankStatus(
       flows.add(new LinkProgress(in.getBelow(worldSize), in.getLong(), in.getLong(), in.getFlag()));
     }
     return flows;
-  }
-
-  private static List<Long> decodeLanes(MessageDecoder in) {
-    List<Long> lanes = new ArrayList<>();
-    for (int left = in.getCount(); left > 0; left--) {
-      lanes.add(in.getLong());
-    }
-    return lanes;
   }
 }

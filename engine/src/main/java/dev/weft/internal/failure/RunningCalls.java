@@ -24,7 +24,7 @@ final class RunningCalls {
     return waits;
   }
 
-  private static List<Long> freeLanes(QueueStatus running, List<GroupHealth> openGroups) {
+  static List<Long> freeLanes(QueueStatus running, List<GroupHealth> openGroups) {
     List<Long> free = new ArrayList<>();
     for (GroupHealth health : openGroups) {
       boolean collectivesHeld = false;

@@ -3,11 +3,13 @@ package dev.weft.internal.group;
 import dev.weft.Config;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.ControlPlane;
+import dev.weft.internal.control.ObserverPort;
 import dev.weft.internal.failure.FailureCoordinator;
 import dev.weft.internal.jit.Warmup;
 import dev.weft.internal.kernel.Kernels;
 import dev.weft.internal.metrics.RankCounters;
 import dev.weft.internal.recorder.Recorder;
+import dev.weft.internal.status.StatusServer;
 import java.util.function.Function;
 
 /** What all the groups of one rank share. It leaves the job when the last of them closes. */
@@ -55,6 +57,12 @@ final class RankContext {
       transports = new TransportSelector(control, plan);
       closers.add(transports::close);
       counters = new RankCounters(control.rank(), control.size(), this::transportTo);
+      ObserverPort observers = control.observerPort();
+      if (observers != null) {
+        closers.add(
+            new StatusServer(observers, recorder, coordinator::activity, counters::snapshot)
+                ::close);
+      }
       closers.add(coordinator::awaitDeliveries);
       warmup = Kernels.newWarmup(control.timeout());
     } catch (RuntimeException | Error e) {

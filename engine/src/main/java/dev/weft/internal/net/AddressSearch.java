@@ -81,13 +81,17 @@ public final class AddressSearch {
   }
 
   /** Whether every address has been tried to the end at least once. */
-  boolean isComplete() {
+  public boolean isComplete() {
     return candidates.stream().allMatch(candidate -> candidate.setback != null);
   }
 
   /** Whether there are addresses, and each one's last try ended like this. */
   public boolean allMet(Setback setback) {
     return !candidates.isEmpty() && candidates.stream().allMatch(each -> each.setback == setback);
+  }
+
+  boolean hasOpenPort() {
+    return candidates.stream().anyMatch(candidate -> candidate.attempt.isOpen());
   }
 
   /** Whether some address may be the right one, although it has not answered. */

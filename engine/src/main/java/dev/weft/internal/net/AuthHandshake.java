@@ -45,8 +45,8 @@ public final class AuthHandshake {
     }
   }
 
-  private final JobToken token;
   private final EncryptionWish wish;
+  private JobToken token;
   private EncryptionWish theirWish;
   private byte[] wishes = NOTHING;
   private byte[] certificate = NOTHING;
@@ -122,10 +122,14 @@ public final class AuthHandshake {
   ConnectRequest verify(MessageDecoder answer) throws RefusedException {
     connectorNonce = readOpening(answer);
     request = answer.getBytes();
+    ConnectRequest claimed = ConnectRequest.decode(new MessageDecoder(request));
+    if (claimed instanceof ConnectRequest.ToObserve observer && observer.keyedJob() != 0) {
+      token = new JobToken(token.observerKey(observer.keyedJob()));
+    }
     if (!isProof(answer.getBytes(), CONNECTOR)) {
       throw new RefusedException(DIFFERS + ". If that is a rank of this job, " + REMEDY);
     }
-    return ConnectRequest.decode(new MessageDecoder(request));
+    return claimed;
   }
 
   byte[] accept() {

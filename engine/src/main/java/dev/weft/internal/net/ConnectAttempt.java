@@ -84,6 +84,11 @@ public final class ConnectAttempt implements FramedSocket.Handler {
     return channel != null && timer != null;
   }
 
+  /** Whether a host has accepted the running try's connection. */
+  boolean isOpen() {
+    return open;
+  }
+
   /** What the running try has met so far, or else the given text. */
   String problemOr(String earlier) {
     return open ? MUTE : earlier;

@@ -4,13 +4,38 @@ import org.jspecify.annotations.Nullable;
 
 /** What the connecting side says in the handshake: who it is, and what the connection is for. */
 public sealed interface ConnectRequest {
-  /** The world rank that the connecting process has, or asks for. */
+  /** The world rank that the connecting process has, or asks for. An observer has -1. */
   int rank();
 
   byte[] encode();
 
   static ConnectRequest decode(MessageDecoder in) {
-    return in.getFlag() ? ToMember.decode(in) : ToJoin.decode(in);
+    return switch (in.getByte()) {
+      case 0 -> ToJoin.decode(in);
+      case ToObserve.TAG -> new ToObserve(in.getLong(), in.getLong());
+      default -> ToMember.decode(in);
+    };
+  }
+
+  /**
+   * A process outside the job wants to look at it.
+   *
+   * @param keyedJob the job whose {@linkplain JobToken#observerKey observer's key} it proves, or 0
+   *     if it proves the token
+   * @param member the id of the member that it wants to reach, or 0 for any
+   */
+  record ToObserve(long keyedJob, long member) implements ConnectRequest {
+    private static final int TAG = 2;
+
+    @Override
+    public int rank() {
+      return -1;
+    }
+
+    @Override
+    public byte[] encode() {
+      return new MessageEncoder().putByte(TAG).putLong(keyedJob).putLong(member).toBytes();
+    }
   }
 
   /**

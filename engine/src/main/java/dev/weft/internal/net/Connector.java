@@ -79,6 +79,11 @@ public final class Connector implements ConnectAttempt.Listener {
     return attempt.problemOr(lastProblem);
   }
 
+  /** Whether a host has accepted the connection, which it does even for a stopped process. */
+  public boolean isPortOpen() {
+    return attempt.isOpen() || (search != null && search.hasOpenPort());
+  }
+
   /** What the other side last said about itself. */
   public Greeting greeting() {
     return handshake == null ? Greeting.NOBODY : handshake.greeting();

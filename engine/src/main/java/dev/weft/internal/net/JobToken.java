@@ -4,6 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.security.InvalidKeyException;
 import java.security.NoSuchAlgorithmException;
 import java.security.SecureRandom;
+import java.util.HexFormat;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
@@ -53,7 +54,14 @@ public final class JobToken {
     return mac.doFinal(message);
   }
 
-  String origin() {
+  /** A secret with which one can observe one job, but neither join it nor work out the token. */
+  public String observerKey(long jobId) {
+    return HexFormat.of()
+        .formatHex(sign(new MessageEncoder().putText("observer").putLong(jobId).toBytes()));
+  }
+
+  /** Where it came from, for error messages. */
+  public String origin() {
     return origin;
   }
 

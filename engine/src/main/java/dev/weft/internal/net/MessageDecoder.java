@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 
 /**
  * Reads a control message. Any bytes give either values in range or a {@link MalformedException},
@@ -78,6 +79,15 @@ public final class MessageDecoder {
       ranks.add(getBelow(worldSize));
     }
     return ranks;
+  }
+
+  /** A count, and as many items. */
+  public <T> List<T> getList(Function<MessageDecoder, T> item) {
+    List<T> items = new ArrayList<>();
+    for (int left = getCount(); left > 0; left--) {
+      items.add(item.apply(this));
+    }
+    return items;
   }
 
   private ByteBuffer need(int bytes) {

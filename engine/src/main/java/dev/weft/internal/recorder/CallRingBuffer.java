@@ -66,6 +66,12 @@ final class CallRingBuffer {
     return CallSlot.isFinished(stamp) ? null : slot;
   }
 
+  /** A copy of the latest call, or null if there is none or a newer one is being written. */
+  @Nullable CallSlot latest() {
+    long id = next.get() - 1;
+    return id < 0 ? null : slots.get((int) id & mask).copy(id);
+  }
+
   /** Copies of the latest {@code capacity} calls and of older active ones, oldest first. */
   synchronized List<CallSlot> snapshot() {
     long end = next.get();

@@ -9,6 +9,7 @@ import dev.weft.internal.recorder.dump.DumpOrigin.Trigger;
 import dev.weft.internal.recorder.dump.DumpRequest;
 import dev.weft.internal.recorder.dump.JobMembers;
 import dev.weft.internal.recorder.dump.RecordedVerdict;
+import dev.weft.internal.recorder.dump.StackFrame;
 import dev.weft.internal.recorder.dump.TraceFolder;
 import dev.weft.internal.text.Printable;
 import dev.weft.internal.text.ShellWord;
@@ -41,6 +42,7 @@ public final class Recorder implements AutoCloseable {
   private final long jobId;
   private final TraceFolder folder;
   private final Thread creator = Thread.currentThread();
+  private final long startedAt = System.nanoTime();
   private final Set<GroupLog> openGroups = ConcurrentHashMap.newKeySet();
   private final AtomicLong groupCount = new AtomicLong();
   private final RequestWatcher watcher;
@@ -149,6 +151,22 @@ public final class Recorder implements AutoCloseable {
     } catch (IOException | RuntimeException | OutOfMemoryError | LinkageError e) {
       return whyNoDump(e);
     }
+  }
+
+  /** The time since the latest call was made or, if it has ended, since its end. */
+  public long nanosSinceLatestCall() {
+    CallSlot latest = ring.latest();
+    if (latest == null) {
+      return ring.issued() == 0 ? System.nanoTime() - startedAt : 0;
+    }
+    return System.nanoTime()
+        - (CallSlot.isFinished(latest.get()) ? latest.endedAt : latest.createdAt);
+  }
+
+  /** Where the thread that made the latest call is now, from the user's frame on. */
+  public List<StackFrame> stackOfLatestCaller() {
+    CallSlot latest = ring.latest();
+    return new Snapshot(latest == null ? List.of() : List.of(latest)).currentStack(creator);
   }
 
   /** A dump for someone who fetches it. It waits for no file system. */

@@ -3,7 +3,9 @@ package dev.weft.internal.rendezvous;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ConnectRequest;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Rank 0's answers to processes that ask to join after the job has formed. Such a process may also
@@ -17,11 +19,25 @@ public final class Latecomers {
   private final LauncherEnvironment launch;
   private final Set<Long> memberProcesses;
   private IntPredicate mayHaveFinished = rank -> true;
+  private @Nullable Consumer<Acceptor.Incoming> observers;
 
   Latecomers(Acceptor coordinatorPort, LauncherEnvironment launch, Set<Long> memberProcesses) {
     this.coordinatorPort = coordinatorPort;
     this.launch = launch;
     this.memberProcesses = memberProcesses;
+  }
+
+  /** Takes the handler for observers that come to the coordinator's port. */
+  public void passObserversTo(Consumer<Acceptor.Incoming> handler) {
+    observers = handler;
+  }
+
+  void observe(Acceptor.Incoming incoming) {
+    if (observers == null) {
+      incoming.decline("it is still starting");
+    } else {
+      observers.accept(incoming);
+    }
   }
 
   /** Takes a test of whether a rank may have left the job in good order. */

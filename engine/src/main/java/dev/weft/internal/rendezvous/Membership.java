@@ -56,6 +56,10 @@ public final class Membership {
     return jobId;
   }
 
+  public long epoch() {
+    return epoch;
+  }
+
   public Member self() {
     return self;
   }

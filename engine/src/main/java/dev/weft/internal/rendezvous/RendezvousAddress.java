@@ -39,7 +39,7 @@ public sealed interface RendezvousAddress {
       return new At(hosts, ports, meeting, origin);
     }
 
-    static At parse(String text, String origin) {
+    public static At parse(String text, String origin) {
       int colon = text.lastIndexOf(':');
       String host = text.substring(0, Math.max(colon, 0));
       boolean bracketed = host.startsWith("[") && host.endsWith("]");

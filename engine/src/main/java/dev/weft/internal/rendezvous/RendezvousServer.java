@@ -112,6 +112,15 @@ final class RendezvousServer extends Rendezvous {
   }
 
   private void receive(Acceptor.Incoming incoming) {
+    if (incoming.request() instanceof ConnectRequest.ToObserve) {
+      if (latecomers == null) {
+        incoming.decline(
+            "the job is still forming, and waits for " + MessageFormats.ranks(culprits()));
+      } else {
+        latecomers.observe(incoming);
+      }
+      return;
+    }
     String who = "rank " + incoming.request().rank();
     if (!(incoming.request() instanceof ConnectRequest.ToJoin request)) {
       incoming.refuse(who + " belongs to an earlier job, and a new one is forming here");

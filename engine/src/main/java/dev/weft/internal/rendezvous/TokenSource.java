@@ -45,6 +45,18 @@ public final class TokenSource {
     return found;
   }
 
+  /** The token that {@link #load} would give, or null if it would have to make the token file. */
+  public static @Nullable JobToken existing(Config config) throws IOException {
+    return isGiven(config) || new TokenFile(new Variables(config.variables())).exists()
+        ? load(config)
+        : null;
+  }
+
+  /** Whether the settings hold a token. */
+  public static boolean isGiven(Config config) throws IOException {
+    return given(config) != null;
+  }
+
   /** The token in the settings, or null if it is unset or blank. */
   static @Nullable String given(Config config) throws IOException {
     String token;

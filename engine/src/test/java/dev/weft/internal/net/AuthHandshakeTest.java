@@ -123,11 +123,10 @@ class AuthHandshakeTest {
                     instanceof ConnectRequest.ToJoin request) {
                   assertThat(request.rank()).isBetween(0, request.worldSize() - 1);
                 }
-                assertThat(
-                        ConnectRequest.decode(
-                                new MessageDecoder(Fuzz.damage(REQUEST.encode(), random)))
-                            .rank())
-                    .isNotNegative();
+                if (ConnectRequest.decode(new MessageDecoder(Fuzz.damage(REQUEST.encode(), random)))
+                    instanceof ConnectRequest.ToMember member) {
+                  assertThat(member.rank()).isNotNegative();
+                }
               }));
     }
   }

@@ -4,6 +4,7 @@ import dev.weft.internal.io.AtomicFiles;
 import dev.weft.internal.json.JsonWriter;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Objects;
 
 /** Names and writes the files of Weft's dumps. */
@@ -14,10 +15,23 @@ public final class DumpFiles {
 
   /** Writes one of Weft's dumps in both encodings. The job is in the name, so jobs never clash. */
   public static void write(Dump dump, Path folder) throws IOException {
-    String name = PREFIX + Objects.requireNonNull(dump.origin()).job() + "_rank_" + dump.rank();
-    AtomicFiles.replace(
-        folder.resolve(name), out -> PickleWriter.write(DumpEncoder.forPickle(dump), out));
-    AtomicFiles.replace(
-        folder.resolve(name + ".json"), out -> JsonWriter.write(DumpEncoder.forJson(dump), out));
+    List<String> names = names(Objects.requireNonNull(dump.origin()).job(), dump.rank());
+    List<AtomicFiles.Content> contents = contents(dump);
+    for (int i = 0; i < names.size(); i++) {
+      AtomicFiles.replace(folder.resolve(names.get(i)), contents.get(i));
+    }
+  }
+
+  /** The names of a rank's pickle and of its JSON. */
+  public static List<String> names(String job, int rank) {
+    String name = PREFIX + job + "_rank_" + rank;
+    return List.of(name, name + ".json");
+  }
+
+  /** What the files hold, in the order of their {@link #names}. */
+  public static List<AtomicFiles.Content> contents(Dump dump) {
+    return List.of(
+        out -> PickleWriter.write(DumpEncoder.forPickle(dump), out),
+        out -> JsonWriter.write(DumpEncoder.forJson(dump), out));
   }
 }

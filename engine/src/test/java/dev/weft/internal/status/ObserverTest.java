@@ -1,0 +1,206 @@
+package dev.weft.internal.status;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.weft.Config;
+import dev.weft.ReduceOp;
+import dev.weft.internal.config.EncryptionSetting;
+import dev.weft.internal.net.AuthHandshake;
+import dev.weft.internal.net.ConnectRequest;
+import dev.weft.internal.net.Connector;
+import dev.weft.internal.net.Credentials;
+import dev.weft.internal.net.EventLoop;
+import dev.weft.internal.net.FramedSocket;
+import dev.weft.internal.net.LocalAddresses;
+import dev.weft.internal.net.Route;
+import dev.weft.internal.os.ShortageException;
+import dev.weft.internal.rendezvous.Membership;
+import dev.weft.testing.LocalRanks;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** What an observer may and may not do to a job whose ranks are threads of this JVM. */
+class ObserverTest {
+  private static final Duration PATIENCE = Duration.ofSeconds(60);
+
+  private interface Observer {
+    void run(JobListing.Entry listed) throws Exception;
+  }
+
+  /** Runs the observer while rank 1 waits in a call, which must then still give its result. */
+  private static void observe(LocalRanks job, Observer observer) {
+    List<Long> earlier = listedJobs();
+    List<Long> sums =
+        job.with(config -> config.token("right"))
+            .call(
+                world -> {
+                  if (world.rank() == 0) {
+                    observer.run(
+                        ownListings().stream()
+                            .filter(each -> !earlier.contains(each.members().jobId()))
+                            .findAny()
+                            .orElseThrow());
+                  }
+                  return world.allReduce(1L, ReduceOp.SUM);
+                });
+    assertThat(sums).containsExactly(2L, 2L);
+    assertThat(listedJobs()).isSubsetOf(earlier);
+  }
+
+  private static List<Long> listedJobs() {
+    return ownListings().stream().map(each -> each.members().jobId()).toList();
+  }
+
+  private static List<JobListing.Entry> ownListings() {
+    return JobListing.heldBy(Path.of("/proc/self"));
+  }
+
+  private static JobFinder finder(Map<String, String> variables) throws IOException {
+    return new JobFinder(Config.builder().environment(variables).build(), PATIENCE);
+  }
+
+  private static InetSocketAddress socketOf(JobListing.Entry listed) {
+    return ObservedJob.seenFrom(InetAddress.getLoopbackAddress(), listed.members().member(0))
+        .getFirst();
+  }
+
+  private static ObservedJob at(JobFinder finder, JobListing.Entry listed) throws Exception {
+    return finder.at(LocalAddresses.show(socketOf(listed)), "the address");
+  }
+
+  @Test
+  void theTokenAdmitsAnObserverAndAWrongOneIsRefusedEvenOnTheJobsHost() {
+    observe(
+        LocalRanks.of(2),
+        listed -> {
+          try (JobFinder right = finder(Map.of("WEFT_TOKEN", "right"));
+              JobFinder wrong = finder(Map.of("WEFT_TOKEN", "wrong"))) {
+            assertThat(at(right, listed).survey().ranks().getFirst().reach())
+                .isEqualTo(Reach.ANSWERED);
+            assertThatThrownBy(() -> at(wrong, listed))
+                .hasMessageContaining("refused the secret from the setting WEFT_TOKEN");
+          }
+        });
+  }
+
+  @Test
+  void anEncryptedJobIsAskedInTlsAndNeverInPlainText() {
+    observe(
+        LocalRanks.of(2).with(config -> config.set("WEFT_ENCRYPT", "1")),
+        listed -> {
+          try (JobFinder unaided = finder(Map.of());
+              JobFinder plain = finder(Map.of("WEFT_ENCRYPT", "0"))) {
+            assertThat(at(unaided, listed).survey().snapshot(0)).isNotNull();
+            assertThatThrownBy(() -> at(plain, listed))
+                .hasMessageContaining("WEFT_ENCRYPT is 0 here but 1 there");
+          }
+        });
+  }
+
+  @Test
+  void theListedKeyServesOnlyToObserveThatJob() {
+    observe(
+        LocalRanks.of(2),
+        listed -> {
+          Membership members = listed.members();
+          long job = members.jobId();
+          var asMember =
+              new ConnectRequest.ToMember(
+                  job, 1, 1, members.member(1).id(), members.member(0).id(), null);
+          for (ConnectRequest request :
+              List.of(
+                  asMember,
+                  new ConnectRequest.ToObserve(0, 0),
+                  new ConnectRequest.ToObserve(job + 1, 0))) {
+            assertThat(connect(listed, request, 1).getFirst()).startsWith(AuthHandshake.DIFFERS);
+          }
+        });
+  }
+
+  @Test
+  void aRankTakesOnlySoManyObservers() {
+    observe(
+        LocalRanks.of(2),
+        listed -> {
+          var request = new ConnectRequest.ToObserve(listed.members().jobId(), 0);
+          assertThat(connect(listed, request, StatusServer.MOST_OBSERVERS + 1))
+              .containsOnlyOnce("it is busy with 16 other observers")
+              .containsOnly("admitted", "it is busy with 16 other observers");
+        });
+  }
+
+  @Test
+  void aListingHasNoNameAndNoTokenAndIsItsOwnersAlone() {
+    observe(
+        LocalRanks.of(2),
+        listed -> {
+          List<Path> descriptors;
+          try (Stream<Path> all = Files.list(Path.of("/proc/self/fd"))) {
+            descriptors = all.filter(JobListing::isListing).toList();
+          }
+          assertThat(descriptors).isNotEmpty();
+          for (Path descriptor : descriptors) {
+            assertThat(Files.getAttribute(descriptor, "unix:nlink")).isEqualTo(0);
+            assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(descriptor)))
+                .isEqualTo("rw-------");
+            assertThat(Files.readString(descriptor, StandardCharsets.ISO_8859_1))
+                .doesNotContain("right");
+          }
+        });
+  }
+
+  /** Opens connections with the listed key, which all stay open until the last has its outcome. */
+  private static List<String> connect(JobListing.Entry listed, ConnectRequest request, int count)
+      throws Exception {
+    BlockingQueue<String> outcomes = new LinkedBlockingQueue<>();
+    Connector.Outcome outcome =
+        new Connector.Outcome() {
+          @Override
+          public void connected(FramedSocket connection) {
+            outcomes.add("admitted");
+          }
+
+          @Override
+          public void refused(String reason) {
+            outcomes.add(reason);
+          }
+
+          @Override
+          public boolean nothingListens() {
+            return true;
+          }
+
+          @Override
+          public boolean cannotOpenSocket(ShortageException shortage) {
+            return true;
+          }
+        };
+    Credentials credentials = new Credentials(listed.key(), EncryptionSetting.AUTO);
+    EventLoop loop = new EventLoop("observer");
+    try {
+      List<String> all = new ArrayList<>();
+      for (int i = 0; i < count; i++) {
+        loop.execute(
+            () -> new Connector(loop, credentials, Route.to(socketOf(listed)), request, outcome));
+        all.add(outcomes.take());
+      }
+      return all;
+    } finally {
+      loop.stop();
+    }
+  }
+}
