@@ -6,7 +6,6 @@ import dev.weft.ReduceOp;
 import dev.weft.Weft;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
@@ -19,13 +18,12 @@ import javax.crypto.spec.SecretKeySpec;
 /**
  * Times an all-reduce of two ranks beside the JDK's bare AES-GCM, in turns. In such a call, each
  * rank encrypts and decrypts the buffer's length once, so the cipher is given that work, in records
- * of TLS's size. It runs once on the call's own buffer, and once on a record that stays in the
- * cache. Run it under {@code weft run -np 2}.
+ * of TLS's size that stay in the cache. Run it under {@code weft run -np 2}.
  */
 public final class EncryptionCost {
   private static final int RECORD_BYTES = 16 << 10;
   private static final int ROUNDS = 15;
-  private static final int WARM_UP_ROUNDS = 60;
+  private static final int WARM_UP_ROUNDS = 40;
 
   private final SecretKeySpec key = new SecretKeySpec(new byte[16], "AES");
   private final Cipher encrypting = Cipher.getInstance("AES/GCM/NoPadding");
@@ -49,7 +47,7 @@ public final class EncryptionCost {
         if (round == 0 && world.rank() == 0) {
           System.out.printf("first call of 16 MiB: %.0f ms%n", (System.nanoTime() - first) / 1e6);
         }
-        cipher.pass(data.asSlice(0, 16 << 20), round % 2 == 0);
+        cipher.pass(16 << 20);
         world.barrier();
         slowest(world, first);
       }
@@ -61,48 +59,30 @@ public final class EncryptionCost {
 
   private void compare(Group world, MemorySegment data) throws GeneralSecurityException {
     double[] calls = new double[ROUNDS];
-    double[] onBuffer = new double[ROUNDS];
-    double[] inCache = new double[ROUNDS];
+    double[] bare = new double[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
       world.barrier();
       long start = System.nanoTime();
       world.allReduce(data, DType.F32, ReduceOp.SUM);
       calls[round] = slowest(world, start);
       start = System.nanoTime();
-      pass(data, true);
-      onBuffer[round] = slowest(world, start);
-      start = System.nanoTime();
-      pass(data, false);
-      inCache[round] = slowest(world, start);
+      pass(data.byteSize());
+      bare[round] = slowest(world, start);
     }
     if (world.rank() == 0) {
       System.out.printf(
-          "%4d MiB: all-reduce %7.2f ms; AES-GCM on the buffer %7.2f ms (%.2f), in the cache %7.2f"
-              + " ms (%.2f); memory held %.1f MiB%n",
-          data.byteSize() >> 20,
-          median(calls),
-          median(onBuffer),
-          median(onBuffer) / median(calls),
-          median(inCache),
-          median(inCache) / median(calls),
-          held());
+          "%4d MiB: all-reduce %8.2f ms, AES-GCM %8.2f ms, ratio %.2f, memory held %.1f MiB%n",
+          data.byteSize() >> 20, median(calls), median(bare), median(bare) / median(calls), held());
     }
   }
 
-  /** The cipher is faster on copies in the heap than on native memory itself. */
-  private void pass(MemorySegment data, boolean onBuffer) throws GeneralSecurityException {
-    for (long done = 0; done < data.byteSize(); done += RECORD_BYTES) {
-      if (onBuffer) {
-        MemorySegment.copy(data, ValueLayout.JAVA_BYTE, done, plain, 0, RECORD_BYTES);
-      }
+  private void pass(long bytes) throws GeneralSecurityException {
+    for (long done = 0; done < bytes; done += RECORD_BYTES) {
       GCMParameterSpec parameters = new GCMParameterSpec(128, nonce.putLong(0, records++).array());
       encrypting.init(Cipher.ENCRYPT_MODE, key, parameters);
       encrypting.doFinal(plain, 0, plain.length, sealed);
       decrypting.init(Cipher.DECRYPT_MODE, key, parameters);
       decrypting.doFinal(sealed, 0, sealed.length, plain);
-      if (onBuffer) {
-        MemorySegment.copy(plain, 0, data, ValueLayout.JAVA_BYTE, done, RECORD_BYTES);
-      }
     }
   }
 
