@@ -55,6 +55,7 @@ final class ConnectionManager {
 
   final EventLoop loop;
   final Membership membership;
+  final ObserverPort observers;
 
   final MemberPort port;
   private final @Nullable Latecomers latecomers;
@@ -97,6 +98,7 @@ final class ConnectionManager {
     this.membership = membership;
     this.latecomers = latecomers;
     this.mailbox = mailbox;
+    observers = new ObserverPort(this, credentials);
     long limit = liveness.toNanos();
     tick = Math.clamp(limit / 8, SHORTEST_TICK, LONGEST_TICK);
     pingNanos = Math.min(limit / 8, LONGEST_PING);
@@ -158,6 +160,7 @@ final class ConnectionManager {
 
     if (latecomers != null) {
       latecomers.judgeBy(this::mayHaveFinished);
+      latecomers.passObserversTo(this::receive);
     }
     port.attach(this);
     tick();
@@ -262,6 +265,10 @@ final class ConnectionManager {
   void receive(Acceptor.Incoming incoming) {
     if (latecomers != null && incoming.request() instanceof ConnectRequest.ToJoin late) {
       latecomers.answer(incoming, late);
+      return;
+    }
+    if (incoming.request() instanceof ConnectRequest.ToObserve observer) {
+      observers.arrived(incoming, observer);
       return;
     }
     if (!(incoming.request() instanceof ConnectRequest.ToMember request)) {

@@ -1,5 +1,6 @@
 package dev.weft.internal.control;
 
+import java.util.Objects;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Credentials;
@@ -157,7 +158,9 @@ public final class MemberPort {
     } else if (current == null) {
       incoming.decline("it is still starting");
     } else {
-      current.receive(incoming);
+      // An observer's key is for one epoch.
+ConnectionManager keyed = request instanceof ConnectRequest.ToObserve observer ? managerOf(observer.keyedJob()) : null;
+Objects.requireNonNullElse(keyed, current).receive(incoming);
     }
   }
 

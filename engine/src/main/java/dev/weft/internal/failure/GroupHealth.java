@@ -40,6 +40,12 @@ public final class GroupHealth implements Waiter.Alarm {
 
   volatile boolean someoneLeft;
 
+  /** Whether this rank waits in the group's shrink(). */
+  volatile boolean shrinking;
+
+  /** Whether the group had stopped when this rank came out of a shrink(). */
+  volatile boolean overcome;
+
   private final FailureCoordinator coordinator;
   private final ControlPlane control;
   private final long[] ancestors;
@@ -293,7 +299,8 @@ public final class GroupHealth implements Waiter.Alarm {
 
   /** Agrees with the other survivors on what follows. No call is running, and none can start. */
   public Successor agreeOnSuccessor(Readiness readiness) {
-    return new ShrinkCall(coordinator, this).run(readiness);
+    shrinking = true;
+try { return new ShrinkCall(coordinator, this).run(readiness); } finally { shrinking = false; }
   }
 
   /** The ends of the links that the verdict blames, if it blames links and not ranks. */

@@ -3,12 +3,14 @@ package dev.weft.internal.group;
 import dev.weft.Config;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.ControlPlane;
+import dev.weft.internal.control.ObserverPort;
 import dev.weft.internal.failure.FailureCoordinator;
 import dev.weft.internal.failure.GroupId;
 import dev.weft.internal.jit.Warmup;
 import dev.weft.internal.kernel.Kernels;
 import dev.weft.internal.metrics.RankCounters;
 import dev.weft.internal.recorder.Recorder;
+import dev.weft.internal.status.StatusServer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -85,6 +87,12 @@ final class RankContext {
       transports = new TransportSelector(control, plan, rdmaIsOptional);
       closers.add(transports::close);
       counters = elastic == null ? new RankCounters() : elastic.counters;
+      ObserverPort observers = control.observerPort();
+      if (observers != null) {
+        closers.add(
+            new StatusServer(observers, recorder, coordinator::activity, counters::snapshot)
+                ::close);
+      }
       closers.add(coordinator::awaitDeliveries);
       warmup = Kernels.newWarmup(control.timeout());
     } catch (RuntimeException | Error e) {

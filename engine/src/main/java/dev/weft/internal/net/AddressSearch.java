@@ -90,6 +90,10 @@ public final class AddressSearch {
     return !candidates.isEmpty() && candidates.stream().allMatch(each -> each.setback == setback);
   }
 
+  boolean hasOpenPort() {
+    return candidates.stream().anyMatch(candidate -> candidate.attempt.isOpen());
+  }
+
   /** Whether some address may be the right one, although it has not answered. */
   boolean hasUnanswered() {
     return candidates.stream().anyMatch(each -> each.setback == Setback.NO_ANSWER);

@@ -113,22 +113,7 @@ final class RendezvousServer extends Rendezvous {
   }
 
   private void receive(Acceptor.Incoming incoming) {
-    if (incoming.request() instanceof ConnectRequest.ToAnnounce member) {
-      RunningJobWatch watch = setup.watch();
-      if (watch != null && member.attempt().equals(launch.attempt())) {
-        watch.heardOf(PeerAddress.decode(new MessageDecoder(member.address())));
-      }
-      incoming.decline("that is all");
-      return;
-    }
-    if (incoming.request() instanceof ConnectRequest.ToWait) {
-      if (setup.watch() == null) {
-        incoming.decline(Latecomers.CANNOT_GROW);
-      } else {
-        incoming.postpone();
-      }
-      return;
-    }
+if (answersOutsider(incoming)) { return; }
     String who = "rank " + incoming.request().rank();
     if (!(incoming.request() instanceof ConnectRequest.ToJoin request)) {
       incoming.refuse(who + " belongs to an earlier job, and a new one is forming here");
@@ -161,6 +146,29 @@ final class RendezvousServer extends Rendezvous {
       clients.put(request.rank(), new Client(request, incoming.admit()));
     }
   }
+
+/** Returns false if the connection is from a rank of this job, or of an earlier one. */
+private boolean answersOutsider(Acceptor.Incoming incoming) {
+  RunningJobWatch watch = setup.watch();
+  ConnectRequest request = incoming.request();
+  if (request instanceof ConnectRequest.ToAnnounce member) {
+    if (watch != null && member.attempt().equals(launch.attempt())) {
+      watch.heardOf(PeerAddress.decode(new MessageDecoder(member.address())));
+    }
+    incoming.decline("the coordinator has taken note");
+  } else if (request instanceof ConnectRequest.ToWait && watch != null) {
+    incoming.postpone();
+  } else if (request instanceof ConnectRequest.ToWait) {
+    incoming.decline(Latecomers.CANNOT_GROW);
+  } else if (!(request instanceof ConnectRequest.ToObserve)) {
+    return false;
+  } else if (latecomers == null) {
+    incoming.decline("the job is still forming, and waits for " + MessageFormats.ranks(culprits()));
+  } else {
+    latecomers.observe(incoming);
+  }
+  return true;
+}
 
   private void concludeIfComplete() {
     if (registered.size() < launch.size() || acceptor == null || coordinatorPort == null) {
