@@ -1,6 +1,5 @@
 package dev.weft.internal.control;
 
-import java.util.Objects;
 import dev.weft.internal.net.Acceptor;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Credentials;
@@ -13,6 +12,7 @@ import dev.weft.internal.rendezvous.PeerAddress;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -159,8 +159,11 @@ public final class MemberPort {
       incoming.decline("it is still starting");
     } else {
       // An observer's key is for one epoch.
-ConnectionManager keyed = request instanceof ConnectRequest.ToObserve observer ? managerOf(observer.keyedJob()) : null;
-Objects.requireNonNullElse(keyed, current).receive(incoming);
+      ConnectionManager keyed =
+          request instanceof ConnectRequest.ToObserve observer
+              ? managerOf(observer.keyedJob())
+              : null;
+      Objects.requireNonNullElse(keyed, current).receive(incoming);
     }
   }
 

@@ -300,7 +300,11 @@ public final class GroupHealth implements Waiter.Alarm {
   /** Agrees with the other survivors on what follows. No call is running, and none can start. */
   public Successor agreeOnSuccessor(Readiness readiness) {
     shrinking = true;
-try { return new ShrinkCall(coordinator, this).run(readiness); } finally { shrinking = false; }
+    try {
+      return new ShrinkCall(coordinator, this).run(readiness);
+    } finally {
+      shrinking = false;
+    }
   }
 
   /** The ends of the links that the verdict blames, if it blames links and not ranks. */

@@ -4,7 +4,10 @@ import org.jspecify.annotations.Nullable;
 
 /** What the connecting side says in the handshake: who it is, and what the connection is for. */
 public sealed interface ConnectRequest {
-  /** The world rank that the connecting process has, or asks for. One that has no place in the job has -1. */
+  /**
+   * The world rank that the connecting process has, or asks for. One that has no place in the job
+   * has -1.
+   */
   int rank();
 
   byte[] encode();

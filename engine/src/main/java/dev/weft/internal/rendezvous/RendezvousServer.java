@@ -113,7 +113,9 @@ final class RendezvousServer extends Rendezvous {
   }
 
   private void receive(Acceptor.Incoming incoming) {
-if (answersOutsider(incoming)) { return; }
+    if (answersOutsider(incoming)) {
+      return;
+    }
     String who = "rank " + incoming.request().rank();
     if (!(incoming.request() instanceof ConnectRequest.ToJoin request)) {
       incoming.refuse(who + " belongs to an earlier job, and a new one is forming here");
@@ -147,28 +149,29 @@ if (answersOutsider(incoming)) { return; }
     }
   }
 
-/** Returns false if the connection is from a rank of this job, or of an earlier one. */
-private boolean answersOutsider(Acceptor.Incoming incoming) {
-  RunningJobWatch watch = setup.watch();
-  ConnectRequest request = incoming.request();
-  if (request instanceof ConnectRequest.ToAnnounce member) {
-    if (watch != null && member.attempt().equals(launch.attempt())) {
-      watch.heardOf(PeerAddress.decode(new MessageDecoder(member.address())));
+  /** Returns false if the connection is from a rank of this job, or of an earlier one. */
+  private boolean answersOutsider(Acceptor.Incoming incoming) {
+    RunningJobWatch watch = setup.watch();
+    ConnectRequest request = incoming.request();
+    if (request instanceof ConnectRequest.ToAnnounce member) {
+      if (watch != null && member.attempt().equals(launch.attempt())) {
+        watch.heardOf(PeerAddress.decode(new MessageDecoder(member.address())));
+      }
+      incoming.decline("the coordinator has taken note");
+    } else if (request instanceof ConnectRequest.ToWait && watch != null) {
+      incoming.postpone();
+    } else if (request instanceof ConnectRequest.ToWait) {
+      incoming.decline(Latecomers.CANNOT_GROW);
+    } else if (!(request instanceof ConnectRequest.ToObserve)) {
+      return false;
+    } else if (latecomers == null) {
+      incoming.decline(
+          "the job is still forming, and waits for " + MessageFormats.ranks(culprits()));
+    } else {
+      latecomers.observe(incoming);
     }
-    incoming.decline("the coordinator has taken note");
-  } else if (request instanceof ConnectRequest.ToWait && watch != null) {
-    incoming.postpone();
-  } else if (request instanceof ConnectRequest.ToWait) {
-    incoming.decline(Latecomers.CANNOT_GROW);
-  } else if (!(request instanceof ConnectRequest.ToObserve)) {
-    return false;
-  } else if (latecomers == null) {
-    incoming.decline("the job is still forming, and waits for " + MessageFormats.ranks(culprits()));
-  } else {
-    latecomers.observe(incoming);
+    return true;
   }
-  return true;
-}
 
   private void concludeIfComplete() {
     if (registered.size() < launch.size() || acceptor == null || coordinatorPort == null) {
