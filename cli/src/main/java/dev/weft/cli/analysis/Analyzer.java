@@ -1,105 +1,69 @@
 package dev.weft.cli.analysis;
 
-import static java.util.stream.Collectors.toSet;
-
-import dev.weft.cli.analysis.TraceFinding.Weight;
+import dev.weft.cli.analysis.Stragglers.Straggler;
 import dev.weft.cli.dump.DumpSet;
-import dev.weft.internal.recorder.dump.CallState;
-import dev.weft.internal.recorder.dump.Dump;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Objects;
-import java.util.Set;
-import java.util.stream.IntStream;
+import java.util.function.Predicate;
 
-/** Reaches one verdict on a job's dumps. */
+/** Finds the causes of a job's hang or failure in its dumps. */
 public final class Analyzer {
-  private Analyzer() {}
+  private final JobCalls job;
+  private final Observations seen = new Observations();
+  private final List<Straggler> stragglers = new ArrayList<>();
+
+  private Analyzer(DumpSet set) {
+    job = new JobCalls(set);
+    for (GroupCalls group : job.groups) {
+      new CollectiveCheck(job, group, seen).run();
+      stragglers.addAll(Stragglers.find(group, new MessageCheck(job, group, seen).run()));
+    }
+    stragglers.sort(Comparator.comparingLong(Straggler::costNanos).reversed());
+  }
 
   public static TraceReport analyze(DumpSet set) {
-    Set<Integer> dumped = set.dumps().stream().map(Dump::rank).collect(toSet());
-    List<Integer> withoutDump =
-        IntStream.range(0, set.worldSize()).filter(r -> !dumped.contains(r)).boxed().toList();
-    List<GroupView> groups = GroupView.of(set);
-    List<TraceFinding> findings = new ArrayList<>();
-    for (GroupView group : groups) {
-      TraceFinding finding = new CollectiveCheck(set, group, withoutDump).run();
-      if (finding != null) {
-        findings.add(finding);
+    return new Analyzer(set).report();
+  }
+
+  private TraceReport report() {
+    List<TraceFinding> mismatches =
+        seen.mismatches.stream().filter(found -> !RankCall.isOvercome(found.waiting())).toList();
+    List<Stall> stalls =
+        seen.stalls.stream().filter(stall -> !RankCall.isOvercome(stall.waiting)).toList();
+    List<TraceFinding> causes = currentCauses(mismatches, stalls);
+    if (causes.isEmpty()
+        && mismatches.size() + stalls.size() < seen.mismatches.size() + seen.stalls.size()) {
+      stalls = seen.stalls;
+      causes = new RootCauses(job, seen.mismatches, stalls).find(Stall::hasTimedOut);
+      if (causes.isEmpty()) {
+        causes = new RootCauses(job, seen.mismatches, stalls).find(this::isUnusual);
       }
-      findings.addAll(new MessageCheck(group).run());
     }
-    List<TraceFinding> current = findings.stream().filter(Analyzer::isCurrent).toList();
-    TraceFinding cause = new RootCause(current.isEmpty() ? findings : current).cause();
-    if (!withoutDump.isEmpty() && (cause == null || cause.weight() == Weight.LOOSE_END)) {
-      cause = noDump(groups, withoutDump);
+    if (causes.isEmpty() && !job.lost().isEmpty()) {
+      causes = List.of(Absences.noDump(job.groups, job.lost()));
     }
-    TraceFinding verdict = Objects.requireNonNullElseGet(cause, () -> healthy(set));
-    List<String> others =
-        findings.stream()
-            .map(TraceFinding::summary)
-            .filter(summary -> !verdict.summary().startsWith(summary))
-            .toList();
+    if (causes.isEmpty()) {
+      causes =
+          seen.looseEnds.stream().min(Comparator.comparingLong(TraceFinding::began)).stream()
+              .toList();
+    }
+    StallSurvey survey = new StallSurvey(job, causes, stalls);
     return new TraceReport(
-        set, verdict, others, withoutDump, Stragglers.find(groups), notes(set, verdict));
+        job, causes, survey, stragglers, TraceNotes.of(job, causes, seen.stalls));
   }
 
-  private static boolean isCurrent(TraceFinding finding) {
-    return finding.weight() != Weight.LOOSE_END && !finding.isOvercome();
+  /** A call that another failure cut short says little, so it counts only if nothing else does. */
+  private List<TraceFinding> currentCauses(List<TraceFinding> mismatches, List<Stall> stalls) {
+    Predicate<Stall> hasWaitedOut = stall -> isUnusual(stall) && !stall.isCutShort();
+    List<TraceFinding> causes =
+        ReportedFailure.prefer(job, new RootCauses(job, mismatches, stalls).find(hasWaitedOut));
+    return causes.isEmpty() && stalls.stream().anyMatch(Stall::isCutShort)
+        ? new RootCauses(job, mismatches, stalls).find(this::isUnusual)
+        : causes;
   }
 
-  private static TraceFinding healthy(DumpSet set) {
-    long calls = set.dumps().stream().mapToLong(dump -> dump.calls().size()).sum();
-    String summary = "No fault in %s recorded calls of %s ranks.".formatted(calls, set.worldSize());
-    return new TraceFinding(
-        Verdict.HEALTHY, Weight.LOOSE_END, List.of(), false, 0, List.of(), summary);
-  }
-
-  /** gloo retires a call that lost its peer like any other, so the latest one is the suspect. */
-  private static TraceFinding noDump(List<GroupView> groups, List<Integer> ranks) {
-    List<RankCall> latest =
-        groups.stream()
-            .filter(group -> !group.rounds.isEmpty() && !group.membersWithoutDump().isEmpty())
-            .map(group -> group.rounds.lastEntry().getValue())
-            .filter(parts -> parts.getFirst().state() == CallState.RETIRED)
-            .max(Comparator.comparingLong(parts -> parts.getFirst().call().createdAt()))
-            .orElse(List.of());
-    String summary =
-        TracePhrases.sentence(
-            TracePhrases.ranks(ranks) + " left no dump; the other dumps show no fault");
-    long sequence = latest.isEmpty() ? 0 : latest.getFirst().call().sequence();
-    return new TraceFinding(
-        Verdict.NO_DUMP, Weight.LOOSE_END, ranks, false, sequence, latest, summary);
-  }
-
-  private static List<String> notes(DumpSet set, TraceFinding verdict) {
-    List<String> notes = new ArrayList<>(set.notes());
-    if (!set.isWorldSizeKnown()) {
-      notes.add("The dumps do not state the number of ranks; " + set.worldSize() + " is assumed.");
-    }
-    if (verdict.verdict() == Verdict.MISSING
-        && verdict.culprits().size() > verdict.parts().size()) {
-      notes.add(
-          "Most ranks did not make this call, so it may be a surplus call of "
-              + TracePhrases.who(verdict.parts())
-              + ".");
-    }
-    long waited = verdict.waiting().stream().mapToLong(RankCall::waitedNanos).max().orElse(-1);
-    if (waited >= 0
-        && verdict.weight() != Weight.DISAGREEMENT
-        && verdict.waiting().stream().noneMatch(RankCall::isOverdue)) {
-      notes.add(
-          "The call had waited only "
-              + TracePhrases.time(waited)
-              + ", so the job may simply be running. Dump it again to be sure.");
-    }
-    for (Dump dump : set.dumps()) {
-      if (dump.origin() != null && !dump.origin().failure().isEmpty()) {
-        notes.add("Rank " + dump.rank() + " reported: " + dump.origin().failure());
-        break;
-      }
-    }
-    return notes;
+  private boolean isUnusual(Stall stall) {
+    return !job.activity.isOrdinary(stall);
   }
 }

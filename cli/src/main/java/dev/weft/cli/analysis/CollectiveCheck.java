@@ -1,216 +1,191 @@
 package dev.weft.cli.analysis;
 
-import dev.weft.cli.analysis.TraceFinding.Weight;
-import dev.weft.cli.dump.DumpSet;
 import dev.weft.internal.recorder.dump.CallState;
-import dev.weft.internal.recorder.dump.Dump;
 import dev.weft.internal.recorder.dump.RecordedCall;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import org.jspecify.annotations.Nullable;
 
-/**
- * Finds the first collective of a group that went wrong. Later faults in the group only follow from
- * it, and are not reported.
- */
+/** Lines up the collectives of one group, and finds those that went wrong or have not ended. */
 final class CollectiveCheck {
-  private final DumpSet set;
-  private final GroupView group;
-  private final List<Integer> withoutDump;
-  private final List<Integer> worldWithoutDump;
+  private final JobCalls job;
+  private final GroupCalls group;
+  private final Observations seen;
 
-  CollectiveCheck(DumpSet set, GroupView group, List<Integer> worldWithoutDump) {
-    this.set = set;
+  CollectiveCheck(JobCalls job, GroupCalls group, Observations seen) {
+    this.job = job;
     this.group = group;
-    this.withoutDump = group.membersWithoutDump();
-    this.worldWithoutDump = worldWithoutDump;
+    this.seen = seen;
   }
 
-  @Nullable TraceFinding run() {
-    TraceFinding looseEnd = null;
-    for (List<RankCall> parts : group.rounds.values()) {
-      boolean isWhole = group.isMembershipKnown() && parts.size() == group.members().size();
-      TraceFinding finding = Mismatches.find(parts, isWhole);
-      if (finding == null && parts.stream().anyMatch(p -> p.state() != CallState.COMPLETED)) {
-        finding = explainWait(parts);
-      }
-      if (finding != null) {
-        return finding;
-      }
-      if (looseEnd == null && !isWhole) {
-        looseEnd = skipped(parts);
-      }
+  void run() {
+    if (!group.logs.values().stream().allMatch(log -> log.numbersCollectivesAlike(group.name))) {
+      lineUpFirstUnfinished();
+      return;
     }
-    return looseEnd;
-  }
-
-  private @Nullable TraceFinding explainWait(List<RankCall> parts) {
-    List<RankCall> waiting = parts.stream().filter(p -> p.state() != CallState.COMPLETED).toList();
-    boolean isUnfinished = waiting.stream().anyMatch(part -> part.state().isUnfinished());
-    boolean isOverdue = waiting.stream().anyMatch(RankCall::isOverdue);
-    Set<Integer> silent = new TreeSet<>(isUnfinished ? withoutDump : List.of());
-    List<Dump> absent = new ArrayList<>();
-    for (Dump dump : absentFrom(parts)) {
-      if (waiting.stream().anyMatch(part -> !part.outdates(dump))) {
-        absent.add(dump);
-      } else if (isOverdue) {
-        silent.add(dump.rank());
+    long slowest =
+        group.logs.values().stream().mapToLong(this::leastPosition).min().orElse(Long.MAX_VALUE);
+    boolean agrees = true;
+    boolean hasLooseEnd = false;
+    for (Round round : group.rounds.values()) {
+      TraceFinding mismatch = agrees ? Mismatches.find(group, round) : null;
+      if (mismatch != null) {
+        seen.mismatches.add(mismatch);
+        agrees = false;
+        // A mismatch ends a group on the host at once, wherever its other members are.
+        if (!group.isOnDevice()) {
+          return;
+        }
+      }
+      boolean mayLackRanks = round.sequence > slowest && round.size() < group.logs.size();
+      if (round.hasUnfinished() || (mayLackRanks && !round.isCompleted())) {
+        addStall(round);
+      } else if (mayLackRanks && !hasLooseEnd) {
+        hasLooseEnd = addLooseEnd(round);
       }
     }
-    if (!silent.isEmpty() && hasDied(waiting)) {
-      return noDump(parts, List.copyOf(silent), Weight.DEATH);
-    }
-    List<RankCall> late = latecomers(waiting);
-    if (!absent.isEmpty() || !late.isEmpty()) {
-      return missing(parts, absent, late, Weight.ABSENCE);
-    }
-    if (!silent.isEmpty()) {
-      return noDump(parts, List.copyOf(silent), Weight.ABSENCE);
-    }
-    boolean allWait =
-        parts.size() == group.dumps.size()
-            && parts.stream().allMatch(part -> part.state().isUnfinished());
-    return allWait || isOverdue ? stall(parts, waiting) : null;
   }
 
-  private static boolean hasDied(List<RankCall> waiting) {
-    List<RankCall> gaveUp = waiting.stream().filter(part -> part.gaveUpAt() != 0).toList();
-    return !gaveUp.isEmpty() && gaveUp.stream().allMatch(RankCall::gaveUpEarly);
+  private long leastPosition(RankLog log) {
+    long position = group.position(log);
+    long enqueued = log.status.enqueued(group.name);
+    return position >= 0 ? position : enqueued >= 0 ? enqueued : Long.MAX_VALUE;
   }
 
-  /** The members that have a dump and have not issued this call. */
-  private List<Dump> absentFrom(List<RankCall> parts) {
-    if (parts.size() == group.dumps.size()) {
-      return List.of();
+  private void addStall(Round round) {
+    List<RankCall> parts = round.parts();
+    List<RankCall> late = latecomers(parts);
+    Set<Integer> lateRanks = new TreeSet<>(TracePhrases.ranksOf(late));
+    parts.removeIf(part -> lateRanks.contains(part.rank()));
+    if (RankCall.notCompleted(parts).isEmpty()) {
+      return;
     }
-    long sequence = parts.getFirst().call().sequence();
-    boolean nobodyFinished = parts.stream().allMatch(part -> part.state().isUnfinished());
-    List<Dump> absent = new ArrayList<>();
-    for (Dump dump : group.dumps.values()) {
-      long position = group.position(dump);
-      if (position != GroupView.UNKNOWN
-          ? position < sequence
-          : isBehindByStatus(dump, sequence, nobodyFinished)) {
-        absent.add(dump);
+    Stall stall = new Stall(parts);
+    stall.absent.addAll(lateRanks);
+    stall.hasLatecomers = !late.isEmpty();
+    if (round.size() < group.logs.size()) {
+      addMembersWithoutEntry(stall, round);
+    }
+    if (!round.hasUnfinished()) {
+      // gloo retires a call that timed out like any other, so only an absence shows the fault.
+      if (!stall.absent.isEmpty()) {
+        seen.stalls.add(stall);
+      }
+      return;
+    }
+    stall.silent.addAll(group.membersWithoutDump());
+    if (!group.isMembershipKnown() && !stall.lacksRanks()) {
+      addUnlistedMembers(stall);
+    }
+    stall.isFinishedElsewhere |= parts.stream().anyMatch(p -> p.state() == CallState.RETIRED);
+    seen.stalls.add(stall);
+  }
+
+  private void addMembersWithoutEntry(Stall stall, Round round) {
+    List<Integer> unknown = new ArrayList<>();
+    boolean isOverdue = stall.waiting.stream().anyMatch(RankCall::isOverdue);
+    for (RankLog log : group.logs.values()) {
+      if (round.has(log.rank())) {
+        continue;
+      }
+      switch (group.progressWithoutEntry(log.rank(), round.sequence)) {
+        case FINISHED -> stall.isFinishedElsewhere = true;
+        case QUEUED -> stall.behind.add(log.rank());
+        case NOT_MADE -> {
+          if (stall.waiting.stream().anyMatch(part -> !part.outdates(log.dump))) {
+            stall.absent.add(log.rank());
+          } else if (isOverdue) {
+            stall.silent.add(log.rank());
+          } else {
+            stall.hasOutdatedDumps = true;
+          }
+        }
+        default -> unknown.add(log.rank());
       }
     }
-    return absent;
-  }
-
-  /** PyTorch's status counts sends and receives too, so it can only prove that a rank is behind. */
-  private boolean isBehindByStatus(Dump dump, long sequence, boolean nobodyFinished) {
-    Long enqueued = group.name.equals(Dump.WORLD) ? dump.enqueuedByGroupId().get(0L) : null;
-    return nobodyFinished || (enqueued != null && enqueued < sequence);
-  }
-
-  /** The ranks that made the call only after another had waited out its timeout. */
-  private static List<RankCall> latecomers(List<RankCall> waiting) {
-    long timedOutAt =
-        waiting.stream()
-            .filter(part -> part.gaveUpAt() != 0 && !part.gaveUpEarly())
-            .mapToLong(RankCall::gaveUpAt)
-            .min()
-            .orElse(Long.MAX_VALUE);
-    List<RankCall> late = waiting.stream().filter(p -> p.call().createdAt() > timedOutAt).toList();
-    return late.size() < waiting.size() ? late : List.of();
-  }
-
-  /** A call such as a broadcast can complete on every rank that made it. */
-  private @Nullable TraceFinding skipped(List<RankCall> parts) {
-    List<Dump> absent = absentFrom(parts).stream().filter(parts.getFirst()::longBefore).toList();
-    return absent.isEmpty() ? null : missing(parts, absent, List.of(), Weight.LOOSE_END);
-  }
-
-  private TraceFinding missing(
-      List<RankCall> parts, List<Dump> absent, List<RankCall> late, Weight weight) {
-    List<RankCall> punctual = new ArrayList<>(parts);
-    Set<Integer> culprits = new TreeSet<>(TracePhrases.ranksOf(late));
-    punctual.removeIf(part -> culprits.contains(part.rank()));
-    RecordedCall call = punctual.getFirst().call();
-    long firstMissed = call.sequence();
-    for (Dump dump : absent) {
-      culprits.add(dump.rank());
-      long next = group.position(dump) + 1;
-      if (next < firstMissed && group.rounds.containsKey(next)) {
-        firstMissed = next;
-      }
+    if (!unknown.isEmpty() && !stall.isFinishedElsewhere && allUnfinished(stall.parts)) {
+      presumeAbsent(stall, unknown);
     }
-    List<Integer> ranks = List.copyOf(culprits);
-    String summary =
-        TracePhrases.sentence(
-            "%s did not call %s%s, which %s did"
-                .formatted(
-                    TracePhrases.ranks(ranks),
-                    TracePhrases.call(call),
-                    late.isEmpty() ? "" : " before its timeout",
-                    TracePhrases.who(punctual)));
-    if (firstMissed < call.sequence()) {
-      summary += " The first call that was left out is #" + firstMissed + ".";
-    }
-    return new TraceFinding(Verdict.MISSING, weight, ranks, false, firstMissed, punctual, summary);
   }
 
-  private static TraceFinding noDump(List<RankCall> parts, List<Integer> silent, Weight weight) {
-    RecordedCall call = parts.getFirst().call();
-    String summary =
-        TracePhrases.sentence(
-            "%s left no current dump, and %s could not finish %s"
-                .formatted(
-                    TracePhrases.ranks(silent), TracePhrases.who(parts), TracePhrases.call(call)));
-    return new TraceFinding(
-        Verdict.NO_DUMP, weight, silent, false, call.sequence(), parts, summary);
-  }
-
-  private TraceFinding stall(List<RankCall> parts, List<RankCall> waiting) {
-    if (!group.isMembershipKnown()) {
-      if (!worldWithoutDump.isEmpty()) {
-        return noDump(parts, worldWithoutDump, Weight.ABSENCE);
-      }
-      List<Dump> hidden = hiddenMembers(parts.getFirst().call().sequence());
-      if (!hidden.isEmpty()) {
-        return missing(parts, hidden, List.of(), Weight.ABSENCE);
-      }
-    }
-    RecordedCall call = parts.getFirst().call();
-    List<RankCall> queued = parts.stream().filter(p -> p.state() == CallState.SCHEDULED).toList();
-    boolean othersRun = parts.stream().anyMatch(part -> part.state() == CallState.STARTED);
-    List<Integer> culprits = othersRun ? TracePhrases.ranksOf(queued) : List.of();
-    String cause =
-        !culprits.isEmpty()
-            ? TracePhrases.sentence("it never left the queue of " + TracePhrases.ranks(culprits))
-            : group.isMembershipKnown()
-                ? "Look at the network and the devices."
-                : "The dumps do not list the group's members, so one may never have shown up.";
-    String summary =
-        "All ranks agree on %s, but %s did not finish it. %s"
-            .formatted(TracePhrases.call(call), TracePhrases.who(waiting), cause);
-    return new TraceFinding(
-        Verdict.ALL_STUCK, Weight.STALL, culprits, false, call.sequence(), parts, summary);
+  /** If few ranks wait, it is as likely that their devices failed and all others have finished. */
+  private void presumeAbsent(Stall stall, List<Integer> ranks) {
+    stall.isExact = !group.isOnDevice();
+    boolean isDoubtful = group.isOnDevice() && ranks.size() > stall.waiting.size();
+    (isDoubtful ? stall.behind : stall.absent).addAll(ranks);
   }
 
   /**
-   * Members of a gloo subgroup whose rings no longer hold any call of it: their status has a group
-   * that no entry names, and that stopped just before this call.
+   * The group may have members that no dump lists: ranks without a dump, or ranks that wait for
+   * nothing and whose status has a nameless group that stopped just before this call.
    */
-  private List<Dump> hiddenMembers(long sequence) {
-    List<Dump> hidden = new ArrayList<>();
-    for (Dump dump : set.dumps()) {
-      if (group.dumps.containsKey(dump.rank()) || dump.isComplete()) {
-        continue;
-      }
-      Set<Long> named = new HashSet<>(Set.of(0L));
-      dump.calls().forEach(call -> named.add(call.caller().groupId()));
-      for (Map.Entry<Long, Long> status : dump.enqueuedByGroupId().entrySet()) {
-        if (!named.contains(status.getKey()) && status.getValue() == sequence - 1) {
-          hidden.add(dump);
-          break;
+  private void addUnlistedMembers(Stall stall) {
+    stall.silent.addAll(job.withoutDump);
+    if (stall.silent.isEmpty() && !stall.isFinishedElsewhere) {
+      for (RankLog log : job.idle) {
+        if (!log.isComplete
+            && !group.logs.containsKey(log.rank())
+            && log.status.hasUnnamedGroupAt(stall.sequence() - 1)) {
+          stall.absent.add(log.rank());
         }
       }
     }
-    return hidden;
+  }
+
+  /** Where numbers differ between members, only the first unfinished calls can be compared. */
+  private void lineUpFirstUnfinished() {
+    Map<Integer, RankCall> firsts = new LinkedHashMap<>();
+    for (Round round : group.rounds.values()) {
+      if (round.hasUnfinished()) {
+        RankCall.notCompleted(round.parts()).forEach(part -> firsts.putIfAbsent(part.rank(), part));
+      }
+    }
+    if (!firsts.isEmpty()) {
+      Stall stall = new Stall(List.copyOf(firsts.values()));
+      presumeAbsent(
+          stall, group.logs.keySet().stream().filter(rank -> !firsts.containsKey(rank)).toList());
+      stall.silent.addAll(group.membersWithoutDump());
+      seen.stalls.add(stall);
+    }
+  }
+
+  /** A call such as a broadcast can complete on every rank that made it. */
+  private boolean addLooseEnd(Round round) {
+    RecordedCall call = round.call(0);
+    RankCall first = new RankCall(group.logOf(round.rank(0)), group, call);
+    List<Integer> absent = new ArrayList<>();
+    for (RankLog log : group.logs.values()) {
+      if (first.longBefore(log.dump)
+          && group.progressWithoutEntry(log.rank(), round.sequence) == CallProgress.NOT_MADE
+          && !job.activity.isAdvancing(log)) {
+        absent.add(log.rank());
+      }
+    }
+    if (!absent.isEmpty()) {
+      seen.looseEnds.add(Absences.neverCalled(round.parts(), absent, false));
+    }
+    // Only Weft's dumps tell when they were written.
+    return !absent.isEmpty() || first.dump().origin() == null;
+  }
+
+  private static boolean allUnfinished(List<RankCall> parts) {
+    return parts.stream().allMatch(part -> part.state().isUnfinished());
+  }
+
+  /** The ranks that made the call only after another had waited out its timeout. */
+  private static List<RankCall> latecomers(List<RankCall> parts) {
+    long timedOutAt = Long.MAX_VALUE;
+    for (RankCall part : parts) {
+      if (part.gaveUpAt() != 0 && !part.gaveUpEarly()) {
+        timedOutAt = Math.min(timedOutAt, part.gaveUpAt());
+      }
+    }
+    long limit = timedOutAt;
+    List<RankCall> waiting = RankCall.notCompleted(parts);
+    List<RankCall> late = waiting.stream().filter(p -> p.call().createdAt() > limit).toList();
+    return late.size() < waiting.size() ? late : List.of();
   }
 }

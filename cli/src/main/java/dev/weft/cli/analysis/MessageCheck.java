@@ -1,22 +1,23 @@
 package dev.weft.cli.analysis;
 
-import dev.weft.cli.analysis.TraceFinding.Weight;
 import dev.weft.internal.recorder.dump.CallState;
-import dev.weft.internal.recorder.dump.Dump;
 import dev.weft.internal.recorder.dump.GroupState;
 import dev.weft.internal.recorder.dump.RecordedArguments;
-import dev.weft.internal.recorder.dump.RecordedCall;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
-import java.util.TreeMap;
-import org.jspecify.annotations.Nullable;
 
-/** Pairs a group's sends with its receives, and finds the first fault between each two ranks. */
+/**
+ * Pairs a group's sends with its receives. Weft numbers the messages between two ranks. PyTorch
+ * does not, so they are counted where both dumps hold every call. Otherwise only the unfinished
+ * ones can be lined up, and the pairs are not exact.
+ */
 final class MessageCheck {
+  /** A send and its receive, which are known to belong together. */
+  record Pair(RankCall send, RankCall receive) {}
+
   /** One end of the messages from one rank to another; both are ranks of the group. */
   private record End(int from, int to, boolean sends) {
     End opposite() {
@@ -32,127 +33,156 @@ final class MessageCheck {
     }
   }
 
-  private final GroupView group;
-  private final Map<End, NavigableMap<Long, RankCall>> ends = new LinkedHashMap<>();
+  private final JobCalls job;
+  private final GroupCalls group;
+  private final Observations seen;
+  private final Map<End, Map<Long, RankCall>> ends = new LinkedHashMap<>();
+  private final List<Pair> pairs = new ArrayList<>();
 
-  MessageCheck(GroupView group) {
+  /** The stalls whose peer is only presumed to be absent, by rank and batch. */
+  private final Map<List<Long>, List<Stall>> presumed = new HashMap<>();
+
+  MessageCheck(JobCalls job, GroupCalls group, Observations seen) {
+    this.job = job;
     this.group = group;
-    // NCCL keeps the state of a batch in its closing entry, which has the same number.
-    Map<List<Long>, RecordedCall> batches = new HashMap<>();
+    this.seen = seen;
+  }
+
+  /** Returns the exact pairs. */
+  List<Pair> run() {
     for (RankCall part : group.messages) {
-      batches.put(batchOf(part), part.call());
-    }
-    for (RankCall part : group.messages) {
-      RecordedCall call = part.call();
-      RecordedArguments signature = call.signature();
-      boolean isPending = batches.getOrDefault(batchOf(part), call).state().isUnfinished();
+      RecordedArguments signature = part.call().signature();
       if (signature.destination() >= 0) {
-        add(new End(signature.self(), signature.destination(), true), part, isPending);
+        add(new End(signature.self(), signature.destination(), true), part);
       }
       if (signature.source() >= 0) {
-        add(new End(signature.source(), signature.self(), false), part, isPending);
+        add(new End(signature.source(), signature.self(), false), part);
       }
     }
+    ends.forEach(this::check);
+    presumed.values().forEach(this::sparePeersThatKeptUp);
+    return pairs;
   }
 
-  List<TraceFinding> run() {
-    List<TraceFinding> findings = new ArrayList<>();
-    ends.forEach(
-        (end, parts) -> {
-          for (Map.Entry<Long, RankCall> message : parts.entrySet()) {
-            TraceFinding finding = check(end, message.getKey(), message.getValue());
-            if (finding != null) {
-              findings.add(finding);
-              return;
-            }
-          }
-        });
-    return findings;
-  }
-
-  private static List<Long> batchOf(RankCall part) {
-    return List.of((long) part.rank(), part.call().p2pSequence());
-  }
-
-  /** PyTorch does not number the messages of a pair, so only its unfinished ones are lined up. */
-  private void add(End end, RankCall part, boolean isPending) {
+  private void add(End end, RankCall part) {
     long index = end.sends() ? part.call().sendIndex() : part.call().receiveIndex();
-    if (end.peer() < group.members().size() && (index > 0 || isPending)) {
-      NavigableMap<Long, RankCall> parts = ends.computeIfAbsent(end, _ -> new TreeMap<>());
+    if (index > 0 || part.state().isUnfinished() || isExact(end, part)) {
+      Map<Long, RankCall> parts = ends.computeIfAbsent(end, _ -> new LinkedHashMap<>());
       parts.put(index > 0 ? index : parts.size() + 1, part);
     }
   }
 
-  private @Nullable TraceFinding check(End end, long index, RankCall part) {
-    int peer = group.members().get(end.peer());
-    Dump peerDump = group.dumps.get(peer);
-    NavigableMap<Long, RankCall> opposite = ends.get(end.opposite());
-    RankCall match = opposite == null ? null : opposite.get(index);
-    boolean isDone = part.state() == CallState.COMPLETED;
-    if (match != null) {
-      return end.sends() ? compare(part, match) : null;
+  private boolean isExact(End end, RankCall part) {
+    if (part.dump().origin() != null) {
+      return true;
     }
-    if (peerDump == null || part.outdates(peerDump)) {
-      boolean isSuspect = !isDone && (peerDump == null || part.isOverdue());
-      return isSuspect ? noDump(part, peer) : null;
+    RankLog peer = part.log().isComplete ? job.logs.get(group.worldRank(end.peer())) : null;
+    return peer != null && peer.isComplete;
+  }
+
+  private void check(End end, Map<Long, RankCall> parts) {
+    Map<Long, RankCall> opposite = ends.getOrDefault(end.opposite(), Map.of());
+    boolean agrees = true;
+    boolean hasLooseEnd = false;
+    for (Map.Entry<Long, RankCall> message : parts.entrySet()) {
+      RankCall part = message.getValue();
+      RankCall match = opposite.get(message.getKey());
+      if (match != null) {
+        if (end.sends()) {
+          agrees = checkPair(part, match, isExact(end, part), agrees);
+        }
+      } else if (part.state().isUnfinished()) {
+        addUnmatched(end, message.getKey(), part);
+      } else if (!hasLooseEnd && part.state() == CallState.COMPLETED) {
+        hasLooseEnd = checkLooseEnd(end, message.getKey(), part);
+      }
     }
+  }
+
+  /** Returns whether the two ranks have agreed so far. */
+  private boolean checkPair(RankCall send, RankCall receive, boolean isExact, boolean agreed) {
+    if (isExact) {
+      pairs.add(new Pair(send, receive));
+    }
+    boolean isComparable = isExact || (isOnlyCall(send) && isOnlyCall(receive));
+    TraceFinding mismatch = agreed && isComparable ? Mismatches.find(send, receive) : null;
+    if (mismatch != null) {
+      seen.mismatches.add(mismatch);
+    }
+    if (send.state().isUnfinished() || receive.state().isUnfinished()) {
+      Stall stall = new Stall(List.of(send, receive));
+      stall.isExact = isExact;
+      seen.stalls.add(stall);
+    }
+    return agreed && mismatch == null;
+  }
+
+  /** Two ranks that each wait in one message and nothing else can only mean the same one. */
+  private static boolean isOnlyCall(RankCall part) {
+    return part.log().unfinished.size() == 1 && part.isRunning();
+  }
+
+  private void addUnmatched(End end, long index, RankCall part) {
+    Stall stall = new Stall(List.of(part));
+    seen.stalls.add(stall);
+    stall.isExact = isExact(end, part);
+    int rank = group.worldRank(end.peer());
+    RankLog peer = job.logs.get(rank);
+    if (rank < 0) {
+      stall.isExact = false;
+    } else if (peer == null || (part.outdates(peer.dump) && part.isOverdue())) {
+      stall.silent.add(rank);
+    } else if (part.outdates(peer.dump)) {
+      stall.hasOutdatedDumps = true;
+    } else if (hasMade(rank, end, index)) {
+      stall.isFinishedElsewhere = true;
+    } else if (stall.isExact) {
+      stall.absent.add(rank);
+    } else if (index == 1 && ParallelRanks.showThatPeerFinished(job, part, peer)) {
+      stall.isFinishedElsewhere = true;
+    } else {
+      stall.absent.add(rank);
+      List<Long> batch = List.of((long) part.rank(), part.call().recordId());
+      presumed.computeIfAbsent(batch, _ -> new ArrayList<>()).add(stall);
+    }
+  }
+
+  /** A batch ends as a whole, so some of its peers may have finished their messages with it. */
+  private void sparePeersThatKeptUp(List<Stall> batch) {
+    List<Stall> keptUp = batch.stream().filter(this::hasPeerKeptUp).toList();
+    if (keptUp.size() < batch.size()) {
+      for (Stall stall : keptUp) {
+        stall.behind.addAll(stall.absent);
+        stall.absent.clear();
+      }
+    }
+  }
+
+  private boolean hasPeerKeptUp(Stall stall) {
+    RankLog peer = job.logs.get(stall.absent.getFirst());
+    return peer != null && group.p2pCount(peer) >= stall.sequence();
+  }
+
+  /** Weft's dumps count the messages beyond the ring. */
+  private boolean hasMade(int peer, End end, long index) {
     GroupState state = group.states.get(peer);
-    if (state != null
-        && (end.sends() ? state.received() : state.sent()).getOrDefault(end.own(), 0L) >= index) {
-      return null;
-    }
-    if (isDone && (state == null || !part.longBefore(peerDump))) {
-      return null;
-    }
-    String summary =
-        "Rank %s called %s, but rank %s did not call the matching %s."
-            .formatted(
-                part.rank(), TracePhrases.call(part.call()), peer, end.sends() ? "recv" : "send");
-    Weight weight = isDone ? Weight.LOOSE_END : Weight.ABSENCE;
-    return blame(Verdict.UNMATCHED_SEND_RECV, weight, peer, part, summary);
+    return state != null
+        && (end.sends() ? state.received() : state.sent()).getOrDefault(end.own(), 0L) >= index;
   }
 
-  private static @Nullable TraceFinding compare(RankCall send, RankCall receive) {
-    List<RankCall> parts = List.of(send, receive);
-    long sent = send.call().signature().inputElements();
-    long expected = receive.call().signature().outputElements();
-    long sequence = send.call().sequence();
-    if (sent != expected) {
-      String summary =
-          "Rank %s sends %s elements in %s, but rank %s expects %s."
-              .formatted(
-                  send.rank(), sent, TracePhrases.call(send.call()), receive.rank(), expected);
-      List<Integer> both = TracePhrases.ranksOf(parts);
-      return new TraceFinding(
-          Verdict.SIZE_MISMATCH,
-          Weight.DISAGREEMENT,
-          both,
-          both.size() > 1,
-          sequence,
-          parts,
-          summary);
+  /** A send can complete without its receive. Returns whether later ones need no check. */
+  private boolean checkLooseEnd(End end, long index, RankCall part) {
+    int rank = group.worldRank(end.peer());
+    RankLog peer = job.logs.get(rank);
+    if (hasMade(rank, end, index)) {
+      return false;
     }
-    if (!send.state().isUnfinished() || !receive.state().isUnfinished()) {
-      return null;
+    if (peer != null
+        && group.states.containsKey(rank)
+        && part.longBefore(peer.dump)
+        && !job.activity.isStillReceiving(peer, part)) {
+      seen.looseEnds.add(Absences.neverCalled(List.of(part), List.of(rank), false));
     }
-    String summary =
-        "Rank %s called %s and rank %s its match, but neither finished."
-            .formatted(send.rank(), TracePhrases.call(send.call()), receive.rank());
-    return new TraceFinding(
-        Verdict.ALL_STUCK, Weight.STALL, List.of(), false, sequence, parts, summary);
-  }
-
-  private static TraceFinding noDump(RankCall part, int peer) {
-    String summary =
-        "Rank %s left no current dump, and rank %s could not finish %s."
-            .formatted(peer, part.rank(), TracePhrases.call(part.call()));
-    Weight weight = part.gaveUpEarly() ? Weight.DEATH : Weight.ABSENCE;
-    return blame(Verdict.NO_DUMP, weight, peer, part, summary);
-  }
-
-  private static TraceFinding blame(
-      Verdict verdict, Weight weight, int peer, RankCall part, String summary) {
-    return new TraceFinding(
-        verdict, weight, List.of(peer), false, part.call().sequence(), List.of(part), summary);
+    return true;
   }
 }

@@ -1,6 +1,5 @@
 package dev.weft.cli.analysis;
 
-import dev.weft.cli.analysis.TraceFinding.Weight;
 import dev.weft.internal.blame.MajorityVote;
 import dev.weft.internal.recorder.dump.RecordedArguments;
 import java.util.List;
@@ -16,6 +15,7 @@ final class Mismatches {
   private static final List<Aspect> ASPECTS =
       List.of(
           new Aspect(Verdict.OP_MISMATCH, "operation", RecordedArguments::operation),
+          new Aspect(Verdict.OP_MISMATCH, "label", RecordedArguments::label),
           new Aspect(
               Verdict.DTYPE_MISMATCH,
               "element type",
@@ -26,18 +26,66 @@ final class Mismatches {
 
   private Mismatches() {}
 
-  /** The first aspect on which the parts disagree; {@code isWhole} if no member is lacking. */
-  static @Nullable TraceFinding find(List<RankCall> parts, boolean isWhole) {
-    RecordedArguments first = parts.getFirst().call().signature();
-    if (parts.stream().anyMatch(part -> !first.equals(part.call().signature()))) {
-      for (Aspect aspect : ASPECTS) {
-        MajorityVote<Object, RankCall> vote = vote(parts, aspect.value());
-        if (vote.differs()) {
-          return finding(aspect.verdict(), "the " + aspect.name(), parts, vote);
-        }
+  /** The first aspect on which the members of a collective disagree. */
+  static @Nullable TraceFinding find(GroupCalls group, Round round) {
+    RecordedArguments first = round.call(0).signature();
+    boolean isWhole = group.isMembershipKnown() && round.size() == group.members().size();
+    boolean mustBalance = isWhole && first.operation().startsWith("all_to_all");
+    if (round.isUniform() && (!mustBalance || first.inputElements() == first.outputElements())) {
+      return null;
+    }
+    List<RankCall> parts = round.parts();
+    for (Aspect aspect : ASPECTS) {
+      if (differ(round, aspect.value())) {
+        return finding(
+            aspect.verdict(), "the " + aspect.name(), parts, vote(parts, aspect.value()));
       }
     }
-    return isWhole && first.operation().startsWith("all_to_all") ? unbalanced(parts) : null;
+    // Older versions of PyTorch record only the first of NCCL's tensors, so an exchange that
+    // finished is believed.
+    boolean isBelieved = group.isOnDevice() && RankCall.notCompleted(parts).size() < parts.size();
+    return mustBalance && !isBelieved ? unbalanced(parts) : null;
+  }
+
+  /** What a send and its receive disagree on, if anything. Neither is the more credible. */
+  static @Nullable TraceFinding find(RankCall send, RankCall receive) {
+    long sent = send.call().signature().inputElements();
+    long expected = receive.call().signature().outputElements();
+    boolean labelsDiffer =
+        !send.call().signature().label().equals(receive.call().signature().label());
+    if (sent == expected && !labelsDiffer) {
+      return null;
+    }
+    String call = TracePhrases.call(send.call());
+    String summary =
+        labelsDiffer
+            ? "Ranks disagree on the label of %s: rank %s called %s; rank %s called %s."
+                .formatted(call, send.rank(), arguments(send), receive.rank(), arguments(receive))
+            : "Rank %s sends %s elements in %s, but rank %s expects %s."
+                .formatted(send.rank(), sent, call, receive.rank(), expected);
+    List<RankCall> parts = List.of(send, receive);
+    List<Integer> both = TracePhrases.ranksOf(parts);
+    return new TraceFinding(
+        labelsDiffer ? Verdict.OP_MISMATCH : Verdict.SIZE_MISMATCH,
+        Evidence.ARGUMENTS_DIFFER,
+        both,
+        both.size() > 1,
+        send.call().sequence(),
+        parts,
+        summary);
+  }
+
+  private static boolean differ(Round round, Function<RecordedArguments, @Nullable Object> aspect) {
+    Object seen = null;
+    for (int i = 0; i < round.size(); i++) {
+      Object value = aspect.apply(round.call(i).signature());
+      if (seen == null) {
+        seen = value;
+      } else if (value != null && !value.equals(seen)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** The number of elements that all ranks must agree on, where the others may legally differ. */
@@ -47,18 +95,24 @@ final class Mismatches {
           "all_reduce_bucket",
           "allreduce_coalesced",
           "broadcast",
+          "broadcast_bucket",
           "_broadcast_oop",
           "reduce",
           "_reduce_oop" ->
           Math.max(call.inputElements(), call.outputElements());
       case "gather",
           "reduce_scatter",
+          "reduce_scatter_bucket",
           "reduce_scatter_uneven",
           "_reduce_scatter_base",
           "reduce_scatter_tensor_coalesced" ->
           call.inputElements();
-      case "scatter",
-          "all_gather",
+      case "scatter" -> share(call);
+      // With blocks of different sizes, NCCL makes a batch with a broadcast or reduce for each.
+      case "ALLGATHER_coalesced", "REDUCE_SCATTER_coalesced" ->
+          call.inputSizes().isEmpty() ? null : call.inputElements();
+      case "all_gather",
+          "all_gather_bucket",
           "all_gather_uneven",
           "_all_gather_base",
           "all_gather_into_tensor_coalesced" ->
@@ -68,6 +122,14 @@ final class Mismatches {
           call.backend().equals(RecordedArguments.WEFT) ? call.inputElements() : null;
       default -> null;
     };
+  }
+
+  /**
+   * A rank's share is the output in gloo and the input in NCCL. The other side is more, or none.
+   */
+  private static long share(RecordedArguments scatter) {
+    long least = Math.min(scatter.inputElements(), scatter.outputElements());
+    return least > 0 ? least : Math.max(scatter.inputElements(), scatter.outputElements());
   }
 
   private static boolean isBarrier(RecordedArguments call) {
@@ -100,7 +162,9 @@ final class Mismatches {
 
   private static boolean isStuckInEvenExchange(RankCall part) {
     RecordedArguments call = part.call().signature();
-    return part.state().isUnfinished() && call.inputElements() == call.outputElements();
+    return part.state().isUnfinished()
+        && part.isRunning()
+        && call.inputElements() == call.outputElements();
   }
 
   private static MajorityVote<Object, RankCall> vote(
@@ -132,7 +196,7 @@ final class Mismatches {
                 TracePhrases.some(claims, "; "));
     return new TraceFinding(
         verdict,
-        Weight.DISAGREEMENT,
+        Evidence.ARGUMENTS_DIFFER,
         TracePhrases.ranksOf(vote.suspects()),
         vote.isTie(),
         usual.call().sequence(),

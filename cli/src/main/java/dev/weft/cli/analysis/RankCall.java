@@ -8,15 +8,63 @@ import dev.weft.internal.recorder.dump.StackFrame;
 import java.util.List;
 
 /**
- * One rank's record of a call, together with the dump that holds it. The checks call this the
- * rank's part in the call. Only Weft's dumps tell how long the call has waited.
+ * One rank's record of a call, which the checks call the rank's part in the call. Only Weft's dumps
+ * tell how long the call has waited.
  */
-record RankCall(Dump dump, RecordedCall call) {
+record RankCall(RankLog log, GroupCalls group, RecordedCall call) {
   /** A shorter wait is normal in a job that is dumped while it runs. */
   static final long LONG_WAIT_NANOS = 1_000_000_000;
 
+  static List<RankCall> notCompleted(List<RankCall> parts) {
+    return parts.stream().filter(part -> part.state() != CallState.COMPLETED).toList();
+  }
+
+  /** When the first of these parts was made. */
+  static long earliest(List<RankCall> parts) {
+    return parts.stream().mapToLong(part -> part.call.createdAt()).min().orElse(Long.MAX_VALUE);
+  }
+
+  /** Whether the call failed and its ranks then went on, as after {@code shrink}. */
+  static boolean isOvercome(List<RankCall> waiting) {
+    return !waiting.isEmpty()
+        && waiting.stream().allMatch(part -> part.gaveUpAt() != 0)
+        && waiting.stream().anyMatch(part -> part.log.wentOnAfter(part.gaveUpAt()));
+  }
+
+  Dump dump() {
+    return log.dump;
+  }
+
   int rank() {
-    return dump.rank();
+    return log.rank();
+  }
+
+  boolean isP2p() {
+    return call.signature().isP2p();
+  }
+
+  /** Whether the rank has come to the call. Without timing, a device is taken to be at its head. */
+  boolean isRunning() {
+    if (state() != CallState.SCHEDULED) {
+      return true;
+    }
+    if (!log.isOnDevice) {
+      // gloo never marks a call as started.
+      return dump().origin() == null;
+    }
+    return !group.isTimed()
+        && !log.hasLostUnfinishedCalls
+        && (log.isHead(call) || log.isPassed(call));
+  }
+
+  /** Whether the rank is held up by this call, and not by an earlier one. */
+  boolean isAtFront() {
+    return isRunning() || log.isFirstUnfinished(call);
+  }
+
+  /** Whether the rank may be held up by this call. Without timing, any call may be running. */
+  boolean mayHoldUp() {
+    return isAtFront() || log.hasLostUnfinishedCalls || (log.isOnDevice && !group.isTimed());
   }
 
   CallState state() {
@@ -25,7 +73,7 @@ record RankCall(Dump dump, RecordedCall call) {
 
   /** When the call failed, or its rank learnt of a failure during it; 0 if neither is known. */
   long gaveUpAt() {
-    DumpOrigin origin = dump.origin();
+    DumpOrigin origin = dump().origin();
     if (state() == CallState.FAILED) {
       return call.endedAt();
     }
@@ -36,7 +84,7 @@ record RankCall(Dump dump, RecordedCall call) {
 
   /** How long an unfinished call has waited; -1 if unknown. */
   long waitedNanos() {
-    DumpOrigin origin = dump.origin();
+    DumpOrigin origin = dump().origin();
     if (origin == null || !state().isUnfinished()) {
       return -1;
     }
@@ -59,8 +107,11 @@ record RankCall(Dump dump, RecordedCall call) {
     if (origin == null || origin.dumpedAt() >= call.createdAt()) {
       return false;
     }
-    return origin.trigger() == DumpOrigin.Trigger.REQUEST
-        || (origin.trigger() == DumpOrigin.Trigger.API && gaveUpAt() != 0);
+    return switch (origin.trigger()) {
+      case REQUEST -> true;
+      case API -> gaveUpAt() != 0;
+      case FAILURE, SIGNAL -> false;
+    };
   }
 
   /** Whether {@code other} was written so long after this call that it ought to hold its match. */
@@ -71,8 +122,8 @@ record RankCall(Dump dump, RecordedCall call) {
 
   /** Where the call was made, if it was recorded or the thread was still inside. */
   List<StackFrame> stack() {
-    DumpOrigin origin = dump.origin();
-    boolean isLatest = dump.calls().getLast().recordId() == call.recordId();
+    DumpOrigin origin = dump().origin();
+    boolean isLatest = dump().calls().getLast().recordId() == call.recordId();
     return call.frames().isEmpty() && origin != null && isLatest && state().isUnfinished()
         ? origin.stack()
         : call.frames();

@@ -30,18 +30,24 @@ final class TracePhrases {
 
   /** As in "all_reduce #9 of group 2 (dp)". */
   static String call(RecordedCall call) {
-    return call.signature().title() + " #" + call.sequence() + " of " + group(call.caller());
+    return CallName.of(call, call.sequence()).toString();
   }
 
   static String group(Caller caller) {
-    String description = caller.groupDescription();
+    return group(caller.group(), caller.groupDescription());
+  }
+
+  static String group(String name, String description) {
     boolean isTelling = !List.of("", "undefined", "default_pg").contains(description);
-    return "group " + caller.group() + (isTelling ? " (" + description + ")" : "");
+    return "group " + name + (isTelling ? " (" + description + ")" : "");
   }
 
   /** As in "all_reduce SUM Float [8, 16] -> [8, 16]". */
   static String arguments(RecordedArguments call) {
     List<String> words = new ArrayList<>(List.of(call.title()));
+    if (!call.label().isEmpty()) {
+      words.add('"' + call.label() + '"');
+    }
     if (!call.reduceOp().isEmpty()) {
       words.add(call.reduceOp());
     }

@@ -3,6 +3,7 @@ package dev.weft.cli.analysis;
 import dev.weft.cli.analysis.Stragglers.Straggler;
 import dev.weft.cli.dump.DumpSet;
 import dev.weft.internal.recorder.dump.Dump;
+import dev.weft.internal.recorder.dump.DumpOrigin;
 import dev.weft.internal.recorder.dump.RecordedCall;
 import dev.weft.internal.recorder.dump.StackFrame;
 import dev.weft.internal.text.Printable;
@@ -11,6 +12,9 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -23,52 +27,134 @@ public final class TraceReport {
     static final Stack NONE = new Stack(-1, List.of());
   }
 
-  private final DumpSet set;
+  private final JobCalls job;
+  private final List<TraceFinding> causes;
+
+  /** The cause whose verdict, call and stacks the report gives first. */
   private final TraceFinding cause;
-  private final List<String> otherFindings;
-  private final List<Integer> withoutDump;
+
+  private final SortedSet<Integer> culprits = new TreeSet<>();
+  private final StallSurvey survey;
   private final List<Straggler> stragglers;
   private final List<String> notes;
 
   TraceReport(
-      DumpSet set,
-      TraceFinding cause,
-      List<String> otherFindings,
-      List<Integer> withoutDump,
+      JobCalls job,
+      List<TraceFinding> found,
+      StallSurvey survey,
       List<Straggler> stragglers,
       List<String> notes) {
-    this.set = set;
-    this.cause = cause;
-    this.otherFindings = otherFindings;
-    this.withoutDump = withoutDump;
+    this.job = job;
+    this.causes =
+        found.stream()
+            .sorted(Comparator.comparing(TraceFinding::isTie))
+            .sorted(Comparator.comparing(each -> each.culprits().isEmpty()))
+            .toList();
+    this.cause = causes.isEmpty() ? healthy(job.set) : causes.getFirst();
+    // The sides of a tie are not mixed with ranks that are surely at fault.
+    causes.stream()
+        .filter(each -> each.isTie() == cause.isTie())
+        .forEach(each -> culprits.addAll(each.culprits()));
+    this.survey = survey;
     this.stragglers = stragglers;
     this.notes = notes;
   }
 
+  public DumpSet dumps() {
+    return job.set;
+  }
+
   public boolean isHealthy() {
-    return cause.verdict() == Verdict.HEALTHY;
+    return causes.isEmpty();
+  }
+
+  /** The verdict of the first cause. */
+  public Verdict verdict() {
+    return cause.verdict();
+  }
+
+  /** The culprits of all causes, ascending. */
+  public List<Integer> culprits() {
+    return List.copyOf(culprits);
+  }
+
+  /** Whether the culprits are the sides of a dispute that no majority decides. */
+  public boolean isTie() {
+    return cause.isTie();
+  }
+
+  /** The causes in words. */
+  public String summary() {
+    return causes.isEmpty()
+        ? cause.summary()
+        : TracePhrases.some(causes.stream().map(TraceFinding::summary).toList(), " ");
+  }
+
+  /** The faults that do not follow from each other, the surest and then the earliest first. */
+  public List<Cause> causes() {
+    return causes.stream().map(TraceReport::toCause).toList();
+  }
+
+  /** The calls in which ranks are held up. There are none in a healthy job. */
+  public List<RankWait> waits() {
+    return survey.waits;
+  }
+
+  public List<GroupProgress> groups() {
+    return survey.groups;
+  }
+
+  /** A sentence for each wait that only follows from a cause. */
+  public List<String> consequences() {
+    return survey.consequences;
+  }
+
+  public List<String> notes() {
+    return notes;
+  }
+
+  /** The costliest first. */
+  public List<Straggler> stragglers() {
+    return stragglers;
+  }
+
+  /** Where a rank was, or else where it made the call that it waits in; empty if unknown. */
+  public List<StackFrame> stackOf(int rank) {
+    RankLog log = job.logs.get(rank);
+    if (log == null) {
+      return List.of();
+    }
+    if (log.dump.origin() != null) {
+      return log.dump.origin().stack();
+    }
+    return log.unfinished.stream()
+        .min(Comparator.comparing(part -> !log.isHead(part.call())))
+        .map(RankCall::stack)
+        .orElse(List.of());
   }
 
   /** The report as plain values for JSON. */
   public Map<String, @Nullable Object> toJson() {
-    RecordedCall call = usualCall();
+    RecordedCall call = usualCall(cause);
     Map<String, @Nullable Object> json = new LinkedHashMap<>();
     json.put("verdict", cause.verdict().label());
-    json.put("culprits", cause.culprits());
+    json.put("culprits", culprits());
     json.put("group", call == null ? null : call.group());
     json.put("collective_seq_id", call == null || cause.isP2p() ? null : cause.sequence());
     json.put("p2p_seq_id", cause.isP2p() ? cause.sequence() : null);
     json.put("tie", cause.isTie());
-    json.put("summary", cause.summary());
+    json.put("summary", summary());
     json.put("operation", call == null ? null : call.signature().operation());
     json.put("stack", plain(callStack()));
     json.put("culprit_stack", plain(culpritStack()));
     json.put("culprit_hosts", culpritHosts());
-    json.put("job", set.job());
-    json.put("world_size", set.worldSize());
-    json.put("ranks_without_dump", withoutDump);
+    json.put("job", job.set.job());
+    json.put("world_size", job.set.worldSize());
+    json.put("ranks_without_dump", job.withoutDump);
     json.put("stragglers", stragglers.stream().map(TraceReport::plain).toList());
-    json.put("other_findings", otherFindings);
+    json.put("causes", causes().stream().map(TraceReport::plain).toList());
+    json.put("waits", waits().stream().map(TraceReport::plain).toList());
+    json.put("other_findings", consequences());
     json.put("notes", notes);
     return json;
   }
@@ -77,15 +163,15 @@ public final class TraceReport {
   public List<String> toLines() {
     List<String> lines = new ArrayList<>();
     lines.add("Verdict:  " + cause.verdict().label());
-    if (!cause.culprits().isEmpty()) {
+    if (!culprits.isEmpty()) {
       List<String> hosts = culpritHosts().values().stream().distinct().toList();
       lines.add(
           "Culprits: "
-              + TracePhrases.ranks(cause.culprits())
+              + TracePhrases.ranks(culprits())
               + (hosts.isEmpty() ? "" : " on " + TracePhrases.some(hosts, ", "))
               + (cause.isTie() ? " (a tie: no majority tells which of them is at fault)" : ""));
     }
-    RecordedCall call = usualCall();
+    RecordedCall call = usualCall(cause);
     if (call != null) {
       String kind = cause.isP2p() ? "send or receive" : "collective";
       lines.add(
@@ -96,27 +182,52 @@ public final class TraceReport {
               + " of "
               + TracePhrases.group(call.caller()));
     }
-    lines.add("");
-    lines.add(cause.summary());
+    if (causes.size() > 1) {
+      addSection(lines, "Independent causes:", causes.stream().map(TraceReport::describe).toList());
+    } else {
+      lines.add("");
+      lines.add(cause.summary());
+    }
     addStack(lines, "Where rank %s made the call:", callStack());
     if (!culpritStack().equals(callStack())) {
       addStack(lines, "Where rank %s was:", culpritStack());
     }
     addSection(lines, "Habitually late:", stragglers.stream().map(TraceReport::describe).toList());
-    addSection(lines, "Also seen, probably as a consequence:", otherFindings);
+    addSection(lines, "Consequences:", consequences());
     addSection(lines, "Notes:", notes);
     return lines.stream().map(Printable::of).toList();
   }
 
-  private @Nullable RecordedCall usualCall() {
-    return cause.parts().stream()
-        .min(Comparator.comparing(this::isCulprit))
+  private static TraceFinding healthy(DumpSet set) {
+    long calls = set.dumps().stream().mapToLong(dump -> dump.calls().size()).sum();
+    String summary = "No fault in %s recorded calls of %s ranks.".formatted(calls, set.worldSize());
+    return new TraceFinding(
+        Verdict.HEALTHY, Evidence.NONE, List.of(), false, 0, List.of(), summary);
+  }
+
+  private static Cause toCause(TraceFinding finding) {
+    RecordedCall call = usualCall(finding);
+    return new Cause(
+        finding.verdict(),
+        finding.evidence(),
+        finding.culprits(),
+        finding.isTie(),
+        call == null ? null : CallName.of(call, finding.sequence()),
+        finding.summary());
+  }
+
+  /** The call as an innocent rank made it. The two ends of a message have different numbers. */
+  private static @Nullable RecordedCall usualCall(TraceFinding finding) {
+    Set<Integer> atFault = Set.copyOf(finding.culprits());
+    return finding.parts().stream()
+        .filter(part -> !finding.isP2p() || part.call().sequence() == finding.sequence())
+        .min(Comparator.comparing(part -> atFault.contains(part.rank())))
         .map(RankCall::call)
         .orElse(null);
   }
 
   private boolean isCulprit(RankCall part) {
-    return cause.culprits().contains(part.rank());
+    return culprits.contains(part.rank());
   }
 
   /** The stack of the call, a culprit's if one made it. */
@@ -140,16 +251,20 @@ public final class TraceReport {
 
   private Map<Integer, String> culpritHosts() {
     Map<Integer, String> hosts = new LinkedHashMap<>();
-    for (Dump dump : culpritDumps().toList()) {
-      if (dump.origin() != null) {
-        hosts.put(dump.rank(), dump.origin().host());
+    DumpOrigin any = job.set.dumps().isEmpty() ? null : job.set.dumps().getFirst().origin();
+    for (int rank : culprits) {
+      RankLog log = job.logs.get(rank);
+      DumpOrigin own = log == null ? null : log.dump.origin();
+      String host = own != null ? own.host() : any != null ? any.members().hostOf(rank) : "";
+      if (own != null || !host.isEmpty()) {
+        hosts.put(rank, host);
       }
     }
     return hosts;
   }
 
   private Stream<Dump> culpritDumps() {
-    return set.dumps().stream().filter(dump -> cause.culprits().contains(dump.rank()));
+    return job.set.dumps().stream().filter(dump -> culprits.contains(dump.rank()));
   }
 
   private static Stack firstKnown(Stream<Stack> stacks) {
@@ -175,6 +290,36 @@ public final class TraceReport {
         lines.add("  and " + (items.size() - MOST_LINES) + " more, which --json lists");
       }
     }
+  }
+
+  private static String describe(TraceFinding finding) {
+    return finding.verdict().label() + ": " + finding.summary();
+  }
+
+  private static Map<String, @Nullable Object> plain(Cause cause) {
+    Map<String, @Nullable Object> json = new LinkedHashMap<>();
+    json.put("verdict", cause.verdict().label());
+    json.put("evidence", cause.evidence().label());
+    json.put("culprits", cause.culprits());
+    json.put("tie", cause.isTie());
+    putCall(json, cause.call());
+    json.put("summary", cause.summary());
+    return json;
+  }
+
+  private static Map<String, @Nullable Object> plain(RankWait wait) {
+    Map<String, @Nullable Object> json = new LinkedHashMap<>();
+    json.put("ranks", wait.ranks());
+    putCall(json, wait.call());
+    json.put("awaited", wait.awaited());
+    return json;
+  }
+
+  private static void putCall(Map<String, @Nullable Object> json, @Nullable CallName call) {
+    json.put("group", call == null ? null : call.group());
+    json.put("call", call == null ? null : call.operation());
+    json.put("collective_seq_id", call == null || call.isP2p() ? null : call.sequence());
+    json.put("p2p_seq_id", call != null && call.isP2p() ? call.sequence() : null);
   }
 
   private static String describe(Straggler late) {

@@ -3,7 +3,7 @@ package dev.weft.cli.analysis;
 import java.util.Locale;
 
 /** What is wrong with a job. */
-enum Verdict {
+public enum Verdict {
   HEALTHY,
   MISSING,
   SIZE_MISMATCH,
@@ -12,10 +12,11 @@ enum Verdict {
   NO_DUMP,
   DEADLOCK,
   UNMATCHED_SEND_RECV,
+  DEVICE_STUCK,
   ALL_STUCK;
 
   /** The name in reports. */
-  String label() {
+  public String label() {
     return name().toLowerCase(Locale.ROOT);
   }
 }

@@ -39,7 +39,13 @@ final class DumpDecoder {
   }
 
   static Dump withRank(Dump dump, int rank) {
-    return new Dump(rank, dump.origin(), dump.groups(), dump.enqueuedByGroupId(), dump.calls());
+    return new Dump(
+        rank,
+        dump.origin(),
+        dump.groups(),
+        dump.enqueuedByGroupId(),
+        dump.completedByGroupId(),
+        dump.calls());
   }
 
   private Dump decode(@Nullable Object document) throws BadDumpException {
@@ -63,12 +69,15 @@ final class DumpDecoder {
       groups.add(group(group.getKey(), group.getValue(), extra, statuses));
     }
     Map<Long, Long> enqueued = new HashMap<>();
+    Map<Long, Long> completed = new HashMap<>();
     if (origin == null) {
       for (Map.Entry<String, ValueNode> status : statuses.entrySet()) {
-        enqueued.put(integer(status.getKey(), "a pg_id"), last(status.getValue(), "enqueued"));
+        long id = integer(status.getKey(), "a pg_id");
+        enqueued.put(id, last(status.getValue(), "enqueued"));
+        completed.put(id, last(status.getValue(), "completed"));
       }
     }
-    return new Dump(rank, origin, groups, enqueued, calls(top.find("entries")));
+    return new Dump(rank, origin, groups, enqueued, completed, calls(top.find("entries")));
   }
 
   private List<RecordedCall> calls(@Nullable Object value) throws BadDumpException {

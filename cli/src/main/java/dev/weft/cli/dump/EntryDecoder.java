@@ -222,11 +222,12 @@ final class EntryDecoder {
     if (state.equals("completed")) {
       return CallState.COMPLETED;
     }
+    if (!state.equals("scheduled") && !state.equals("started")) {
+      return CallState.UNKNOWN;
+    }
     if (flag(field(Key.RETIRED), Key.RETIRED.text)) {
-      boolean knowsOutcome =
-          backend.equals(RecordedArguments.WEFT)
-              || backend.equals("nccl")
-              || backend.equals("xccl");
+      // Other back ends retire a call that succeeded without marking it as completed.
+      boolean knowsOutcome = backend.equals(RecordedArguments.WEFT) || backend.equals("nccl");
       return knowsOutcome ? CallState.FAILED : CallState.RETIRED;
     }
     return state.equals("started") ? CallState.STARTED : CallState.SCHEDULED;

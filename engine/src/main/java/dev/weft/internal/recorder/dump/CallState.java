@@ -7,7 +7,9 @@ public enum CallState {
   COMPLETED,
   FAILED,
   /** Over, with an unknown outcome: gloo records a timeout exactly like a success. */
-  RETIRED;
+  RETIRED,
+  /** The entry has a state that this release does not know. */
+  UNKNOWN;
 
   /** Whether the call was still queued or running. */
   public boolean isActive() {

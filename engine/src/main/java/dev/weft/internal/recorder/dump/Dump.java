@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
  * @param rank the rank in the world
  * @param origin null if PyTorch wrote the dump
  * @param groups the groups that the dump describes
- * @param enqueuedByGroupId PyTorch's count of calls, sends and receives included, by local group id
+ * @param enqueuedByGroupId PyTorch's number of the latest call, of whatever kind, by local group id
+ * @param completedByGroupId the same for the call that completed last
  * @param calls oldest first
  */
 public record Dump(
@@ -18,6 +19,7 @@ public record Dump(
     @Nullable DumpOrigin origin,
     List<GroupState> groups,
     Map<Long, Long> enqueuedByGroupId,
+    Map<Long, Long> completedByGroupId,
     List<RecordedCall> calls) {
 
   /** The name of the group of all ranks. */

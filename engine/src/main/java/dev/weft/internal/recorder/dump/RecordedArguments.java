@@ -45,6 +45,25 @@ public record RecordedArguments(
         + (source < 0 ? "" : " " + self + "<-" + source);
   }
 
+  /** The same call with other tensors. */
+  public RecordedArguments withTensors(
+      List<List<Long>> inSizes, List<List<Long>> outSizes, List<String> in, List<String> out) {
+    return new RecordedArguments(
+        backend,
+        operation,
+        isP2p,
+        inSizes,
+        outSizes,
+        in,
+        out,
+        reduceOp,
+        root,
+        self,
+        destination,
+        source,
+        label);
+  }
+
   private static long elements(List<List<Long>> shapes) {
     long total = 0;
     for (List<Long> shape : shapes) {
