@@ -29,8 +29,8 @@ final class Launcher {
   /** After a failure, the time in which survivors can name the culprit and dump their recorders. */
   static final Duration GRACE = Duration.ofSeconds(3);
 
-  /** The time between TERM and KILL. */
-  private static final Duration TERMINATION = Duration.ofSeconds(2);
+  /** The time between TERM and KILL, in which ranks write their dumps. */
+  private static final Duration TERMINATION = Duration.ofSeconds(5);
 
   private final LaunchSpec job;
   private final LineSink out;
