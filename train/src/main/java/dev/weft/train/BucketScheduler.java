@@ -42,7 +42,7 @@ final class BucketScheduler {
   private volatile @Nullable Throwable failure;
 
   BucketScheduler(Group group, List<Bucket> buckets, IntConsumer reduce) {
-    this.group = group;
+    this.group = group.labelled("GradientBuckets.finish");
     this.buckets = buckets;
     this.reduce = reduce;
     bucketOf = new int[buckets.getFirst().endParameter];
@@ -186,8 +186,7 @@ final class BucketScheduler {
 
   private void fail(Throwable cause) {
     failure = cause;
-    // The peers know of the engine's failures already, but would wait for this rank after any
-    // other.
+    // The peers know of the engine's failures, but would wait for this rank after any other.
     if (!(cause instanceof WeftException)) {
       group.abort();
     }

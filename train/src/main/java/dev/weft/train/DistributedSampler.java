@@ -48,6 +48,7 @@ public final class DistributedSampler {
     }
     RankComparison.requireSame(
         group,
+        "DistributedSampler.of",
         List.of(examples + " examples", "a global batch of " + globalBatch, "the seed " + seed),
         "the ranks' samplers differ",
         "pass the same arguments on every rank, since the sampler divides the data itself");

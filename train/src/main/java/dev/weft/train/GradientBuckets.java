@@ -6,6 +6,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Objects;
@@ -44,6 +45,12 @@ public final class GradientBuckets implements AutoCloseable {
   private final ParameterLayout layout;
   private final List<Bucket> buckets;
   private final Group group;
+
+  /** Views with a label each, so that ranks which make different calls are told which. */
+  private final Group weighCalls;
+
+  private final Group clipCalls;
+  private final Group finiteCalls;
   private final SegmentAllocator allocator;
   private final MemorySegment memory;
   private final MemorySegment[] views;
@@ -69,7 +76,10 @@ public final class GradientBuckets implements AutoCloseable {
 
   private GradientBuckets(Builder model, boolean sharded, GradientResources resources) {
     this.resources = resources;
-    group = resources.split(model.parent, 0);
+    group = resources.split(model.parent, 0).labelled("gradients");
+    weighCalls = group.labelled("GradientBuckets.weigh");
+    clipCalls = group.labelled("GradientBuckets.clipNorm");
+    finiteCalls = group.labelled("GradientBuckets.allFinite");
     layout = new ParameterLayout(model.sizes);
     buckets = layout.buckets(model.bucketBytes, group.size());
     allocator = Objects.requireNonNullElse(model.allocator, resources.arena);
@@ -77,19 +87,39 @@ public final class GradientBuckets implements AutoCloseable {
     views = layout.views(memory);
     shares = buckets.stream().map(bucket -> bucket.shareIn(memory, group.rank())).toList();
     averagedParts = sharded ? shares : List.of(memory);
-    if (model.compression != Compression.NONE) {
-      throw new UnsupportedOperationException("compression needs the engine's conversions");
-    }
-    reducer = new PlainReducer(group, buckets, memory, sharded);
+    reducer = newReducer(model, sharded);
     scheduler = new BucketScheduler(group, buckets, bucket -> reducer.average(bucket, weight));
     marks = new StepMarks(layout);
     summary = new int[buckets.size() + layout.count() + 1];
   }
 
+  private BucketReducer newReducer(Builder model, boolean sharded) {
+    if (model.compression == Compression.NONE || group.size() == 1) {
+      return new PlainReducer(group, buckets, memory, sharded);
+    }
+    int hosts = Collections.max(group.hosts()) + 1;
+    if (hosts == 1 || hosts == group.size()) {
+      return new CompressedReducer(
+          group, buckets, memory, model.compression, sharded, resources.arena);
+    }
+    Group host = resources.split(group, group.hosts().get(group.rank()));
+    Group firsts = resources.splitOrStayOut(group, host.rank() == 0 ? 0 : Group.NO_COLOR);
+    List<Bucket> byHost = layout.buckets(model.bucketBytes, hosts);
+    return new HostwiseReducer(
+        group.size(),
+        host,
+        buckets.stream().map(bucket -> bucket.in(memory)).toList(),
+        firsts == null
+            ? null
+            : new CompressedReducer(
+                firsts, byHost, memory, model.compression, false, resources.arena));
+  }
+
   /**
    * Starts to describe a model.
    *
-   * @param group the ranks that hold replicas of the model
+   * @param group the ranks that hold replicas of the model. If it is a view {@linkplain
+   *     Group#withTimeout with a timeout}, that applies to every step
    * @return a builder with no parameters
    */
   public static Builder builder(Group group) {
@@ -144,7 +174,7 @@ public final class GradientBuckets implements AutoCloseable {
       throw new IllegalArgumentException("a rank has 0 or more examples, not " + examples);
     }
     requireBetweenSteps("weigh()");
-    long total = group.allReduce(examples, ReduceOp.SUM);
+    long total = weighCalls.allReduce(examples, ReduceOp.SUM);
     weight = total == 0 ? 1 : (double) examples * group.size() / total;
     averaged &= total == 0;
     return total;
@@ -271,7 +301,7 @@ public final class GradientBuckets implements AutoCloseable {
       throw new IllegalArgumentException("the limit of the norm must be above 0, not " + maxNorm);
     }
     requireAveraged("clipNorm()");
-    double norm = Math.sqrt(group.allReduce(sumOfSquares(shares), ReduceOp.SUM));
+    double norm = Math.sqrt(clipCalls.allReduce(sumOfSquares(shares), ReduceOp.SUM));
     if (Double.isFinite(norm) && norm > maxNorm) {
       for (MemorySegment part : averagedParts) {
         FloatSegments.scale(part, maxNorm / norm);
@@ -290,7 +320,7 @@ public final class GradientBuckets implements AutoCloseable {
    */
   public boolean allFinite() {
     requireAveraged("allFinite()");
-    return Double.isFinite(group.allReduce(sumOfSquares(averagedParts), ReduceOp.MAX));
+    return Double.isFinite(finiteCalls.allReduce(sumOfSquares(averagedParts), ReduceOp.MAX));
   }
 
   /**
@@ -474,6 +504,7 @@ public final class GradientBuckets implements AutoCloseable {
       facts.addAll(descriptions);
       RankComparison.requireSame(
           parent,
+          "GradientBuckets.build",
           facts,
           "the ranks registered different models",
           "add the same parameters in the same order, with the same settings, on every rank");

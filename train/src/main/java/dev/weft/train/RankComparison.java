@@ -19,13 +19,14 @@ final class RankComparison {
 
   /**
    * Throws on every rank unless all pass the same facts, each of which completes "rank 0 has". Only
-   * a checksum travels while they agree.
+   * a checksum travels while they agree, in a call that has the check's name as its label.
    */
-  static void requireSame(Group group, List<String> facts, String problem, String remedy) {
+  static void requireSame(
+      Group group, String check, List<String> facts, String problem, String remedy) {
     byte[] mine = encode(facts);
     long checksum = new Checksum64().of(MemorySegment.ofArray(mine));
     long[] greatestAndLeast = {checksum, ~checksum};
-    group.allReduce(greatestAndLeast, ReduceOp.MAX);
+    group.labelled(check).allReduce(greatestAndLeast, ReduceOp.MAX);
     if (greatestAndLeast[0] == ~greatestAndLeast[1]) {
       return;
     }

@@ -59,6 +59,7 @@ public final class Replicas {
         });
     RankComparison.requireSame(
         group,
+        "Replicas.check",
         facts,
         "the replicas differ",
         "start all ranks from the same weights, and apply the same updates on each");

@@ -56,7 +56,7 @@ public final class ShardedOptimizer implements AutoCloseable {
       MemorySegment weights) {
     this.gradients = gradients;
     this.layout = layout;
-    this.group = group;
+    this.group = group.labelled("weights");
     this.weights = weights;
     views = layout.views(weights);
     buckets.forEach(bucket -> gathers.add(new Gather(bucket, weights, group.rank())));

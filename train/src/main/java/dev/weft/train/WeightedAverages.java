@@ -19,6 +19,8 @@ import java.util.Map;
  * }
  */
 public final class WeightedAverages {
+  private static final String LABEL = "WeightedAverages.average";
+
   private final Map<String, Sum> sums = new LinkedHashMap<>();
 
   /** Starts with no values. */
@@ -34,7 +36,7 @@ public final class WeightedAverages {
    */
   public static double average(Group group, double value, double weight) {
     double[] sum = {weighted(value, weight), weight};
-    Checks.notNull(group, "group").allReduce(sum, ReduceOp.SUM);
+    Checks.notNull(group, "group").labelled(LABEL).allReduce(sum, ReduceOp.SUM);
     return sum[0] / sum[1];
   }
 
@@ -47,7 +49,7 @@ public final class WeightedAverages {
    */
   public Map<String, Double> average(Group group) {
     Map<String, Sum> total = new LinkedHashMap<>();
-    for (byte[] bytes : Checks.notNull(group, "group").allGatherBytes(encode())) {
+    for (byte[] bytes : Checks.notNull(group, "group").labelled(LABEL).allGatherBytes(encode())) {
       for (ByteBuffer in = ByteBuffer.wrap(bytes); in.hasRemaining(); ) {
         byte[] name = new byte[in.getInt()];
         in.get(name);

@@ -3,6 +3,7 @@ package dev.weft.train;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 
 import dev.weft.Group;
+import dev.weft.testing.LocalRanks;
 import java.lang.foreign.MemorySegment;
 import java.util.function.IntToDoubleFunction;
 
@@ -16,6 +17,12 @@ final class TestModels {
       builder.add("p" + p, sizes[p]);
     }
     return builder;
+  }
+
+  /** A job with one rank for each letter, which names its host. */
+  static LocalRanks onHosts(String hosts) {
+    return LocalRanks.of(hosts.length())
+        .withEach((config, rank) -> config.set("WEFT_HOST_ID", hosts.substring(rank, rank + 1)));
   }
 
   static void set(MemorySegment floats, IntToDoubleFunction value) {
