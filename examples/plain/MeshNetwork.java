@@ -1,12 +1,13 @@
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 
-import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
-import dev.weft.Work;
 import dev.weft.mesh.DeviceMesh;
 import dev.weft.mesh.MeshShape;
-import java.lang.foreign.Arena;
+import dev.weft.train.GradientBuckets;
+import dev.weft.train.Shard;
+import dev.weft.train.ShardedOptimizer;
+import dev.weft.train.WeightedAverages;
 import java.lang.foreign.MemorySegment;
 import java.util.Random;
 
@@ -17,11 +18,10 @@ import java.util.Random;
 final class MeshNetwork implements AutoCloseable {
   private static final int INPUTS = 34;
 
-  /** A unit's w, then its v. With these sizes, any number of ranks up to 8 divides a bucket. */
+  /** Each unit is one parameter: its w, then its v. */
   private static final int ROW = INPUTS + 1;
 
   private static final int UNITS = 96;
-  private static final int BUCKETS = 2;
   private static final int BATCH = 128;
   private static final float RATE = 0.02f;
   private static final float DECAY = 0.9f;
@@ -30,31 +30,32 @@ final class MeshNetwork implements AutoCloseable {
   private final DeviceMesh mesh;
   private final Group data;
   private final Group model;
-  private final Arena arena;
   private final int units;
-  private final int bucketFloats;
-  private final int shardFloats;
-  private final MemorySegment weights;
-  private final MemorySegment gradients;
-
-  /** Indexed like the weights, but this rank keeps only its shard of each bucket. */
-  private final float[][] momentum;
+  private final ShardedOptimizer optimizer;
+  private final float[] momentum;
 
   MeshNetwork(Group world, float[] state) {
     this.world = world;
     mesh = DeviceMesh.of(world, MeshShape.parse("data=-1, model=" + (2 - world.size() % 2)));
     data = mesh.group(world, "data");
     model = mesh.group(world, "model");
-    arena = world.newArena();
     units = UNITS / model.size();
-    bucketFloats = units * ROW / BUCKETS;
-    shardFloats = bucketFloats / data.size();
-    weights = arena.allocate(JAVA_FLOAT, (long) units * ROW);
-    gradients = arena.allocate(JAVA_FLOAT, (long) units * ROW);
-    MemorySegment.copy(state, model.rank() * units * ROW, weights, JAVA_FLOAT, 0, units * ROW);
-    momentum = new float[BUCKETS][shardFloats];
-    for (int bucket = 0; bucket < BUCKETS; bucket++) {
-      System.arraycopy(state, UNITS * ROW + placeInState(bucket), momentum[bucket], 0, shardFloats);
+    GradientBuckets.Builder parameters = GradientBuckets.builder(data).bucketBytes(4096);
+    for (int unit = 0; unit < units; unit++) {
+      parameters.add("unit " + unit, ROW);
+    }
+    optimizer = parameters.buildSharded();
+    for (int unit = 0; unit < units; unit++) {
+      MemorySegment.copy(state, place(unit), optimizer.weights(unit), JAVA_FLOAT, 0, ROW);
+    }
+    momentum = new float[(int) optimizer.stateSize()];
+    for (Shard shard : optimizer.shards()) {
+      System.arraycopy(
+          state,
+          UNITS * ROW + place(shard),
+          momentum,
+          (int) shard.stateOffset(),
+          (int) shard.size());
     }
   }
 
@@ -86,36 +87,29 @@ final class MeshNetwork implements AutoCloseable {
     double loss = 0;
     for (int s = 0; s < inputs.length; s++) {
       errors[s] -= (float) (Math.tanh(2 * inputs[s][0] - inputs[s][1]) + 0.5 * inputs[s][2]);
-      loss += errors[s] * errors[s] / BATCH;
+      loss += errors[s] * errors[s] / inputs.length;
     }
 
     // Each bucket is on its way while the next one is computed.
-    Work[] pending = new Work[BUCKETS];
-    for (int b = 0; b < BUCKETS; b++) {
-      for (int unit = b * units / BUCKETS; unit < (b + 1) * units / BUCKETS; unit++) {
-        backward(unit, inputs, hidden, errors);
-      }
-      pending[b] =
-          data.reduceScatterAsync(
-              bucket(gradients, b), shard(gradients, b), DType.F32, ReduceOp.SUM);
+    GradientBuckets gradients = optimizer.gradients();
+    gradients.weigh(inputs.length);
+    for (int unit = units - 1; unit >= 0; unit--) {
+      gradients.gradient(unit).copyFrom(backward(unit, inputs, hidden, errors));
+      gradients.ready(unit);
     }
-    for (int b = 0; b < BUCKETS; b++) {
-      pending[b].await();
-      update(shard(weights, b), shard(gradients, b), momentum[b]);
-      pending[b] = data.allGatherAsync(shard(weights, b), bucket(weights, b));
-    }
-    for (Work work : pending) {
-      work.await();
-    }
-    return data.allReduce(loss, ReduceOp.SUM);
+    gradients.finish();
+    optimizer.step(this::update);
+    return WeightedAverages.average(data, loss, inputs.length);
   }
 
   /** Collects the whole state on every rank: each number has one owner, and the others add zero. */
   float[] state() {
     float[] state = new float[2 * UNITS * ROW];
-    for (int b = 0; b < BUCKETS; b++) {
-      MemorySegment.copy(shard(weights, b), JAVA_FLOAT, 0, state, placeInState(b), shardFloats);
-      System.arraycopy(momentum[b], 0, state, UNITS * ROW + placeInState(b), shardFloats);
+    for (Shard shard : optimizer.shards()) {
+      int size = (int) shard.size();
+      MemorySegment.copy(shard.weights(), JAVA_FLOAT, 0, state, place(shard), size);
+      System.arraycopy(
+          momentum, (int) shard.stateOffset(), state, UNITS * ROW + place(shard), size);
     }
     world.allReduce(state, ReduceOp.SUM);
     return state;
@@ -134,23 +128,26 @@ final class MeshNetwork implements AutoCloseable {
     return output;
   }
 
-  private void backward(int unit, float[][] inputs, float[][] hidden, float[] errors) {
+  private MemorySegment backward(int unit, float[][] inputs, float[][] hidden, float[] errors) {
     float[] row = new float[ROW];
     for (int s = 0; s < inputs.length; s++) {
       float activation = hidden[s][unit];
-      float slope = errors[s] / BATCH * weight(unit, INPUTS) * (1 - activation * activation);
+      float slope =
+          errors[s] / inputs.length * weight(unit, INPUTS) * (1 - activation * activation);
       for (int i = 0; i < INPUTS; i++) {
         row[i] += slope * inputs[s][i];
       }
-      row[INPUTS] += errors[s] / BATCH * activation;
+      row[INPUTS] += errors[s] / inputs.length * activation;
     }
-    MemorySegment.copy(row, 0, gradients, JAVA_FLOAT, 4L * unit * ROW, ROW);
+    return MemorySegment.ofArray(row);
   }
 
-  private static void update(MemorySegment weights, MemorySegment gradients, float[] momentum) {
-    for (int i = 0; i < momentum.length; i++) {
-      momentum[i] = DECAY * momentum[i] + gradients.getAtIndex(JAVA_FLOAT, i);
-      weights.setAtIndex(JAVA_FLOAT, i, weights.getAtIndex(JAVA_FLOAT, i) - RATE * momentum[i]);
+  private void update(Shard shard) {
+    MemorySegment weights = shard.weights();
+    for (int i = 0; i < shard.size(); i++) {
+      int at = (int) shard.stateOffset() + i;
+      momentum[at] = DECAY * momentum[at] + shard.gradients().getAtIndex(JAVA_FLOAT, i);
+      weights.setAtIndex(JAVA_FLOAT, i, weights.getAtIndex(JAVA_FLOAT, i) - RATE * momentum[at]);
     }
   }
 
@@ -164,26 +161,22 @@ final class MeshNetwork implements AutoCloseable {
   }
 
   private float weight(int unit, int index) {
-    return weights.getAtIndex(JAVA_FLOAT, (long) unit * ROW + index);
+    return optimizer.weights(unit).getAtIndex(JAVA_FLOAT, index);
   }
 
-  private MemorySegment bucket(MemorySegment all, int bucket) {
-    return all.asSlice(4L * bucket * bucketFloats, 4L * bucketFloats);
+  /** Where a unit's weights are in the whole state. */
+  private int place(int unit) {
+    return (model.rank() * units + unit) * ROW;
   }
 
-  private MemorySegment shard(MemorySegment all, int bucket) {
-    return bucket(all, bucket).asSlice(4L * data.rank() * shardFloats, 4L * shardFloats);
+  private int place(Shard shard) {
+    return place(shard.parameter()) + (int) shard.offset();
   }
 
-  private int placeInState(int bucket) {
-    return model.rank() * units * ROW + bucket * bucketFloats + data.rank() * shardFloats;
-  }
-
-  /** The groups first: closing them ends any call that still uses the arena. */
   @Override
   public void close() {
+    optimizer.close();
     data.close();
     model.close();
-    arena.close();
   }
 }

@@ -17,6 +17,14 @@
     <lint.exceptions>-Xep:DefaultPackage:OFF</lint.exceptions>
   </properties>
 
+  <dependencies>
+    <dependency>
+      <groupId>dev.weft</groupId>
+      <artifactId>weft-train</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+  </dependencies>
+
   <build>
     <sourceDirectory>.</sourceDirectory>
     <plugins>
