@@ -21,6 +21,12 @@ final class AgentProtocol {
   /** An order that only shows that the command is still there. */
   static final String ALIVE = "alive";
 
+  /** An order that answers the report of a failed rank with a {@link FailurePolicy.Decision}. */
+  static final String DECISION = "decision";
+
+  /** An order to end the ranks that still wait to join, since the job has finished. */
+  static final String DISMISS = "dismiss";
+
   /** An order to end the ranks. */
   static final String STOP = "stop";
 
@@ -30,7 +36,7 @@ final class AgentProtocol {
   /** A report that rank 0 has taken the last input. */
   static final String MORE = "more";
 
-  /** A report of a rank and its exit status. */
+  /** A report of a rank, its exit status, and how far it had come in an elastic job. */
   static final String EXIT = "exit";
 
   private AgentProtocol() {}

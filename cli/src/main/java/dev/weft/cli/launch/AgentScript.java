@@ -1,6 +1,7 @@
 package dev.weft.cli.launch;
 
 import dev.weft.cli.console.Warnings;
+import dev.weft.internal.config.KnownVariables;
 import dev.weft.internal.config.Variables;
 import java.nio.charset.Charset;
 import java.util.List;
@@ -31,7 +32,8 @@ final class AgentScript {
           "WEFT_COORDINATOR",
           "WEFT_TOKEN",
           "WEFT_ADDRESS",
-          "WEFT_HOST_ID");
+          "WEFT_HOST_ID",
+          KnownVariables.JOIN_MARK);
 
   private static final String BODY =
       """

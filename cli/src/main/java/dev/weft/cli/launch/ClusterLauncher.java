@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.weft.cli.console.Errors;
 import dev.weft.cli.launch.AgentProtocol.Assignment;
 import dev.weft.cli.launch.AgentProtocol.Ready;
+import dev.weft.cli.launch.FailurePolicy.Decision;
 import dev.weft.cli.launch.HostList.Allotment;
 import dev.weft.cli.launch.HostSession.Closed;
 import dev.weft.cli.launch.HostSession.Event;
@@ -22,8 +23,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -43,6 +46,11 @@ final class ClusterLauncher {
   private final List<Allotment> allotments;
   private final int worldSize;
   private final @Nullable String coordinator;
+  private final List<String> arguments;
+  private final FailureLimits limits;
+  private final FailurePolicy failures;
+  private final String token = Launcher.newToken();
+  private final String marker = "weft-" + UUID.randomUUID();
   private final JobSettings settings = new Settings(System.getenv()).job();
   private final Object output = new Object();
   private final LineSink out = new LineSink(new FileOutputStream(FileDescriptor.out), output);
@@ -50,27 +58,41 @@ final class ClusterLauncher {
   private final List<HostSession> hosts = new CopyOnWriteArrayList<>();
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
   private final Semaphore closed = new Semaphore(0);
+  private final BitSet exited = new BitSet();
+
+  /** The new sessions with hosts that were lost, until their ranks are started. */
+  private final Set<HostSession> returning = new HashSet<>();
+
+  private String startOrder = "";
   private volatile boolean refused;
   private volatile boolean signalled;
-  private boolean started;
   private boolean stopped;
 
-  /** Without a {@code coordinator}, the job meets at a free port of the first host. */
-  ClusterLauncher(List<Allotment> allotments, @Nullable String coordinator) {
+  /**
+   * Without a {@code coordinator}, the job meets at a free port of the first host.
+   *
+   * @param arguments the command's own, from the subcommand on
+   */
+  ClusterLauncher(
+      List<Allotment> allotments,
+      @Nullable String coordinator,
+      List<String> arguments,
+      FailureLimits limits) {
     this.allotments = allotments;
     this.coordinator = coordinator;
+    this.arguments = arguments;
+    this.limits = limits;
+    failures = new FailurePolicy(limits, this::say, this::dismissWaiting);
     worldSize = allotments.stream().mapToInt(Allotment::ranks).sum();
   }
 
   /**
    * Runs the job.
    *
-   * @param arguments the command's own, from the subcommand on
    * @param input rank 0's stdin
    * @throws IOException if a host cannot start its ranks
    */
-  JobOutcome run(List<String> arguments, InputStream input, int maxFailures)
-      throws IOException, InterruptedException {
+  JobOutcome run(InputStream input) throws IOException, InterruptedException {
     if (!allotments.stream().allMatch(Allotment::local) && !Executables.exists("ssh")) {
       throw new IOException(
           "other hosts are reached with ssh, which is not on the PATH; install OpenSSH's client,"
@@ -80,9 +102,11 @@ final class ClusterLauncher {
     Runtime.getRuntime().addShutdownHook(onSignal);
     boolean succeeded;
     try {
-      connect(arguments);
+      for (Allotment allotment : allotments) {
+        connect(allotment);
+      }
       start(awaitReady(), input);
-      succeeded = supervise(new FailureCount(maxFailures, this::say));
+      succeeded = supervise();
     } catch (IOException e) {
       if (!signalled) {
         throw e;
@@ -95,20 +119,20 @@ final class ClusterLauncher {
     return succeeded ? JobOutcome.SUCCEEDED : refused ? JobOutcome.REFUSED : JobOutcome.FAILED;
   }
 
-  private synchronized void connect(List<String> arguments) throws IOException {
-    String token = Launcher.newToken();
-    String marker = "weft-" + UUID.randomUUID();
-    for (Allotment allotment : allotments) {
-      Assignment assignment =
-          new Assignment(
-              marker, allotment.firstRank(), allotment.ranks(), worldSize, settings.liveness());
-      List<String> command = new ArrayList<>(arguments);
-      command.add(1, AgentProtocol.OPTION + "=" + assignment.encode());
-      String script = AgentScript.lines(command, token);
-      HostSession host = new HostSession(allotment, assignment, err, this::note);
-      hosts.add(host);
-      host.open(script, out, () -> signalled);
+  private synchronized HostSession connect(Allotment allotment) throws IOException {
+    Assignment assignment =
+        new Assignment(
+            marker, allotment.firstRank(), allotment.ranks(), worldSize, settings.liveness());
+    List<String> command = new ArrayList<>(arguments);
+    command.add(1, AgentProtocol.OPTION + "=" + assignment.encode());
+    String script = AgentScript.lines(command, token);
+    if (stopped) {
+      throw new IOException("the job is being ended");
     }
+    HostSession host = new HostSession(allotment, assignment, err, this::note);
+    hosts.add(host);
+    host.open(script, out, () -> signalled);
+    return host;
   }
 
   /** What is noted here counts even after the main thread has stopped reading events. */
@@ -166,39 +190,50 @@ final class ClusterLauncher {
         coordinator != null
             ? coordinator
             : HostAddresses.ofCoordinator(allotments, ready) + ":" + ready.getFirst().port();
-    hosts.forEach(host -> host.order(AgentProtocol.START + " " + address));
-    started = true;
+    startOrder = AgentProtocol.START + " " + address;
+    hosts.forEach(host -> host.order(startOrder));
     Daemons.start("weft-input", () -> hosts.getFirst().forward(input));
   }
 
-  private boolean supervise(FailureCount failures) throws InterruptedException {
-    BitSet exited = new BitSet();
-    for (int open = hosts.size(); open > 0; ) {
-      boolean fatal =
+  private boolean supervise() throws IOException, InterruptedException {
+    for (int closes = 0; closes < hosts.size(); ) {
+      Decision decision =
           switch (events.take()) {
             case WriteFailed lost -> throw Launcher.failure(lost.cause());
-            case Prepared _ -> throw new IllegalStateException("a host was ready twice");
-            case RankExited exit -> {
-              exited.set(exit.rank());
-              String who = "rank " + exit.rank() + " on " + exit.host().name();
-              yield failures.exited(who, exit.status());
-            }
+            case Prepared again -> resume(again.host());
+            case RankExited exit -> decide(exit);
             case Closed end -> {
-              open--;
-              yield endsJob(end, exited, failures);
+              closes++;
+              yield decide(end);
             }
           };
-      if (fatal) {
-        Launcher.await(trees(), Launcher.GRACE);
+      if (decision == Decision.END_JOB) {
+        ProcessTree.await(trees(), Launcher.GRACE);
         return false;
       }
     }
-    return true;
+    return failures.hasFinished();
+  }
+
+  private Decision decide(RankExited exit) {
+    String who = "rank " + exit.rank() + " on " + exit.host().name();
+    Decision decision = failures.exited(exit.rank(), who, exit.status(), exit.state());
+    exited.set(exit.rank(), decision != Decision.RESTART);
+    if (limits.restarts() > 0 && exit.status() != 0) {
+      // The agent's other ranks get their time to report, so ending the job is a later order.
+      Decision answer = decision == Decision.RESTART ? decision : Decision.GO_ON;
+      exit.host().order(AgentProtocol.DECISION + " " + answer);
+    }
+    return decision;
   }
 
   /** The ranks whose exits a host did not report have failed with it. */
-  private boolean endsJob(Closed end, BitSet exited, FailureCount failures) {
+  private Decision decide(Closed end) throws IOException {
     Allotment allotment = end.host().allotment();
+    if (returning.remove(end.host())) {
+      say(end.host().name() + " did not come back, so its ranks were not replaced");
+      return Decision.GO_ON;
+    }
     List<Integer> lost = new ArrayList<>();
     for (int i = 0; i < allotment.ranks(); i++) {
       if (!exited.get(allotment.firstRank() + i)) {
@@ -209,13 +244,35 @@ final class ClusterLauncher {
         end.status() == HostSession.SSH_FAILED
             ? "the ssh session with " + end.host().name() + " was cut off"
             : "the launcher on " + end.host().name() + " exited with status " + end.status();
-    if (!lost.isEmpty()) {
-      return failures.failed(lost.size(), what + ", which ends " + MessageFormats.ranks(lost));
+    if (lost.isEmpty()) {
+      if (end.status() != 0) {
+        say(what + ", so its output may be incomplete; ending the job");
+      }
+      return end.status() == 0 ? Decision.GO_ON : Decision.END_JOB;
     }
-    if (end.status() != 0) {
-      say(what + ", so its output may be incomplete; ending the job");
+    Decision decision =
+        failures.lost(
+            lost,
+            lost.size() == allotment.ranks(),
+            what + ", which ends " + MessageFormats.ranks(lost));
+    if (decision == Decision.RESTART) {
+      returning.add(connect(allotment));
     }
-    return end.status() != 0;
+    return decision;
+  }
+
+  /** Starts the ranks of a host that was lost, and has answered again. */
+  private Decision resume(HostSession host) {
+    if (!failures.hasFinished()) {
+      returning.remove(host);
+    }
+    host.order(failures.hasFinished() ? AgentProtocol.STOP : startOrder);
+    return Decision.GO_ON;
+  }
+
+  private void dismissWaiting() {
+    hosts.forEach(host -> host.order(AgentProtocol.DISMISS));
+    returning.forEach(host -> host.tree().process().toHandle().destroy());
   }
 
   private void say(String message) {
@@ -233,12 +290,13 @@ final class ClusterLauncher {
       return;
     }
     stopped = true;
-    if (started) {
+    if (!startOrder.isEmpty()) {
       hosts.forEach(host -> host.order(AgentProtocol.STOP));
-      Launcher.await(trees(), STOPPING);
+      ProcessTree.await(
+          trees(), limits.restarts() > 0 ? STOPPING.plus(RankProcess.LEAVING) : STOPPING);
     }
     // An agent that is still there ends its ranks when its stdin closes, or stays silent.
-    Launcher.end(trees());
+    ProcessTree.end(trees(), RankProcess.TERMINATION);
     closed.acquire(hosts.size());
   }
 

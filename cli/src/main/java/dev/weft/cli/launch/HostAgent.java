@@ -4,8 +4,10 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.weft.cli.launch.AgentProtocol.Assignment;
 import dev.weft.cli.launch.AgentProtocol.Ready;
+import dev.weft.cli.launch.FailurePolicy.Decision;
 import dev.weft.internal.config.PortRange;
 import dev.weft.internal.config.Settings;
+import dev.weft.internal.rendezvous.JoinMark;
 import java.io.BufferedReader;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -32,9 +34,13 @@ final class HostAgent {
   private final LineSink err = new LineSink(new FileOutputStream(FileDescriptor.err), this);
   private final BlockingQueue<String> orders = new LinkedBlockingQueue<>();
   private final BlockingQueue<byte[]> input = new LinkedBlockingQueue<>();
+  private final BlockingQueue<Decision> decisions = new LinkedBlockingQueue<>();
+  private final boolean mayRestart;
+  private volatile boolean stopped;
 
-  HostAgent(Assignment assignment) {
+  HostAgent(Assignment assignment, boolean mayRestart) {
     this.assignment = assignment;
+    this.mayRestart = mayRestart;
   }
 
   void run(List<String> command, boolean bind, boolean tagOutput)
@@ -51,7 +57,9 @@ final class HostAgent {
       }
       Placement placement =
           new Placement(assignment.firstRank(), assignment.worldSize(), argument(order));
-      LaunchSpec job = new LaunchSpec(command, assignment.ranks(), placement, bind, tagOutput, 0);
+      LaunchSpec job =
+          new LaunchSpec(
+              command, assignment.ranks(), placement, bind, tagOutput, FailureLimits.NONE);
       Launcher launcher = new Launcher(job, out, err);
       Daemons.start("weft-agent", () -> obey(launcher));
       launcher.run(this::exited, stdin -> Daemons.start("weft-input", () -> feed(stdin)));
@@ -89,10 +97,17 @@ final class HostAgent {
 
   private void obey(Launcher launcher) throws InterruptedException {
     String order = nextOrder();
-    while (order.startsWith(AgentProtocol.INPUT)) {
-      input.add(Base64.getDecoder().decode(argument(order)));
-      order = nextOrder();
+    for (; !order.equals(AgentProtocol.STOP) && !order.equals(GONE); order = nextOrder()) {
+      if (order.startsWith(AgentProtocol.INPUT)) {
+        input.add(Base64.getDecoder().decode(argument(order)));
+      } else if (order.startsWith(AgentProtocol.DECISION)) {
+        decisions.add(Decision.valueOf(argument(order)));
+      } else if (order.equals(AgentProtocol.DISMISS)) {
+        launcher.dismissWaiting();
+      }
     }
+    stopped = true;
+    decisions.add(Decision.GO_ON);
     if (order.equals(AgentProtocol.STOP)) {
       launcher.endRanks();
     } else {
@@ -113,9 +128,9 @@ final class HostAgent {
     }
   }
 
-  private boolean exited(int rank, int status) {
-    report(err, AgentProtocol.EXIT + " " + rank + " " + status);
-    return false;
+  private Decision exited(int rank, int status, JoinMark.State state) throws InterruptedException {
+    report(err, AgentProtocol.EXIT + " " + rank + " " + status + " " + state);
+    return mayRestart && status != 0 && !stopped ? decisions.take() : Decision.GO_ON;
   }
 
   private void report(LineSink sink, String report) {

@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import dev.weft.cli.launch.AgentProtocol.Assignment;
 import dev.weft.cli.launch.AgentProtocol.Ready;
 import dev.weft.cli.launch.HostList.Allotment;
+import dev.weft.internal.rendezvous.JoinMark;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -41,7 +42,8 @@ final class HostSession {
 
   record Prepared(HostSession host, Ready ready) implements Event {}
 
-  record RankExited(HostSession host, int rank, int status) implements Event {}
+  record RankExited(HostSession host, int rank, int status, JoinMark.State state)
+      implements Event {}
 
   /** A host's last event, which comes after all of its output. */
   record Closed(HostSession host, int status) implements Event {}
@@ -61,7 +63,10 @@ final class HostSession {
                 : ssh(allotment.host(), assignment.silence()));
     UserLocale.restore(builder);
     // To ask for a password, ssh must keep the terminal.
-    tree = allotment.local() ? ProcessTree.start(builder) : ProcessTree.startInThisGroup(builder);
+    tree =
+        allotment.local()
+            ? ProcessTree.start(builder, "")
+            : ProcessTree.startInThisGroup(builder, "");
   }
 
   private static List<String> ssh(HostEntry host, Duration silence) {
@@ -186,7 +191,11 @@ final class HostSession {
         case AgentProtocol.READY -> events.accept(new Prepared(host, Ready.decode(report[2])));
         case AgentProtocol.EXIT ->
             events.accept(
-                new RankExited(host, Integer.parseInt(report[2]), Integer.parseInt(report[3])));
+                new RankExited(
+                    host,
+                    Integer.parseInt(report[2]),
+                    Integer.parseInt(report[3]),
+                    JoinMark.State.valueOf(report[4])));
         case AgentProtocol.MORE -> inputTaken.release();
         default -> throw new IllegalStateException(name() + " runs another release of Weft");
       }

@@ -128,32 +128,35 @@ public final class LaunchOptions {
       throws IOException, InterruptedException {
     Warnings.ofVariables(err);
     JobOutcome outcome =
-        startsHosts() ? onHosts(InputStream.nullInputStream(), 0) : onThisHost(command, false, 0);
+        startsHosts()
+            ? onHosts(InputStream.nullInputStream(), FailureLimits.NONE)
+            : onThisHost(command, false, FailureLimits.NONE);
     return outcome.ofOwnRanks;
   }
 
   /** Runs the user's program as this host's ranks, and returns the command's exit status. */
-  public int runProgram(List<String> command, boolean tagOutput, int maxFailures)
+  public int runProgram(List<String> command, boolean tagOutput, FailureLimits limits)
       throws IOException, InterruptedException {
-    return onThisHost(command, tagOutput, maxFailures).ofProgram;
+    return onThisHost(command, tagOutput, limits).ofProgram;
   }
 
   /** Has each listed host run the user's program, and returns the command's exit status. */
-  public int runProgramOnHosts(int maxFailures) throws IOException, InterruptedException {
+  public int runProgramOnHosts(FailureLimits limits) throws IOException, InterruptedException {
     // Reading a terminal would take the answers to ssh's questions, and stop a background job.
     boolean typed = Boolean.getBoolean("weft.terminalInput");
-    return onHosts(typed ? InputStream.nullInputStream() : System.in, maxFailures).ofProgram;
+    return onHosts(typed ? InputStream.nullInputStream() : System.in, limits).ofProgram;
   }
 
-  private JobOutcome onThisHost(List<String> command, boolean tagOutput, int maxFailures)
+  private JobOutcome onThisHost(List<String> command, boolean tagOutput, FailureLimits limits)
       throws IOException, InterruptedException {
     if (assignment != null) {
-      new HostAgent(Assignment.decode(assignment)).run(command, !noBind, tagOutput);
+      new HostAgent(Assignment.decode(assignment), limits.restarts() > 0)
+          .run(command, !noBind, tagOutput);
       return JobOutcome.SUCCEEDED;
     }
     Launcher launcher =
         new Launcher(
-            new LaunchSpec(command, localRanks(), placement(), !noBind, tagOutput, maxFailures));
+            new LaunchSpec(command, localRanks(), placement(), !noBind, tagOutput, limits));
     if (launcher.run() == 0) {
       return JobOutcome.SUCCEEDED;
     }
@@ -161,7 +164,7 @@ public final class LaunchOptions {
     return launcher.anyRankExitedWith(Errors.TROUBLE) ? JobOutcome.REFUSED : JobOutcome.FAILED;
   }
 
-  private JobOutcome onHosts(InputStream input, int maxFailures)
+  private JobOutcome onHosts(InputStream input, FailureLimits limits)
       throws IOException, InterruptedException {
     Variables variables = new Variables(System.getenv());
     String conflict = OuterJob.conflictAcrossHosts(variables, worldSize(), 1);
@@ -172,8 +175,8 @@ public final class LaunchOptions {
               + " once, outside that job, or set WEFT_RANK=0 and WEFT_WORLD_SIZE=1");
     }
     List<String> arguments = spec.root().commandLine().getParseResult().originalArgs();
-    return new ClusterLauncher(allotments(), OuterJob.coordinator(variables))
-        .run(arguments, input, maxFailures);
+    return new ClusterLauncher(allotments(), OuterJob.coordinator(variables), arguments, limits)
+        .run(input);
   }
 
   private List<Allotment> allotments() throws IOException {

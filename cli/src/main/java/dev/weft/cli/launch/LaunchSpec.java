@@ -10,7 +10,7 @@ import java.util.List;
  * @param placement which ranks of the job they are
  * @param bind whether ranks get cores of their own, if there are enough
  * @param tagOutput whether each line of output starts with its rank
- * @param maxFailures how many ranks may fail before the job does
+ * @param limits how many ranks may fail before the job does
  */
 record LaunchSpec(
     List<String> command,
@@ -18,4 +18,4 @@ record LaunchSpec(
     Placement placement,
     boolean bind,
     boolean tagOutput,
-    int maxFailures) {}
+    FailureLimits limits) {}

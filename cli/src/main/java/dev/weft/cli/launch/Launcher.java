@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.weft.cli.console.OutputLostException;
 import dev.weft.cli.console.Warnings;
+import dev.weft.cli.launch.FailurePolicy.Decision;
+import dev.weft.internal.rendezvous.JoinMark;
 import java.io.File;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -20,7 +22,6 @@ import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -29,26 +30,28 @@ final class Launcher {
   /** After a failure, the time in which survivors can name the culprit and dump their recorders. */
   static final Duration GRACE = Duration.ofSeconds(3);
 
-  /** The time between TERM and KILL, in which ranks write their dumps. */
-  private static final Duration TERMINATION = Duration.ofSeconds(5);
-
   private final LaunchSpec job;
   private final LineSink out;
   private final LineSink err;
-  private final List<ProcessTree> ranks = new CopyOnWriteArrayList<>();
+  private final List<RankProcess> ranks = new CopyOnWriteArrayList<>();
   private final List<LinePump> pumps = new CopyOnWriteArrayList<>();
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
   private volatile boolean stopping;
   private boolean ended;
+  private Map<String, String> meeting = Map.of();
+  private List<String> cores = List.of();
+  private int running;
 
   /** Hears of each rank's exit. */
   interface ExitPolicy {
-    boolean endsJob(int worldRank, int status);
+    Decision decide(int worldRank, int status, JoinMark.State state) throws InterruptedException;
   }
 
   private sealed interface Event {}
 
-  private record Exit(int rank, int status) implements Event {}
+  private record Exit(int rank, RankProcess process) implements Event {}
+
+  private record Finished() implements Event {}
 
   private record OutputLost(Throwable cause) implements Event {}
 
@@ -74,11 +77,12 @@ final class Launcher {
    * @throws OutputLostException if the ranks' output cannot be passed on, which ends the job
    */
   int run() throws IOException, InterruptedException {
-    FailureCount failures = new FailureCount(job.maxFailures(), this::say);
-    int outcome = run((rank, status) -> failures.exited("rank " + rank, status), null);
+    FailurePolicy failures = new FailurePolicy(job.limits(), this::say, this::dismissWaiting);
+    int outcome =
+        run((rank, status, state) -> failures.exited(rank, "rank " + rank, status, state), null);
     // With none of its own ranks left, a host cannot tell whether the job went on elsewhere.
-    boolean noneLeft = outcome == 0 && !ranks.isEmpty() && !anyRankExitedWith(0);
-    return noneLeft ? ranks.getLast().process().exitValue() : outcome;
+    boolean noneLeft = outcome == 0 && !ranks.isEmpty() && !failures.hasFinished();
+    return noneLeft ? ranks.getLast().tree().process().exitValue() : outcome;
   }
 
   /** With a {@code feeder}, rank 0's stdin is a pipe that it is given, and not this process's. */
@@ -87,14 +91,14 @@ final class Launcher {
     Thread onSignal = new Thread(this::abandon, "weft-stop");
     Runtime.getRuntime().addShutdownHook(onSignal);
     int status;
-    String meeting = job.placement().coordinator();
-    try (CoordinatorPort port = meeting == null ? CoordinatorPort.onLoopback() : null) {
+    String coordinator = job.placement().coordinator();
+    try (CoordinatorPort port = coordinator == null ? CoordinatorPort.onLoopback() : null) {
       // A token made here would be unknown to the other hosts, so they all keep the user's.
-      start(
+      meeting =
           port == null
-              ? Map.of("WEFT_COORDINATOR", Objects.requireNonNull(meeting))
-              : Map.of("WEFT_COORDINATOR", "127.0.0.1:" + port.number(), "WEFT_TOKEN", newToken()),
-          feeder);
+              ? Map.of("WEFT_COORDINATOR", Objects.requireNonNull(coordinator))
+              : Map.of("WEFT_COORDINATOR", "127.0.0.1:" + port.number(), "WEFT_TOKEN", newToken());
+      startAll(feeder);
       status = supervise(policy);
     } finally {
       stop();
@@ -110,13 +114,18 @@ final class Launcher {
 
   /** Whether a rank of the job, which has been run, had this exit status. */
   boolean anyRankExitedWith(int status) {
-    return ranks.stream().anyMatch(rank -> rank.process().exitValue() == status);
+    return ranks.stream().anyMatch(rank -> rank.tree().process().exitValue() == status);
+  }
+
+  /** Ends the replacements that wait for an elastic job that has finished. For any thread. */
+  void dismissWaiting() {
+    events.add(new Finished());
   }
 
   /** Ends the ranks from another thread. Their output is still passed on. */
   synchronized void endRanks() throws InterruptedException {
     ended = true;
-    end(ranks);
+    RankProcess.end(ranks, true);
   }
 
   /** Ends the ranks from another thread, when nobody may be reading their output. */
@@ -135,30 +144,39 @@ final class Launcher {
     return HexFormat.of().formatHex(secret);
   }
 
-  private synchronized void start(
-      Map<String, String> settings, @Nullable Consumer<OutputStream> feeder) throws IOException {
-    List<String> cores =
-        job.bind() && Executables.exists("taskset") ? Cores.shares(job.ranks()) : List.of();
-    for (int rank = 0; rank < job.ranks() && !stopping && !ended; rank++) {
-      int worldRank = worldRank(rank);
-      List<String> command = new ArrayList<>(job.command());
-      ProcessBuilder builder = new ProcessBuilder(command);
-      Map<String, String> variables = builder.environment();
-      variables.put("WEFT_RANK", Integer.toString(worldRank));
-      variables.put("WEFT_WORLD_SIZE", Integer.toString(job.placement().worldSize()));
-      variables.putAll(settings);
-      Warnings.markAsGiven(variables);
-      UserLocale.restore(builder);
-      if (!cores.isEmpty()) {
-        command.addAll(0, List.of("taskset", "-c", cores.get(rank)));
-      }
-      Redirect input = feeder == null ? Redirect.INHERIT : Redirect.PIPE;
-      builder.redirectInput(worldRank == 0 ? input : Redirect.from(new File("/dev/null")));
-      ProcessTree tree = ProcessTree.start(builder);
-      watch(rank, tree);
-      if (worldRank == 0 && feeder != null) {
-        feeder.accept(tree.process().getOutputStream());
-      }
+  private void startAll(@Nullable Consumer<OutputStream> feeder) throws IOException {
+    cores = job.bind() && Executables.exists("taskset") ? Cores.shares(job.ranks()) : List.of();
+    for (int rank = 0; rank < job.ranks(); rank++) {
+      start(rank, feeder);
+    }
+  }
+
+  private synchronized void start(int rank, @Nullable Consumer<OutputStream> feeder)
+      throws IOException {
+    if (stopping || ended) {
+      return;
+    }
+    int worldRank = worldRank(rank);
+    List<String> command = new ArrayList<>(job.command());
+    ProcessBuilder builder = new ProcessBuilder(command);
+    Map<String, String> variables = builder.environment();
+    variables.put("WEFT_RANK", Integer.toString(worldRank));
+    variables.put("WEFT_WORLD_SIZE", Integer.toString(job.placement().worldSize()));
+    variables.putAll(meeting);
+    JoinMark mark = new JoinMark(variables);
+    Warnings.markAsGiven(variables);
+    UserLocale.restore(builder);
+    if (!cores.isEmpty()) {
+      command.addAll(0, List.of("taskset", "-c", cores.get(rank)));
+    }
+    // What a rank had read of stdin is gone, so its replacement gets none.
+    boolean reads = worldRank == 0 && ranks.isEmpty();
+    Redirect input = feeder == null ? Redirect.INHERIT : Redirect.PIPE;
+    builder.redirectInput(reads ? input : Redirect.from(new File("/dev/null")));
+    RankProcess started = new RankProcess(ProcessTree.start(builder, mark.path()), mark);
+    watch(rank, started);
+    if (reads && feeder != null) {
+      feeder.accept(started.tree().process().getOutputStream());
     }
   }
 
@@ -166,9 +184,10 @@ final class Launcher {
     return job.placement().firstRank() + rank;
   }
 
-  private void watch(int rank, ProcessTree tree) {
-    ranks.add(tree);
-    Process process = tree.process();
+  private void watch(int rank, RankProcess started) {
+    ranks.add(started);
+    running++;
+    Process process = started.tree().process();
     String tag = job.tagOutput() ? "[" + worldRank(rank) + "] " : "";
     List<LinePump> both =
         List.of(
@@ -176,24 +195,37 @@ final class Launcher {
             new LinePump(process.getErrorStream(), err, tag, true, this::outputLost));
     pumps.addAll(both);
     both.forEach(LinePump::start);
-    var unused = process.onExit().thenRun(() -> events.add(new Exit(rank, process.exitValue())));
+    var unused = process.onExit().thenRun(() -> events.add(new Exit(rank, started)));
   }
 
   private void outputLost(Throwable cause) {
     events.add(new OutputLost(cause));
   }
 
-  private int supervise(ExitPolicy policy) throws InterruptedException {
-    for (int running = ranks.size(); running > 0; running--) {
+  private int supervise(ExitPolicy policy) throws IOException, InterruptedException {
+    while (running > 0) {
       switch (events.take()) {
         case OutputLost lost -> {
           throw failure(lost.cause());
         }
-        case Exit exit -> {
-          ranks.get(exit.rank()).kill();
-          if (policy.endsJob(worldRank(exit.rank()), exit.status())) {
-            await(ranks, GRACE);
-            return exit.status();
+        case Finished _ -> {
+          for (RankProcess rank : ranks) {
+            if (rank.mark().read() == JoinMark.State.NONE && rank.tree().process().isAlive()) {
+              rank.tree().kill();
+            }
+          }
+        }
+        case Exit(int rank, RankProcess gone) -> {
+          running--;
+          JoinMark.State state = gone.mark().read();
+          gone.tree().kill();
+          int status = gone.tree().process().exitValue();
+          Decision decision = policy.decide(worldRank(rank), status, state);
+          if (decision == Decision.RESTART) {
+            start(rank, null);
+          } else if (decision == Decision.END_JOB) {
+            ProcessTree.await(RankProcess.trees(ranks), GRACE);
+            return status;
           }
         }
       }
@@ -219,28 +251,9 @@ final class Launcher {
   }
 
   private synchronized void stop() throws InterruptedException {
-    end(ranks);
+    RankProcess.end(ranks, stopping);
     for (LinePump pump : pumps) {
       pump.drain(() -> stopping);
-    }
-  }
-
-  static void end(List<ProcessTree> trees) throws InterruptedException {
-    for (ProcessTree tree : trees) {
-      if (tree.process().isAlive()) {
-        tree.terminate();
-      }
-    }
-    await(trees, TERMINATION);
-    for (ProcessTree tree : trees) {
-      tree.kill();
-    }
-  }
-
-  static void await(List<ProcessTree> trees, Duration limit) throws InterruptedException {
-    long deadline = System.nanoTime() + limit.toNanos();
-    for (ProcessTree tree : trees) {
-      tree.process().waitFor(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
     }
   }
 

@@ -5,8 +5,10 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.ProcessBuilder.Redirect;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 
 /**
  * A rank's process and all the processes that it starts.
@@ -23,6 +25,7 @@ final class ProcessTree {
       read -r rank || exit
       while read -r signal; do send "$signal" "$rank"; done
       send KILL "$rank"
+      [ ! -e "$1" ] || rm -f -- "$1"
       """;
 
   /** What runs a command in a session of its own. macOS has no setsid, but it has Perl. */
@@ -39,15 +42,16 @@ final class ProcessTree {
     this.signaller = signaller;
   }
 
-  static ProcessTree start(ProcessBuilder builder) throws IOException {
-    return startInThisGroup(builder.command(inOwnGroup(builder.command())));
+  /** The {@code ownFile}, unless that is empty, is deleted when the tree is killed. */
+  static ProcessTree start(ProcessBuilder builder, String ownFile) throws IOException {
+    return startInThisGroup(builder.command(inOwnGroup(builder.command())), ownFile);
   }
 
   /** For a launcher above this one, which signals the group that it made. */
-  static ProcessTree startInThisGroup(ProcessBuilder builder) throws IOException {
+  static ProcessTree startInThisGroup(ProcessBuilder builder, String ownFile) throws IOException {
     // It comes first, because a launcher that is killed while starting it would leave the rank.
     Process signaller =
-        new ProcessBuilder(inOwnGroup(List.of("/bin/sh", "-c", SIGNALLER, "weft-keeper")))
+        new ProcessBuilder(inOwnGroup(List.of("/bin/sh", "-c", SIGNALLER, "weft-keeper", ownFile)))
             .redirectOutput(Redirect.DISCARD)
             .redirectError(Redirect.DISCARD)
             .start();
@@ -68,12 +72,32 @@ final class ProcessTree {
     }
   }
 
+  /** Asks the trees to end, and kills what is left of them after the limit. */
+  static void end(List<ProcessTree> trees, Duration limit) throws InterruptedException {
+    for (ProcessTree tree : trees) {
+      if (tree.process.isAlive()) {
+        tree.terminate();
+      }
+    }
+    await(trees, limit);
+    for (ProcessTree tree : trees) {
+      tree.kill();
+    }
+  }
+
+  static void await(List<ProcessTree> trees, Duration limit) throws InterruptedException {
+    long deadline = System.nanoTime() + limit.toNanos();
+    for (ProcessTree tree : trees) {
+      tree.process.waitFor(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+    }
+  }
+
   Process process() {
     return process;
   }
 
   /** Asks every process to end. */
-  synchronized void terminate() {
+  private synchronized void terminate() {
     // These may have left the group, or a launcher above this one made it.
     List<ProcessHandle> descendants = descendants();
     try {

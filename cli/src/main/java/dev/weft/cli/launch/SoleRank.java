@@ -1,6 +1,7 @@
 package dev.weft.cli.launch;
 
 import dev.weft.cli.console.Warnings;
+import dev.weft.internal.rendezvous.JoinMark;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -17,12 +18,14 @@ public final class SoleRank {
   private static final String IN_FILE = System.getProperty("weft.inFile", "");
 
   private final ProcessTree rank;
+  private final JoinMark mark;
   private final LinePump pump;
   private volatile @Nullable Throwable lost;
   private volatile boolean signalled;
 
   private SoleRank(ProcessBuilder builder) throws IOException {
-    rank = ProcessTree.startInThisGroup(builder);
+    mark = new JoinMark(builder.environment());
+    rank = ProcessTree.startInThisGroup(builder, mark.path());
     LineSink out = new LineSink(new FileOutputStream(FileDescriptor.out), this);
     // The stream is empty if the rank has inherited stdout.
     pump =
@@ -87,7 +90,7 @@ public final class SoleRank {
 
   private void end() {
     try {
-      Launcher.end(List.of(rank));
+      RankProcess.end(List.of(new RankProcess(rank, mark)), signalled);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt(); // The signaller ends the rank when this JVM exits.
     }

@@ -2,6 +2,7 @@ package dev.weft.cli.run;
 
 import dev.weft.cli.console.Warnings;
 import dev.weft.cli.launch.Executables;
+import dev.weft.cli.launch.FailureLimits;
 import dev.weft.cli.launch.Jvm;
 import dev.weft.cli.launch.LaunchOptions;
 import dev.weft.cli.launch.SoleRank;
@@ -60,6 +61,14 @@ public final class RunCommand implements Callable<Integer> {
               + " survivors can shrink() (default: 0).")
   private int maxFailures;
 
+  @Option(
+      names = "--max-restarts",
+      paramLabel = "RANKS",
+      description =
+          "Replace up to this many failed ranks in all, by starting them again as newcomers to an"
+              + " elastic job (default: 0).")
+  private int maxRestarts;
+
   @Parameters(
       arity = "1..*",
       paramLabel = "PROGRAM",
@@ -69,18 +78,22 @@ public final class RunCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    if (!launch.startsRanks() && (tagsOutput() || maxFailures != 0)) {
+    if (!launch.startsRanks() && (tagsOutput() || maxFailures != 0 || maxRestarts != 0)) {
       throw new IllegalArgumentException(
-          "--tag-output and --max-failures need -np; without it they are the outer launcher's job");
+          "--tag-output, --max-failures and --max-restarts need -np; without it they are the outer"
+              + " launcher's job");
     }
     if (maxFailures < 0 || maxFailures >= launch.worldSize()) {
       throw new IllegalArgumentException(
           "--max-failures is " + maxFailures + "; give 0 to " + (launch.worldSize() - 1));
     }
+    if (maxRestarts < 0) {
+      throw new IllegalArgumentException("--max-restarts is " + maxRestarts + "; give 0 or more");
+    }
     if (launch.startsHosts()) {
       // Each host checks and compiles the program, which this one need not have.
       Warnings.ofVariables(spec.commandLine().getErr());
-      return launch.runProgramOnHosts(maxFailures);
+      return launch.runProgramOnHosts(limits());
     }
     String name = program.getFirst();
     boolean isSource = name.toLowerCase(Locale.ROOT).endsWith(".java");
@@ -101,6 +114,10 @@ public final class RunCommand implements Callable<Integer> {
           name + " is not a .java file; put -- before a command, or give a main class its -cp");
     }
     return startJava(classPath, name);
+  }
+
+  private FailureLimits limits() {
+    return new FailureLimits(maxRestarts, maxFailures);
   }
 
   private boolean tagsOutput() {
@@ -133,7 +150,7 @@ public final class RunCommand implements Callable<Integer> {
   private int start(List<String> command, boolean isJava) throws IOException, InterruptedException {
     Warnings.ofVariables(spec.commandLine().getErr());
     if (launch.startsRanks()) {
-      return launch.runProgram(command, tagsOutput(), maxFailures);
+      return launch.runProgram(command, tagsOutput(), limits());
     }
     return SoleRank.run(command, isJava) == 0 ? 0 : 1;
   }

@@ -126,7 +126,8 @@ class LauncherTest {
 
   private LaunchSpec job(int ranks, boolean tag, int maxFailures, String script) {
     List<String> command = List.of("sh", "-c", "cd \"$0\"\n" + script, folder.toString());
-    return new LaunchSpec(command, ranks, Placement.alone(ranks), true, tag, maxFailures);
+    return new LaunchSpec(
+        command, ranks, Placement.alone(ranks), true, tag, new FailureLimits(0, maxFailures));
   }
 
   private String stdout() {

@@ -12,6 +12,9 @@ public final class KnownVariables {
   /** The unknown names, with commas between, that a launcher has warned of for all its ranks. */
   public static final String WARNED = "WEFT_WARNED";
 
+  /** The file through which a rank tells its launcher that it has joined an elastic job. */
+  public static final String JOIN_MARK = "WEFT_JOIN_MARK";
+
   /** Every name that the engine or the command reads. */
   static final List<String> NAMES =
       List.of(
@@ -76,6 +79,7 @@ public final class KnownVariables {
   private static boolean isKnown(String name) {
     return NAMES.contains(name)
         || name.equals(WARNED)
+        || name.equals(JOIN_MARK)
         // Those of Weft's own tests.
         || name.startsWith("WEFT_TEST_")
         || name.equals("WEFT_REQUIRE_NATIVE_TESTS");

@@ -9,6 +9,7 @@ import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.control.MemberPort;
 import dev.weft.internal.metrics.RankCounters;
+import dev.weft.internal.rendezvous.JoinMark;
 import dev.weft.internal.rendezvous.LaunchPlace;
 import dev.weft.internal.rendezvous.Membership;
 import java.util.List;
@@ -85,6 +86,7 @@ final class ElasticRank {
           new WaitingRoom(port, attempt == null ? "" : attempt, sharedSettings(), next);
       current = new Host(port, self, room, new Beacon(port, leads, self, next));
       host = current;
+      JoinMark.write(settings.launcherVariables(), JoinMark.State.JOINED);
     }
     current.room.update(next);
     current.beacon.update(next);
@@ -152,6 +154,9 @@ final class ElasticRank {
       current.beacon.close();
       current.room.close(inGoodOrder);
       isOut = true;
+      if (inGoodOrder) {
+        JoinMark.write(settings.launcherVariables(), JoinMark.State.LEFT);
+      }
     }
   }
 }
