@@ -8,9 +8,10 @@ import java.util.TreeMap;
 /**
  * A snapshot of one rank's counters, from {@link Group#metrics()}. They cover all of the rank's
  * groups, open or closed, since it joined the job, and never decrease. Every snapshot of a rank has
- * the same keys, in ascending order.
+ * the same keys, in ascending order, except that peers are added when the job {@linkplain
+ * Group#grow grows}.
  *
- * @param worldRank the rank that counted, in the group that {@link Weft#init} returned
+ * @param worldRank the rank that counted, as the whole job numbers it now
  * @param operations the calls by operation, such as {@code all_reduce} or {@code send}
  * @param peers the traffic with each other rank of the job, by its world rank
  * @param failures how many of the rank's groups have failed, by cause: {@code aborted}, {@code

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 final class MemberSearch implements AddressSearch.Listener {
   private static final long GAP_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
-  volatile @Nullable Sponsor sponsor;
+  volatile @Nullable MemberConnection contact;
 
   /** Whether every address has been tried once. */
   volatile boolean hasLookedEverywhere;
@@ -45,7 +45,7 @@ final class MemberSearch implements AddressSearch.Listener {
   private final AddressSearch search;
   private final Map<InetSocketAddress, Connector> connecting = new HashMap<>();
   private final Map<Long, String> refusedBy = new HashMap<>();
-  private Map<InetSocketAddress, MemberLeads.Lead> leads = Map.of();
+  private Map<InetSocketAddress, MemberAddresses.Expected> sources = Map.of();
   private int fruitlessTries;
 
   MemberSearch(
@@ -57,9 +57,9 @@ final class MemberSearch implements AddressSearch.Listener {
     search = new AddressSearch(loop, GAP_NANOS, this);
   }
 
-  void follow(Map<InetSocketAddress, MemberLeads.Lead> next) {
-    if (sponsor == null && !next.equals(leads)) {
-      leads = next;
+  void follow(Map<InetSocketAddress, MemberAddresses.Expected> next) {
+    if (contact == null && !next.equals(sources)) {
+      sources = next;
       fruitlessTries = 0;
       search.setAddresses(List.copyOf(next.keySet()));
       search.start(0);
@@ -69,21 +69,22 @@ final class MemberSearch implements AddressSearch.Listener {
 
   /** What was tried, and what it answered. */
   String report() {
-    return leads.isEmpty() ? "no address is known" : String.join("; ", search.report());
+    return sources.isEmpty() ? "no address is known" : String.join("; ", search.report());
   }
 
   @Override
   public String greeted(InetSocketAddress address, Greeting greeting) {
-    MemberLeads.Lead lead = leads.get(address);
+    MemberAddresses.Expected expected = sources.get(address);
     String reason = refusedBy.get(greeting.member());
     if (reason != null) {
       return reason;
-    } else if (lead == null || (lead.meeting() != 0 && lead.meeting() != greeting.meeting())) {
+    } else if (expected == null
+        || (expected.meeting() != 0 && expected.meeting() != greeting.meeting())) {
       return "another job answers";
     }
     fruitlessTries = 0;
     if (greeting.hasFormed() && !connecting.containsKey(address)) {
-      ConnectRequest request = new ConnectRequest.ToWait(lead.job(), attempt);
+      ConnectRequest request = new ConnectRequest.ToWait(expected.job(), attempt);
       connecting.put(
           address,
           new Connector(
@@ -91,7 +92,7 @@ final class MemberSearch implements AddressSearch.Listener {
               credentials,
               Route.to(address),
               request,
-              new Knock(address, greeting.member())));
+              new WaitRequest(address, greeting.member())));
     }
     return "a rank answers, but is starting or leaving";
   }
@@ -112,17 +113,17 @@ final class MemberSearch implements AddressSearch.Listener {
     hasLookedEverywhere = connecting.isEmpty() && search.isComplete();
     isInVain =
         connecting.isEmpty()
-            && fruitlessTries > 2 * leads.size()
+            && fruitlessTries > 2 * sources.size()
             && search.allMet(ConnectAttempt.Setback.NO_LISTENER);
     changed.run();
   }
 
   /** One request to wait at a member. If it has no answer, the search makes another. */
-  private final class Knock implements Connector.Outcome {
+  private final class WaitRequest implements Connector.Outcome {
     private final InetSocketAddress address;
     private final long member;
 
-    Knock(InetSocketAddress address, long member) {
+    WaitRequest(InetSocketAddress address, long member) {
       this.address = address;
       this.member = member;
     }
@@ -131,7 +132,7 @@ final class MemberSearch implements AddressSearch.Listener {
     public void connected(FramedSocket connection) {
       search.stop();
       connecting.values().forEach(Connector::cancel);
-      sponsor = new Sponsor(loop, connection, changed);
+      contact = new MemberConnection(loop, connection, changed);
       changed.run();
     }
 

@@ -42,7 +42,7 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
   private static final long NAP_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
   private final Settings settings;
-  private final MemberLeads leads;
+  private final MemberAddresses sources;
   private final Credentials credentials;
   private final EventLoop loop;
   private final MemberSearch search;
@@ -51,10 +51,10 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
   private @Nullable MemberPort port;
   private @Nullable Participant self;
 
-  public Newcomer(Config config, Settings settings, MemberLeads leads) throws IOException {
+  public Newcomer(Config config, Settings settings, MemberAddresses sources) throws IOException {
     this.settings = settings;
-    this.leads = leads;
-    LaunchPlace place = leads.place();
+    this.sources = sources;
+    LaunchPlace place = sources.place();
     slot = place == null ? Participant.NO_SLOT : place.rank();
     String attempt =
         place == null ? settings.launcherVariables().text("WEFT_ATTEMPT") : place.attempt();
@@ -77,17 +77,17 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
 
   @Override
   public boolean hasFoundMember() {
-    if (search.sponsor == null && System.nanoTime() - refreshed >= REFRESH_NANOS) {
-      var latest = leads.collect();
+    if (search.contact == null && System.nanoTime() - refreshed >= REFRESH_NANOS) {
+      var latest = sources.collect();
       loop.execute(() -> search.follow(latest));
       refreshed = System.nanoTime();
     }
-    return search.sponsor != null;
+    return search.contact != null;
   }
 
   @Override
   public void heardOf(PeerAddress member) {
-    leads.learn(member);
+    sources.learn(member);
   }
 
   /**
@@ -98,7 +98,7 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
   public void find(long deadline) throws IOException, InterruptedException {
     while (!hasFoundMember()) {
       String refusal = search.refusal;
-      if (search.isInVain && leads.hasSeenJob()) {
+      if (search.isInVain && sources.hasSeenJob()) {
         throw new PeerLostException(
             "the job has ended, while this newcomer waited to enter it", List.of());
       } else if (search.isInVain && refusal != null) {
@@ -108,7 +108,7 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
             "it found no member of the job ("
                 + onLoop(search::report)
                 + "). Check "
-                + MemberLeads.VARIABLE);
+                + MemberAddresses.VARIABLE);
       }
       nap();
     }
@@ -122,20 +122,20 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
    */
   public @Nullable Roster awaitInvitation(String sharedSettings, long deadline)
       throws IOException, InterruptedException {
-    Sponsor sponsor = Objects.requireNonNull(search.sponsor);
-    String where = "the member at " + LocalAddresses.show(sponsor.address);
+    MemberConnection contact = Objects.requireNonNull(search.contact);
+    String where = "the member at " + LocalAddresses.show(contact.address);
     for (boolean lost = false; !lost; ) {
-      lost = sponsor.lost;
-      Roster roster = sponsor.roster;
+      lost = contact.lost;
+      Roster roster = contact.roster;
       if (roster != null) {
-        leads.learn(roster);
-        if (!sponsor.sharedSettings.equals(sharedSettings)) {
+        sources.learn(roster);
+        if (!contact.sharedSettings.equals(sharedSettings)) {
           throw new IllegalArgumentException(
               "%s has %s, but this newcomer has %s; give every rank the same settings"
-                  .formatted(where, Printable.of(sponsor.sharedSettings), sharedSettings));
+                  .formatted(where, Printable.of(contact.sharedSettings), sharedSettings));
         }
         if (self == null && !lost) {
-          register(sponsor, roster);
+          register(contact, roster);
         }
       }
       if (!lost && System.nanoTime() - deadline > 0) {
@@ -143,16 +143,16 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
             "it waited at "
                 + where
                 + ", but was not admitted. Check that the job calls grow(), and has room");
-      } else if (!sponsor.lost) {
+      } else if (!contact.lost) {
         nap();
       }
     }
-    return sponsor.invitation;
+    return contact.invitation;
   }
 
   /** Whether the member at which this newcomer waited has left the job in good order. */
   public boolean wasSentAway() {
-    return search.sponsor != null && search.sponsor.saidGoodbye;
+    return search.contact != null && search.contact.saidGoodbye;
   }
 
   /** Known once there is an invitation. */
@@ -186,15 +186,16 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
     }
   }
 
-  private void register(Sponsor sponsor, Roster roster) throws IOException, InterruptedException {
+  private void register(MemberConnection contact, Roster roster)
+      throws IOException, InterruptedException {
     List<InetAddress> chosen =
         OwnAddresses.chosen(settings.address(), settings.job().joinTimeout());
     boolean othersMayBeRemote =
         roster.addresses().stream().anyMatch(each -> !each.getAddress().isLoopbackAddress());
     InetAddress own =
-        sponsor.reachedFrom.isLoopbackAddress() && othersMayBeRemote
+        contact.reachedFrom.isLoopbackAddress() && othersMayBeRemote
             ? LocalAddresses.wildcard()
-            : sponsor.reachedFrom;
+            : contact.reachedFrom;
     List<InetAddress> advertised = chosen.isEmpty() ? List.of(own) : chosen;
     InetAddress bound = LocalAddresses.bindable(advertised);
     Acceptor acceptor =
@@ -208,7 +209,7 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
     loop.execute(
         () -> {
           opened.open();
-          sponsor.register(participant);
+          contact.register(participant);
         });
   }
 

@@ -33,7 +33,7 @@ public interface ControlChannel {
 
   Settings settings();
 
-  /** The same random number on every rank, and another one in every job. */
+  /** The same number on every rank, and another one in every job and every epoch. */
   long jobId();
 
   /** The name of a rank's host, for messages. Equal names do not prove shared memory. */

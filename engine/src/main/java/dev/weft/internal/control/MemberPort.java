@@ -12,7 +12,6 @@ import dev.weft.internal.rendezvous.PeerAddress;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -65,8 +64,8 @@ public final class MemberPort {
   }
 
   /** For any thread. Sets who takes newcomers. While that is nobody, they look elsewhere. */
-  public void passNewcomersTo(@Nullable Consumer<Acceptor.Incoming> room) {
-    newcomers = room;
+  public void passNewcomersTo(@Nullable Consumer<Acceptor.Incoming> queue) {
+    newcomers = queue;
   }
 
   /** Answers at the coordinator's port too, until the rank 0 of another job asks for it. */
@@ -141,10 +140,10 @@ public final class MemberPort {
       reachedAt.add(incoming.arrivedAt());
     }
     ConnectRequest request = incoming.request();
-    Consumer<Acceptor.Incoming> room = newcomers;
+    Consumer<Acceptor.Incoming> queue = newcomers;
     if (request instanceof ConnectRequest.ToWait) {
-      if (room != null) {
-        room.accept(incoming);
+      if (queue != null) {
+        queue.accept(incoming);
       } else if (elastic) {
         incoming.postpone();
       } else {
@@ -158,12 +157,14 @@ public final class MemberPort {
     } else if (current == null) {
       incoming.decline("it is still starting");
     } else {
-      // An observer's key is for one epoch.
+      // An observer may have the key of an epoch that is still being set up.
       ConnectionManager keyed =
           request instanceof ConnectRequest.ToObserve observer
               ? managerOf(observer.keyedJob())
               : null;
-      Objects.requireNonNullElse(keyed, current).receive(incoming);
+      ConnectionManager known = current;
+      (keyed != null && keyed.membership.epoch() > known.membership.epoch() ? keyed : known)
+          .receive(incoming);
     }
   }
 

@@ -45,7 +45,7 @@ public final class ObserverPort {
   void arrived(Acceptor.Incoming incoming, ConnectRequest.ToObserve request) {
     Membership members = membership();
     Consumer<Acceptor.Incoming> current = server;
-    if ((request.keyedJob() != 0 && request.keyedJob() != members.jobId())
+    if ((request.keyedJob() != 0 && !members.hasHadJobId(request.keyedJob()))
         || (request.member() != 0 && request.member() != members.self().id())) {
       incoming.decline("a rank of another job listens there");
     } else if (current == null) {

@@ -47,7 +47,7 @@ final class ExitHook implements Runnable {
     } finally {
       coordinator.announceExit();
       coordinator.control.flush();
-      coordinator.dumps.finishPending();
+      coordinator.dumps.flush();
     }
   }
 

@@ -119,6 +119,24 @@ final class FailureDumpWriter {
     synchronized (this) {
       closed = true;
     }
+    flush();
+  }
+
+  /** Waits for the dumps asked for so far, and writes one that was put off. */
+  void flush() {
     finishPending();
+    if (recorder.defers() && HeapReserve.hasRoom(DUMP_BYTES)) {
+      try {
+        CompletableFuture<String> done = new CompletableFuture<>();
+        start(
+            () -> {
+              recorder.writeDeferred();
+              done.complete("");
+            });
+        await(done);
+      } catch (OutOfMemoryError e) {
+        // As for any dump that has no memory or thread.
+      }
+    }
   }
 }

@@ -1,7 +1,9 @@
 package dev.weft.internal.group;
 
 import dev.weft.Config;
+import dev.weft.Group;
 import dev.weft.PeerLostException;
+import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
 import dev.weft.internal.admission.Newcomer;
@@ -22,7 +24,9 @@ import dev.weft.internal.rendezvous.RunningJobWatch;
 import dev.weft.internal.rendezvous.StartupErrors;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
+import java.lang.foreign.Arena;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -67,20 +71,21 @@ final class ElasticJoin {
     Settings settings = RankContext.readSettings(config);
     rank = new ElasticRank(settings, planner.apply(settings));
     deadline = System.nanoTime() + settings.job().joinTimeout().toNanos();
-    LaunchPlace place = rank.leads.place();
+    LaunchPlace place = rank.sources.place();
     slot = place == null ? 0 : place.rank();
-    mayStartJob = !rank.leads.isExtraRank();
+    mayStartJob = !rank.sources.isExtraRank();
   }
 
   /** Returns the epoch that this rank has entered. The caller is its first user. */
   RankContext run() {
-    if (config.sideChannel().isPresent() || !rank.leads.hasSources()) {
+    rehearse();
+    if (config.sideChannel().isPresent() || !rank.sources.hasSources()) {
       return startJob(NO_WATCH);
     }
     try {
       while (true) {
         long pause;
-        try (Newcomer newcomer = new Newcomer(config, rank.settings, rank.leads)) {
+        try (Newcomer newcomer = new Newcomer(config, rank.settings, rank.sources)) {
           RankContext entered = tryOnce(newcomer);
           if (entered != null) {
             return entered;
@@ -95,6 +100,20 @@ final class ElasticJoin {
       throw StartupErrors.cannotStart(slot, e);
     } catch (InterruptedException e) {
       throw StartupErrors.interrupted(slot);
+    }
+  }
+
+  /**
+   * Loads and links, in a job of one, the code of starting and shrinking. Otherwise the members
+   * would stand still while a newcomer does that, and the first recovery would be much the slowest.
+   */
+  private static void rehearse() {
+    Config alone = Config.builder().environment(Map.of("WEFT_TRACE_ENTRIES", "8")).build();
+    try (Group group = Weft.init(alone);
+        Arena arena = group.newArena()) {
+      group.broadcast(arena.allocate(1), 0);
+      group.allGatherBytes(new byte[1]);
+      group.shrink().close();
     }
   }
 
@@ -116,11 +135,10 @@ final class ElasticJoin {
       }
     }
     newcomer.find(deadline);
-    // The members do nothing while the newcomer starts, so it loads its classes first.
-    Preloader.run();
+
     Roster invitation = newcomer.awaitInvitation(rank.sharedSettings(), deadline);
     // If the members were killed, their restarts may need this rank to start the job again.
-    mayStartJob = !rank.leads.isExtraRank() && !newcomer.wasSentAway();
+    mayStartJob = !rank.sources.isExtraRank() && !newcomer.wasSentAway();
     return invitation == null ? null : accept(invitation, newcomer);
   }
 

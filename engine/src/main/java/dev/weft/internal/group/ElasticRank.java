@@ -1,10 +1,10 @@
 package dev.weft.internal.group;
 
-import dev.weft.internal.admission.Beacon;
-import dev.weft.internal.admission.MemberLeads;
+import dev.weft.internal.admission.JobAdvertiser;
+import dev.weft.internal.admission.MemberAddresses;
+import dev.weft.internal.admission.NewcomerQueue;
 import dev.weft.internal.admission.Participant;
 import dev.weft.internal.admission.Roster;
-import dev.weft.internal.admission.WaitingRoom;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.control.MemberPort;
@@ -23,13 +23,14 @@ import org.jspecify.annotations.Nullable;
 final class ElasticRank {
   final Settings settings;
   final TransportPlan plan;
-  final MemberLeads leads;
+  final MemberAddresses sources;
   final RankCounters counters = new RankCounters();
 
   /** The parts that exist once this rank is a member that newcomers can reach. */
-  private record Host(MemberPort port, Participant self, WaitingRoom room, Beacon beacon) {}
+  private record Services(
+      MemberPort port, Participant self, NewcomerQueue queue, JobAdvertiser advertiser) {}
 
-  private volatile @Nullable Host host;
+  private volatile @Nullable Services services;
   private volatile @Nullable ControlPlane control;
   private @Nullable Roster roster;
 
@@ -40,7 +41,7 @@ final class ElasticRank {
   ElasticRank(Settings settings, TransportPlan plan) {
     this.settings = settings;
     this.plan = plan;
-    leads = new MemberLeads(settings);
+    sources = new MemberAddresses(settings);
   }
 
   String sharedSettings() {
@@ -62,7 +63,7 @@ final class ElasticRank {
 
   /** The same, for a rank that is a member already. */
   RankContext setUp(Roster next, BooleanSupplier calledOff) {
-    Host current = Objects.requireNonNull(host);
+    Services current = Objects.requireNonNull(services);
     return setUp(next, current.port, current.self, calledOff);
   }
 
@@ -74,52 +75,52 @@ final class ElasticRank {
     roster = next;
     latestEpoch = next.epoch();
     entered.makeCurrent();
-    context.recorder.follows(next.epoch() - Membership.FIRST_EPOCH);
-    Host current = host;
+    context.recorder.markElastic(next.epoch() - Membership.FIRST_EPOCH);
+    Services current = services;
     if (current == null) {
       Participant self = next.ranks().get(entered.rank());
-      LaunchPlace place = leads.place();
+      LaunchPlace place = sources.place();
       String attempt =
           place == null ? settings.launcherVariables().text("WEFT_ATTEMPT") : place.attempt();
-      WaitingRoom room =
-          new WaitingRoom(port, attempt == null ? "" : attempt, sharedSettings(), next);
-      current = new Host(port, self, room, new Beacon(port, leads, self, next));
-      host = current;
+      NewcomerQueue queue =
+          new NewcomerQueue(port, attempt == null ? "" : attempt, sharedSettings(), next);
+      current = new Services(port, self, queue, new JobAdvertiser(port, sources, self, next));
+      services = current;
     }
-    current.room.update(next);
-    current.beacon.update(next);
+    current.queue.update(next);
+    current.advertiser.update(next);
   }
 
   /** Notes who is left of the current epoch. */
   void goOnWith(List<Integer> survivors) {
-    Host current = host;
+    Services current = services;
     if (current != null) {
       List<Integer> slots = roster().slots();
       boolean isFirst = roster().ranks().get(survivors.getFirst()).equals(current.self);
-      current.beacon.setCalling(isFirst && slots.get(survivors.getFirst()) != 0);
+      current.advertiser.setCalling(isFirst && slots.get(survivors.getFirst()) != 0);
     }
   }
 
   /** This rank will be in no later group, so newcomers must not wait here. */
   void dropOut() {
-    stopHosting(false);
+    stopServices(false);
   }
 
   /**
    * Whether newcomers can reach this rank. The only rank of a job with no coordinator has no port.
    */
   boolean isReachable() {
-    return host != null;
+    return services != null;
   }
 
   /** The newcomers that wait at this member. It allocates nothing. */
   List<Participant> waiting() {
-    Host current = host;
-    return current == null ? List.of() : current.room.waiting();
+    Services current = services;
+    return current == null ? List.of() : current.queue.waiting();
   }
 
   void invite(Roster next) {
-    Objects.requireNonNull(host).room.invite(next);
+    Objects.requireNonNull(services).queue.invite(next);
   }
 
   Roster roster() {
@@ -142,15 +143,15 @@ final class ElasticRank {
 
   synchronized void release() {
     if (--contexts == 0) {
-      stopHosting(true);
+      stopServices(true);
     }
   }
 
-  private synchronized void stopHosting(boolean inGoodOrder) {
-    Host current = host;
+  private synchronized void stopServices(boolean inGoodOrder) {
+    Services current = services;
     if (current != null && !isOut) {
-      current.beacon.close();
-      current.room.close(inGoodOrder);
+      current.advertiser.close();
+      current.queue.close(inGoodOrder);
       isOut = true;
     }
   }

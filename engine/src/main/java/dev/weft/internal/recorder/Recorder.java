@@ -35,6 +35,9 @@ public final class Recorder implements AutoCloseable {
   /** An elastic job may outlive thousands of failures, whose dumps would fill the disk. */
   private static final int KEPT_EPOCHS = 16;
 
+  /** By then the survivors of a failure are at work again. */
+  private static final long DEFERRAL_NANOS = TimeUnit.SECONDS.toNanos(1);
+
   private static final Failure NO_FAILURE = new Failure("", RecordedVerdict.NONE, CallSlot.NEVER);
 
   final CallRingBuffer ring;
@@ -52,6 +55,13 @@ public final class Recorder implements AutoCloseable {
   private boolean closed;
   private long issuedAtLastFailure = -1;
   private volatile long earlierEpochs;
+  private volatile boolean defers;
+
+  /** A failure's dump that has been taken, but not written yet. */
+  private @Nullable Dump deferred;
+
+  private long deferredSince;
+  private boolean rehearsed;
   private long signalledAt = CallSlot.NEVER;
   private volatile Failure failure = NO_FAILURE;
   private volatile @Nullable Supplier<JobMembers> members;
@@ -91,9 +101,48 @@ public final class Recorder implements AutoCloseable {
     members = source;
   }
 
-  /** Says that so many job ids before this one belong to earlier epochs of the same job. */
-  public void follows(long epochs) {
+  /**
+   * Says that the job is elastic, and so expects to go on after a failure. Writing a dump takes
+   * longer than that recovery, so it is put off for a moment.
+   *
+   * @param epochs so many job ids before this one belong to earlier epochs of the same job
+   */
+  public void markElastic(long epochs) {
     earlierEpochs = epochs;
+    defers = true;
+  }
+
+  /** Writes the dump that was put off, if there is one. A failure is logged. */
+  public synchronized void writeDeferred() {
+    Dump dump = deferred;
+    deferred = null;
+    try {
+      if (dump != null) {
+        store(dump, folder);
+        if (earlierEpochs > KEPT_EPOCHS) {
+          DumpFiles.delete(folder.path(), jobId - earlierEpochs, earlierEpochs - KEPT_EPOCHS);
+        }
+      }
+    } catch (IOException | RuntimeException | OutOfMemoryError e) {
+      System.getLogger("dev.weft.recorder").log(Level.WARNING, whyNoDump(e));
+    }
+  }
+
+  /** Called twice a second. */
+  synchronized void tick() {
+    if (defers && !rehearsed) {
+      // Links the code that takes a dump, for which the first failure would have to wait.
+      rehearsed = true;
+      capture();
+    }
+    if (System.nanoTime() - deferredSince > DEFERRAL_NANOS) {
+      writeDeferred();
+    }
+  }
+
+  /** Whether the dumps of failures are put off. */
+  public boolean defers() {
+    return defers;
   }
 
   /** Adds a group. Its name is the same on all members, and "0" for the world. */
@@ -135,11 +184,13 @@ public final class Recorder implements AutoCloseable {
       boolean ending = signalledAt != CallSlot.NEVER && now - signalledAt < AFTER_SIGNAL_NANOS;
       if (issued != issuedAtLastFailure && !ending) {
         failure = new Failure(reason, verdict, now);
-        write(folder, Trigger.FAILURE, "", false);
-        issuedAtLastFailure = issued;
-        if (earlierEpochs > KEPT_EPOCHS) {
-          DumpFiles.delete(folder.path(), jobId - earlierEpochs, earlierEpochs - KEPT_EPOCHS);
+        if (defers) {
+          deferredSince = deferred == null ? now : deferredSince;
+          deferred = capture(Trigger.FAILURE, "", false);
+        } else {
+          write(folder, Trigger.FAILURE, "", false);
         }
+        issuedAtLastFailure = issued;
       }
       return whereDumpsAre();
     } catch (IOException | RuntimeException | OutOfMemoryError | LinkageError e) {
@@ -154,6 +205,7 @@ public final class Recorder implements AutoCloseable {
    * @return a sentence that says where the dumps are, or why there is none
    */
   public synchronized String dumpOnSignal() {
+    writeDeferred();
     try {
       if (ring.issued() != issuedAtLastFailure) {
         write(folder, Trigger.SIGNAL, "", false);
@@ -199,6 +251,7 @@ public final class Recorder implements AutoCloseable {
 
   /** Writes the dump that a request asks for. A failure is logged, since nobody could catch it. */
   public synchronized void dumpOnRequest(DumpRequest request) {
+    writeDeferred();
     try {
       if (!closed) {
         write(folder, Trigger.REQUEST, request.token(), request.activeOnly());
@@ -210,7 +263,10 @@ public final class Recorder implements AutoCloseable {
 
   private synchronized void write(
       TraceFolder target, Trigger trigger, String token, boolean activeOnly) throws IOException {
-    Dump dump = capture(trigger, token, activeOnly);
+    store(capture(trigger, token, activeOnly), target);
+  }
+
+  private static void store(Dump dump, TraceFolder target) throws IOException {
     target.create();
     DumpFiles.write(dump, target.path());
   }

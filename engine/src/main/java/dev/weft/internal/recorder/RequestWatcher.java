@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Looks for a {@link DumpRequest} twice a second, at the cost of one {@code stat}. Polling works on
- * network file systems, where change notification does not, and claims no signal.
+ * network file systems, where change notification does not, and claims no signal. The same thread
+ * writes the dump that an elastic job has put off.
  */
 final class RequestWatcher implements Runnable {
   private static final long PERIOD_NANOS = 500_000_000;
@@ -46,6 +47,7 @@ final class RequestWatcher implements Runnable {
       Thread.interrupted();
       LockSupport.parkNanos(PERIOD_NANOS);
       try {
+        recorder.tick();
         DumpRequest request = stopped ? null : newRequest();
         if (request != null) {
           recorder.dumpOnRequest(request);

@@ -3,7 +3,7 @@ package dev.weft.internal.rendezvous;
 import java.util.Locale;
 
 /** What can be said of a host's name without looking it up. */
-public final class HostNames {
+final class HostNames {
   private HostNames() {}
 
   /**
@@ -19,7 +19,7 @@ public final class HostNames {
   }
 
   /** Whether a resolver could ever know this name, so that waiting for it makes sense. */
-  public static boolean isWellFormed(String name) {
+  static boolean isWellFormed(String name) {
     return name.chars().allMatch(c -> Character.isLetterOrDigit(c) || ".-_".indexOf(c) >= 0);
   }
 }

@@ -8,8 +8,8 @@ import org.jspecify.annotations.Nullable;
  * later member could take over.
  *
  * @param id a random number that no other member of the job has had
- * @param rank its world rank, which it keeps for as long as it is a member
- * @param admitted the epoch of the first membership that listed it
+ * @param rank its world rank in one epoch
+ * @param admitted the epoch from which it has that rank
  * @param address where it accepts connections
  */
 public record Member(long id, int rank, long admitted, PeerAddress address) {

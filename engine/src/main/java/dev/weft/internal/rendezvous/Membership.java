@@ -51,9 +51,19 @@ public final class Membership {
     return new Membership(jobId, FIRST_EPOCH, List.of(Member.founding(0, 0, nowhere)), 0);
   }
 
-  /** The same random number for every member and in every epoch, and another in every job. */
+  /** A random number in the first epoch, and one more in each later epoch. */
   public long jobId() {
     return jobId;
+  }
+
+  /** The same in every epoch, and another in every job. */
+  public long firstJobId() {
+    return jobId - (epoch - FIRST_EPOCH);
+  }
+
+  /** Whether a job id is that of this epoch, or of an earlier one of the same job. */
+  public boolean hasHadJobId(long id) {
+    return Long.compareUnsigned(id - firstJobId(), epoch - FIRST_EPOCH) <= 0;
   }
 
   public long epoch() {

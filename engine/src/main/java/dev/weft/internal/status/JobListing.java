@@ -18,6 +18,7 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -87,7 +88,7 @@ final class JobListing {
       for (Path process : processes) {
         for (Entry entry : heldBy(process)) {
           jobs.merge(
-              ObservedJob.idOf(entry.members),
+              HexFormat.of().toHexDigits(entry.members.firstJobId()),
               entry,
               (one, other) -> one.members.epoch() >= other.members.epoch() ? one : other);
         }

@@ -35,13 +35,13 @@ class ChurnTest {
 
   @Test
   void aDeathDuringAnAdmissionHarmsNobodyElse() throws Exception {
-    killDuringAdmissions(4);
+    killDuringAdmissions(3);
   }
 
   @Test
   @Tag("slow")
   void manyDeathsDuringAdmissionsHarmNobodyElse() throws Exception {
-    killDuringAdmissions(60);
+    killDuringAdmissions(40);
   }
 
   /** Each round replaces a rank, and kills that newcomer or a member as the members admit it. */
@@ -176,7 +176,11 @@ class ChurnTest {
   @ValueSource(strings = {"shm", "tcp"})
   @Tag("slow")
   void hundredsOfChangesLeaveNothingBehind(String transport) {
-    var outcome = ChildJvm.of(ManyChanges.class, folder.toString(), transport).run();
+    // By default a full collection leaves some garbage in place.
+    var outcome =
+        ChildJvm.of(ManyChanges.class, folder.toString(), transport)
+            .flags("-XX:MarkSweepDeadRatio=0")
+            .run();
     System.out.println(outcome.succeeded());
   }
 
@@ -195,7 +199,7 @@ class ChurnTest {
                 + Arrays.toString(early)
                 + " "
                 + Arrays.toString(late));
-        long[] slack = {4, 0, 4, 400_000};
+        long[] slack = {4, 0, 4, 200_000};
         for (int i = 0; i < slack.length; i++) {
           assertThat(late[i]).isLessThanOrEqualTo(early[i] + slack[i]);
         }

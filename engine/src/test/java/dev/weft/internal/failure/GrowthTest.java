@@ -14,12 +14,15 @@ import dev.weft.ReduceOp;
 import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
+import dev.weft.internal.status.JobFinder;
+import dev.weft.internal.status.ObservedJob;
 import dev.weft.testing.EmulatedFabric;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -27,11 +30,11 @@ import java.util.Map;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
 
 class GrowthTest {
   @TempDir Path folder;
@@ -189,7 +192,6 @@ class GrowthTest {
           .hasMessageContaining("WEFT_JOIN_TIMEOUT");
       job.work(3);
 
-      job.replaceGroups(group -> group.grow(2));
       while (job.members.stream().anyMatch(group -> group.newcomers() > 0)) {
         Thread.yield();
       }
@@ -219,6 +221,20 @@ class GrowthTest {
   }
 
   @Test
+  void weftStatusFollowsAJobAsItGrows() throws Exception {
+    try (GrowingJob job = job(2);
+        JobFinder finder = new JobFinder(job.extra().build(), Duration.ofMinutes(1))) {
+      ObservedJob watched =
+          finder.at(Files.readAllLines(folder.resolve("members")).getLast(), "the address");
+      String firstId = watched.id();
+      job.leave(0);
+      job.admit(List.of(job.join(job.config(0)), job.join(job.extra())));
+      assertThat(watched.survey().ranks()).hasSize(3).allMatch(rank -> rank.snapshot() != null);
+      assertThat(watched.id()).isNotEqualTo(firstId);
+    }
+  }
+
+  @Test
   void aFileThatHoldsSomethingElseIsNotOverwritten() throws IOException {
     Path notes = Files.writeString(folder.resolve("members"), "my notes\n");
     try (GrowingJob job = job(2)) {
@@ -243,9 +259,18 @@ class GrowthTest {
     }
   }
 
-  @ParameterizedTest
-  @EnumSource
-  void aCutCableIsReplacedByTcp(EmulatedFabric.Profile profile) {
+  @Test
+  void aCutCableIsReplacedByTcp() {
+    cutCable(EmulatedFabric.Profile.RC);
+  }
+
+  @Test
+  @Tag("slow")
+  void aCutCableThatUcDoesNotReportIsReplacedByTcp() {
+    cutCable(EmulatedFabric.Profile.UC);
+  }
+
+  private void cutCable(EmulatedFabric.Profile profile) {
     EmulatedFabric fabric = EmulatedFabric.mesh(3, profile, 1);
     try (GrowingJob job = new GrowingJob(folder, Map.of(), fabric::joinElastic).start(3)) {
       job.onAll(GrowthTest::largeSum);

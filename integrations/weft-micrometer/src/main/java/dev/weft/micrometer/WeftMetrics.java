@@ -75,10 +75,12 @@ public final class WeftMetrics implements MeterBinder {
           now -> requireNonNull(now.metrics().operations().get(operation)));
     }
     for (String transport : metrics.transports().keySet()) {
+      // A transport falls out of use when its cable is cut, or the job grows.
+      Metrics.Traffic none = new Metrics.Traffic(transport, 0, 0, 0, 0, Duration.ZERO);
       meters.traffic(
           "weft.transport",
           tags.and("transport", transport),
-          now -> requireNonNull(now.transports().get(transport)));
+          now -> now.transports().getOrDefault(transport, none));
     }
     metrics
         .peers()

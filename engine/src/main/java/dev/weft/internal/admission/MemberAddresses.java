@@ -17,7 +17,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Collects the addresses at which a job's members may listen, from every source that has some. */
-public final class MemberLeads {
+public final class MemberAddresses {
   static final String VARIABLE = "WEFT_MEMBERS";
 
   /** Bounds the list that a host without a port makes. */
@@ -29,9 +29,9 @@ public final class MemberLeads {
    * @param job the id with which its job began
    * @param meeting the meeting that its greeting names
    */
-  record Lead(long job, long meeting) {}
+  record Expected(long job, long meeting) {}
 
-  private static final Lead ANY = new Lead(0, 0);
+  private static final Expected ANY = new Expected(0, 0);
 
   private final @Nullable LaunchPlace place;
   private final MembersFile file;
@@ -41,7 +41,7 @@ public final class MemberLeads {
   private volatile List<InetSocketAddress> announced = List.of();
 
   /** Checks the settings, and looks nothing up. */
-  public MemberLeads(Settings settings) {
+  public MemberAddresses(Settings settings) {
     Variables variables = settings.launcherVariables();
     place = LaunchPlace.detect(variables);
     file = new MembersFile(variables, place == null ? null : place.key());
@@ -106,37 +106,39 @@ public final class MemberLeads {
   }
 
   /** The likeliest address first. It may block, to look names up and to read the file. */
-  Map<InetSocketAddress, Lead> collect() {
-    Map<InetSocketAddress, Lead> leads = new LinkedHashMap<>();
-    add(leads, announced, ANY);
+  Map<InetSocketAddress, Expected> collect() {
+    Map<InetSocketAddress, Expected> sources = new LinkedHashMap<>();
+    add(sources, announced, ANY);
     RendezvousAddress.At at = place == null ? null : place.coordinator();
     for (int port : at == null ? List.<Integer>of() : at.ports()) {
       add(
-          leads,
+          sources,
           List.of(
               InetSocketAddress.createUnresolved(
                   Objects.requireNonNull(at).hosts().getFirst(), port)),
-          new Lead(0, at.meeting()));
+          new Expected(0, at.meeting()));
     }
     MembersFile.Content content = file.read();
-    add(leads, content.addresses(), new Lead(content.job(), 0));
+    add(sources, content.addresses(), new Expected(content.job(), 0));
     Roster latest = roster;
     if (latest != null) {
-      add(leads, latest.addresses(), new Lead(latest.firstJobId(), 0));
+      add(sources, latest.addresses(), new Expected(latest.firstJobId(), 0));
     }
-    add(leads, listed, ANY);
-    return leads;
+    add(sources, listed, ANY);
+    return sources;
   }
 
   private static void add(
-      Map<InetSocketAddress, Lead> leads, List<InetSocketAddress> sockets, Lead lead) {
+      Map<InetSocketAddress, Expected> sources,
+      List<InetSocketAddress> sockets,
+      Expected expected) {
     for (InetSocketAddress socket : sockets) {
       try {
         for (InetAddress address : InetAddress.getAllByName(socket.getHostString())) {
           // If two sources disagree on the job, the user's list or the coordinator's port is right.
-          leads.merge(
+          sources.merge(
               new InetSocketAddress(address, socket.getPort()),
-              lead,
+              expected,
               (one, other) -> other.job() == 0 ? other : one);
         }
       } catch (UnknownHostException e) {

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * that port for a job to form, and keeps the members file fresh. It has a thread of its own, since
  * a resolver or a file system can block.
  */
-public final class Beacon implements AutoCloseable {
+public final class JobAdvertiser implements AutoCloseable {
   private static final long PERIOD_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
   private static final long REWRITE_NANOS = TimeUnit.MINUTES.toNanos(10);
 
@@ -41,13 +41,13 @@ public final class Beacon implements AutoCloseable {
   /** Only the event loop uses it. */
   private @Nullable Connector call;
 
-  public Beacon(MemberPort port, MemberLeads leads, Participant self, Roster roster) {
+  public JobAdvertiser(MemberPort port, MemberAddresses sources, Participant self, Roster roster) {
     this.port = port;
-    this.file = leads.file();
-    this.place = leads.place();
+    this.file = sources.file();
+    this.place = sources.place();
     this.self = self;
     this.roster = roster;
-    thread = Thread.ofPlatform().daemon().name("weft-beacon").unstarted(this::run);
+    thread = Thread.ofPlatform().daemon().name("weft-advertiser").unstarted(this::run);
     thread.start();
   }
 

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * The newcomers that wait at this member. Each repeats who it is, and one that stops is dropped, so
  * the members are seldom held up by a newcomer that cannot come. Public methods are for any thread.
  */
-public final class WaitingRoom {
+public final class NewcomerQueue {
   /** The frames to a newcomer. The order is part of the protocol. */
   enum Frame {
     /** The settings that all ranks must share, and the current roster. */
@@ -43,12 +43,12 @@ public final class WaitingRoom {
   private final EventLoop loop;
   private final String attempt;
   private final String sharedSettings;
-  private final Set<Guest> guests = new LinkedHashSet<>();
+  private final Set<Waiting> entries = new LinkedHashSet<>();
   private volatile Roster roster;
   private volatile List<Participant> waiting = List.of();
 
   /** Begins to take newcomers. */
-  public WaitingRoom(MemberPort port, String attempt, String sharedSettings, Roster roster) {
+  public NewcomerQueue(MemberPort port, String attempt, String sharedSettings, Roster roster) {
     this.port = port;
     this.attempt = attempt;
     this.sharedSettings = sharedSettings;
@@ -65,7 +65,7 @@ public final class WaitingRoom {
   /** Tells those who wait where the members listen now, in case this one is lost. */
   public void update(Roster next) {
     roster = next;
-    loop.execute(() -> guests.forEach(Guest::welcome));
+    loop.execute(() -> entries.forEach(Waiting::welcome));
   }
 
   /** Invites those of an epoch's newcomers that wait here. They come again if it fails. */
@@ -73,10 +73,10 @@ public final class WaitingRoom {
     byte[] invitation = next.encode(Frame.INVITATION.begin()).toBytes();
     loop.execute(
         () -> {
-          for (Guest guest : guests) {
-            if (guest.participant != null && next.ranks().contains(guest.participant)) {
-              guest.invited = true;
-              guest.connection.send(invitation);
+          for (Waiting entry : entries) {
+            if (entry.participant != null && next.ranks().contains(entry.participant)) {
+              entry.invited = true;
+              entry.connection.send(invitation);
             }
           }
           recount();
@@ -88,11 +88,11 @@ public final class WaitingRoom {
     port.passNewcomersTo(null);
     loop.execute(
         () -> {
-          for (Guest guest : List.copyOf(guests)) {
+          for (Waiting entry : List.copyOf(entries)) {
             if (inGoodOrder) {
-              guest.connection.send(Frame.GOODBYE.begin().toBytes());
+              entry.connection.send(Frame.GOODBYE.begin().toBytes());
             }
-            guest.drop();
+            entry.drop();
           }
         });
   }
@@ -104,29 +104,29 @@ public final class WaitingRoom {
     } else if (request.attempt() != null && !request.attempt().equals(attempt)) {
       incoming.decline("its job is the attempt \"" + attempt + "\" (WEFT_ATTEMPT)");
     } else {
-      Guest guest = new Guest(incoming.admit());
-      guests.add(guest);
-      guest.welcome();
+      Waiting entry = new Waiting(incoming.admit());
+      entries.add(entry);
+      entry.welcome();
     }
   }
 
   private void recount() {
     List<Participant> all = new ArrayList<>();
-    for (Guest guest : guests) {
-      if (guest.participant != null && !guest.invited) {
-        all.add(guest.participant);
+    for (Waiting entry : entries) {
+      if (entry.participant != null && !entry.invited) {
+        all.add(entry.participant);
       }
     }
     waiting = all;
   }
 
-  private final class Guest implements FramedSocket.Handler {
+  private final class Waiting implements FramedSocket.Handler {
     final FramedSocket connection;
     @Nullable Participant participant;
     boolean invited;
     private EventLoop.Timer silence;
 
-    Guest(FramedSocket connection) {
+    Waiting(FramedSocket connection) {
       this.connection = connection;
       silence = loop.after(SILENCE_NANOS, this::drop);
       connection.handOver(this);
@@ -155,7 +155,7 @@ public final class WaitingRoom {
     void drop() {
       silence.cancel();
       connection.close();
-      guests.remove(this);
+      entries.remove(this);
       recount();
     }
   }

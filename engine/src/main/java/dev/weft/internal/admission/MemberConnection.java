@@ -11,10 +11,10 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A newcomer's connection to the member in whose {@link WaitingRoom} it waits. It runs on the event
- * loop, and any thread may read its volatile fields.
+ * A newcomer's connection to the member in whose {@link NewcomerQueue} it waits. It runs on the
+ * event loop, and any thread may read its volatile fields.
  */
-final class Sponsor implements FramedSocket.Handler {
+final class MemberConnection implements FramedSocket.Handler {
   private static final long REPEAT_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
   final InetSocketAddress address;
@@ -36,7 +36,7 @@ final class Sponsor implements FramedSocket.Handler {
   /** Counted in frames, so that a pause of this process is not held against the member. */
   private int unanswered;
 
-  Sponsor(EventLoop loop, FramedSocket connection, Runnable changed) {
+  MemberConnection(EventLoop loop, FramedSocket connection, Runnable changed) {
     this.loop = loop;
     this.connection = connection;
     this.changed = changed;
@@ -53,7 +53,7 @@ final class Sponsor implements FramedSocket.Handler {
   }
 
   private void repeat() {
-    if (++unanswered > WaitingRoom.SILENCE_NANOS / REPEAT_NANOS) {
+    if (++unanswered > NewcomerQueue.SILENCE_NANOS / REPEAT_NANOS) {
       end();
     } else if (!lost) {
       loop.after(REPEAT_NANOS, this::repeat);
@@ -69,7 +69,7 @@ final class Sponsor implements FramedSocket.Handler {
   @Override
   public void received(FramedSocket from, MessageDecoder frame) {
     unanswered = 0;
-    switch (frame.getChoice(WaitingRoom.Frame.values())) {
+    switch (frame.getChoice(NewcomerQueue.Frame.values())) {
       case WELCOME -> {
         sharedSettings = frame.getText();
         roster = Roster.decode(frame);
