@@ -161,9 +161,8 @@ class CompressionTest {
             world -> {
               try (var gradients = model(world, 1 << 18).compression(compression).build()) {
                 gradients.finish();
-                return world.metrics().transports().get("tcp") instanceof Metrics.Traffic tcp
-                    ? tcp.sentBytes()
-                    : 0L;
+                Metrics.Traffic tcp = world.metrics().transports().get("tcp");
+                return tcp == null ? 0L : tcp.sentBytes();
               }
             })
         .stream()
