@@ -2,6 +2,7 @@ package dev.weft.cli.analysis;
 
 import dev.weft.cli.analysis.Stragglers.Straggler;
 import dev.weft.cli.dump.DumpSet;
+import dev.weft.cli.dump.UserFrames;
 import dev.weft.internal.recorder.dump.Dump;
 import dev.weft.internal.recorder.dump.DumpOrigin;
 import dev.weft.internal.recorder.dump.RecordedCall;
@@ -25,6 +26,10 @@ public final class TraceReport {
   /** A rank's stack. */
   private record Stack(int rank, List<StackFrame> frames) {
     static final Stack NONE = new Stack(-1, List.of());
+
+    Stack {
+      frames = UserFrames.of(frames);
+    }
   }
 
   private final JobCalls job;
@@ -322,7 +327,8 @@ public final class TraceReport {
     json.put("p2p_seq_id", call != null && call.isP2p() ? call.sequence() : null);
   }
 
-  private static String describe(Straggler late) {
+  /** A straggler in a sentence. */
+  public static String describe(Straggler late) {
     return "Rank %s was late for %s of %s calls of group %s, which cost the others %s."
         .formatted(
             late.rank(),

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  * and over, and comparing their fields is much quicker than decoding them again.
  */
 final class DecodedValues<T> {
-  private static final int SLOT_BITS = 10;
+  private static final int SLOT_BITS = 11;
 
   /** Lists of lists are compared by content, and whatever else they hold by identity. */
   private static final int LEVELS = 2;

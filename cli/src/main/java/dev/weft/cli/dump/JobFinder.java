@@ -15,6 +15,8 @@ import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads files, and tells which jobs they are of. */
@@ -143,7 +145,18 @@ final class JobFinder {
   }
 
   private void readAll(List<DumpFile> files) {
-    for (LoadedFile file : files.parallelStream().map(this::read).toList()) {
+    // Threads take one file at a time. With a stream's large shares, one would finish late.
+    @Nullable LoadedFile[] results = new LoadedFile[files.size()];
+    AtomicInteger next = new AtomicInteger();
+    IntStream.range(0, Runtime.getRuntime().availableProcessors())
+        .parallel()
+        .forEach(
+            _ -> {
+              for (int i = next.getAndIncrement(); i < results.length; i = next.getAndIncrement()) {
+                results[i] = read(files.get(i));
+              }
+            });
+    for (LoadedFile file : results) {
       if (file != null) {
         loaded.add(file);
       }

@@ -76,9 +76,9 @@ final class PickleReader {
     int opcode = nextByte();
     switch (opcode) {
       case PickleOpcode.BINGET -> recall(nextByte());
-      case PickleOpcode.LONG_BINGET -> recall(unsigned(4));
+      case PickleOpcode.LONG_BINGET -> recall(fourBytes());
       case PickleOpcode.BINPUT -> remember(nextByte());
-      case PickleOpcode.LONG_BINPUT -> remember(unsigned(4));
+      case PickleOpcode.LONG_BINPUT -> remember(fourBytes());
       case PickleOpcode.MEMOIZE -> remember(memoSize);
       case PickleOpcode.MARK -> mark();
       case PickleOpcode.EMPTY_LIST, PickleOpcode.EMPTY_TUPLE ->
@@ -92,12 +92,12 @@ final class PickleReader {
       case PickleOpcode.TUPLE1, PickleOpcode.TUPLE2, PickleOpcode.TUPLE3 ->
           tuple(last(opcode - PickleOpcode.TUPLE1 + 1));
       case PickleOpcode.BININT1 -> push(nextByte());
-      case PickleOpcode.BININT2 -> push((int) unsigned(2));
+      case PickleOpcode.BININT2 -> push(nextByte() | (nextByte() << 8));
       case PickleOpcode.BININT -> push(table.addInteger(signed(4)));
       case PickleOpcode.LONG1 -> push(table.addInteger(signed(nextByte())));
       case PickleOpcode.BINFLOAT ->
           push(table.addDouble(Double.longBitsToDouble(Long.reverseBytes(unsigned(8)))));
-      case PickleOpcode.BINUNICODE -> push(text(unsigned(4)));
+      case PickleOpcode.BINUNICODE -> push(text(fourBytes()));
       case PickleOpcode.SHORT_BINUNICODE -> push(text(nextByte()));
       case PickleOpcode.NEWTRUE -> push(ValueTable.TRUE);
       case PickleOpcode.NEWFALSE -> push(ValueTable.FALSE);
@@ -206,6 +206,9 @@ final class PickleReader {
   }
 
   private long unsigned(int length) throws BadDumpException {
+    if (length == Long.BYTES) {
+      return fourBytes() | (fourBytes() << 32);
+    }
     int start = take(length);
     long value = 0;
     for (int i = length - 1; i >= 0; i--) {
@@ -214,8 +217,19 @@ final class PickleReader {
     return value;
   }
 
+  private long fourBytes() throws BadDumpException {
+    int at = take(4);
+    return (bytes[at] & 0xffL)
+        | ((bytes[at + 1] & 0xffL) << 8)
+        | ((bytes[at + 2] & 0xffL) << 16)
+        | ((bytes[at + 3] & 0xffL) << 24);
+  }
+
   private int nextByte() throws BadDumpException {
-    return bytes[take(1)] & 0xff;
+    if (position == end) {
+      throw truncated();
+    }
+    return bytes[position++] & 0xff;
   }
 
   private int take(long count) throws BadDumpException {

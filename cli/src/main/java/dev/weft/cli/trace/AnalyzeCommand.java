@@ -2,9 +2,16 @@ package dev.weft.cli.trace;
 
 import dev.weft.cli.analysis.Analyzer;
 import dev.weft.cli.analysis.TraceReport;
+import dev.weft.cli.console.InputFiles;
+import dev.weft.cli.dump.DumpSet;
+import dev.weft.cli.page.ReportPage;
+import dev.weft.internal.io.AtomicFiles;
 import dev.weft.internal.json.Json;
+import java.io.IOException;
 import java.io.PrintWriter;
+import java.nio.file.Path;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -25,9 +32,20 @@ final class AnalyzeCommand implements Callable<Integer> {
   @Option(names = "--json", description = "Print the report as JSON.")
   boolean json;
 
+  @Option(
+      names = "--html",
+      paramLabel = "FILE",
+      description = "Also write the report as one web page, which needs no network.")
+  @Nullable Path html;
+
   @Override
-  public Integer call() {
-    TraceReport report = Analyzer.analyze(source.read(spec.commandLine().getErr()));
+  public Integer call() throws IOException {
+    DumpSet set = source.read(spec.commandLine().getErr());
+    TraceReport report = Analyzer.analyze(set);
+    if (html != null) {
+      InputFiles.protect(set.files(), html);
+      AtomicFiles.save(html, ReportPage.of(report));
+    }
     PrintWriter out = spec.commandLine().getOut();
     if (json) {
       out.println(Json.pretty(report.toJson()));

@@ -46,9 +46,9 @@ class PyTorchDumpsTest {
         .first()
         .isEqualTo(
             Map.of(
-                "name", "all_reduce",
-                "filename", "torch/distributed/distributed_c10d.py",
-                "line", 3007L));
+                "name", "issue",
+                "filename", "generate.py",
+                "line", 89L));
   }
 
   @ParameterizedTest

@@ -23,8 +23,15 @@ class ReleasedDumpsTest {
   void theReportSaysAllThatTheReleaseSaid(String encoding) {
     Cli cli = Cli.run("trace", "analyze", STORED.resolve(encoding).toString(), "--json");
     assertThat(cli.status()).isEqualTo(1);
-    assertHolds(
-        Json.parse(cli.out(), "stdout"), Json.read(STORED.resolve("expected.json")), "report");
+    Map<?, ?> expected = (Map<?, ?>) Json.read(STORED.resolve("expected.json"));
+    // The release printed its own and the JDK's frames above the user's.
+    for (String key : List.of("stack", "culprit_stack")) {
+      List<?> frames = (List<?>) expected.get(key);
+      while (!((Map<?, ?>) frames.getFirst()).get("filename").equals("Sample.java")) {
+        frames.removeFirst();
+      }
+    }
+    assertHolds(Json.parse(cli.out(), "stdout"), expected, "report");
   }
 
   @ParameterizedTest
