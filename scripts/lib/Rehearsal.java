@@ -6,6 +6,7 @@ import dev.weft.Weft;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.file.Path;
 import java.time.Duration;
 
 /** A typical program. The classes that compiling and running it load go into the class archives. */
@@ -22,6 +23,7 @@ public final class Rehearsal {
         world.allReduce(data, DType.F32, ReduceOp.SUM);
         System.out.println(world.rank() + ": " + data.getAtIndex(ValueLayout.JAVA_FLOAT, 0));
       }
+      world.dumpTrace(Path.of(args[0]), false);
     }
   }
 }

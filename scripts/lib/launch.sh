@@ -63,6 +63,12 @@ weft_rehearse() {
     dev.weft.cli.Main "$2" -np 2 --jvm=-XX:DumpLoadedClassList="$weft_cache/rank-%p.list" "${@:3}"
 }
 
+# weft_rehearse_trace COMMAND ARGS...: lists the classes that reading dumps loads.
+weft_rehearse_trace() {
+  weft_plain_java -XX:TieredStopAtLevel=1 -XX:DumpLoadedClassList="$weft_cache/trace-$1.list" \
+    dev.weft.cli.Main trace "$@"
+}
+
 # weft_archive NAME FLAG LISTS...
 weft_archive() {
   # Resolving constants (@cp) would link picocli's old class files, which keeps them out.
@@ -83,12 +89,16 @@ weft_prepare() {
     echo "weft: preparing for fast starts (once)" >&2
     {
       weft_rehearse perf perf all-reduce -b 8 -e 2M -f 8 -n 2 -w 2 -T 60
-      weft_rehearse run run "$weft_lib/Rehearsal.java"
-      weft_archive launcher -Xshare:auto "$weft_cache"/{perf,run}.list &
+      weft_rehearse run run "$weft_lib/Rehearsal.java" "$weft_cache/dumps"
+      {
+        weft_rehearse_trace export "$weft_cache/dumps" -o "$weft_cache/dumps/torch"
+        weft_rehearse_trace analyze "$weft_cache/dumps/torch" --json
+        weft_archive launcher -Xshare:auto "$weft_cache"/{perf,run,trace-*}.list
+      } &
       weft_archive rank "$weft_vector" "$weft_cache"/{perf,rank-*}.list
       wait
     } </dev/null >"$weft_cache/prepare.log" 2>&1 || true
-    rm -f "$weft_cache"/*.{list,classes,new}
+    rm -rf "$weft_cache"/*.{list,classes,new} "$weft_cache/dumps"
     touch "$weft_cache/prepared"
   ) 9>"$weft_cache/lock"
 }
@@ -115,6 +125,8 @@ weft_exec() {
     flags+=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData)
   elif [[ ${1:-} == trace ]]; then
     # Reading dumps makes short-lived garbage, for which the heap would grow without need.
+    # It is over before the optimizing compiler would pay for itself.
+    flags+=(-XX:TieredStopAtLevel=1 -XX:C1MaxInlineSize=80 -XX:C1InlineStackLimit=20 -XX:-UsePerfData)
     flags+=(-Xmn48m -Xlog:gc+ergo=off:stderr)
     [[ "${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-}" == *Use*GC* ]] || flags+=(-XX:+UseSerialGC)
   fi
