@@ -2,6 +2,7 @@ package dev.weft.cli.trace;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.weft.CallMismatchException;
@@ -103,6 +104,30 @@ class TraceCommandTest {
         .map(key -> String.valueOf(report.get(key)))
         .toList()
         .toString();
+  }
+
+  @Test
+  void aDumpHoldsTheLabelAndTimeoutOfEachCall() throws IOException {
+    LocalRanks.of(1)
+        .with(config -> config.timeout(Duration.ofMinutes(10)))
+        .run(
+            world -> {
+              Group view = world.labelled("größe \"1\"\n").withTimeout(Duration.ofSeconds(7));
+              view.allReduce(bytes(3), DType.F8_E4M3, ReduceOp.AVG);
+              world.allReduceAsync(bytes(3), DType.F8_E5M2, ReduceOp.MAX).await();
+              world.dumpTrace(folder, false);
+            });
+    Path json;
+    try (Stream<Path> files = Files.list(folder)) {
+      json = files.filter(file -> file.toString().endsWith(".json")).findAny().orElseThrow();
+    }
+    List<?> entries =
+        (List<?>) ((Map<?, ?>) Json.parse(Files.readString(json), "dump")).get("entries");
+    assertThat(entries)
+        .extracting("weft_label", "timeout_ms", "input_dtypes")
+        .containsExactly(
+            tuple("größe \"1\"\n", 7000L, List.of("Float8_e4m3fn")),
+            tuple(null, 600_000L, List.of("Float8_e5m2")));
   }
 
   @Test

@@ -53,11 +53,12 @@ final class WarmupLoop {
 
   private final MemorySegment input = Arena.ofAuto().allocate(KernelScratch.TOTALS_BYTES, 64);
   private final KernelScratch scratch = new KernelScratch();
-  private final int divisor;
+  private final boolean averages;
   private final long fastNanos;
+  private int workingCalls;
 
   WarmupLoop(Reduction reduction) {
-    divisor = reduction.op() == ReduceOp.AVG ? 2 : 1;
+    averages = reduction.op() == ReduceOp.AVG;
     fastNanos = reduction.isNarrow() ? FAST_NANOS_OF_NARROW_TYPES : FAST_NANOS;
   }
 
@@ -109,6 +110,9 @@ final class WarmupLoop {
 
   private long time(CompiledLoop loop, int bytes, int calls) {
     MemorySegment out = scratch.totals();
+    // A loop may divide by a power of two in another way, and the compiler must see both.
+    workingCalls += bytes == 0 ? 0 : 1;
+    int divisor = averages ? 2 + (workingCalls & 1) : 1;
     long start = System.nanoTime();
     for (int call = 0; call < calls; call++) {
       loop.run(input, 0, input, 0, out, 0, out, 0, bytes, divisor, scratch);

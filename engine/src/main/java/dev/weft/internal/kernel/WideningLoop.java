@@ -24,10 +24,11 @@ import jdk.incubator.vector.VectorSpecies;
  * The template that gives each element of a narrow type a whole F32 lane. It folds the FP8 types,
  * and converts every narrow type to and from F32. Like {@link VectorLoop}, it calls no helper.
  *
- * <p>Sums are computed on scaled floats, as in {@link F16Loop}. Everything else needs true values.
- * An element with its exponent moved to F32's bias is its true value v, unless it is subnormal.
- * Then the true value is 2v less the least normal value, which is below v in just that case. The
- * obvious multiplication is a hundred times slower on some processors, if an operand is subnormal.
+ * <p>Sums, those of averages too, are computed on scaled floats, as in {@link F16Loop}. Everything
+ * else needs true values. An element with its exponent moved to F32's bias is its true value v,
+ * unless it is subnormal. Then the true value is 2v less the least normal value, which is below v
+ * in just that case. The obvious multiplication is a hundred times slower on some processors, if an
+ * operand is subnormal.
  */
 final class WideningLoop {
   private static final KernelSpecializer.Argument ARGUMENT =
@@ -50,14 +51,20 @@ final class WideningLoop {
       VectorOperations.species(
           ARGUMENT.reduction().type(), IN_ONE_INT ? INTS.vectorByteSize() : STEP);
 
+  // castShape would look these up in the loop, with a call that is too cold to be inlined.
+  private static final VectorOperators.Conversion<Object, Integer> TO_INTS =
+      VectorOperators.Conversion.ofCast(ELEMENTS.elementType(), int.class);
+  private static final VectorOperators.Conversion<Integer, Object> TO_ELEMENTS =
+      VectorOperators.Conversion.ofCast(int.class, ELEMENTS.elementType());
+
   /** How many times longer an F32 is than an element. */
   private static final long SCALE = Float.SIZE / FORMAT.bits;
 
   private static final boolean FOLDS = !VARIANT.converts();
   private static final boolean READS_F32 = VARIANT.readsTotals();
   private static final boolean WRITES_F32 = VARIANT.writesTotals();
-  private static final boolean DIVIDES = ARGUMENT.reduction().op() == ReduceOp.AVG;
-  private static final boolean SCALED = FOLDS && ARGUMENT.reduction().op() == ReduceOp.SUM;
+  private static final boolean AVERAGES = ARGUMENT.reduction().op() == ReduceOp.AVG;
+  private static final boolean SCALED = FOLDS && ARGUMENT.reduction().op() != ReduceOp.PROD;
   private static final boolean BF16 = FORMAT == NarrowFormat.BF16;
   private static final boolean HAS_INFINITY = FORMAT.hasInfinity;
 
@@ -71,12 +78,12 @@ final class WideningLoop {
   private static final int FIELDS = (SIGN - 1) << DROPPED;
   private static final int SIGN_AND_FIELDS = ~F32_MAGNITUDE | FIELDS;
   private static final int LARGEST = FORMAT.largest << DROPPED;
-  private static final int REBIAS = SCALED ? 0 : FORMAT.rebias;
-  private static final int LEAST_NORMAL = REBIAS + (1 << F32_FRACTION_BITS);
-  private static final float LEAST_NORMAL_VALUE = Float.intBitsToFloat(LEAST_NORMAL);
-  private static final int OVERFLOW = FORMAT.overflow(REBIAS);
-  private static final int LAST_NUMBER = FORMAT.lastNumber(REBIAS);
-  private static final int ROUNDER = FORMAT.rounder(REBIAS);
+  private static final int REBIAS = FORMAT.rebias;
+  private static final float LEAST_NORMAL_VALUE =
+      Float.intBitsToFloat(REBIAS + (1 << F32_FRACTION_BITS));
+
+  /** A scaled float whose true value is finite, and still overflows after any division. */
+  private static final int HUGE = Float.floatToRawIntBits(0x1p100f) - REBIAS;
 
   private WideningLoop() {}
 
@@ -99,6 +106,16 @@ final class WideningLoop {
     if (bytes == 0) {
       return;
     }
+    // A scaled sum is divided by a power of two just by rounding it as if it had another bias.
+    boolean divides = AVERAGES && Integer.bitCount(divisor) != 1;
+    int rebias =
+        divides || !SCALED
+            ? REBIAS
+            : Integer.numberOfTrailingZeros(AVERAGES ? divisor : 1) << F32_FRACTION_BITS;
+    int leastNormal = rebias + (1 << F32_FRACTION_BITS);
+    int overflow = FORMAT.overflow(rebias);
+    int lastNumber = FORMAT.lastNumber(rebias);
+    int rounder = FORMAT.rounder(rebias);
     for (int i = 0; i < bytes; i += STEP) {
       FloatVector total;
       if (READS_F32) {
@@ -108,9 +125,9 @@ final class WideningLoop {
             (IntVector)
                 (IN_ONE_INT
                         ? IntVector.broadcast(INTS, left.get(JAVA_INT_UNALIGNED, aOffset + i))
-                            .reinterpretAsBytes()
+                            .reinterpretShape(ELEMENTS, 0)
                         : ELEMENTS.fromMemorySegment(left, aOffset + i, ORDER))
-                    .castShape(INTS, 0);
+                    .convertShape(TO_INTS, INTS, 0);
         IntVector bits = element.lanewise(LSHL, DROPPED);
         if (!BF16) {
           IntVector size = bits.and(FIELDS);
@@ -133,9 +150,9 @@ final class WideningLoop {
             (IntVector)
                 (IN_ONE_INT
                         ? IntVector.broadcast(INTS, right.get(JAVA_INT_UNALIGNED, bOffset + i))
-                            .reinterpretAsBytes()
+                            .reinterpretShape(ELEMENTS, 0)
                         : ELEMENTS.fromMemorySegment(right, bOffset + i, ORDER))
-                    .castShape(INTS, 0);
+                    .convertShape(TO_INTS, INTS, 0);
         IntVector bits = element.lanewise(LSHL, DROPPED);
         if (!BF16) {
           IntVector size = bits.and(FIELDS);
@@ -160,25 +177,31 @@ final class WideningLoop {
         total.intoMemorySegment(to, outOffset + SCALE * i, ORDER);
         continue;
       }
-      if (DIVIDES) {
-        total = total.div((float) divisor);
-      }
       IntVector bits = total.reinterpretAsInts();
       IntVector size = bits.and(F32_MAGNITUDE);
+      IntVector judged = size;
+      if (divides) {
+        IntVector normal = size.min(HUGE).add(REBIAS);
+        FloatVector value = normal.reinterpretAsFloats();
+        IntVector sum = normal.min(value.add(value).sub(LEAST_NORMAL_VALUE).reinterpretAsInts());
+        size = sum.reinterpretAsFloats().div((float) divisor).reinterpretAsInts();
+        // Where nothing but a NaN becomes one, the sum tells; cutting it has hidden that.
+        judged = HAS_INFINITY ? judged : size;
+      }
       IntVector rounded;
       if (BF16) {
         rounded = bits.add(0x7fff).add(bits.lanewise(LSHR, DROPPED).and(1)).lanewise(LSHR, DROPPED);
       } else {
         // These are the steps of NarrowFormat.round.
-        IntVector cut = HAS_INFINITY ? size.min(OVERFLOW) : size;
-        IntVector exponent = cut.and(F32_EXPONENT).max(LEAST_NORMAL);
+        IntVector cut = HAS_INFINITY ? size.min(overflow) : size;
+        IntVector exponent = cut.and(F32_EXPONENT).max(leastNormal);
         FloatVector steps =
-            cut.reinterpretAsFloats().add(exponent.add(ROUNDER).reinterpretAsFloats());
+            cut.reinterpretAsFloats().add(exponent.add(rounder).reinterpretAsFloats());
         rounded = steps.reinterpretAsInts().add(exponent.lanewise(LSHR, DROPPED));
         rounded = rounded.or(bits.lanewise(LSHR, SIGN_SHIFT).and(SIGN));
       }
       Vector<Object> result =
-          rounded.blend(NAN, size.compare(GT, LAST_NUMBER)).castShape(ELEMENTS, 0);
+          rounded.blend(NAN, judged.compare(GT, lastNumber)).convertShape(TO_ELEMENTS, ELEMENTS, 0);
       if (IN_ONE_INT) {
         int four = result.reinterpretAsInts().lane(0);
         to.set(JAVA_INT_UNALIGNED, outOffset + i, four);

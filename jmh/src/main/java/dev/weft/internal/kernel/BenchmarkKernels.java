@@ -22,6 +22,17 @@ public final class BenchmarkKernels {
     return dispatcher.twoInputs.isPromoted() && dispatcher.manyInputs.isPromoted();
   }
 
+  /** Compiles the loops that convert a type now, if it is narrow. */
+  public static void awaitWarmConversions(DType type) throws InterruptedException {
+    KernelDispatcher dispatcher = KernelDispatcher.of(type, ReduceOp.SUM);
+    if (dispatcher.reduction.isNarrow()) {
+      for (KernelTier tier : List.of(dispatcher.widening, dispatcher.rounding)) {
+        tier.request();
+        tier.await(Long.MAX_VALUE);
+      }
+    }
+  }
+
   /** Whether this JVM has vector loops for a reduction, compiled or not. */
   public static boolean hasVectorLoops(DType type, ReduceOp op) {
     return Kernel.vectors(Reduction.of(type, op)) != null;
