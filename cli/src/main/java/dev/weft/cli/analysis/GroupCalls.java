@@ -25,10 +25,14 @@ final class GroupCalls {
   static final Comparator<String> BY_NAME =
       Comparator.comparingInt(String::length).thenComparing(Comparator.naturalOrder());
 
+  /** Members' counts of messages differ by less than this factor. */
+  private static final int FAR = 8;
+
   /** What one member's entries show. */
   private static final class Position {
     long collective = -1;
     long p2p = -1;
+    long beforeFirstEntry;
     @Nullable Round latest;
   }
 
@@ -53,6 +57,7 @@ final class GroupCalls {
   private boolean isTimed;
   private boolean isOnDevice;
   private boolean hasMessages;
+  private long mostMessages;
 
   private GroupCalls(RecordedCall first) {
     name = first.group();
@@ -142,19 +147,28 @@ final class GroupCalls {
     }
     long position = position(log);
     if (position < 0) {
-      // The status may be the number of a send or receive, so only a close one counts.
-      long enqueued = log.status.enqueued(name);
-      if (enqueued >= 0 && enqueued < sequence && (!isOnDevice || enqueued == sequence - 1)) {
-        return CallProgress.NOT_MADE;
-      }
-      return isOnDevice && enqueued == sequence ? CallProgress.FINISHED : CallProgress.UNKNOWN;
+      return progressByStatus(log.status.enqueued(name), sequence);
     }
     if (position < sequence) {
       return CallProgress.NOT_MADE;
     }
+    long completed = log.status.completed(name);
     boolean isLost =
-        log.hasLostUnfinishedCalls && (hasMessages || log.status.completed(name) < sequence);
+        isOnDevice && !hasMessages && completed != PgStatus.UNKNOWN
+            ? completed < sequence
+            : log.hasLostUnfinishedCalls();
     return isLost ? CallProgress.QUEUED : CallProgress.FINISHED;
+  }
+
+  /** The status may be the number of a send or receive, so only a close one counts. */
+  private CallProgress progressByStatus(long enqueued, long sequence) {
+    if (enqueued >= 0 && enqueued < sequence && (!isOnDevice || enqueued == sequence - 1)) {
+      return CallProgress.NOT_MADE;
+    }
+    boolean isFarFromMessages = mostMessages > FAR * sequence || FAR * mostMessages < sequence;
+    return isOnDevice && enqueued == sequence && isFarFromMessages
+        ? CallProgress.FINISHED
+        : CallProgress.UNKNOWN;
   }
 
   private static void addCalls(RankLog log, Map<String, GroupCalls> groups) {
@@ -185,10 +199,14 @@ final class GroupCalls {
   }
 
   private void add(RankLog log, Position position, RecordedCall call) {
+    if (position.collective < 0) {
+      position.beforeFirstEntry = call.collectiveSequence() - (call.signature().isP2p() ? 0 : 1);
+    }
     // A send or receive repeats the number of the collective before it, and the other way round.
     position.collective = Math.max(position.collective, call.collectiveSequence());
     position.p2p = Math.max(position.p2p, call.p2pSequence());
     hasMessages |= call.p2pSequence() > 0;
+    mostMessages = Math.max(mostMessages, call.p2pSequence());
     isTimed |= call.startedAt() != 0 || call.state() == CallState.STARTED;
     if (call.state().isUnfinished()) {
       log.unfinished.add(new RankCall(log, this, call));
@@ -234,7 +252,32 @@ final class GroupCalls {
       }
     }
     logs.values().forEach(log -> log.groups.add(this));
+    if (isOnDevice && hasMessages) {
+      findOverwrittenCollectives();
+    }
     withoutDump =
         members.stream().filter(rank -> !all.containsKey(rank)).sorted().distinct().toList();
+  }
+
+  /**
+   * Among messages, the status cannot show that a full ring has lost an unfinished collective. It
+   * probably has, if its entries begin after one that another member has not finished.
+   */
+  private void findOverwrittenCollectives() {
+    long finishedByAll = Long.MAX_VALUE;
+    for (Position position : positions.values()) {
+      finishedByAll = Math.min(finishedByAll, position.collective);
+    }
+    for (Round round : rounds.values()) {
+      if (round.hasUnfinished()) {
+        finishedByAll = Math.min(finishedByAll, round.sequence - 1);
+      }
+    }
+    for (RankLog log : logs.values()) {
+      Position own = positions.get(log.rank());
+      if (own != null && own.beforeFirstEntry > finishedByAll) {
+        log.doubtStatus();
+      }
+    }
   }
 }

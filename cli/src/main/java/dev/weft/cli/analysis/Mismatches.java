@@ -155,15 +155,17 @@ final class Mismatches {
    * uneven exchange, so it counts only if nobody could finish.
    */
   private static boolean isEvenWithOddSizes(List<RankCall> parts) {
+    MajorityVote<Object, RankCall> sizes = vote(parts, RecordedArguments::inputElements);
+    // PyTorch gives uneven exchanges the same name, and they have no usual size.
     return parts.getFirst().call().signature().operation().equals("all_to_all")
         && parts.stream().allMatch(Mismatches::isStuckInEvenExchange)
-        && vote(parts, RecordedArguments::inputElements).differs();
+        && sizes.differs()
+        && (!parts.getFirst().log().isOnDevice || (!sizes.isTie() && sizes.suspects().size() == 1));
   }
 
   private static boolean isStuckInEvenExchange(RankCall part) {
     RecordedArguments call = part.call().signature();
-    return part.state().isUnfinished()
-        && part.isRunning()
+    return part.log().isFirstUnfinished(part.call()) && part.isRunning()
         && call.inputElements() == call.outputElements();
   }
 

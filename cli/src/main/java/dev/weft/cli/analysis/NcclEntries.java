@@ -150,18 +150,20 @@ final class NcclEntries {
       seen.unclosed.add(seen.open);
     }
     long completed = status.completed(group);
+    boolean isDrained = completed != PgStatus.UNKNOWN && completed == status.enqueued(group);
     int messages = 0;
     for (List<Integer> run : seen.unclosed) {
       RecordedCall entry = entries.get(run.getFirst());
       if (entry.signature().isP2p()) {
-        // An entry that the status calls completed can only be the member of a batch.
+        // An entry that the status calls completed, or that a finished collective of its group
+        // came after, is the member of a batch.
         seen.batchesMessages |=
             run.size() > 1
                 || ++messages > MOST_QUEUED_MESSAGES
+                || (isDrained && completed < entry.p2pSequence())
                 || (entry.p2pSequence() == completed && entry.collectiveSequence() != completed);
       }
     }
-    boolean isDrained = completed != PgStatus.UNKNOWN && completed == status.enqueued(group);
     for (List<Integer> run : seen.unclosed) {
       RecordedCall last = entries.get(run.getLast());
       boolean isBatch =

@@ -21,7 +21,7 @@ final class ParallelRanks {
    */
   static boolean showThatPeerFinished(JobCalls job, RankCall part, RankLog peer) {
     Map<Long, Long> counts = peer.dump.enqueuedByGroupId();
-    if (counts.isEmpty() || peer.hasLostUnfinishedCalls) {
+    if (counts.isEmpty() || peer.hasLostUnfinishedCalls()) {
       return false;
     }
     for (RankLog parallel : of(part.log(), peer.rank())) {
@@ -61,7 +61,7 @@ final class ParallelRanks {
   private static boolean hasFinishedTheLikeOf(RankLog parallel, RecordedCall call) {
     long id = call.caller().groupId();
     long number = call.p2pSequence();
-    if (parallel.hasLostUnfinishedCalls) {
+    if (parallel.hasLostUnfinishedCalls()) {
       return false;
     }
     // The status may be the number of a collective.

@@ -53,7 +53,7 @@ record RankCall(RankLog log, GroupCalls group, RecordedCall call) {
       return dump().origin() == null;
     }
     return !group.isTimed()
-        && !log.hasLostUnfinishedCalls
+        && !log.hasLostUnfinishedCalls()
         && (log.isHead(call) || log.isPassed(call));
   }
 
@@ -64,7 +64,7 @@ record RankCall(RankLog log, GroupCalls group, RecordedCall call) {
 
   /** Whether the rank may be held up by this call. Without timing, any call may be running. */
   boolean mayHoldUp() {
-    return isAtFront() || log.hasLostUnfinishedCalls || (log.isOnDevice && !group.isTimed());
+    return isAtFront() || log.hasLostUnfinishedCalls() || (log.isOnDevice && !group.isTimed());
   }
 
   CallState state() {

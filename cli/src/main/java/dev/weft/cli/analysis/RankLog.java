@@ -31,9 +31,6 @@ final class RankLog {
   /** The groups in which the rank has an entry or is listed; {@link GroupCalls} fills it. */
   final List<GroupCalls> groups = new ArrayList<>();
 
-  /** Whether the full ring may have overwritten calls that had not finished. */
-  final boolean hasLostUnfinishedCalls;
-
   /** Whether every call that the rank ever made is listed. */
   final boolean isComplete;
 
@@ -41,6 +38,8 @@ final class RankLog {
   final int unknownStates;
 
   private final @Nullable NcclEntries nccl;
+  private final boolean mayBeFullOfUnfinished;
+  private boolean statusFits;
   private long lastReached = Long.MIN_VALUE;
   private long head = Long.MAX_VALUE;
   private @Nullable Set<List<Object>> passed;
@@ -58,18 +57,23 @@ final class RankLog {
     calls = nccl == null ? entries : nccl.calls();
     unknownStates = countUnknownStates(entries);
     boolean listsFinished = findHead();
-    boolean showsAllUnfinished = statusFits(firsts);
+    statusFits = followsOnStatus(firsts);
     boolean beginsAtStart = firsts.values().stream().allMatch(call -> call.sequence() <= 1);
     boolean hasFinishedAny = dump.completedByGroupId().values().stream().anyMatch(n -> n > 0);
     isComplete =
         dump.isComplete() && (!isOnDevice || (beginsAtStart && (listsFinished || !hasFinishedAny)));
-    hasLostUnfinishedCalls =
-        isOnDevice
-            && !isComplete
-            && entries.size() == mostEntries
-            && !listsFinished
-            && !hasGaps()
-            && !showsAllUnfinished;
+    mayBeFullOfUnfinished =
+        isOnDevice && !isComplete && entries.size() == mostEntries && !listsFinished && !hasGaps();
+  }
+
+  /** Whether the full ring may have overwritten calls that had not finished. */
+  boolean hasLostUnfinishedCalls() {
+    return mayBeFullOfUnfinished && !statusFits;
+  }
+
+  /** Says that other dumps point to an unfinished call before this one's first entry. */
+  void doubtStatus() {
+    statusFits = false;
   }
 
   int rank() {
@@ -100,7 +104,7 @@ final class RankLog {
 
   /** Whether nothing unfinished comes before the call. */
   boolean isFirstUnfinished(RecordedCall call) {
-    return !hasLostUnfinishedCalls
+    return !hasLostUnfinishedCalls()
         && !unfinished.isEmpty()
         && unfinished.getFirst().call().recordId() == call.recordId();
   }
@@ -123,7 +127,7 @@ final class RankLog {
         return false;
       }
     }
-    return !other.hasLostUnfinishedCalls;
+    return !other.hasLostUnfinishedCalls();
   }
 
   private static List<Object> role(RecordedCall call) {
@@ -163,7 +167,7 @@ final class RankLog {
   }
 
   /** Whether the first entry of each busy group follows on the last call that completed there. */
-  private boolean statusFits(Map<String, RecordedCall> firsts) {
+  private boolean followsOnStatus(Map<String, RecordedCall> firsts) {
     Map<Long, Long> completed = dump.completedByGroupId();
     Set<Long> busy = new HashSet<>(completed.keySet());
     busy.removeIf(id -> completed.getOrDefault(id, 0L).equals(dump.enqueuedByGroupId().get(id)));

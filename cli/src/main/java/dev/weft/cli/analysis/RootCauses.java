@@ -96,10 +96,12 @@ final class RootCauses {
 
   private void addMismatches() {
     List<Integer> held = new ArrayList<>();
+    Set<Integer> disputing = new HashSet<>();
     for (TraceFinding mismatch :
         mismatches.stream().sorted(Comparator.comparingLong(TraceFinding::began)).toList()) {
-      if (accountedFor.addAll(mismatch.culprits())) {
+      if (disputing.addAll(mismatch.culprits())) {
         causes.add(mismatch);
+        accountedFor.addAll(mismatch.isTie() ? List.of() : mismatch.culprits());
       }
       held.addAll(TracePhrases.ranksOf(mismatch.waiting()));
       GroupCalls group = mismatch.parts().getFirst().group();

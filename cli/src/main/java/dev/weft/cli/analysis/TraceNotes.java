@@ -50,7 +50,7 @@ final class TraceNotes {
     }
     List<Integer> overflowed =
         job.logs.values().stream()
-            .filter(log -> log.hasLostUnfinishedCalls)
+            .filter(RankLog::hasLostUnfinishedCalls)
             .map(RankLog::rank)
             .toList();
     if (!overflowed.isEmpty()) {

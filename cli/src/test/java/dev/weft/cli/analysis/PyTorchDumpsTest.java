@@ -68,6 +68,17 @@ class PyTorchDumpsTest {
     assertThat(analyze(folder)).containsEntry("verdict", "healthy");
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"healthy", "missing_rank"})
+  void anUnknownStateGetsANoteAndChangesNoVerdict(String scenario) throws IOException {
+    String expected = gist(analyze(Fixtures.copy("pytorch/" + scenario + "/json", folder)));
+    for (int rank = 0; rank < 4; rank++) {
+      edit(rank, entries -> entries.getLast().putAll(Map.of("state", "paused", "retired", false)));
+      assertThat(gist(analyze(folder))).isEqualTo(expected);
+    }
+    assertThat(analyze(folder).get("notes").toString()).contains("ranks 0-3 have an unknown state");
+  }
+
   @Test
   void membersOfASubgroupAreInferred() throws IOException {
     Fixtures.copy("pytorch/op_mismatch_subgroup/json", folder);

@@ -39,7 +39,7 @@ class SimulatedJobsTest {
   @Test
   @Tag("slow")
   void thousandsOfJobs() {
-    run(Integer.getInteger("weft.jobs", 2_000));
+    run(Integer.getInteger("weft.test.jobs", 8_000));
   }
 
   private void run(int jobs) {
