@@ -8,10 +8,12 @@ import dev.weft.internal.recorder.dump.RecordedCall;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -51,6 +53,7 @@ final class GroupCalls {
 
   private final Map<Integer, Position> positions = new HashMap<>();
   private final Map<Integer, Integer> ranksByIndex = new HashMap<>();
+  private final Set<Integer> listedBy = new HashSet<>();
   private List<Integer> members = List.of();
   private List<Integer> withoutDump = List.of();
   private boolean isMembershipKnown;
@@ -126,17 +129,25 @@ final class GroupCalls {
     if (state != null) {
       return Math.max(known, state.lastEnqueued());
     }
-    if (own == null && log.isComplete) {
+    if (own == null && (log.isComplete || hasNeverUsed(log))) {
       return 0;
     }
     boolean statusCountsCollectives = isOnDevice && !hasMessages;
     return own == null && statusCountsCollectives ? log.status.enqueued(name) : known;
   }
 
+  /** NCCL lists a group from the first call on, or earlier. */
+  private boolean hasNeverUsed(RankLog log) {
+    return isOnDevice
+        && !listedBy.isEmpty()
+        && !listedBy.contains(log.rank())
+        && !log.dump.groups().isEmpty();
+  }
+
   /** How many sends, receives and batches a member has made at least. */
   long p2pCount(RankLog log) {
     Position own = positions.get(log.rank());
-    return own == null ? log.status.enqueued(name) : own.p2p;
+    return own == null ? 0 : own.p2p;
   }
 
   /** How far a member has come with a collective that its dump does not list. */
@@ -147,7 +158,7 @@ final class GroupCalls {
     }
     long position = position(log);
     if (position < 0) {
-      return progressByStatus(log.status.enqueued(name), sequence);
+      return progressByStatus(log.status, sequence);
     }
     if (position < sequence) {
       return CallProgress.NOT_MADE;
@@ -161,8 +172,16 @@ final class GroupCalls {
   }
 
   /** The status may be the number of a send or receive, so only a close one counts. */
-  private CallProgress progressByStatus(long enqueued, long sequence) {
-    if (enqueued >= 0 && enqueued < sequence && (!isOnDevice || enqueued == sequence - 1)) {
+  private CallProgress progressByStatus(PgStatus status, long sequence) {
+    long enqueued = status.enqueued(name);
+    if (enqueued == PgStatus.UNKNOWN) {
+      boolean stopsBefore =
+          isOnDevice
+              && status.hasUnnamedGroupAt(sequence - 1)
+              && !status.hasUnnamedGroupAt(sequence);
+      return stopsBefore ? CallProgress.NOT_MADE : CallProgress.UNKNOWN;
+    }
+    if (enqueued < sequence && (!isOnDevice || enqueued == sequence - 1)) {
       return CallProgress.NOT_MADE;
     }
     boolean isFarFromMessages = mostMessages > FAR * sequence || FAR * mostMessages < sequence;
@@ -229,6 +248,7 @@ final class GroupCalls {
   }
 
   private void add(RankLog log, GroupState state) {
+    listedBy.add(log.rank());
     if (state.ranks().size() > members.size()) {
       members = state.ranks();
     }

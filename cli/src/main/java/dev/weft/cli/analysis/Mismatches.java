@@ -165,7 +165,8 @@ final class Mismatches {
 
   private static boolean isStuckInEvenExchange(RankCall part) {
     RecordedArguments call = part.call().signature();
-    return part.log().isFirstUnfinished(part.call()) && part.isRunning()
+    return part.log().isFirstUnfinished(part.call())
+        && part.isRunning()
         && call.inputElements() == call.outputElements();
   }
 

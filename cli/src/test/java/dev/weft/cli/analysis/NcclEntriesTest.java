@@ -138,7 +138,8 @@ class NcclEntriesTest {
     TraceReport report = report(activeOnly);
     assertThat(gist(report.toJson())).isEqualTo("device_stuck [2] 2 #2");
     assertThat(report.causes()).map(Cause::evidence).containsExactly(Evidence.NEVER_FINISHED);
-    assertThat(report.waits()).anyMatch(wait -> wait.ranks().equals(List.of(3)) && wait.awaited().equals(List.of(2)));
+    assertThat(report.waits())
+        .anyMatch(wait -> wait.ranks().equals(List.of(3)) && wait.awaited().equals(List.of(2)));
     GroupProgress pair = report.groups().stream().filter(g -> g.name().equals("2")).findAny().get();
     assertThat(pair.stalledAt()).isEqualTo(2);
     assertThat(List.of(pair.progress(3, 2), pair.progress(2, 2), pair.progress(2, 3)))
@@ -221,7 +222,8 @@ class NcclEntriesTest {
   private Progress ring(int rank) {
     NcclRecorder own = ranks.get(rank);
     List<RecordedArguments> members =
-        List.of(own.message(WORLD, true, (rank + 1) % 4), own.message(WORLD, false, (rank + 3) % 4));
+        List.of(
+            own.message(WORLD, true, (rank + 1) % 4), own.message(WORLD, false, (rank + 3) % 4));
     return own.batch(WORLD, "coalesced", members, ++now);
   }
 

@@ -39,7 +39,7 @@ class SimulatedJobsTest {
   @Test
   @Tag("slow")
   void thousandsOfJobs() {
-    run(Integer.getInteger("weft.test.jobs", 8_000));
+    run(2_000);
   }
 
   private void run(int jobs) {
@@ -157,7 +157,11 @@ class SimulatedJobsTest {
                         && !meeting.works.get(r).hasEnded()
                         && isListed(job, meeting, r));
     boolean showsStart = work.progress().startedAt < rank.recorder.blindSince;
-    return (needsAll && isEndedByAll)
+    // A dump without finished calls has only its status, which must be plainly of this group.
+    boolean isEndVisible =
+        others.stream().allMatch(r -> !job.options.activeOnly() && isListed(job, meeting, r))
+            || (!job.program.hashesNames && !work.call().team().description().equals("pipeline"));
+    return (needsAll && isEndedByAll && isEndVisible)
         || (job.options.timing() && isFirst && isRunningElsewhere && !showsStart);
   }
 

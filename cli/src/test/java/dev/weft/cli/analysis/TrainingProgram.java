@@ -30,6 +30,10 @@ final class TrainingProgram {
   record Synchronize() implements Instruction {}
 
   final int size;
+
+  /** Whether groups are named by a hash of their members, and not by a counter. */
+  final boolean hashesNames;
+
   final List<Team> teams = new ArrayList<>();
   final List<List<Instruction>> byRank = new ArrayList<>();
 
@@ -54,6 +58,7 @@ final class TrainingProgram {
     hasExperts = random.nextBoolean();
     synchronizesInLayers = random.nextBoolean();
     loggingRank = random.nextBoolean() ? random.nextInt(size) : -1;
+    hashesNames = random.nextInt(6) == 0;
     addTeam("default_pg", IntStream.range(0, size));
     int stride = tensor * data;
     // Only the outer stages are in these, so the ids of later groups differ between ranks.
@@ -87,7 +92,12 @@ final class TrainingProgram {
   }
 
   private void addTeam(String description, IntStream ranks) {
-    teams.add(new Team(Integer.toString(teams.size()), description, ranks.boxed().toList()));
+    int number = teams.size();
+    String name =
+        hashesNames && number > 0
+            ? Long.toHexString(number * 0x9e3779b97f4a7c15L)
+            : Integer.toString(number);
+    teams.add(new Team(name, description, ranks.boxed().toList()));
   }
 
   private final class Writer {
