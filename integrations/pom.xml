@@ -66,6 +66,7 @@
       </activation>
       <modules>
         <module>weft-spark</module>
+        <module>weft-djl</module>
       </modules>
     </profile>
   </profiles>

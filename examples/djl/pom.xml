@@ -15,6 +15,11 @@
 
   <dependencies>
     <dependency>
+      <groupId>dev.weft</groupId>
+      <artifactId>weft-djl</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>ai.djl.pytorch</groupId>
       <artifactId>pytorch-engine</artifactId>
       <version>0.36.0</version>

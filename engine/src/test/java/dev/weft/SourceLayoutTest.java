@@ -38,6 +38,7 @@ class SourceLayoutTest {
             "train",
             "cli",
             "jmh",
+            "integrations/weft-djl",
             "integrations/weft-micrometer",
             "integrations/weft-spark")) {
       Path root = Path.of("..", module, "src/main/java");

@@ -74,6 +74,7 @@ class TutorialTest {
       switch (listing.group(1)) {
         case "java" -> save(listing.group(2));
         case "console" -> run(parse(listing.group(2)));
+        case "diff" -> {} // It needs DJL, so the tests of weft-djl check it.
         default -> throw new AssertionError("this listing would not be run:\n" + listing.group());
       }
     }

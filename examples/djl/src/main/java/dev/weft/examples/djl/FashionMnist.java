@@ -2,53 +2,55 @@ package dev.weft.examples.djl;
 
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
+import ai.djl.training.dataset.ArrayDataset;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
-import java.util.List;
 import java.util.zip.GZIPInputStream;
 
-/** One part of Fashion-MNIST (Zalando Research, MIT licence), read from its gzipped IDX files. */
+/** Reads Fashion-MNIST (Zalando Research, MIT licence) from its gzipped IDX files. */
 final class FashionMnist {
+  static final Path DEBIAN_DATA = Path.of("/usr/share/datasets/fashion-mnist");
   static final int PIXELS = 28 * 28;
   static final int CLASSES = 10;
+  static final int BATCH = 128;
 
-  private final byte[] pixels;
-  private final byte[] labels;
+  private FashionMnist() {}
 
-  /** The part is {@code train} or {@code t10k}. */
-  FashionMnist(Path folder, String part) throws IOException {
-    pixels = read(folder.resolve(part + "-images-idx3-ubyte.gz"), 16);
-    labels = read(folder.resolve(part + "-labels-idx1-ubyte.gz"), 8);
+  /** The 60,000 training images, shuffled anew in each epoch. */
+  static ArrayDataset training(NDManager manager, Path folder) throws IOException {
+    return part(manager, folder, "train").setSampling(BATCH, true).build();
   }
 
-  int size() {
-    return labels.length;
+  /** The 10,000 test images. */
+  static ArrayDataset test(NDManager manager, Path folder) throws IOException {
+    return part(manager, folder, "t10k").setSampling(1000, false).build();
   }
 
-  NDArray images(NDManager manager, List<Integer> samples) {
-    float[] values = new float[samples.size() * PIXELS];
-    for (int i = 0; i < values.length; i++) {
-      values[i] = Byte.toUnsignedInt(pixels[samples.get(i / PIXELS) * PIXELS + i % PIXELS]) / 255f;
-    }
-    return manager.create(values, new Shape(samples.size(), PIXELS));
+  private static ArrayDataset.Builder part(NDManager manager, Path folder, String name)
+      throws IOException {
+    NDArray pixels = read(manager, folder.resolve(name + "-images-idx3-ubyte.gz"), 16);
+    NDArray labels = read(manager, folder.resolve(name + "-labels-idx1-ubyte.gz"), 8);
+    return new ArrayDataset.Builder()
+        .setData(pixels.reshape(-1, PIXELS).divi(255))
+        .optLabels(labels);
   }
 
-  NDArray labels(NDManager manager, List<Integer> samples) {
-    return manager.create(samples.stream().mapToLong(sample -> labels[sample]).toArray());
-  }
-
-  private static byte[] read(Path file, int headerBytes) throws IOException {
+  private static NDArray read(NDManager manager, Path file, int headerBytes) throws IOException {
     if (!Files.exists(file)) {
       throw new IOException(
           file + " is missing; install the package dataset-fashion-mnist, or name its folder");
     }
     try (InputStream in = new GZIPInputStream(Files.newInputStream(file))) {
-      byte[] all = in.readAllBytes();
-      return Arrays.copyOfRange(all, headerBytes, all.length);
+      in.skipNBytes(headerBytes);
+      byte[] values = in.readAllBytes();
+      return manager
+          .create(ByteBuffer.wrap(values), new Shape(values.length), DataType.UINT8)
+          .toType(DataType.FLOAT32, false);
     }
   }
 }

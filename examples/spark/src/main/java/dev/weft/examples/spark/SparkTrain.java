@@ -1,6 +1,6 @@
 package dev.weft.examples.spark;
 
-import dev.weft.examples.djl.Train;
+import dev.weft.examples.djl.Experiment;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 
@@ -15,7 +15,7 @@ public final class SparkTrain {
               spark,
               ranks,
               world ->
-                  Train.train(world, Train.DEBIAN_DATA)
+                  Experiment.train(world, Experiment.DEBIAN_DATA)
                       + ", process "
                       + ProcessHandle.current().pid())
           .forEach(System.out::println);

@@ -1,0 +1,101 @@
+package dev.weft.djl;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.weft.Group;
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
+import java.lang.invoke.MethodHandle;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Arena memory that PyTorch's tensors point into. PyTorch cannot be told that memory is gone, and a
+ * program may keep a gradient, or a view of one, for as long as it likes. So the memory is given
+ * back without its addresses: whoever still reads them finds zeros, as after any step.
+ */
+final class TensorMemory implements SegmentAllocator, AutoCloseable {
+  /** A multiple of the page size on every Linux. */
+  private static final int PAGE = 64 << 10;
+
+  private static final MemorySegment ZEROS = MemorySegment.ofArray(new long[PAGE / Long.BYTES]);
+  private static final int MADV_REMOVE = 9;
+  private static final int PROT_READ_WRITE = 0x3;
+  private static final int MAP_PRIVATE_ANONYMOUS_NORESERVE_FIXED_NOREPLACE = 0x104022;
+  private static final MethodHandle MADVISE =
+      link("madvise", FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_INT));
+  private static final MethodHandle MMAP =
+      link(
+          "mmap",
+          FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_INT, JAVA_INT, JAVA_INT, JAVA_LONG));
+
+  private final Arena arena;
+  private final List<MemorySegment> allocations = new ArrayList<>();
+
+  TensorMemory(Group group) {
+    arena = group.newArena();
+  }
+
+  @Override
+  public synchronized MemorySegment allocate(long bytes, long alignment) {
+    MemorySegment pages =
+        arena.allocate(Math.ceilDiv(bytes, PAGE) * PAGE, Math.max(alignment, PAGE));
+    allocations.add(pages);
+    return pages.asSlice(0, bytes);
+  }
+
+  /** Frees the pages of whatever is all zeros. It reads the same afterwards, and can be written. */
+  synchronized void trim() {
+    allocations.stream().filter(TensorMemory::isZero).forEach(TensorMemory::discard);
+  }
+
+  /** Frees everything but the addresses, which cost no memory. */
+  @Override
+  public synchronized void close() {
+    if (!arena.scope().isAlive()) {
+      return;
+    }
+    // Freeing the pages is the slow part, and the addresses must not lie vacant meanwhile.
+    allocations.forEach(TensorMemory::discard);
+    arena.close();
+    allocations.forEach(TensorMemory::mapZeros);
+    allocations.clear();
+  }
+
+  static boolean isZero(MemorySegment memory) {
+    for (long start = 0; start < memory.byteSize(); start += PAGE) {
+      long length = Math.min(PAGE, memory.byteSize() - start);
+      if (MemorySegment.mismatch(memory, start, start + length, ZEROS, 0, length) >= 0) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private static void discard(MemorySegment pages) {
+    try {
+      MADVISE.invokeExact(pages.address(), pages.byteSize(), MADV_REMOVE);
+    } catch (Throwable e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  private static void mapZeros(MemorySegment pages) {
+    int flags = MAP_PRIVATE_ANONYMOUS_NORESERVE_FIXED_NOREPLACE;
+    try {
+      MMAP.invokeExact(pages.address(), pages.byteSize(), PROT_READ_WRITE, flags, -1, 0L);
+    } catch (Throwable e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  @SuppressWarnings("restricted")
+  private static MethodHandle link(String name, FunctionDescriptor signature) {
+    Linker linker = Linker.nativeLinker();
+    return linker.downcallHandle(linker.defaultLookup().find(name).orElseThrow(), signature);
+  }
+}

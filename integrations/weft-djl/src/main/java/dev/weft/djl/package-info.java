@@ -1,0 +1,8 @@
+/**
+ * Data-parallel training for the Deep Java Library (DJL), on its PyTorch engine and the CPU. {@link
+ * dev.weft.djl.DataParallelTrainer} stands in for DJL's trainer, and {@link
+ * dev.weft.djl.DistributedDataset} divides each batch among the ranks.
+ *
+ * <p>The package uses DJL's API and the public API of {@code dev.weft} and {@code dev.weft.train}.
+ */
+package dev.weft.djl;
