@@ -17,7 +17,13 @@
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-core_2.13</artifactId>
-      <version>4.3.0</version>
+      <version>${spark.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.weft</groupId>
+      <artifactId>weft-spark</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.weft</groupId>
@@ -30,6 +36,22 @@
     <plugins>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <!-- Stands for the cluster's installation of Spark, which has none of the job's jars. -->
+            <id>spark-home</id>
+            <phase>package</phase>
+            <goals>
+              <goal>copy-dependencies</goal>
+            </goals>
+            <configuration>
+              <includeScope>compile</includeScope>
+              <excludeGroupIds>dev.weft,ai.djl</excludeGroupIds>
+              <outputDirectory>${project.build.directory}/spark/jars</outputDirectory>
+              <silent>true</silent>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>

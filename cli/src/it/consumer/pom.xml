@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Somebody else's project, which scripts/check-release builds against an installed engine. -->
+<!-- Somebody else's project, which scripts/check-release builds against an installed library. With
+     -Dlibrary=train it depends on weft-train alone, and its sources are those in src/train. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
          xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
   <modelVersion>4.0.0</modelVersion>
@@ -16,12 +17,14 @@
   <dependencies>
     <dependency>
       <groupId>dev.weft</groupId>
-      <artifactId>weft-engine</artifactId>
+      <artifactId>weft-${library}</artifactId>
       <version>${weft.version}</version>
     </dependency>
   </dependencies>
 
   <build>
+    <sourceDirectory>src/${library}/java</sourceDirectory>
+    <directory>target/${library}</directory>
     <plugins>
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
@@ -44,4 +47,66 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>micrometer</id>
+      <activation>
+        <property>
+          <name>library</name>
+          <value>micrometer</value>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>io.micrometer</groupId>
+          <artifactId>micrometer-core</artifactId>
+          <version>1.18.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>spark</id>
+      <activation>
+        <property>
+          <name>library</name>
+          <value>spark</value>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.spark</groupId>
+          <artifactId>spark-core_2.13</artifactId>
+          <version>4.3.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>djl</id>
+      <activation>
+        <property>
+          <name>library</name>
+          <value>djl</value>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>ai.djl.pytorch</groupId>
+          <artifactId>pytorch-engine</artifactId>
+          <version>0.36.0</version>
+        </dependency>
+        <dependency>
+          <groupId>ai.djl.pytorch</groupId>
+          <artifactId>pytorch-jni</artifactId>
+          <version>2.7.1-0.36.0</version>
+        </dependency>
+        <dependency>
+          <groupId>ai.djl.pytorch</groupId>
+          <artifactId>pytorch-native-cpu</artifactId>
+          <version>2.7.1</version>
+          <classifier>linux-x86_64</classifier>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

@@ -6,6 +6,7 @@ import dev.weft.Metrics.Traffic;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Lets the meters of one scrape share snapshots. With one for each meter, the cost of a scrape
@@ -19,29 +20,24 @@ final class SnapshotCache {
 
   private final Group group;
   private final Set<Object> readers = new HashSet<>();
-  private Reading reading;
+  private @Nullable Reading reading;
   private long takenAt;
 
   SnapshotCache(Group group) {
     this.group = group;
-    reading = take();
   }
 
   /** A meter that comes back belongs to the next scrape, and so gets a new snapshot. */
   synchronized Reading read(Object meter) {
-    if (readers.isEmpty()
+    if (reading == null
         || readers.contains(meter)
         || System.nanoTime() - takenAt > LIFETIME_NANOS) {
       readers.clear();
-      reading = take();
+      Metrics metrics = group.metrics();
+      reading = new Reading(metrics, metrics.transports());
       takenAt = System.nanoTime();
     }
     readers.add(meter);
     return reading;
-  }
-
-  private Reading take() {
-    Metrics metrics = group.metrics();
-    return new Reading(metrics, metrics.transports());
   }
 }

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Spark in local mode. scripts/test-spark has the cases that need executors of their own. */
+/** Spark in local mode. scripts/test-examples has the cases that need executors of their own. */
 class SparkRanksTest {
   private static final CountDownLatch RUNNING = new CountDownLatch(3);
 

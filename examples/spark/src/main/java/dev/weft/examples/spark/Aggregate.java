@@ -5,10 +5,10 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
+import dev.weft.spark.SparkRanks;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkConf;
@@ -31,10 +31,10 @@ public final class Aggregate {
     int ranks = args.length > 0 ? Integer.parseInt(args[0]) : 2;
     int rounds = args.length > 1 ? Integer.parseInt(args[1]) : 3;
     try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("weft-sum"))) {
-      double weft =
-          Double.parseDouble(
-              BarrierRanks.run(spark, ranks, w -> "" + timeWeft(w, rounds)).getFirst());
-      double tree = timeSpark(spark, ranks, rounds);
+      JavaRDD<Integer> executors =
+          spark.parallelize(IntStream.range(0, ranks).boxed().toList(), ranks);
+      double weft = SparkRanks.of(executors).run((world, _) -> timeWeft(world, rounds)).getFirst();
+      double tree = timeSpark(spark, executors, rounds);
       System.out.printf(
           Locale.ROOT,
           "Weft %.1f ms, treeAggregate and broadcast %.1f ms, ratio %.1f%n",
@@ -61,9 +61,8 @@ public final class Aggregate {
     return medianAfterWarmUp(millis);
   }
 
-  private static double timeSpark(JavaSparkContext spark, int ranks, int rounds) {
-    List<Integer> numbers = IntStream.range(0, ranks).boxed().toList();
-    JavaRDD<Integer> executors = spark.parallelize(numbers, ranks);
+  private static double timeSpark(JavaSparkContext spark, JavaRDD<Integer> executors, int rounds) {
+    int ranks = executors.getNumPartitions();
     JavaRDD<float[]> vectors = executors.map(Aggregate::vector).persist(StorageLevel.MEMORY_ONLY());
     double[] millis = new double[1 + rounds];
     for (int round = 0; round < millis.length; round++) {
