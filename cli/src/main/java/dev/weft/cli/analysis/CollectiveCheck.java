@@ -93,7 +93,10 @@ final class CollectiveCheck {
       }
       switch (group.progressWithoutEntry(log.rank(), round.sequence)) {
         case FINISHED -> stall.isFinishedElsewhere = true;
-        case QUEUED -> stall.behind.add(log.rank());
+        case QUEUED -> {
+          stall.behind.add(log.rank());
+          stall.isExact = false;
+        }
         case NOT_MADE -> {
           if (stall.waiting.stream().anyMatch(part -> !part.outdates(log.dump))) {
             stall.absent.add(log.rank());

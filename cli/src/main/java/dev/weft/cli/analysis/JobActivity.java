@@ -21,19 +21,22 @@ final class JobActivity {
 
   private final Map<Integer, RankLog> logs;
   private final Map<Integer, Long> longestOrdinaryWaits = new HashMap<>();
-  private final boolean areAllSignalled;
+  private final boolean isEndedBySignal;
 
   JobActivity(Map<Integer, RankLog> logs) {
     this.logs = logs;
-    areAllSignalled =
+    long signalled =
         logs.values().stream()
             .map(log -> log.dump.origin())
-            .allMatch(origin -> origin != null && origin.trigger() == Trigger.SIGNAL);
+            .filter(origin -> origin != null && origin.trigger() == Trigger.SIGNAL)
+            .count();
+    // A rank that notices the end of a peer first may leave a failure's dump instead.
+    isEndedBySignal = 2 * signalled > logs.size();
   }
 
-  /** Whether a signal ended every rank, so that the failures which followed mean nothing. */
-  boolean areAllSignalled() {
-    return areAllSignalled;
+  /** Whether a signal ended the whole job, so that the failures which followed mean nothing. */
+  boolean isEndedBySignal() {
+    return isEndedBySignal;
   }
 
   /** Whether the stall may well have ended a moment after the dumps. */
@@ -85,7 +88,7 @@ final class JobActivity {
   }
 
   private boolean isOrdinary(RankCall part, Stall stall) {
-    if (part.gaveUpAt() != 0 && !(areAllSignalled && part.gaveUpEarly())) {
+    if (part.gaveUpAt() != 0 && !(isEndedBySignal && part.gaveUpEarly())) {
       return false;
     }
     if (isRecent(part.log(), part.call())) {
@@ -100,7 +103,9 @@ final class JobActivity {
   private boolean isRecent(RankLog log, RecordedCall call) {
     DumpOrigin origin = log.dump.origin();
     return origin != null
-        && (origin.trigger() == Trigger.REQUEST || origin.trigger() == Trigger.SIGNAL)
+        && (origin.trigger() == Trigger.REQUEST
+            || origin.trigger() == Trigger.SIGNAL
+            || isEndedBySignal)
         && origin.dumpedAt() - call.createdAt()
             <= longestOrdinaryWaits.computeIfAbsent(
                 log.rank(), _ -> longestOrdinaryWait(log.calls));

@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
  * their verdict stands where dumps are lacking, as when hosts share no folder.
  */
 final class ReportedFailure {
+  /** Comes before the text of the failure in a summary. */
+  static final String QUOTE = "The job itself found: ";
+
   private ReportedFailure() {}
 
   /** The causes that the calls show, or the job's own verdict where that is better informed. */
@@ -34,7 +37,7 @@ final class ReportedFailure {
 
   private static @Nullable RankLog firstToFail(JobCalls job) {
     return job.logs.values().stream()
-        .filter(log -> log.dump.origin() != null && !job.activity.areAllSignalled())
+        .filter(log -> log.dump.origin() != null && !job.activity.isEndedBySignal())
         .filter(log -> !origin(log).verdict().kind().isEmpty())
         .filter(log -> !log.wentOnAfter(origin(log).failedAt()))
         .min(Comparator.comparingLong(log -> origin(log).failedAt()))
@@ -66,7 +69,7 @@ final class ReportedFailure {
     boolean hasLeft = kind.equals(RecordedVerdict.LEFT) && !culprits.isEmpty();
     String summary =
         (hasLeft ? TracePhrases.sentence(TracePhrases.ranks(culprits) + " left early") + " " : "")
-            + "The job itself found: "
+            + QUOTE
             + origin.failure();
     return new TraceFinding(
         verdict,

@@ -150,7 +150,7 @@ final class TraceNotes {
   }
 
   private void onFailure() {
-    if (causes.stream().anyMatch(cause -> cause.evidence() == Evidence.REPORTED)) {
+    if (causes.stream().anyMatch(cause -> cause.summary().contains(ReportedFailure.QUOTE))) {
       return;
     }
     for (RankLog log : job.logs.values()) {

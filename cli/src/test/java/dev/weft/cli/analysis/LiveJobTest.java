@@ -54,7 +54,9 @@ class LiveJobTest {
     }
     world.enter(0, 1);
     if (bySignal) {
-      IntStream.range(0, 3).forEach(rank -> job.recorder(rank).dumpOnSignal());
+      job.recorder(0).dumpOnSignal();
+      job.recorder(1).dumpOnSignal();
+      job.recorder(2).dumpOnFailure("rank 0 exited", new RecordedVerdict("gone", "0", List.of(0)));
     } else {
       IntStream.range(0, 3).forEach(job::answerRequest);
     }

@@ -3,12 +3,9 @@ package dev.weft.internal.blame;
 import java.util.ArrayDeque;
 import java.util.Collection;
 import java.util.Deque;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 
@@ -44,27 +41,6 @@ public final class WaitGraph<W> {
       visit(wait, needs.apply(wait), reached, next);
     }
     return reached;
-  }
-
-  /** The first of the waits that depends on itself, with all on its cycles, in the given order. */
-  public List<W> firstCycle(List<W> waits) {
-    Map<W, Set<W>> known = new HashMap<>();
-    Function<W, Set<W>> ahead = wait -> known.computeIfAbsent(wait, this::dependencies);
-    for (W start : waits) {
-      if (ahead.apply(start).contains(start)) {
-        return waits.stream()
-            .filter(
-                other -> ahead.apply(start).contains(other) && ahead.apply(other).contains(start))
-            .toList();
-      }
-    }
-    return List.of();
-  }
-
-  private Set<W> dependencies(W wait) {
-    Set<W> found = new HashSet<>();
-    follow(wait, needs.apply(wait)).values().forEach(found::addAll);
-    return found;
   }
 
   private void visit(
