@@ -165,7 +165,7 @@ final class GroupCalls {
     }
     long completed = log.status.completed(name);
     boolean isLost =
-        isOnDevice && !hasMessages && completed != PgStatus.UNKNOWN
+        (isOnDevice && !hasMessages && completed != PgStatus.UNKNOWN)
             ? completed < sequence
             : log.hasLostUnfinishedCalls();
     return isLost ? CallProgress.QUEUED : CallProgress.FINISHED;

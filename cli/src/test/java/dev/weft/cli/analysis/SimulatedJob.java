@@ -215,7 +215,7 @@ final class SimulatedJob {
           !work.call().messages().isEmpty() || work.call().operation().equals("broadcast");
       int sender = meeting.ranks.getFirst();
       return !meeting.isBroken
-          && (hasSender && sendersEndEarly
+          && ((hasSender && sendersEndEarly)
               ? meeting.hasStartedOn(sender)
               : meeting.ranks.stream().allMatch(meeting::hasStartedOn));
     }
