@@ -46,9 +46,9 @@ class PyTorchDumpsTest {
         .first()
         .isEqualTo(
             Map.of(
-                "name", "all_reduce",
-                "filename", "torch/distributed/distributed_c10d.py",
-                "line", 3007L));
+                "name", "issue",
+                "filename", "generate.py",
+                "line", 89L));
   }
 
   @ParameterizedTest
@@ -66,6 +66,17 @@ class PyTorchDumpsTest {
     Fixtures.copy("pytorch/healthy/json", folder);
     edit(2, entries -> entries.getLast().put("retired", false));
     assertThat(analyze(folder)).containsEntry("verdict", "healthy");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"healthy", "missing_rank"})
+  void anUnknownStateGetsANoteAndChangesNoVerdict(String scenario) throws IOException {
+    String expected = gist(analyze(Fixtures.copy("pytorch/" + scenario + "/json", folder)));
+    for (int rank = 0; rank < 4; rank++) {
+      edit(rank, entries -> entries.getLast().putAll(Map.of("state", "paused", "retired", false)));
+      assertThat(gist(analyze(folder))).isEqualTo(expected);
+    }
+    assertThat(analyze(folder).get("notes").toString()).contains("ranks 0-3 have an unknown state");
   }
 
   @Test
