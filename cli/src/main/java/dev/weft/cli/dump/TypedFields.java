@@ -105,10 +105,13 @@ final class TypedFields {
     return value == null ? "" : text(value, key);
   }
 
-  /** An integer; PyTorch's JSON spells some as strings. */
+  /** An integer; PyTorch's JSON spells some as strings, and other tools add a point. */
   static long integer(@Nullable Object value, String key) throws BadDumpException {
     if (value instanceof Long number) {
       return number;
+    }
+    if (value instanceof Double real && real % 1 == 0 && Math.abs(real) < 0x1p63) {
+      return real.longValue();
     }
     try {
       if (value instanceof String text && text.length() <= 20) {

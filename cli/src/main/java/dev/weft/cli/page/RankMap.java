@@ -19,7 +19,7 @@ final class RankMap {
     WAITING("waiting for a rank at fault"),
     HELD("waiting for others"),
     LATE("habitually late"),
-    FREE("not waiting");
+    FREE("not at fault");
 
     final String words;
 

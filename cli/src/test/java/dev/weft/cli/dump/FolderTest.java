@@ -71,6 +71,14 @@ class FolderTest {
   }
 
   @Test
+  void wholeNumbersMayHaveAPoint() throws IOException {
+    TorchFiles.HUNG.write(folder, "trace_R");
+    String text = TorchFiles.HUNG.json(2).replaceAll("(:\\d+)", "$1.0");
+    Files.writeString(folder.resolve("trace_2"), text);
+    assertThat(gist(analyze(folder))).isEqualTo(TorchFiles.HUNG_GIST);
+  }
+
+  @Test
   void theOtherEncodingStandsInForADamagedFile() throws IOException {
     Fixtures.copy("pytorch/missing_rank/json", folder);
     truncate(Fixtures.copy(MISSING, folder).resolve("comm_lib_trace_rank_2"));
