@@ -212,7 +212,11 @@ final class RootCauses {
   private List<Integer> silentRanks(Stall stall) {
     return stall.silent.isEmpty() || (!stall.absent.isEmpty() && stall.hasTimedOut())
         ? List.of()
-        : stall.silent.stream().filter(rank -> !job.left.contains(rank)).toList();
+        : stall.silent.stream()
+            .filter(rank -> !job.left.contains(rank))
+            // A damaged file is too little to blame a rank for what an absent one explains.
+            .filter(rank -> stall.absent.isEmpty() || !job.set.damaged().contains(rank))
+            .toList();
   }
 
   /** Takes the surest explanation first, since each accounts for the stalls that lead to it. */

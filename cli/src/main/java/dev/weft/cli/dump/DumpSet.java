@@ -3,6 +3,7 @@ package dev.weft.cli.dump;
 import dev.weft.internal.recorder.dump.Dump;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param dumps at most one for each rank, ascending
  * @param notes what was unreadable or left out
  * @param files the dumps of every job that was found, whether they were used or not
+ * @param damaged the ranks that lived to write a dump, but whose file is of no use
  */
 public record DumpSet(
     String job,
@@ -21,7 +23,8 @@ public record DumpSet(
     boolean isWorldSizeKnown,
     List<Dump> dumps,
     List<String> notes,
-    List<Path> files) {
+    List<Path> files,
+    Set<Integer> damaged) {
 
   /**
    * Reads a folder, with its subfolders and archives, or one archive.

@@ -57,7 +57,7 @@ final class FolderReader {
     }
     notes.addAll(job.notes());
     notes.addAll(unused.notes);
-    return assemble(job, unused.highestRank(), inputs(archives));
+    return assemble(job, unused.damaged, inputs(archives));
   }
 
   /** Reads the loose files, and returns the archives. */
@@ -154,9 +154,10 @@ final class FolderReader {
     }
   }
 
-  private DumpSet assemble(FoundJob job, int highestDamaged, List<Path> files) {
+  private DumpSet assemble(FoundJob job, Set<Integer> damaged, List<Path> files) {
     List<Dump> dumps = new ArrayList<>();
     Set<List<Integer>> measured = Collections.newSetFromMap(new IdentityHashMap<>());
+    int highestDamaged = damaged.isEmpty() ? 0 : Collections.max(damaged);
     int size = Math.max(job.worldSize(), Math.max(job.ranks().lastKey(), highestDamaged) + 1);
     for (Map.Entry<Integer, LoadedFile> rank : job.ranks().entrySet()) {
       Dump dump;
@@ -173,7 +174,13 @@ final class FolderReader {
       }
     }
     return new DumpSet(
-        job.id(), size, job.worldSize() > 0, List.copyOf(dumps), List.copyOf(notes), files);
+        job.id(),
+        size,
+        job.worldSize() > 0,
+        List.copyOf(dumps),
+        List.copyOf(notes),
+        files,
+        Set.copyOf(damaged));
   }
 
   /** Every file that is a dump or is named like one, which no output may replace. */

@@ -23,10 +23,12 @@ final class UnusedFiles {
   /** Why ranks that did write a dump would be taken for dead, which rules a verdict out. */
   final List<String> obstacles = new ArrayList<>();
 
+  /** The ranks that have only a damaged file. */
+  final Set<Integer> damaged = new HashSet<>();
+
   private final FoundJob job;
   private final Set<String> patterns = new HashSet<>();
   private final Set<String> firstWords = new HashSet<>();
-  private int highestRank = -1;
 
   UnusedFiles(
       FoundJob job,
@@ -60,11 +62,6 @@ final class UnusedFiles {
     }
   }
 
-  /** The highest rank that a damaged file of the job is named after, or -1. */
-  int highestRank() {
-    return highestRank;
-  }
-
   static List<DumpFile> sorted(Set<DumpFile> files) {
     return files.stream().sorted(Comparator.comparing(DumpFile::toString)).toList();
   }
@@ -88,8 +85,8 @@ final class UnusedFiles {
     } else if (fillsGap || isAlike || name.isArchive()) {
       notes.add(note);
     }
-    if (fillsGap) {
-      highestRank = Math.max(highestRank, lastNumber(name));
+    if (fillsGap && isAlike) {
+      damaged.add(lastNumber(name));
     }
   }
 

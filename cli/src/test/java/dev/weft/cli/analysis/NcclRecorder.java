@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Records one rank's calls the way that PyTorch's {@code ProcessGroupNCCL} does. */
 final class NcclRecorder {
@@ -92,7 +93,7 @@ final class NcclRecorder {
         isListed |= group.name().equals(Dump.WORLD);
       }
     }
-    return new DumpSet("made-up", size, isListed, dumps, List.of(), List.of());
+    return new DumpSet("made-up", size, isListed, dumps, List.of(), List.of(), Set.of());
   }
 
   /** Each size is that of one flat tensor. */
