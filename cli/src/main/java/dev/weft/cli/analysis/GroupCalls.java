@@ -8,10 +8,12 @@ import dev.weft.internal.recorder.dump.RecordedCall;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -25,10 +27,14 @@ final class GroupCalls {
   static final Comparator<String> BY_NAME =
       Comparator.comparingInt(String::length).thenComparing(Comparator.naturalOrder());
 
+  /** Members' counts of messages differ by less than this factor. */
+  private static final int FAR = 8;
+
   /** What one member's entries show. */
   private static final class Position {
     long collective = -1;
     long p2p = -1;
+    long beforeFirstEntry;
     @Nullable Round latest;
   }
 
@@ -47,12 +53,14 @@ final class GroupCalls {
 
   private final Map<Integer, Position> positions = new HashMap<>();
   private final Map<Integer, Integer> ranksByIndex = new HashMap<>();
+  private final Set<Integer> listedBy = new HashSet<>();
   private List<Integer> members = List.of();
   private List<Integer> withoutDump = List.of();
   private boolean isMembershipKnown;
   private boolean isTimed;
   private boolean isOnDevice;
   private boolean hasMessages;
+  private long mostMessages;
 
   private GroupCalls(RecordedCall first) {
     name = first.group();
@@ -121,17 +129,25 @@ final class GroupCalls {
     if (state != null) {
       return Math.max(known, state.lastEnqueued());
     }
-    if (own == null && log.isComplete) {
+    if (own == null && (log.isComplete || hasNeverUsed(log))) {
       return 0;
     }
     boolean statusCountsCollectives = isOnDevice && !hasMessages;
     return own == null && statusCountsCollectives ? log.status.enqueued(name) : known;
   }
 
+  /** NCCL lists a group from the first call on, or earlier. */
+  private boolean hasNeverUsed(RankLog log) {
+    return isOnDevice
+        && !listedBy.isEmpty()
+        && !listedBy.contains(log.rank())
+        && !log.dump.groups().isEmpty();
+  }
+
   /** How many sends, receives and batches a member has made at least. */
   long p2pCount(RankLog log) {
     Position own = positions.get(log.rank());
-    return own == null ? log.status.enqueued(name) : own.p2p;
+    return own == null ? 0 : own.p2p;
   }
 
   /** How far a member has come with a collective that its dump does not list. */
@@ -142,19 +158,36 @@ final class GroupCalls {
     }
     long position = position(log);
     if (position < 0) {
-      // The status may be the number of a send or receive, so only a close one counts.
-      long enqueued = log.status.enqueued(name);
-      if (enqueued >= 0 && enqueued < sequence && (!isOnDevice || enqueued == sequence - 1)) {
-        return CallProgress.NOT_MADE;
-      }
-      return isOnDevice && enqueued == sequence ? CallProgress.FINISHED : CallProgress.UNKNOWN;
+      return progressByStatus(log.status, sequence);
     }
     if (position < sequence) {
       return CallProgress.NOT_MADE;
     }
+    long completed = log.status.completed(name);
     boolean isLost =
-        log.hasLostUnfinishedCalls && (hasMessages || log.status.completed(name) < sequence);
+        (isOnDevice && !hasMessages && completed != PgStatus.UNKNOWN)
+            ? completed < sequence
+            : log.hasLostUnfinishedCalls();
     return isLost ? CallProgress.QUEUED : CallProgress.FINISHED;
+  }
+
+  /** The status may be the number of a send or receive, so only a close one counts. */
+  private CallProgress progressByStatus(PgStatus status, long sequence) {
+    long enqueued = status.enqueued(name);
+    if (enqueued == PgStatus.UNKNOWN) {
+      boolean stopsBefore =
+          isOnDevice
+              && status.hasUnnamedGroupAt(sequence - 1)
+              && !status.hasUnnamedGroupAt(sequence);
+      return stopsBefore ? CallProgress.NOT_MADE : CallProgress.UNKNOWN;
+    }
+    if (enqueued < sequence && (!isOnDevice || enqueued == sequence - 1)) {
+      return CallProgress.NOT_MADE;
+    }
+    boolean isFarFromMessages = mostMessages > FAR * sequence || FAR * mostMessages < sequence;
+    return isOnDevice && enqueued == sequence && isFarFromMessages
+        ? CallProgress.FINISHED
+        : CallProgress.UNKNOWN;
   }
 
   private static void addCalls(RankLog log, Map<String, GroupCalls> groups) {
@@ -185,10 +218,14 @@ final class GroupCalls {
   }
 
   private void add(RankLog log, Position position, RecordedCall call) {
+    if (position.collective < 0) {
+      position.beforeFirstEntry = call.collectiveSequence() - (call.signature().isP2p() ? 0 : 1);
+    }
     // A send or receive repeats the number of the collective before it, and the other way round.
     position.collective = Math.max(position.collective, call.collectiveSequence());
     position.p2p = Math.max(position.p2p, call.p2pSequence());
     hasMessages |= call.p2pSequence() > 0;
+    mostMessages = Math.max(mostMessages, call.p2pSequence());
     isTimed |= call.startedAt() != 0 || call.state() == CallState.STARTED;
     if (call.state().isUnfinished()) {
       log.unfinished.add(new RankCall(log, this, call));
@@ -211,6 +248,7 @@ final class GroupCalls {
   }
 
   private void add(RankLog log, GroupState state) {
+    listedBy.add(log.rank());
     if (state.ranks().size() > members.size()) {
       members = state.ranks();
     }
@@ -234,7 +272,32 @@ final class GroupCalls {
       }
     }
     logs.values().forEach(log -> log.groups.add(this));
+    if (isOnDevice && hasMessages) {
+      findOverwrittenCollectives();
+    }
     withoutDump =
         members.stream().filter(rank -> !all.containsKey(rank)).sorted().distinct().toList();
+  }
+
+  /**
+   * Among messages, the status cannot show that a full ring has lost an unfinished collective. It
+   * probably has, if its entries begin after one that another member has not finished.
+   */
+  private void findOverwrittenCollectives() {
+    long finishedByAll = Long.MAX_VALUE;
+    for (Position position : positions.values()) {
+      finishedByAll = Math.min(finishedByAll, position.collective);
+    }
+    for (Round round : rounds.values()) {
+      if (round.hasUnfinished()) {
+        finishedByAll = Math.min(finishedByAll, round.sequence - 1);
+      }
+    }
+    for (RankLog log : logs.values()) {
+      Position own = positions.get(log.rank());
+      if (own != null && own.beforeFirstEntry > finishedByAll) {
+        log.doubtStatus();
+      }
+    }
   }
 }

@@ -96,10 +96,12 @@ final class RootCauses {
 
   private void addMismatches() {
     List<Integer> held = new ArrayList<>();
+    Set<Integer> disputing = new HashSet<>();
     for (TraceFinding mismatch :
         mismatches.stream().sorted(Comparator.comparingLong(TraceFinding::began)).toList()) {
-      if (accountedFor.addAll(mismatch.culprits())) {
+      if (disputing.addAll(mismatch.culprits())) {
         causes.add(mismatch);
+        accountedFor.addAll(mismatch.isTie() ? List.of() : mismatch.culprits());
       }
       held.addAll(TracePhrases.ranksOf(mismatch.waiting()));
       GroupCalls group = mismatch.parts().getFirst().group();
@@ -210,7 +212,11 @@ final class RootCauses {
   private List<Integer> silentRanks(Stall stall) {
     return stall.silent.isEmpty() || (!stall.absent.isEmpty() && stall.hasTimedOut())
         ? List.of()
-        : stall.silent.stream().filter(rank -> !job.left.contains(rank)).toList();
+        : stall.silent.stream()
+            .filter(rank -> !job.left.contains(rank))
+            // A damaged file is too little to blame a rank for what an absent one explains.
+            .filter(rank -> stall.absent.isEmpty() || !job.set.damaged().contains(rank))
+            .toList();
   }
 
   /** Takes the surest explanation first, since each accounts for the stalls that lead to it. */
