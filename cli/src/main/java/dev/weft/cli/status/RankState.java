@@ -20,8 +20,8 @@ enum RankState {
     return name().toLowerCase(Locale.ROOT);
   }
 
-  /** Whether the rank does not answer, and is not known to have left in good order. */
+  /** One that has merely ended is not lost: it may have left just after its peers answered. */
   boolean isLost() {
-    return this == DEAD || this == STOPPED || this == UNREACHABLE || this == ENDED;
+    return this == DEAD || this == STOPPED || this == UNREACHABLE;
   }
 }

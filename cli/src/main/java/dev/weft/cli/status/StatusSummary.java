@@ -37,7 +37,7 @@ final class StatusSummary {
     addMissed(RankState.DEAD, "Dead");
     addMissed(RankState.STOPPED, "Stopped or paused");
     addMissed(RankState.UNREACHABLE, "Unreachable");
-    addMissed(RankState.ENDED, "Ended");
+    add("Ended", ranks(line -> line.state() == RankState.ENDED && line.inGroup()), "");
     Set<String> places = new TreeSet<>();
     status.late().forEach(rank -> places.add(status.lines().get(rank).location()));
     boolean onePlace = places.size() == 1 && !places.contains("");
