@@ -6,7 +6,7 @@ import dev.weft.cli.console.Warnings;
 import dev.weft.internal.io.AtomicFiles;
 import dev.weft.internal.json.Json;
 import dev.weft.internal.recorder.dump.TraceFolder;
-import dev.weft.internal.status.JobFinder;
+import dev.weft.internal.status.JobLocator;
 import dev.weft.internal.status.ObservedJob;
 import dev.weft.internal.status.Reach;
 import dev.weft.internal.status.Survey;
@@ -101,7 +101,7 @@ public final class StatusCommand implements Callable<Integer> {
       throw new IllegalArgumentException("--dump fetches the dumps once; leave out --watch");
     }
     Warnings.ofVariables(spec.commandLine().getErr());
-    try (JobFinder finder = new JobFinder(Config.builder().build(), patience)) {
+    try (JobLocator finder = new JobLocator(Config.builder().build(), patience)) {
       List<ObservedJob> jobs = find(finder);
       boolean fault = show(jobs, gap);
       for (ObservedJob each : jobs) {
@@ -111,7 +111,7 @@ public final class StatusCommand implements Callable<Integer> {
     }
   }
 
-  private List<ObservedJob> find(JobFinder finder) throws IOException, InterruptedException {
+  private List<ObservedJob> find(JobLocator finder) throws IOException, InterruptedException {
     List<ObservedJob> found =
         address == null ? finder.onThisHost() : List.of(finder.at(address, "the address"));
     String coordinator = System.getenv().getOrDefault("WEFT_COORDINATOR", "").strip();

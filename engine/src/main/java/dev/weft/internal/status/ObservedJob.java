@@ -128,9 +128,9 @@ public final class ObservedJob {
     return IntStream.range(0, members.size()).mapToObj(members::member).toList();
   }
 
-  private void askAll(Question.Subject subject, List<Member> asked, Sweep.Receiver receiver)
+  private void askAll(Question.Subject subject, List<Member> asked, MemberPoll.Receiver receiver)
       throws IOException, InterruptedException {
-    new Sweep((member, forwardTo) -> ask(member, subject, forwardTo), indirect, receiver)
+    new MemberPoll((member, forwardTo) -> ask(member, subject, forwardTo), indirect, receiver)
         .run(asked);
   }
 

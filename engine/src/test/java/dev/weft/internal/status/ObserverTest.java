@@ -69,8 +69,8 @@ class ObserverTest {
     return JobListing.heldBy(Path.of("/proc/self"));
   }
 
-  private static JobFinder finder(Map<String, String> variables) throws IOException {
-    return new JobFinder(Config.builder().environment(variables).build(), PATIENCE);
+  private static JobLocator finder(Map<String, String> variables) throws IOException {
+    return new JobLocator(Config.builder().environment(variables).build(), PATIENCE);
   }
 
   private static InetSocketAddress socketOf(JobListing.Entry listed) {
@@ -78,7 +78,7 @@ class ObserverTest {
         .getFirst();
   }
 
-  private static ObservedJob at(JobFinder finder, JobListing.Entry listed) throws Exception {
+  private static ObservedJob at(JobLocator finder, JobListing.Entry listed) throws Exception {
     return finder.at(LocalAddresses.show(socketOf(listed)), "the address");
   }
 
@@ -87,8 +87,8 @@ class ObserverTest {
     observe(
         LocalRanks.of(2),
         listed -> {
-          try (JobFinder right = finder(Map.of("WEFT_TOKEN", "right"));
-              JobFinder wrong = finder(Map.of("WEFT_TOKEN", "wrong"))) {
+          try (JobLocator right = finder(Map.of("WEFT_TOKEN", "right"));
+              JobLocator wrong = finder(Map.of("WEFT_TOKEN", "wrong"))) {
             assertThat(at(right, listed).survey().ranks().getFirst().reach())
                 .isEqualTo(Reach.ANSWERED);
             assertThatThrownBy(() -> at(wrong, listed))
@@ -102,8 +102,8 @@ class ObserverTest {
     observe(
         LocalRanks.of(2).with(config -> config.set("WEFT_ENCRYPT", "1")),
         listed -> {
-          try (JobFinder unaided = finder(Map.of());
-              JobFinder plain = finder(Map.of("WEFT_ENCRYPT", "0"))) {
+          try (JobLocator unaided = finder(Map.of());
+              JobLocator plain = finder(Map.of("WEFT_ENCRYPT", "0"))) {
             assertThat(at(unaided, listed).survey().snapshot(0)).isNotNull();
             assertThatThrownBy(() -> at(plain, listed))
                 .hasMessageContaining("WEFT_ENCRYPT is 0 here but 1 there");

@@ -27,7 +27,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 
 /** Finds running jobs, and the secret that each of them asks for. Closing it ends their use. */
-public final class JobFinder implements AutoCloseable {
+public final class JobLocator implements AutoCloseable {
   private static final long ADDRESS_GAP_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
   private static final String SECRET_HELP =
@@ -42,7 +42,7 @@ public final class JobFinder implements AutoCloseable {
   private final EventLoop loop;
 
   /** The settings give the token and the encryption. A rank may take {@code patience} to greet. */
-  public JobFinder(Config config, Duration patience) throws IOException {
+  public JobLocator(Config config, Duration patience) throws IOException {
     this.config = config;
     this.patience = patience;
     settings = new Settings(config.variables());

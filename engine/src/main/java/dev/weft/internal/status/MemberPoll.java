@@ -21,7 +21,7 @@ import java.util.concurrent.Semaphore;
  * Puts one question to many members. Each is asked directly, so that one that hangs or has died
  * hides no other. Those that cannot be reached from here are then asked through those that can.
  */
-final class Sweep {
+final class MemberPoll {
   private static final int AT_ONCE = 256;
   private static final int FORWARDED_AT_ONCE = StatusServer.MOST_OBSERVERS / 2;
 
@@ -50,7 +50,7 @@ final class Sweep {
   private final Map<Member, Reply> unreached = new ConcurrentHashMap<>();
 
   /** It keeps {@code indirect} up to date: the members that last answered only through another. */
-  Sweep(Sender sender, Set<Member> indirect, Receiver receiver) {
+  MemberPoll(Sender sender, Set<Member> indirect, Receiver receiver) {
     this.sender = sender;
     this.indirect = indirect;
     this.receiver = receiver;
