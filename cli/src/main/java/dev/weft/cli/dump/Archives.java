@@ -68,7 +68,7 @@ final class Archives {
 
   private void readTar(DumpFile archive, List<DumpFile> found)
       throws IOException, BadDumpException {
-    try (InputStream in = new BufferedInputStream(Compression.open(archive))) {
+    try (InputStream in = new BufferedInputStream(CompressionFormat.open(archive))) {
       String longName = "";
       for (byte[] header = read(in, BLOCK); header[0] != 0; header = read(in, BLOCK)) {
         String octal = text(header, 124, 12).trim();

@@ -62,7 +62,7 @@ final class DumpReader {
 
   private int load(DumpFile file) throws BadDumpException, IOException {
     long total;
-    try (InputStream in = Compression.open(file)) {
+    try (InputStream in = CompressionFormat.open(file)) {
       int length = in.readNBytes(buffer, 0, HEAD_BYTES);
       if (length == HEAD_BYTES && !beginsLikeDump(buffer)) {
         throw new BadDumpException("it does not begin like a dump");
@@ -78,7 +78,7 @@ final class DumpReader {
       total = length + measure(in, MOST_BYTES - length);
     }
     buffer = new byte[(int) total + 1];
-    try (InputStream in = Compression.open(file)) {
+    try (InputStream in = CompressionFormat.open(file)) {
       return in.readNBytes(buffer, 0, buffer.length);
     }
   }

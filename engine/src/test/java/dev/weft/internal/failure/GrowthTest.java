@@ -14,7 +14,7 @@ import dev.weft.ReduceOp;
 import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
-import dev.weft.internal.status.JobFinder;
+import dev.weft.internal.status.JobLocator;
 import dev.weft.internal.status.ObservedJob;
 import dev.weft.testing.EmulatedFabric;
 import java.io.IOException;
@@ -223,7 +223,7 @@ class GrowthTest {
   @Test
   void weftStatusFollowsAJobAsItGrows() throws Exception {
     try (GrowingJob job = job(2);
-        JobFinder finder = new JobFinder(job.extra().build(), Duration.ofMinutes(1))) {
+        JobLocator finder = new JobLocator(job.extra().build(), Duration.ofMinutes(1))) {
       ObservedJob watched =
           finder.at(Files.readAllLines(folder.resolve("members")).getLast(), "the address");
       String firstId = watched.id();

@@ -16,7 +16,7 @@ import java.util.zip.GZIPInputStream;
  * The ways in which a file may be compressed, told by its first bytes. The JDK knows only gzip, so
  * each of the others is left to the program of its name.
  */
-enum Compression {
+enum CompressionFormat {
   GZIP("1f8b"),
   BZIP2("425a68"),
   XZ("fd377a58"),
@@ -28,7 +28,7 @@ enum Compression {
 
   private final String magic;
 
-  Compression(String magic) {
+  CompressionFormat(String magic) {
     this.magic = magic;
   }
 
@@ -40,7 +40,7 @@ enum Compression {
       int count = in.readNBytes(start, 0, start.length);
       in.unread(start, 0, count);
       String hex = HexFormat.of().formatHex(Arrays.copyOf(start, count));
-      for (Compression kind : values()) {
+      for (CompressionFormat kind : values()) {
         if (hex.startsWith(kind.magic)) {
           return kind == GZIP ? new GZIPInputStream(in, BUFFER_BYTES) : kind.run(in);
         }
