@@ -4,6 +4,8 @@ module dev.weft.bindings {
       dev.weft;
   exports dev.weft.bindings.generated.cuda to
       dev.weft;
+  exports dev.weft.bindings.generated.nccl to
+      dev.weft;
   exports dev.weft.bindings.generated.nvml to
       dev.weft;
   exports dev.weft.bindings.generated.pjrt to

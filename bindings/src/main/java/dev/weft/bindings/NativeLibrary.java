@@ -18,6 +18,11 @@ public enum NativeLibrary {
       "install rdma-core (Debian: apt install libibverbs1 ibverbs-providers;"
           + " Fedora: dnf install libibverbs)"),
   CUDA("libcuda.so.1", "install NVIDIA's driver; in a container, pass the GPUs in (--gpus all)"),
+  /** The system's NCCL. The bindings go through {@link NcclLoader}, which may choose another. */
+  NCCL(
+      "libnccl.so.2",
+      "install NCCL, or set WEFT_NCCL_LIBRARY to the file or its folder (with PyTorch's wheel:"
+          + " site-packages/nvidia/nccl/lib)"),
   NVML(
       "libnvidia-ml.so.1",
       "install NVIDIA's driver; in a container, pass the GPUs in (--gpus all)");
@@ -75,22 +80,24 @@ public enum NativeLibrary {
    * @throws IllegalArgumentException if the file is missing, cannot be loaded or lacks the function
    */
   public static MemorySegment entryPoint(Path library, String symbol) {
-    if (!Files.isRegularFile(library)) {
-      throw new IllegalArgumentException(library + " is not a file");
-    }
-    SymbolLookup lookup;
-    try {
-      lookup = SymbolLookup.libraryLookup(library.toAbsolutePath(), Arena.global());
-    } catch (IllegalArgumentException e) {
-      throw new IllegalArgumentException(
-          library + " cannot be loaded as a shared library; ldd shows whether it lacks another", e);
-    }
-    return lookup
+    return openFile(library)
         .find(symbol)
         .orElseThrow(() -> new IllegalArgumentException(library + " does not export " + symbol));
   }
 
-  private SymbolLookup open() {
+  static SymbolLookup openFile(Path library) {
+    if (!Files.isRegularFile(library)) {
+      throw new IllegalArgumentException(library + " is not a file");
+    }
+    try {
+      return SymbolLookup.libraryLookup(library.toAbsolutePath(), Arena.global());
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(
+          library + " cannot be loaded as a shared library; ldd shows whether it lacks another", e);
+    }
+  }
+
+  SymbolLookup open() {
     try {
       return SymbolLookup.libraryLookup(fileName, Arena.global());
     } catch (IllegalArgumentException e) {

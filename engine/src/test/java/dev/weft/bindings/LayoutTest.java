@@ -35,6 +35,7 @@ class LayoutTest {
   @CsvSource({
     "verbs, infiniband/verbs.h, 'offsetof(struct ibv_send_wr, wr.rdma.rkey)'",
     "cuda, cuda.h, CU_STREAM_NON_BLOCKING",
+    "nccl, nccl.h, 'offsetof(struct ncclConfig_v21700, blocking)'",
     "nvml, nvml.h, 'offsetof(struct nvmlPciInfo_st, busId)'",
     "pjrt, pjrt_c_api.h, 'offsetof(struct PJRT_NamedValue, int64_value)'"
   })
@@ -70,9 +71,10 @@ class LayoutTest {
         expected.put("sizeof(" + cType + ")", layout.byteSize());
         expected.put("_Alignof(" + cType + ")", layout.byteAlignment());
         expectMembers(cType, "", 0, layout);
-      } else if (method.getName().matches("[A-Z]\\w+")
+      } else if (method.getName().matches("([A-Z]|nccl[A-Z])\\w+")
           && method.getParameterCount() == 0
-          && method.getReturnType() == int.class) {
+          && method.getReturnType() == int.class
+          && !source.contains(method.getName() + "$handle")) {
         expected.put(method.getName(), (long) (int) method.invoke(null));
       }
     }

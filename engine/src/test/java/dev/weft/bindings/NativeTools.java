@@ -35,7 +35,7 @@ public final class NativeTools {
     abort(otherwise);
   }
 
-  /** The directory of cuda.h, nvml.h and pjrt_c_api.h. */
+  /** The directory of cuda.h, nccl.h, nvml.h and pjrt_c_api.h. */
   public static Path headers() {
     return fetched("include");
   }
@@ -43,6 +43,16 @@ public final class NativeTools {
   /** The directory of NVIDIA's stub libcuda.so.1 and libnvidia-ml.so.1. */
   public static Path stubs() {
     return fetched("stubs");
+  }
+
+  /** The directory of NVIDIA's own libnccl.so.2. */
+  public static Path nccl() {
+    return fetched("nccl");
+  }
+
+  /** The directory of ptxas and NVRTC. */
+  public static Path gpuCompiler() {
+    return fetched("compiler");
   }
 
   /**
