@@ -35,6 +35,10 @@ public final class NativeTools {
     abort(otherwise);
   }
 
+  public static void requireGcc() {
+    require(onPath("gcc"), "gcc is not on the PATH");
+  }
+
   /** The directory of cuda.h, nccl.h, nvml.h and pjrt_c_api.h. */
   public static Path headers() {
     return fetched("include");
@@ -73,7 +77,7 @@ public final class NativeTools {
 
   /** Compiles one C file with gcc, warnings being errors. */
   public static Path compile(Path source, Path output, List<String> flags) {
-    require(onPath("gcc"), "gcc is not on the PATH");
+    requireGcc();
     List<String> command = new ArrayList<>(List.of("gcc", "-Wall", "-Werror", "-O1", "-pthread"));
     command.addAll(List.of(source.toString(), "-o", output.toString()));
     command.addAll(flags);

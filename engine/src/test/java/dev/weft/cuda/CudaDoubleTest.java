@@ -1,6 +1,7 @@
 package dev.weft.cuda;
 
 import dev.weft.conformance.Conformance.Effort;
+import dev.weft.internal.device.FoldScenarios;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +18,11 @@ class CudaDoubleTest {
   List<DynamicTest> memoryAndCalls() throws Exception {
     return run(
         Effort.SMOKE, MemoryScenarios.class, DriverScenarios.class, CollectiveScenarios.class);
+  }
+
+  @TestFactory
+  List<DynamicTest> foldKernel() throws Exception {
+    return run(Effort.SMOKE, FoldScenarios.class);
   }
 
   @TestFactory

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertAll;
 import static org.junit.jupiter.api.Assumptions.abort;
 
 import dev.weft.conformance.Conformance.Effort;
+import dev.weft.internal.device.FoldScenarios;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.DynamicTest;
@@ -25,6 +26,7 @@ class CudaHardwareTest {
         Scenarios.run(
             Map.of(ConformanceScenarios.EFFORT, Effort.QUICK.name()),
             MemoryScenarios.class,
+            FoldScenarios.class,
             CollectiveScenarios.class,
             ConformanceScenarios.class,
             ManySlicesScenarios.class);

@@ -12,6 +12,7 @@ import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
+import java.util.List;
 
 /** Builds {@code driver_double.c}, and controls it from the JVM that has loaded it. */
 final class DriverDouble {
@@ -24,8 +25,11 @@ final class DriverDouble {
 
   /** Puts the double in a directory as {@code libcuda.so.1}, and returns the directory. */
   static Path build(Path directory) throws IOException, InterruptedException {
-    NativeTools.compileLibrary(
-        DriverDouble.class, "driver_double.c", directory.resolve("libcuda.so.1"));
+    // It is compiled where it lies, because it includes the fold kernel's source.
+    NativeTools.compile(
+        Path.of("src/test/resources/dev/weft/cuda/driver_double.c"),
+        directory.resolve("libcuda.so.1"),
+        List.of("-shared", "-fPIC", "-I" + NativeTools.headers()));
     return directory;
   }
 

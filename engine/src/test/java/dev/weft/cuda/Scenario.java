@@ -12,7 +12,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @Target(ElementType.METHOD)
 @Test
 @ExtendWith(DriverRules.class)
-@interface Scenario {
+public @interface Scenario {
   /** How often it breaks the driver's rules on purpose. */
   int breaches() default 0;
 }

@@ -20,7 +20,7 @@
 #include <time.h>
 
 enum { DEVICES = 2, MAX_DEPTH = 8, GARBAGE = 0xa5, SKEW = 256 };
-enum kind { DEVICE, MANAGED, PINNED, REGISTERED, STREAM, EVENT };
+enum kind { DEVICE, MANAGED, PINNED, REGISTERED, STREAM, EVENT, MODULE };
 
 typedef struct object object;
 typedef struct step {
@@ -28,7 +28,9 @@ typedef struct step {
   char *to, *from; /* a copy; with no source a fill; with neither an event's mark */
   size_t bytes;
   int value;
-  object *uses[2];
+  void (*run)(void *argument); /* or else a kernel */
+  void *argument;
+  object *uses[3];
   long ticket;
 } step;
 
@@ -150,7 +152,7 @@ static CUresult release(object *o) {
 static void enqueue(object *stream, step work) {
   step *s = malloc(sizeof *s);
   *s = work;
-  for (int i = 0; i < 2; i++)
+  for (int i = 0; i < 3; i++)
     if (s->uses[i]) s->uses[i]->queued++;
   if (stream->first) stream->last->next = s;
   else stream->first = s;
@@ -160,7 +162,9 @@ static void enqueue(object *stream, step work) {
 static void advance(object *stream) {
   step *s = stream->first;
   stream->first = s->next;
-  if (s->from) {
+  if (s->run) {
+    s->run(s->argument);
+  } else if (s->from) {
     memcpy(s->to, s->from, s->bytes);
     downloads_queued[s->uses[0]->device] -= s->value;
   } else if (s->to) {
@@ -171,7 +175,7 @@ static void advance(object *stream) {
     s->uses[0]->millis = now.tv_sec * 1e3 + now.tv_nsec / 1e6;
     s->uses[0]->stream = NULL;
   }
-  for (int i = 0; i < 2; i++)
+  for (int i = 0; i < 3; i++)
     if (s->uses[i]) s->uses[i]->queued--;
   free(s);
 }
@@ -509,3 +513,5 @@ CUresult cuEventDestroy(CUevent handle) {
   destroy(event);
   return CUDA_SUCCESS;
 }
+
+#include "kernel_double.c"

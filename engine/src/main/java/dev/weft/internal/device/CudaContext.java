@@ -179,6 +179,48 @@ final class CudaContext {
     pop("cuEventDestroy", CudaDriver.cuEventDestroy_v2(ofAddress(event)));
   }
 
+  /** Has the driver compile PTX for this device, and returns the module. */
+  long loadModule(String ptx) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment text = arena.allocateFrom(ptx);
+      return make("cuModuleLoadData", out -> CudaDriver.cuModuleLoadData(out, text));
+    }
+  }
+
+  /** Finds a module's kernel. A driver that loads kernels lazily loads it now. */
+  long function(long module, String name) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment text = arena.allocateFrom(name);
+      return make(
+          "cuModuleGetFunction",
+          out -> CudaDriver.cuModuleGetFunction(out, ofAddress(module), text));
+    }
+  }
+
+  /** Queues a kernel on a grid of one dimension. The driver copies the arguments at once. */
+  void launch(long function, int blocks, int threads, MemorySegment arguments, long stream) {
+    push();
+    pop(
+        "cuLaunchKernel",
+        CudaDriver.cuLaunchKernel(
+            ofAddress(function),
+            blocks,
+            1,
+            1,
+            threads,
+            1,
+            1,
+            0,
+            ofAddress(stream),
+            arguments,
+            MemorySegment.NULL));
+  }
+
+  void unloadModule(long module) {
+    push();
+    pop("cuModuleUnload", CudaDriver.cuModuleUnload(ofAddress(module)));
+  }
+
   /** Returns a call's one output; one of under 8 bytes fills the low end of a zeroed word. */
   private long make(String function, ToIntFunction<MemorySegment> call) {
     return driver.longFrom(

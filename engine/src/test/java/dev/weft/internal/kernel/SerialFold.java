@@ -16,7 +16,7 @@ public final class SerialFold {
     return of(type, op, inputs, inputs.size());
   }
 
-  static byte[] of(DType type, ReduceOp op, List<byte[]> inputs, int divisor) {
+  public static byte[] of(DType type, ReduceOp op, List<byte[]> inputs, int divisor) {
     DType part = type == DType.COMPLEX64 ? DType.F32 : type;
     int size = part.byteSize();
     byte[] result = new byte[inputs.getFirst().length];
