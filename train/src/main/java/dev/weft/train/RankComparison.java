@@ -75,7 +75,7 @@ final class RankComparison {
   }
 
   /** Gives, for example, "ranks 0-2, 5". */
-  private static String name(List<Integer> ranks) {
+  static String name(List<Integer> ranks) {
     StringJoiner text = new StringJoiner(", ", ranks.size() == 1 ? "rank " : "ranks ", "");
     int first = 0;
     for (int i = 0; i < ranks.size(); i++) {

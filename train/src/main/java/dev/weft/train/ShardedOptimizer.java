@@ -141,6 +141,10 @@ public final class ShardedOptimizer implements AutoCloseable {
     gradients.close();
   }
 
+  ParameterLayout layout() {
+    return layout;
+  }
+
   private List<Shard> findShards(List<Bucket> buckets) {
     List<Shard> found = new ArrayList<>();
     long stateOffset = 0;
