@@ -15,8 +15,8 @@ final class DiscoveredDevices {
     return gpus.stream().map(gpu -> device(gpu, sysfs)).toList();
   }
 
-  static List<Device> ofPlugin(List<Description> descriptions) {
-    return descriptions.stream().map(DiscoveredDevices::device).toList();
+  static List<Device> ofPlugin(List<Description> descriptions, Sysfs sysfs) {
+    return descriptions.stream().map(description -> device(description, sysfs)).toList();
   }
 
   private static Device device(VisibleGpu gpu, Sysfs sysfs) {
@@ -29,7 +29,7 @@ final class DiscoveredDevices {
     return device.build();
   }
 
-  private static Device device(Description description) {
+  private static Device device(Description description, Sysfs sysfs) {
     Device.Builder device =
         Device.builder(description.id(), description.platform(), description.kind())
             .processIndex(description.processIndex());
@@ -40,6 +40,11 @@ final class DiscoveredDevices {
     }
     copyIndex(attributes, "core_on_chip", device::coreOnChip);
     copyIndex(attributes, "slice_index", device::sliceIndex);
+    String address = description.pciAddress();
+    if (address != null) {
+      device.pciAddress(address);
+      sysfs.numaNodeOf(address).ifPresent(device::numaNode);
+    }
     copyIndex(attributes, "numa_node", device::numaNode);
     return device.build();
   }

@@ -62,7 +62,8 @@ public final class Discovery {
    */
   public static Topology attached(Path plugin, Map<String, ?> options) {
     Duration limit = new Settings(System.getenv()).job().joinTimeout();
-    return onThisHost(DiscoveredDevices.ofPlugin(PjrtDevices.attached(plugin, options, limit)));
+    return onThisHost(
+        DiscoveredDevices.ofPlugin(PjrtDevices.attached(plugin, options, limit), Sysfs.THIS_HOST));
   }
 
   /**
@@ -76,7 +77,8 @@ public final class Discovery {
    * @return the devices
    */
   public static Topology described(Path plugin, String name, Map<String, ?> options) {
-    return Topology.of(DiscoveredDevices.ofPlugin(PjrtDevices.described(plugin, name, options)));
+    return Topology.of(
+        DiscoveredDevices.ofPlugin(PjrtDevices.described(plugin, name, options), Sysfs.THIS_HOST));
   }
 
   private static Topology onThisHost(List<Device> devices) {

@@ -74,9 +74,9 @@ final class DriverDouble {
     call("double_hold", type, MemorySegment.ofAddress(stream), held ? 1 : 0);
   }
 
-  /** Leaves the last bytes of an allocation only reserved, as the virtual memory API can. */
-  static void unmapEnd(long pointer, long bytes) {
-    call("double_unmap_end", FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG), pointer, bytes);
+  /** Leaves a part of an allocation only reserved, as the virtual memory API can. */
+  static void unmap(long pointer, long bytes) {
+    call("double_unmap", FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG), pointer, bytes);
   }
 
   static void concurrentManagedAccess(boolean supported) {

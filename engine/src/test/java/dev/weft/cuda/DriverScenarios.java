@@ -43,10 +43,16 @@ final class DriverScenarios {
   void wrappingStopsWhereAReservationIsNoLongerMapped() {
     try (CudaDevice gpu = CudaDevice.open(0);
         Framework framework = new Framework(0)) {
-      long pointer = framework.allocate(4096);
-      DriverDouble.unmapEnd(pointer, 1024);
+      long pointer = framework.allocate(8192);
+      DriverDouble.unmap(pointer + 3072, 1024);
       assertThat(gpu.wrap(pointer + 72, 3000).byteSize()).isEqualTo(3000);
       assertRefused(() -> gpu.wrap(pointer + 72, 3001), "reserved but not mapped");
+      assertRefused(() -> gpu.wrap(pointer, 8192), "Only 3072 of the 8192 bytes");
+      assertThat(gpu.wrap(pointer + 4096, 4096).byteSize()).isEqualTo(4096);
+
+      long pinned = gpu.newPinnedArena().allocate(6 << 20, 2 << 20).address();
+      DriverDouble.unmap(pinned + (2 << 20), 2 << 20);
+      assertRefused(() -> gpu.wrap(pinned + 8, 5 << 20), "Only 2097144 of the");
     }
   }
 

@@ -90,6 +90,46 @@ final class FaultScenarios {
   }
 
   @Scenario
+  void closingBehindAStuckKernelLetsTheExceptionOutAndFreesLater() {
+    try (Framework framework = new Framework(0)) {
+      long live = DriverDouble.liveObjects();
+      LocalRanks alone =
+          LocalRanks.of(1)
+              .with(
+                  config ->
+                      config
+                          .traceDir(TRACES)
+                          .set("WEFT_JOIN_TIMEOUT", "10m")
+                          .timeout(Duration.ofMillis(200)));
+      try {
+        alone.run(
+            world ->
+                assertThatExceptionOfType(WeftException.class)
+                    .isThrownBy(() -> reduceBehindAStuckKernel(world, framework))
+                    .withMessageContaining("GPU 0 did not finish"));
+        assertThat(DriverDouble.liveObjects()).isGreaterThan(live);
+      } finally {
+        DriverDouble.hold(framework.stream(), false);
+      }
+      TestJobs.await("the releases", () -> DriverDouble.liveObjects() == live);
+    }
+  }
+
+  private static void reduceBehindAStuckKernel(Group world, Framework framework) {
+    try (CudaDevice gpu = CudaDevice.open(0);
+        Arena onDevice = gpu.newDeviceArena();
+        Arena pinned = gpu.newPinnedArena();
+        Arena shared = world.newArena()) {
+      MemorySegment data = onDevice.allocate(64);
+      pinned.allocate(64).fill((byte) 1);
+      gpu.pin(shared.allocate(64));
+      gpu.useStream(framework.stream());
+      DriverDouble.hold(framework.stream(), true);
+      world.allReduce(data, I64, SUM);
+    }
+  }
+
+  @Scenario
   void eventsDriveTheRecorderAndMemoryIsHeldMeanwhile() {
     CountDownLatch started = new CountDownLatch(1);
     Ranks.run(

@@ -1,14 +1,17 @@
 package dev.weft.topology;
 
 import dev.weft.internal.discovery.Gpus;
+import dev.weft.internal.discovery.PjrtDevices;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 
 /**
  * Runs discovery in a child JVM, since it loads libraries for good and changes the environment.
  * Each argument is one request: {@code local}, {@code gpus SYSFS}, {@code attached PLUGIN}, {@code
- * cuda PLUGIN} or {@code NAME PLUGIN}.
+ * attached-in SYSFS} (whose plugin is {@code plugin.so} there), {@code cuda PLUGIN} or {@code NAME
+ * PLUGIN}.
  */
 final class DiscoveryProgram {
   private static final Map<String, ?> ALL_TYPES =
@@ -35,6 +38,12 @@ final class DiscoveryProgram {
       case "gpus" ->
           Topology.of(DiscoveredDevices.ofGpus(Gpus.list(), new Sysfs(Path.of(words[1]))));
       case "attached" -> Discovery.attached(Path.of(words[1]), ALL_TYPES);
+      case "attached-in" ->
+          Topology.of(
+              DiscoveredDevices.ofPlugin(
+                  PjrtDevices.attached(
+                      Path.of(words[1], "plugin.so"), Map.of(), Duration.ofHours(1)),
+                  new Sysfs(Path.of(words[1]))));
       case "cuda" -> Discovery.described(Path.of(words[1]), "any", CUDA_TARGET);
       default -> Discovery.described(Path.of(words[1]), words[0], Map.of());
     };

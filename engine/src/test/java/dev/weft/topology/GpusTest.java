@@ -48,6 +48,18 @@ class GpusTest {
   }
 
   @Test
+  void aPluginsGpusOnThisHostGetTheirNumaNodesFromSysfs() throws Exception {
+    NativeTools.compileLibrary(
+        getClass(), "pjrt_double.c", folder.resolve("plugin.so"), "-DPLATFORM=\"cuda\"");
+    Path inSysfs = Files.createDirectories(folder.resolve("bus/pci/devices/0000:a1:00.0"));
+    Files.writeString(inSysfs.resolve("numa_node"), "3\n");
+
+    assertThat(DiscoveryProgram.topologyIn(probe("HEALTHY", "attached-in " + folder)).devices())
+        .map(gpu -> gpu.pciAddress().orElse("elsewhere") + " " + gpu.numaNode().orElse(-1))
+        .containsExactly("0000:a1:00.0 3", "0000:a0:00.0 -1", "elsewhere -1", "elsewhere -1");
+  }
+
+  @Test
   void withoutNvmlTheGpusComeWithAWarning() throws Exception {
     String output = probe("NO_NVML", "local");
 

@@ -4,6 +4,7 @@
  *  - Device addresses are PROT_NONE, so the host cannot touch them. New memory holds garbage.
  *  - Work is as late as it may be: a stream moves only while somebody waits for it, one step per
  *    query, in order. Whoever does not wait sees old data on every run.
+ *  - Freeing and unpinning wait while any stream of the device is held, as for a long kernel.
  *  - Registering shared memory pins its pages, not its addresses, and gives a different pointer.
  *  - Calls need a current context, handles must be live and of that context, copies need pinned
  *    host memory, and nothing may be freed under queued work. Each breach is counted.
@@ -39,7 +40,7 @@ struct object {
   enum kind kind;
   int device, queued;
   char *host, *gpu, *pages; /* memory: its two addresses, and where the bytes really are */
-  size_t bytes, unmapped;   /* the last bytes may be only reserved */
+  size_t bytes, gap, gap_end; /* a part may be only reserved */
   step *first, *last; /* streams */
   int held;
   object *stream; /* events: where the newest mark is queued, until it is reached */
@@ -187,6 +188,17 @@ static void drain(object *stream) {
   }
 }
 
+/* Whatever frees something waits for the kernels that run on the device, in any stream. */
+static void await_kernels(void) {
+  for (object *o = objects; o;)
+    if (o->held && o->device == CURRENT) {
+      pthread_cond_wait(&released, &lock);
+      o = objects;
+    } else {
+      o = o->next;
+    }
+}
+
 long double_breaches(void) { LOCK; return breaches; }
 
 /* Uploads that were queued while a download to the same device's host side was still queued. */
@@ -332,6 +344,7 @@ CUresult cuMemHostAlloc(void **p, size_t bytes, unsigned flags) {
 
 CUresult cuMemFree(CUdeviceptr p) {
   ENTER_CONTEXT;
+  await_kernels();
   object *o = find_on_gpu(p, 0);
   DEMAND(o && o->gpu == ADDRESS(p) && (o->kind == DEVICE || o->kind == MANAGED), INVALID_VALUE);
   return release(o);
@@ -339,6 +352,7 @@ CUresult cuMemFree(CUdeviceptr p) {
 
 CUresult cuMemFreeHost(void *p) {
   ENTER_CONTEXT;
+  await_kernels();
   object *o = find_on_host(p, 0);
   DEMAND(o && o->host == p && o->kind == PINNED, INVALID_VALUE);
   return release(o);
@@ -362,6 +376,7 @@ CUresult cuMemHostRegister(void *p, size_t bytes, unsigned flags) {
 
 CUresult cuMemHostUnregister(void *p) {
   ENTER_CONTEXT;
+  await_kernels();
   object *o = find_on_host(p, 0);
   DEMAND(o && o->host == p && o->kind == REGISTERED, HOST_MEMORY_NOT_REGISTERED);
   DEMAND(msync(p, o->bytes, MS_ASYNC) == 0, INVALID_VALUE); /* not unmapped yet */
@@ -376,9 +391,22 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *gpu, void *p, unsigned flags) {
   return CUDA_SUCCESS;
 }
 
-void double_unmap_end(CUdeviceptr p, size_t bytes) {
+void double_unmap(CUdeviceptr p, size_t bytes) {
   LOCK;
-  find_on_gpu(p, 0)->unmapped = bytes;
+  object *o = find_on_gpu(p, bytes);
+  o->gap = ADDRESS(p) - o->gpu;
+  o->gap_end = o->gap + bytes;
+}
+
+/* Unlike the range of a pointer, which is its reservation, this is one mapping. */
+CUresult cuMemGetAddressRange(CUdeviceptr *start, size_t *bytes, CUdeviceptr p) {
+  ENTER_CONTEXT;
+  object *o = find_on_gpu(p, 0);
+  size_t at = o ? ADDRESS(p) - o->gpu : 0;
+  if (!o || (at >= o->gap && at < o->gap_end)) return CUDA_ERROR_NOT_FOUND;
+  if (start) *start = POINTER(o->gpu + (at < o->gap ? 0 : o->gap_end));
+  if (bytes) *bytes = at < o->gap ? o->gap : o->bytes - o->gap_end;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr p) {
@@ -386,7 +414,8 @@ CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdev
   object *o = find_on_gpu(p, 0);
   char *base = o ? o->gpu : NULL;
   if (!o && (o = find_on_host(ADDRESS(p), 0))) base = o->host;
-  if (!o || ADDRESS(p) >= base + o->bytes - o->unmapped) return CUDA_ERROR_INVALID_VALUE;
+  if (!o || covers(base + o->gap, o->gap_end - o->gap, ADDRESS(p), 1))
+    return CUDA_ERROR_INVALID_VALUE;
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
       *(unsigned *)value = o->kind <= MANAGED ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;

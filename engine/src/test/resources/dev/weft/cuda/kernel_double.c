@@ -45,6 +45,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 
 CUresult cuModuleUnload(CUmodule handle) {
   ENTER_CONTEXT;
+  await_kernels();
   object *module = find_handle(handle, MODULE);
   DEMAND(module, INVALID_HANDLE);
   DEMAND(module->queued == 0, INVALID_VALUE);

@@ -1,6 +1,7 @@
 // A PJRT plugin of four TPU cores in two slices. It prints what it is asked and what it frees, and
 // aborts on a wrong struct size. MAJOR and TABLE_SIZE make it a plugin of another version.
 // With ALONE, creating a client waits for ever, as for the other hosts of a slice.
+// PLATFORM renames the client's platform. The first two devices are this process's, numbers 3 and 4.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,9 @@
 #endif
 #ifndef ALONE
 #define ALONE 0
+#endif
+#ifndef PLATFORM
+#define PLATFORM "tpu"
 #endif
 #define DEVICES 4
 #define SAY(...) (printf(__VA_ARGS__), fflush(stdout))
@@ -101,10 +105,12 @@ FUNCTION(Plugin_Initialize, SAY("initialised\n"))
 FUNCTION(Client_Create, print_options(args->create_options, args->num_options);
          while (ALONE) { pause(); } args->client = new_system())
 FUNCTION(Client_Destroy, release(args->client, sizeof(System), "client"))
-FUNCTION(Client_PlatformName, TEXT(platform_name, "tpu"))
+FUNCTION(Client_PlatformName, TEXT(platform_name, PLATFORM))
 FUNCTION(Client_Devices, args->devices = ((System *)args->client)->device_list;
          args->num_devices = DEVICES)
 FUNCTION(Device_GetDescription, args->device_description = &args->device->description)
+FUNCTION(Device_IsAddressable, args->is_addressable = args->device->description.id < 2)
+FUNCTION(Device_LocalHardwareId, args->local_hardware_id = 3 + args->device->description.id % 2)
 FUNCTION(DeviceDescription_Id, args->id = 10 + args->device_description->id)
 FUNCTION(DeviceDescription_ProcessIndex, args->process_index = args->device_description->id / 2)
 FUNCTION(DeviceDescription_Attributes, args->attributes = args->device_description->attributes;
@@ -130,6 +136,7 @@ static const PJRT_Api api = {
     SLOT(Client_Create), SLOT(Client_Destroy), SLOT(Client_PlatformName), SLOT(Client_Devices),
     SLOT(Device_GetDescription), SLOT(DeviceDescription_Id), SLOT(DeviceDescription_ProcessIndex),
     SLOT(DeviceDescription_Attributes), SLOT(DeviceDescription_Kind),
+    SLOT(Device_IsAddressable), SLOT(Device_LocalHardwareId),
     SLOT(TopologyDescription_Create), SLOT(TopologyDescription_Destroy),
     SLOT(TopologyDescription_PlatformName), SLOT(TopologyDescription_GetDeviceDescriptions),
 };

@@ -2,16 +2,20 @@ package dev.weft.internal.device;
 
 import static java.lang.foreign.MemorySegment.ofAddress;
 import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weft.bindings.generated.cuda.CudaDriver;
+import dev.weft.internal.memory.Region;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.function.IntSupplier;
 import java.util.function.ToIntFunction;
 
 /**
  * A device's primary context, and the driver calls that need it. Each call makes it current and
  * then restores what was, so any thread may call, and a virtual one may move between calls. Memory,
- * streams and events are passed as their native values.
+ * streams and events are passed as their native values. Whatever frees something goes through a
+ * {@link ReleaseQueue}, and so never waits long for a stuck kernel.
  */
 final class CudaContext {
   /** The type of memory that the driver does not know. Its own types count from 1. */
@@ -23,11 +27,13 @@ final class CudaContext {
   private final DriverCalls driver;
   private final int device;
   private final MemorySegment handle;
+  private final ReleaseQueue releases;
 
   CudaContext(DriverCalls driver, int ordinal) {
     this.driver = driver;
     int device = driver.device(ordinal);
     this.device = device;
+    this.releases = new ReleaseQueue(ordinal);
     this.handle =
         ofAddress(
             driver.longFrom(
@@ -36,7 +42,10 @@ final class CudaContext {
   }
 
   void release() {
-    driver.check("cuDevicePrimaryCtxRelease", CudaDriver.cuDevicePrimaryCtxRelease_v2(device));
+    releases.run(
+        () ->
+            driver.check(
+                "cuDevicePrimaryCtxRelease", CudaDriver.cuDevicePrimaryCtxRelease_v2(device)));
   }
 
   long allocateDevice(long bytes) {
@@ -57,13 +66,11 @@ final class CudaContext {
   }
 
   void free(long pointer) {
-    push();
-    pop("cuMemFree", CudaDriver.cuMemFree_v2(pointer));
+    giveBack("cuMemFree", () -> CudaDriver.cuMemFree_v2(pointer));
   }
 
   void freePinned(long address) {
-    push();
-    pop("cuMemFreeHost", CudaDriver.cuMemFreeHost(ofAddress(address)));
+    giveBack("cuMemFreeHost", () -> CudaDriver.cuMemFreeHost(ofAddress(address)));
   }
 
   void register(long address, long bytes) {
@@ -82,9 +89,18 @@ final class CudaContext {
     return !unsupported;
   }
 
-  void unregister(long address) {
-    push();
-    pop("cuMemHostUnregister", CudaDriver.cuMemHostUnregister(ofAddress(address)));
+  void unregister(Region region) {
+    // If the addresses were used again first, the driver would take the old pages for the new.
+    Runnable unmap = region.keepMapped();
+    releases.run(
+        () -> {
+          try {
+            push();
+            pop("cuMemHostUnregister", CudaDriver.cuMemHostUnregister(ofAddress(region.address())));
+          } finally {
+            unmap.run();
+          }
+        });
   }
 
   long devicePointerOfPinned(long address) {
@@ -109,6 +125,18 @@ final class CudaContext {
               ? CudaDriver.CUDA_SUCCESS()
               : result;
         });
+  }
+
+  /** Where the allocation or mapping that holds a device pointer ends. */
+  long endOfMapping(long pointer) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment size = arena.allocate(JAVA_LONG);
+      long start =
+          make(
+              "cuMemGetAddressRange",
+              out -> CudaDriver.cuMemGetAddressRange_v2(out, size, pointer));
+      return start + size.get(JAVA_LONG, 0);
+    }
   }
 
   void download(long pointer, long pinned, long bytes, long stream) {
@@ -143,8 +171,7 @@ final class CudaContext {
   }
 
   void destroyStream(long stream) {
-    push();
-    pop("cuStreamDestroy", CudaDriver.cuStreamDestroy_v2(ofAddress(stream)));
+    giveBack("cuStreamDestroy", () -> CudaDriver.cuStreamDestroy_v2(ofAddress(stream)));
   }
 
   long newEvent(boolean timed) {
@@ -175,8 +202,7 @@ final class CudaContext {
   }
 
   void destroyEvent(long event) {
-    push();
-    pop("cuEventDestroy", CudaDriver.cuEventDestroy_v2(ofAddress(event)));
+    giveBack("cuEventDestroy", () -> CudaDriver.cuEventDestroy_v2(ofAddress(event)));
   }
 
   /** Has the driver compile PTX for this device, and returns the module. */
@@ -217,8 +243,15 @@ final class CudaContext {
   }
 
   void unloadModule(long module) {
-    push();
-    pop("cuModuleUnload", CudaDriver.cuModuleUnload(ofAddress(module)));
+    giveBack("cuModuleUnload", () -> CudaDriver.cuModuleUnload(ofAddress(module)));
+  }
+
+  private void giveBack(String function, IntSupplier call) {
+    releases.run(
+        () -> {
+          push();
+          pop(function, call.getAsInt());
+        });
   }
 
   /** Returns a call's one output; one of under 8 bytes fills the low end of a zeroed word. */

@@ -8,6 +8,9 @@ import java.util.Map;
 
 /** Turns other frameworks' pointers into segments, after asking the driver what they point to. */
 final class ForeignPointers {
+  /** The virtual memory API maps host memory in multiples of this. */
+  private static final long HOST_GRANULE = 2 << 20;
+
   private final Gpu gpu;
   private final Map<Kind, DriverArena> arenas = new EnumMap<>(Kind.class);
 
@@ -32,20 +35,27 @@ final class ForeignPointers {
       throw new IllegalArgumentException(
           "The allocation has " + room + " bytes from " + hex(pointer) + " on, not " + bytes);
     }
-    // With the virtual memory API the range is only reserved, and its end may have no memory yet.
-    if (context.memoryType(pointer + bytes - 1) == CudaContext.UNKNOWN_MEMORY) {
-      throw new IllegalArgumentException(
-          "The "
-              + bytes
-              + " bytes from "
-              + hex(pointer)
-              + " on end in addresses that are reserved but not mapped; wrap only the mapped part");
-    }
+    requireMapped(pointer, bytes, kind);
     long address =
         kind == Kind.PINNED
             ? context.attribute(pointer, CudaDriver.CU_POINTER_ATTRIBUTE_HOST_POINTER())
             : pointer;
     return arena(kind).borrow(address, bytes);
+  }
+
+  /** With the virtual memory API a range is only reserved, and has memory in parts. */
+  private void requireMapped(long pointer, long bytes, Kind kind) {
+    CudaContext context = gpu.context();
+    long at = pointer;
+    while ((at = kind == Kind.PINNED ? (at | (HOST_GRANULE - 1)) + 1 : context.endOfMapping(at))
+        < pointer + bytes) {
+      if (context.memoryType(at) == CudaContext.UNKNOWN_MEMORY || kindOf(at) != kind) {
+        throw new IllegalArgumentException(
+            ("Only %d of the %d bytes from %s on are one kind of memory, and the next are another or"
+                    + " are reserved but not mapped; wrap only that part")
+                .formatted(at - pointer, bytes, hex(pointer)));
+      }
+    }
   }
 
   private Kind kindOf(long pointer) {

@@ -114,7 +114,7 @@ final class PinnedChunk {
     MemorySegment shared = arena.allocate(size);
     Region region = Region.of(shared);
     if (region != null && context.tryRegister(region.address(), region.byteSize())) {
-      region.attach(this, pages -> () -> context.unregister(pages.address()));
+      region.attach(this, pages -> () -> context.unregister(pages));
       return shared;
     }
     free();

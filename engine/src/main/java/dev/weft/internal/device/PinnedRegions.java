@@ -74,7 +74,7 @@ final class PinnedRegions extends GpuMemory {
     context.register(region.address(), region.byteSize());
     return () -> {
       try {
-        context.unregister(region.address());
+        context.unregister(region);
       } finally {
         if (!scope().isAlive()) {
           regions.remove(region);

@@ -37,23 +37,12 @@ public final class Gpus {
 
   /** {@return one GPU or more} Otherwise it throws an {@link IllegalStateException}. */
   public static List<VisibleGpu> list() {
-    Optional<String> problem =
-        NativeLibrary.CUDA.problem(
-            "cuInit",
-            "cuGetErrorName",
-            "cuDeviceGetCount",
-            "cuDeviceGet",
-            "cuDeviceGetName",
-            "cuDeviceGetPCIBusId");
-    if (problem.isPresent()) {
-      throw new IllegalStateException(problem.get());
-    }
+    start();
     List<String> names = new ArrayList<>();
     List<String> addresses = new ArrayList<>();
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment number = arena.allocate(JAVA_INT);
       MemorySegment text = arena.allocate(TEXT_BYTES + 1);
-      check(CudaDriver.cuInit(0), "cuInit");
       check(CudaDriver.cuDeviceGetCount(number), "cuDeviceGetCount");
       int count = number.get(JAVA_INT, 0);
       for (int ordinal = 0; ordinal < count; ordinal++) {
@@ -61,8 +50,7 @@ public final class Gpus {
         int handle = number.get(JAVA_INT, 0);
         check(CudaDriver.cuDeviceGetName(text, TEXT_BYTES, handle), "cuDeviceGetName");
         names.add(text.getString(0));
-        check(CudaDriver.cuDeviceGetPCIBusId(text, TEXT_BYTES, handle), "cuDeviceGetPCIBusId");
-        addresses.add(sysfsSpelling(text.getString(0)));
+        addresses.add(pciAddress(ordinal));
       }
     }
     if (names.isEmpty()) {
@@ -82,9 +70,38 @@ public final class Gpus {
     return gpus;
   }
 
+  /** One GPU's address, as sysfs spells it. */
+  static String pciAddress(int ordinal) {
+    start();
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment handle = arena.allocate(JAVA_INT);
+      MemorySegment text = arena.allocate(TEXT_BYTES + 1);
+      check(CudaDriver.cuDeviceGet(handle, ordinal), "cuDeviceGet");
+      check(
+          CudaDriver.cuDeviceGetPCIBusId(text, TEXT_BYTES, handle.get(JAVA_INT, 0)),
+          "cuDeviceGetPCIBusId");
+      return sysfsSpelling(text.getString(0));
+    }
+  }
+
   /** NVIDIA's libraries write capitals, and NVML a domain of eight digits. */
   static String sysfsSpelling(String pciAddress) {
     return pciAddress.toLowerCase(Locale.ROOT).replaceFirst("^0+(?=\\p{XDigit}{4,}:)", "");
+  }
+
+  private static void start() {
+    Optional<String> problem =
+        NativeLibrary.CUDA.problem(
+            "cuInit",
+            "cuGetErrorName",
+            "cuDeviceGetCount",
+            "cuDeviceGet",
+            "cuDeviceGetName",
+            "cuDeviceGetPCIBusId");
+    if (problem.isPresent()) {
+      throw new IllegalStateException(problem.get());
+    }
+    check(CudaDriver.cuInit(0), "cuInit");
   }
 
   private static void check(int result, String call) {

@@ -14,6 +14,8 @@ enum PjrtFunction {
   CLIENT_DEVICES("PJRT_Client_Devices", Pjrt.PJRT_Client_Devices_Args_STRUCT_SIZE()),
   DEVICE_DESCRIPTION(
       "PJRT_Device_GetDescription", Pjrt.PJRT_Device_GetDescription_Args_STRUCT_SIZE()),
+  ADDRESSABLE("PJRT_Device_IsAddressable", Pjrt.PJRT_Device_IsAddressable_Args_STRUCT_SIZE()),
+  HARDWARE_ID("PJRT_Device_LocalHardwareId", Pjrt.PJRT_Device_LocalHardwareId_Args_STRUCT_SIZE()),
   ID("PJRT_DeviceDescription_Id", Pjrt.PJRT_DeviceDescription_Id_Args_STRUCT_SIZE()),
   PROCESS_INDEX(
       "PJRT_DeviceDescription_ProcessIndex",

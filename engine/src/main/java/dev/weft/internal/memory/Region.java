@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +38,10 @@ public final class Region {
   private final long bytes;
   private final Map<Object, Attachment> attachments = new ConcurrentHashMap<>();
   private final List<RemappedRange> remaps = new ArrayList<>();
+
+  /** The arena, and whoever has called {@link #keepMapped}. The last to let go unmaps. */
+  private final AtomicInteger holders = new AtomicInteger(1);
+
   private volatile long handle;
   private boolean closed;
 
@@ -119,6 +124,15 @@ public final class Region {
     }
   }
 
+  /**
+   * Keeps the region's addresses mapped, even if its arena closes, until any thread runs the
+   * result. It is for an {@link Attachment} that cannot finish its release at once.
+   */
+  public Runnable keepMapped() {
+    holders.incrementAndGet();
+    return this::letGo;
+  }
+
   /** Releases what is attached under a key in every region, for an owner that is closing. */
   public static void detachEverywhere(Object key) {
     for (Region region : index) {
@@ -171,7 +185,13 @@ public final class Region {
       System.arraycopy(old, after, shrunk, after - 1, old.length - after);
       index = shrunk;
     }
-    file.close();
+    letGo();
+  }
+
+  private void letGo() {
+    if (holders.decrementAndGet() == 0) {
+      file.close();
+    }
   }
 
   private void releaseAttachments() {

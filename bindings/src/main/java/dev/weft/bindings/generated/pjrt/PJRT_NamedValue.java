@@ -25,7 +25,7 @@ import static java.lang.foreign.MemoryLayout.PathElement.*;
  *         int64_t int64_value;
  *         const int64_t *int64_array_value;
  *         float float_value;
- *         _Bool bool_value;
+ *         bool bool_value;
  *     };
  *     size_t value_size;
  * }
@@ -462,7 +462,7 @@ public class PJRT_NamedValue {
     /**
      * Layout for field:
      * {@snippet lang=c :
-     * _Bool bool_value
+     * bool bool_value
      * }
      */
     public static final OfBoolean bool_value$layout() {
@@ -474,7 +474,7 @@ public class PJRT_NamedValue {
     /**
      * Offset for field:
      * {@snippet lang=c :
-     * _Bool bool_value
+     * bool bool_value
      * }
      */
     public static final long bool_value$offset() {
@@ -484,7 +484,7 @@ public class PJRT_NamedValue {
     /**
      * Getter for field:
      * {@snippet lang=c :
-     * _Bool bool_value
+     * bool bool_value
      * }
      */
     public static boolean bool_value(MemorySegment struct) {
@@ -494,7 +494,7 @@ public class PJRT_NamedValue {
     /**
      * Setter for field:
      * {@snippet lang=c :
-     * _Bool bool_value
+     * bool bool_value
      * }
      */
     public static void bool_value(MemorySegment struct, boolean fieldValue) {

@@ -391,6 +391,24 @@ public class Pjrt extends Pjrt$shared {
     public static int PJRT_Device_GetDescription_Args_STRUCT_SIZE() {
         return PJRT_Device_GetDescription_Args_STRUCT_SIZE;
     }
+    private static final int PJRT_Device_IsAddressable_Args_STRUCT_SIZE = (int)25L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.PJRT_Device_IsAddressable_Args_STRUCT_SIZE = 25
+     * }
+     */
+    public static int PJRT_Device_IsAddressable_Args_STRUCT_SIZE() {
+        return PJRT_Device_IsAddressable_Args_STRUCT_SIZE;
+    }
+    private static final int PJRT_Device_LocalHardwareId_Args_STRUCT_SIZE = (int)28L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.PJRT_Device_LocalHardwareId_Args_STRUCT_SIZE = 28
+     * }
+     */
+    public static int PJRT_Device_LocalHardwareId_Args_STRUCT_SIZE() {
+        return PJRT_Device_LocalHardwareId_Args_STRUCT_SIZE;
+    }
     private static final int PJRT_TopologyDescription_Create_Args_STRUCT_SIZE = (int)56L;
     /**
      * {@snippet lang=c :
