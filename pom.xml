@@ -335,6 +335,9 @@
               </annotationProcessorPaths>
               <compilerArgs combine.children="append">
                 <arg>-Werror</arg>
+                <!-- Each javac ends before the optimizing compiler would pay for itself. -->
+                <arg>-J-XX:TieredStopAtLevel=1</arg>
+                <arg>-J-XX:+UseSerialGC</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
                 <arg>-J--add-exports=jdk.compiler/com.sun.tools.javac.api=ALL-UNNAMED</arg>
