@@ -124,7 +124,8 @@ class TraceCommandTest {
     List<?> entries =
         (List<?>) ((Map<?, ?>) Json.parse(Files.readString(json), "dump")).get("entries");
     assertThat(entries)
-        .extracting("weft_label", "timeout_ms", "input_dtypes")
+        .map(entry -> (Map<?, ?>) entry)
+        .map(e -> tuple(e.get("weft_label"), e.get("timeout_ms"), e.get("input_dtypes")))
         .containsExactly(
             tuple("größe \"1\"\n", 7000L, List.of("Float8_e4m3fn")),
             tuple(null, 600_000L, List.of("Float8_e5m2")));
