@@ -37,7 +37,7 @@ class CheckpointsTest {
               NumberedState numbers = new NumberedState(world, LARGE);
               try (Checkpoints checkpoints = Checkpoints.in(folder)) {
                 assertThat(checkpoints.load(world, numbers.state)).isEmpty();
-                numbers.state.metadata("note \"é\"\n", "from rank " + world.rank() + " 🧵");
+                numbers.state.metadata("note \"é\"\n🧵", "from rank " + world.rank() + " 🧵");
                 checkpoints.save(world, 7, numbers.at(7));
                 numbers.at(8);
               }
@@ -51,7 +51,7 @@ class CheckpointsTest {
     }
     for (int ranks : new int[] {1, 3, 5}) {
       assertThat(load(ranks, LARGE))
-          .isEqualTo(new Checkpoint(7, saved, Map.of("note \"é\"\n", "from rank 0 🧵"), List.of()));
+          .isEqualTo(new Checkpoint(7, saved, Map.of("note \"é\"\n🧵", "from rank 0 🧵"), List.of()));
     }
   }
 
