@@ -50,7 +50,8 @@ class CheckpointCrashTest {
   @Test
   @Tag("slow")
   void twoHundredKillsEachLeaveACheckpointThatLoads() throws Exception {
-    Map<String, Integer> moments = kill(Integer.getInteger("weft.kills", 200), Long.getLong("weft.seed", 2));
+    Map<String, Integer> moments =
+        kill(Integer.getInteger("weft.kills", 200), Long.getLong("weft.seed", 2));
     System.out.println("The kills left: " + moments);
     assertThat(moments).containsKey("files");
   }

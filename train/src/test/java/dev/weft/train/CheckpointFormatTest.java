@@ -208,7 +208,8 @@ class CheckpointFormatTest {
     return state
         .replicated("COMPLEX64", two, DType.COMPLEX64)
         .replicated("empty", MemorySegment.NULL, DType.F32, 0, 3)
-        .replicated("w \"ä\"/🧵", MemorySegment.ofArray(new int[] {1, 2, 3, 4, 5, 6}), DType.I32, 2, 3)
+        .replicated(
+            "w \"ä\"/🧵", MemorySegment.ofArray(new int[] {1, 2, 3, 4, 5, 6}), DType.I32, 2, 3)
         .sharded("momentum", MemorySegment.ofArray(part), DType.I16, first, 5)
         .metadata("note", "größer\n\"than\" 🧵")
         .metadata("epoch", "3");

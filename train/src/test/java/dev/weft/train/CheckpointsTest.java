@@ -51,7 +51,8 @@ class CheckpointsTest {
     }
     for (int ranks : new int[] {1, 3, 5}) {
       assertThat(load(ranks, LARGE))
-          .isEqualTo(new Checkpoint(7, saved, Map.of("note \"é\"\n🧵", "from rank 0 🧵"), List.of()));
+          .isEqualTo(
+              new Checkpoint(7, saved, Map.of("note \"é\"\n🧵", "from rank 0 🧵"), List.of()));
     }
   }
 

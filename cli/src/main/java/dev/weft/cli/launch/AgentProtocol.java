@@ -12,7 +12,9 @@ import java.time.Duration;
 final class AgentProtocol {
   static final String OPTION = "--as-agent";
 
-  /** An order to start the ranks, with the coordinator's address. */
+  /**
+   * An order to start ranks, with their world ranks, such as 2,3, and the coordinator's address.
+   */
   static final String START = "start";
 
   /** An order with bytes for rank 0's stdin, in Base64. None means the end of the input. */
@@ -30,6 +32,9 @@ final class AgentProtocol {
   /** An order to end the ranks. */
   static final String STOP = "stop";
 
+  /** The same, except that the members of an elastic job have the time to finish their step. */
+  static final String LEAVE = "leave";
+
   /** A report of {@link Ready}. It also goes to stdout, to mark where the ranks' output begins. */
   static final String READY = "ready";
 
@@ -38,6 +43,9 @@ final class AgentProtocol {
 
   /** A report of a rank, its exit status, and how far it had come in an elastic job. */
   static final String EXIT = "exit";
+
+  /** A report of a rank that has been started again. */
+  static final String RESTARTED = "restarted";
 
   private AgentProtocol() {}
 

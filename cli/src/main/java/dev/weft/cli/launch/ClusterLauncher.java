@@ -11,6 +11,7 @@ import dev.weft.cli.launch.HostSession.Closed;
 import dev.weft.cli.launch.HostSession.Event;
 import dev.weft.cli.launch.HostSession.Prepared;
 import dev.weft.cli.launch.HostSession.RankExited;
+import dev.weft.cli.launch.HostSession.RankRestarted;
 import dev.weft.cli.launch.HostSession.WriteFailed;
 import dev.weft.internal.config.JobSettings;
 import dev.weft.internal.config.Settings;
@@ -21,7 +22,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.BitSet;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -33,6 +34,8 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,6 +45,14 @@ import org.jspecify.annotations.Nullable;
 final class ClusterLauncher {
   /** The time for an agent to hear the order to stop, end its ranks and pass their output on. */
   private static final Duration STOPPING = Duration.ofSeconds(10);
+
+  private enum RankState {
+    /** It has yet to be started, or a restart has been granted and not made. */
+    TO_START,
+    RUNNING,
+    FINISHED,
+    GONE
+  }
 
   private final List<Allotment> allotments;
   private final int worldSize;
@@ -58,12 +69,14 @@ final class ClusterLauncher {
   private final List<HostSession> hosts = new CopyOnWriteArrayList<>();
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
   private final Semaphore closed = new Semaphore(0);
-  private final BitSet exited = new BitSet();
+  private final RankState[] states;
 
   /** The new sessions with hosts that were lost, until their ranks are started. */
   private final Set<HostSession> returning = new HashSet<>();
 
-  private String startOrder = "";
+  /** The coordinator's, once the ranks have been started. */
+  private String address = "";
+
   private volatile boolean refused;
   private volatile boolean signalled;
   private boolean stopped;
@@ -84,6 +97,8 @@ final class ClusterLauncher {
     this.limits = limits;
     failures = new FailurePolicy(limits, this::say, this::dismissWaiting);
     worldSize = allotments.stream().mapToInt(Allotment::ranks).sum();
+    states = new RankState[worldSize];
+    Arrays.fill(states, RankState.TO_START);
   }
 
   /**
@@ -163,7 +178,8 @@ final class ClusterLauncher {
         case Prepared prepared -> ready.put(prepared.host(), prepared.ready());
         case Closed end -> throw new IOException(whyNotStarted(end));
         case WriteFailed lost -> throw Launcher.failure(lost.cause());
-        case RankExited _ -> throw new IllegalStateException("a rank ran before it was started");
+        case RankExited _, RankRestarted _ ->
+            throw new IllegalStateException("a rank ran before it was started");
       }
     }
     return hosts.stream().map(ready::get).toList();
@@ -186,12 +202,11 @@ final class ClusterLauncher {
   }
 
   private synchronized void start(List<Ready> ready, InputStream input) {
-    String address =
+    address =
         coordinator != null
             ? coordinator
             : HostAddresses.ofCoordinator(allotments, ready) + ":" + ready.getFirst().port();
-    startOrder = AgentProtocol.START + " " + address;
-    hosts.forEach(host -> host.order(startOrder));
+    hosts.forEach(this::startRanks);
     Daemons.start("weft-input", () -> hosts.getFirst().forward(input));
   }
 
@@ -202,6 +217,10 @@ final class ClusterLauncher {
             case WriteFailed lost -> throw Launcher.failure(lost.cause());
             case Prepared again -> resume(again.host());
             case RankExited exit -> decide(exit);
+            case RankRestarted(int rank) -> {
+              states[rank] = RankState.RUNNING;
+              yield Decision.GO_ON;
+            }
             case Closed end -> {
               closes++;
               yield decide(end);
@@ -212,13 +231,14 @@ final class ClusterLauncher {
         return false;
       }
     }
-    return failures.hasFinished();
+    return failures.succeeded();
   }
 
   private Decision decide(RankExited exit) {
     String who = "rank " + exit.rank() + " on " + exit.host().name();
     Decision decision = failures.exited(exit.rank(), who, exit.status(), exit.state());
-    exited.set(exit.rank(), decision != Decision.RESTART);
+    RankState ended = exit.status() == 0 ? RankState.FINISHED : RankState.GONE;
+    states[exit.rank()] = decision == Decision.RESTART ? RankState.TO_START : ended;
     if (limits.restarts() > 0 && exit.status() != 0) {
       // The agent's other ranks get their time to report, so ending the job is a later order.
       Decision answer = decision == Decision.RESTART ? decision : Decision.GO_ON;
@@ -227,47 +247,66 @@ final class ClusterLauncher {
     return decision;
   }
 
-  /** The ranks whose exits a host did not report have failed with it. */
+  /** The ranks that ran on a host have failed with it. */
   private Decision decide(Closed end) throws IOException {
-    Allotment allotment = end.host().allotment();
-    if (returning.remove(end.host())) {
-      say(end.host().name() + " did not come back, so its ranks were not replaced");
-      return Decision.GO_ON;
-    }
-    List<Integer> lost = new ArrayList<>();
-    for (int i = 0; i < allotment.ranks(); i++) {
-      if (!exited.get(allotment.firstRank() + i)) {
-        lost.add(allotment.firstRank() + i);
-      }
+    HostSession host = end.host();
+    if (returning.remove(host)) {
+      return failures.notReplaced(ranksOf(host, RankState.TO_START).size(), host.name());
     }
     String what =
         end.status() == HostSession.SSH_FAILED
-            ? "the ssh session with " + end.host().name() + " was cut off"
-            : "the launcher on " + end.host().name() + " exited with status " + end.status();
-    if (lost.isEmpty()) {
-      if (end.status() != 0) {
-        say(what + ", so its output may be incomplete; ending the job");
+            ? "the ssh session with " + host.name() + " was cut off"
+            : "the launcher on " + host.name() + " exited with status " + end.status();
+    if (end.status() != 0
+        && !ranksOf(host, RankState.FINISHED).isEmpty()
+        && ranksOf(host, RankState.RUNNING).isEmpty()) {
+      say(what + ", so its output may be incomplete; ending the job");
+      return Decision.END_JOB;
+    }
+    List<Integer> lost = ranksOf(host, RankState.RUNNING);
+    if (!lost.isEmpty()) {
+      Decision decision = failures.lost(lost, what + ", which ends " + MessageFormats.ranks(lost));
+      if (decision == Decision.END_JOB) {
+        return decision;
       }
-      return end.status() == 0 ? Decision.GO_ON : Decision.END_JOB;
+      for (int rank : lost) {
+        states[rank] = decision == Decision.RESTART ? RankState.TO_START : RankState.GONE;
+      }
     }
-    Decision decision =
-        failures.lost(
-            lost,
-            lost.size() == allotment.ranks(),
-            what + ", which ends " + MessageFormats.ranks(lost));
-    if (decision == Decision.RESTART) {
-      returning.add(connect(allotment));
+    int toStart = ranksOf(host, RankState.TO_START).size();
+    if (toStart > 0 && failures.hasFinished()) {
+      return failures.notReplaced(toStart, host.name());
+    } else if (toStart > 0) {
+      returning.add(connect(host.allotment()));
     }
-    return decision;
+    return Decision.GO_ON;
   }
 
   /** Starts the ranks of a host that was lost, and has answered again. */
   private Decision resume(HostSession host) {
-    if (!failures.hasFinished()) {
+    if (failures.hasFinished()) {
+      host.order(AgentProtocol.STOP);
+    } else {
       returning.remove(host);
+      startRanks(host);
+      host.endInput();
     }
-    host.order(failures.hasFinished() ? AgentProtocol.STOP : startOrder);
     return Decision.GO_ON;
+  }
+
+  private void startRanks(HostSession host) {
+    List<Integer> ranks = ranksOf(host, RankState.TO_START);
+    ranks.forEach(rank -> states[rank] = RankState.RUNNING);
+    String list = ranks.stream().map(String::valueOf).collect(Collectors.joining(","));
+    host.order(AgentProtocol.START + " " + list + " " + address);
+  }
+
+  private List<Integer> ranksOf(HostSession host, RankState state) {
+    int first = host.allotment().firstRank();
+    return IntStream.range(first, first + host.allotment().ranks())
+        .filter(rank -> states[rank] == state)
+        .boxed()
+        .toList();
   }
 
   private void dismissWaiting() {
@@ -290,10 +329,9 @@ final class ClusterLauncher {
       return;
     }
     stopped = true;
-    if (!startOrder.isEmpty()) {
-      hosts.forEach(host -> host.order(AgentProtocol.STOP));
-      ProcessTree.await(
-          trees(), limits.restarts() > 0 ? STOPPING.plus(RankProcess.LEAVING) : STOPPING);
+    if (!address.isEmpty()) {
+      hosts.forEach(host -> host.order(signalled ? AgentProtocol.LEAVE : AgentProtocol.STOP));
+      ProcessTree.await(trees(), signalled ? STOPPING.plus(RankProcess.LEAVING) : STOPPING);
     }
     // An agent that is still there ends its ranks when its stdin closes, or stays silent.
     ProcessTree.end(trees(), RankProcess.TERMINATION);

@@ -31,6 +31,7 @@ final class FailurePolicy {
   private final Map<Integer, Loss> restarted = new HashMap<>();
   private int failures;
   private int restarts;
+  private int notReplaced;
   private boolean elastic;
   private boolean finished;
 
@@ -44,6 +45,15 @@ final class FailurePolicy {
   /** Whether any rank has run its program to the end. */
   boolean hasFinished() {
     return finished;
+  }
+
+  /** For when all ranks have ended, and no decision has ended the job. */
+  boolean succeeded() {
+    if (!finished && elastic) {
+      say.accept("no rank is left, and none has finished its work");
+    }
+    // Only in an elastic job do the others take over a rank's work.
+    return finished && (elastic || failures + notReplaced <= limits.failures());
   }
 
   /** {@code who} is a phrase such as "rank 3". */
@@ -75,18 +85,39 @@ final class FailurePolicy {
               : what + " before it joined; the others go on");
     } else if (preempted) {
       return goOn(what + "; the others go on");
-    } else if (finished && state == State.JOINED && restarts < limits.restarts()) {
-      restarts++;
-      return goOn(what + "; the others have finished without it");
     }
-    return failed(1, what);
+    return state == State.JOINED ? lostForGood(1, what) : failed(1, what);
   }
 
-  /** For ranks whose host is lost. They can be restarted only if they were all of its ranks. */
-  Decision lost(List<Integer> ranks, boolean wholeHost, String what) {
-    return wholeHost && restart(ranks, what, new Loss(what, false))
+  /** For ranks whose host is lost. */
+  Decision lost(List<Integer> ranks, String what) {
+    return restart(ranks, what, new Loss(what, false))
         ? Decision.RESTART
-        : failed(ranks.size(), what);
+        : lostForGood(ranks.size(), what);
+  }
+
+  /** For ranks that were to be restarted on a host that has not come back. */
+  Decision notReplaced(int ranks, String host) {
+    notReplaced += ranks;
+    return goOn(host + " did not come back, so its ranks were not replaced");
+  }
+
+  /** For when a rank is gone for good, and only replacements that have not joined are left. */
+  Decision stranded() {
+    if (!elastic) {
+      return Decision.GO_ON;
+    }
+    say.accept("no member is left, and too few ranks were restarted for a new job; ending the job");
+    return Decision.END_JOB;
+  }
+
+  /** A loss that a restart would have covered is no failure just because it was seen late. */
+  private Decision lostForGood(int ranks, String what) {
+    if (finished && elastic && ranks <= limits.restarts() - restarts) {
+      restarts += ranks;
+      return goOn(what + "; the others have finished without it");
+    }
+    return failed(ranks, what);
   }
 
   private boolean restart(List<Integer> ranks, String what, Loss loss) {

@@ -17,6 +17,7 @@ import java.io.OutputStream;
 import java.util.Base64;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
@@ -25,9 +26,12 @@ import java.util.concurrent.TimeUnit;
  * Runs one host's ranks for a {@link ClusterLauncher}, which decides what their exits mean. It ends
  * them when that launcher says so, is gone, or falls silent.
  */
-final class HostAgent {
+final class HostAgent implements Launcher.ExitPolicy {
   /** Stands in the orders for their end. */
   private static final String GONE = "gone";
+
+  private static final Set<String> LAST_ORDERS =
+      Set.of(AgentProtocol.STOP, AgentProtocol.LEAVE, GONE);
 
   private final Assignment assignment;
   private final LineSink out = new LineSink(new FileOutputStream(FileDescriptor.out), this);
@@ -55,14 +59,18 @@ final class HostAgent {
       if (!order.startsWith(AgentProtocol.START)) {
         return;
       }
-      Placement placement =
-          new Placement(assignment.firstRank(), assignment.worldSize(), argument(order));
+      String[] parts = order.split(" ", 3);
+      Set<String> wanted = Set.of(parts[1].split(",", -1));
+      Placement placement = new Placement(assignment.firstRank(), assignment.worldSize(), parts[2]);
       LaunchSpec job =
           new LaunchSpec(
               command, assignment.ranks(), placement, bind, tagOutput, FailureLimits.NONE);
       Launcher launcher = new Launcher(job, out, err);
       Daemons.start("weft-agent", () -> obey(launcher));
-      launcher.run(this::exited, stdin -> Daemons.start("weft-input", () -> feed(stdin)));
+      launcher.run(
+          this,
+          rank -> wanted.contains(Integer.toString(rank)),
+          stdin -> Daemons.start("weft-input", () -> feed(stdin)));
     }
   }
 
@@ -97,7 +105,7 @@ final class HostAgent {
 
   private void obey(Launcher launcher) throws InterruptedException {
     String order = nextOrder();
-    for (; !order.equals(AgentProtocol.STOP) && !order.equals(GONE); order = nextOrder()) {
+    for (; !LAST_ORDERS.contains(order); order = nextOrder()) {
       if (order.startsWith(AgentProtocol.INPUT)) {
         input.add(Base64.getDecoder().decode(argument(order)));
       } else if (order.startsWith(AgentProtocol.DECISION)) {
@@ -108,10 +116,10 @@ final class HostAgent {
     }
     stopped = true;
     decisions.add(Decision.GO_ON);
-    if (order.equals(AgentProtocol.STOP)) {
-      launcher.endRanks();
-    } else {
+    if (order.equals(GONE)) {
       launcher.abandon();
+    } else {
+      launcher.endRanks(order.equals(AgentProtocol.LEAVE));
     }
   }
 
@@ -128,9 +136,15 @@ final class HostAgent {
     }
   }
 
-  private Decision exited(int rank, int status, JoinMark.State state) throws InterruptedException {
+  @Override
+  public Decision decide(int rank, int status, JoinMark.State state) throws InterruptedException {
     report(err, AgentProtocol.EXIT + " " + rank + " " + status + " " + state);
     return mayRestart && status != 0 && !stopped ? decisions.take() : Decision.GO_ON;
+  }
+
+  @Override
+  public void restarted(int rank) {
+    report(err, AgentProtocol.RESTARTED + " " + rank);
   }
 
   private void report(LineSink sink, String report) {

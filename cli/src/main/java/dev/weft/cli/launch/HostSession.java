@@ -45,6 +45,8 @@ final class HostSession {
   record RankExited(HostSession host, int rank, int status, JoinMark.State state)
       implements Event {}
 
+  record RankRestarted(int rank) implements Event {}
+
   /** A host's last event, which comes after all of its output. */
   record Closed(HostSession host, int status) implements Event {}
 
@@ -134,6 +136,10 @@ final class HostSession {
     } catch (IOException e) {
       // Input that cannot be read, as under nohup, has ended.
     }
+    endInput();
+  }
+
+  void endInput() {
     order(AgentProtocol.INPUT + " ");
   }
 
@@ -196,6 +202,8 @@ final class HostSession {
                     Integer.parseInt(report[2]),
                     Integer.parseInt(report[3]),
                     JoinMark.State.valueOf(report[4])));
+        case AgentProtocol.RESTARTED ->
+            events.accept(new RankRestarted(Integer.parseInt(report[2])));
         case AgentProtocol.MORE -> inputTaken.release();
         default -> throw new IllegalStateException(name() + " runs another release of Weft");
       }

@@ -15,14 +15,18 @@ import java.lang.ProcessBuilder.Redirect;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** Starts the ranks of a job on this host, passes their output on, and leaves none behind. */
@@ -36,8 +40,14 @@ final class Launcher {
   private final List<RankProcess> ranks = new CopyOnWriteArrayList<>();
   private final List<LinePump> pumps = new CopyOnWriteArrayList<>();
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
+  private final Map<Integer, RankProcess> replacements = new HashMap<>();
+  private final CountDownLatch supervised = new CountDownLatch(1);
+
+  /** Held while a rank is started, so that none starts after the ranks were told to end. */
+  private final Object starting = new Object();
+
   private volatile boolean stopping;
-  private boolean ended;
+  private volatile boolean ended;
   private Map<String, String> meeting = Map.of();
   private List<String> cores = List.of();
   private int running;
@@ -45,6 +55,9 @@ final class Launcher {
   /** Hears of each rank's exit. */
   interface ExitPolicy {
     Decision decide(int worldRank, int status, JoinMark.State state) throws InterruptedException;
+
+    /** Hears that a restart was made, which it is not once this launcher is being ended. */
+    default void restarted(int worldRank) {}
   }
 
   private sealed interface Event {}
@@ -78,15 +91,25 @@ final class Launcher {
    */
   int run() throws IOException, InterruptedException {
     FailurePolicy failures = new FailurePolicy(job.limits(), this::say, this::dismissWaiting);
-    int outcome =
-        run((rank, status, state) -> failures.exited(rank, "rank " + rank, status, state), null);
+    ExitPolicy policy =
+        (rank, status, state) -> {
+          Decision decision = failures.exited(rank, "rank " + rank, status, state);
+          return decision == Decision.GO_ON && !failures.hasFinished() && isStranded()
+              ? failures.stranded()
+              : decision;
+        };
+    int outcome = run(policy, _ -> true, null);
     // With none of its own ranks left, a host cannot tell whether the job went on elsewhere.
-    boolean noneLeft = outcome == 0 && !ranks.isEmpty() && !failures.hasFinished();
-    return noneLeft ? ranks.getLast().tree().process().exitValue() : outcome;
+    return outcome == 0 && !ranks.isEmpty() && !failures.succeeded()
+        ? ranks.getLast().process().exitValue()
+        : outcome;
   }
 
-  /** With a {@code feeder}, rank 0's stdin is a pipe that it is given, and not this process's. */
-  int run(ExitPolicy policy, @Nullable Consumer<OutputStream> feeder)
+  /**
+   * Runs those of this host's ranks that are {@code wanted}, by their world ranks. With a {@code
+   * feeder}, rank 0's stdin is a pipe that it is given, and not this process's.
+   */
+  int run(ExitPolicy policy, IntPredicate wanted, @Nullable Consumer<OutputStream> feeder)
       throws IOException, InterruptedException {
     Thread onSignal = new Thread(this::abandon, "weft-stop");
     Runtime.getRuntime().addShutdownHook(onSignal);
@@ -98,9 +121,10 @@ final class Launcher {
           port == null
               ? Map.of("WEFT_COORDINATOR", Objects.requireNonNull(coordinator))
               : Map.of("WEFT_COORDINATOR", "127.0.0.1:" + port.number(), "WEFT_TOKEN", newToken());
-      startAll(feeder);
+      startAll(wanted, feeder);
       status = supervise(policy);
     } finally {
+      supervised.countDown();
       stop();
       removeHook(onSignal);
     }
@@ -114,7 +138,7 @@ final class Launcher {
 
   /** Whether a rank of the job, which has been run, had this exit status. */
   boolean anyRankExitedWith(int status) {
-    return ranks.stream().anyMatch(rank -> rank.tree().process().exitValue() == status);
+    return ranks.stream().anyMatch(rank -> rank.process().exitValue() == status);
   }
 
   /** Ends the replacements that wait for an elastic job that has finished. For any thread. */
@@ -123,9 +147,11 @@ final class Launcher {
   }
 
   /** Ends the ranks from another thread. Their output is still passed on. */
-  synchronized void endRanks() throws InterruptedException {
-    ended = true;
-    RankProcess.end(ranks, true);
+  synchronized void endRanks(boolean mayFinishStep) throws InterruptedException {
+    synchronized (starting) {
+      ended = true;
+    }
+    RankProcess.end(ranks, mayFinishStep);
   }
 
   /** Ends the ranks from another thread, when nobody may be reading their output. */
@@ -133,6 +159,8 @@ final class Launcher {
     stopping = true;
     try {
       stop();
+      // An agent has yet to report how its ranks ended, and the JVM halts when this returns.
+      var unused = supervised.await(GRACE.toMillis(), TimeUnit.MILLISECONDS);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt(); // The signallers end the ranks when this JVM exits.
     }
@@ -144,18 +172,28 @@ final class Launcher {
     return HexFormat.of().formatHex(secret);
   }
 
-  private void startAll(@Nullable Consumer<OutputStream> feeder) throws IOException {
+  private void startAll(IntPredicate wanted, @Nullable Consumer<OutputStream> feeder)
+      throws IOException {
     cores = job.bind() && Executables.exists("taskset") ? Cores.shares(job.ranks()) : List.of();
     for (int rank = 0; rank < job.ranks(); rank++) {
-      start(rank, feeder);
+      if (wanted.test(worldRank(rank))) {
+        startUnlessEnded(rank, feeder);
+      }
     }
   }
 
-  private synchronized void start(int rank, @Nullable Consumer<OutputStream> feeder)
+  private boolean startUnlessEnded(int rank, @Nullable Consumer<OutputStream> feeder)
       throws IOException {
-    if (stopping || ended) {
-      return;
+    synchronized (starting) {
+      boolean starts = !stopping && !ended;
+      if (starts) {
+        start(rank, feeder);
+      }
+      return starts;
     }
+  }
+
+  private void start(int rank, @Nullable Consumer<OutputStream> feeder) throws IOException {
     int worldRank = worldRank(rank);
     List<String> command = new ArrayList<>(job.command());
     ProcessBuilder builder = new ProcessBuilder(command);
@@ -176,7 +214,7 @@ final class Launcher {
     RankProcess started = new RankProcess(ProcessTree.start(builder, mark.path()), mark);
     watch(rank, started);
     if (reads && feeder != null) {
-      feeder.accept(started.tree().process().getOutputStream());
+      feeder.accept(started.process().getOutputStream());
     }
   }
 
@@ -187,7 +225,7 @@ final class Launcher {
   private void watch(int rank, RankProcess started) {
     ranks.add(started);
     running++;
-    Process process = started.tree().process();
+    Process process = started.process();
     String tag = job.tagOutput() ? "[" + worldRank(rank) + "] " : "";
     List<LinePump> both =
         List.of(
@@ -210,19 +248,19 @@ final class Launcher {
         }
         case Finished _ -> {
           for (RankProcess rank : ranks) {
-            if (rank.mark().read() == JoinMark.State.NONE && rank.tree().process().isAlive()) {
-              rank.tree().kill();
+            if (rank.isOutside()) {
+              rank.kill();
             }
           }
         }
         case Exit(int rank, RankProcess gone) -> {
           running--;
-          JoinMark.State state = gone.mark().read();
-          gone.tree().kill();
-          int status = gone.tree().process().exitValue();
-          Decision decision = policy.decide(worldRank(rank), status, state);
-          if (decision == Decision.RESTART) {
-            start(rank, null);
+          gone.kill();
+          int status = gone.process().exitValue();
+          Decision decision = policy.decide(worldRank(rank), status, gone.state());
+          if (decision == Decision.RESTART && startUnlessEnded(rank, null)) {
+            replacements.put(rank, ranks.getLast());
+            policy.restarted(worldRank(rank));
           } else if (decision == Decision.END_JOB) {
             ProcessTree.await(RankProcess.trees(ranks), GRACE);
             return status;
@@ -231,6 +269,15 @@ final class Launcher {
       }
     }
     return 0;
+  }
+
+  /**
+   * Whether this host has the whole job, and nothing runs but replacements that have not joined.
+   */
+  private boolean isStranded() {
+    return job.placement().coordinator() == null
+        && running > 0
+        && replacements.values().stream().filter(RankProcess::isOutside).count() == running;
   }
 
   static RuntimeException failure(Throwable lost) {
@@ -251,7 +298,7 @@ final class Launcher {
   }
 
   private synchronized void stop() throws InterruptedException {
-    RankProcess.end(ranks, stopping);
+    endRanks(stopping);
     for (LinePump pump : pumps) {
       pump.drain(() -> stopping);
     }

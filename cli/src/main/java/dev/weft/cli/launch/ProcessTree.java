@@ -2,6 +2,8 @@ package dev.weft.cli.launch;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import dev.weft.internal.config.KnownVariables;
+import dev.weft.internal.rendezvous.JoinMark;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.ProcessBuilder.Redirect;
@@ -16,17 +18,30 @@ import java.util.concurrent.TimeUnit;
  * <p>The rank leads a process group, which also holds children whose parent has died. Java cannot
  * signal a group, so a small shell, the signaller, does that: it passes on each signal named on its
  * stdin, and sends KILL when stdin closes. The kernel closes it if the launcher itself is killed.
+ *
+ * <p>A launcher may be killed after it has started a rank, and before it has told the signaller the
+ * rank's id. The signaller then finds the rank by the random name of its {@link JoinMark}, which is
+ * in the rank's environment. It looks twice, since the rank may not have been executed yet.
  */
 final class ProcessTree {
   private static final String SIGNALLER =
       """
       trap '' HUP INT TERM
       send() { kill -s "$1" -- "-$2" || kill -s "$1" "$2"; }
-      read -r rank || exit
-      while read -r signal; do send "$signal" "$rank"; done
-      send KILL "$rank"
+      if read -r rank; then
+        while read -r signal; do send "$signal" "$rank"; done
+        send KILL "$rank"
+      elif [ -n "$1" ]; then
+        for pause in 0 2; do
+          sleep $pause
+          for rank in $(grep -lzxF -- "%s=$1" /proc/[0-9]*/environ | cut -d/ -f3); do
+            send KILL "$rank"
+          done
+        done
+      fi
       [ ! -e "$1" ] || rm -f -- "$1"
-      """;
+      """
+          .formatted(KnownVariables.JOIN_MARK);
 
   /** What runs a command in a session of its own. macOS has no setsid, but it has Perl. */
   private static final List<String> NEW_SESSION =
@@ -42,16 +57,16 @@ final class ProcessTree {
     this.signaller = signaller;
   }
 
-  /** The {@code ownFile}, unless that is empty, is deleted when the tree is killed. */
-  static ProcessTree start(ProcessBuilder builder, String ownFile) throws IOException {
-    return startInThisGroup(builder.command(inOwnGroup(builder.command())), ownFile);
+  /** The {@code mark} is a rank's file, which is deleted when the tree is killed, or is empty. */
+  static ProcessTree start(ProcessBuilder builder, String mark) throws IOException {
+    return startInThisGroup(builder.command(inOwnGroup(builder.command())), mark);
   }
 
   /** For a launcher above this one, which signals the group that it made. */
-  static ProcessTree startInThisGroup(ProcessBuilder builder, String ownFile) throws IOException {
+  static ProcessTree startInThisGroup(ProcessBuilder builder, String mark) throws IOException {
     // It comes first, because a launcher that is killed while starting it would leave the rank.
     Process signaller =
-        new ProcessBuilder(inOwnGroup(List.of("/bin/sh", "-c", SIGNALLER, "weft-keeper", ownFile)))
+        new ProcessBuilder(inOwnGroup(List.of("/bin/sh", "-c", SIGNALLER, "weft-keeper", mark)))
             .redirectOutput(Redirect.DISCARD)
             .redirectError(Redirect.DISCARD)
             .start();
@@ -74,15 +89,20 @@ final class ProcessTree {
 
   /** Asks the trees to end, and kills what is left of them after the limit. */
   static void end(List<ProcessTree> trees, Duration limit) throws InterruptedException {
+    terminate(trees, limit);
+    for (ProcessTree tree : trees) {
+      tree.kill();
+    }
+  }
+
+  /** Asks the trees to end, and waits for them up to the limit. */
+  static void terminate(List<ProcessTree> trees, Duration limit) throws InterruptedException {
     for (ProcessTree tree : trees) {
       if (tree.process.isAlive()) {
         tree.terminate();
       }
     }
     await(trees, limit);
-    for (ProcessTree tree : trees) {
-      tree.kill();
-    }
   }
 
   static void await(List<ProcessTree> trees, Duration limit) throws InterruptedException {

@@ -3,22 +3,55 @@ package dev.weft.cli.launch;
 import dev.weft.internal.rendezvous.JoinMark;
 import java.time.Duration;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** One start of a rank. */
-record RankProcess(ProcessTree tree, JoinMark mark) {
+final class RankProcess {
   /** The time between TERM and KILL, in which ranks write their dumps. */
   static final Duration TERMINATION = Duration.ofSeconds(5);
 
   /** The same for a member of an elastic job, which first finishes its step. */
   static final Duration LEAVING = Duration.ofSeconds(30);
 
+  private final ProcessTree tree;
+  private final JoinMark mark;
+  private JoinMark.@Nullable State lastState;
+
+  RankProcess(ProcessTree tree, JoinMark mark) {
+    this.tree = tree;
+    this.mark = mark;
+  }
+
   /** Asks the ranks to end, and kills those that take too long. */
   static void end(List<RankProcess> ranks, boolean mayFinishStep) throws InterruptedException {
-    boolean elastic = ranks.stream().anyMatch(rank -> rank.mark.read() != JoinMark.State.NONE);
-    ProcessTree.end(trees(ranks), mayFinishStep && elastic ? LEAVING : TERMINATION);
+    boolean elastic = ranks.stream().anyMatch(rank -> rank.state() != JoinMark.State.NONE);
+    ProcessTree.terminate(trees(ranks), mayFinishStep && elastic ? LEAVING : TERMINATION);
+    for (RankProcess rank : ranks) {
+      rank.kill();
+    }
   }
 
   static List<ProcessTree> trees(List<RankProcess> ranks) {
-    return ranks.stream().map(RankProcess::tree).toList();
+    return ranks.stream().map(rank -> rank.tree).toList();
+  }
+
+  Process process() {
+    return tree.process();
+  }
+
+  /** How far the rank has come in an elastic job. */
+  synchronized JoinMark.State state() {
+    return lastState != null ? lastState : mark.read();
+  }
+
+  /** Whether it runs, and has not entered an elastic job. */
+  boolean isOutside() {
+    return process().isAlive() && state() == JoinMark.State.NONE;
+  }
+
+  /** Kills whatever is left of the rank. That deletes its mark, which is therefore read first. */
+  synchronized void kill() throws InterruptedException {
+    lastState = state();
+    tree.kill();
   }
 }

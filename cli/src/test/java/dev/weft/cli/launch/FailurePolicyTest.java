@@ -8,6 +8,7 @@ import static dev.weft.internal.rendezvous.JoinMark.State.LEFT;
 import static dev.weft.internal.rendezvous.JoinMark.State.NONE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.internal.rendezvous.JoinMark.State;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -76,7 +77,27 @@ class FailurePolicyTest {
   @Test
   void aLostHostCostsARestartForEachRank() {
     FailurePolicy policy = policy(3, 0);
-    assertThat(policy.lost(List.of(2, 3), true, "b is lost")).isEqualTo(RESTART);
-    assertThat(policy.lost(List.of(2, 3), true, "b is lost")).isEqualTo(END_JOB);
+    assertThat(policy.lost(List.of(2, 3), "b is lost")).isEqualTo(RESTART);
+    assertThat(policy.lost(List.of(2, 3), "b is lost")).isEqualTo(END_JOB);
+  }
+
+  @Test
+  void aHostWhoseLossIsSeenAfterTheEndIsNoFailureIfRestartsWouldHaveCoveredIt() {
+    FailurePolicy policy = policy(2, 0);
+    policy.exited(0, "rank 0", 0, LEFT);
+    assertThat(policy.lost(List.of(2, 3), "b is lost")).isEqualTo(GO_ON);
+    assertThat(policy.succeeded()).isTrue();
+    assertThat(policy.lost(List.of(4), "c is lost")).isEqualTo(END_JOB);
+  }
+
+  @Test
+  void onlyAnElasticJobSucceedsWithoutAHostThatDidNotComeBack() {
+    for (State state : List.of(LEFT, NONE)) {
+      FailurePolicy policy = policy(1, 0);
+      policy.lost(List.of(1), "b is lost");
+      policy.notReplaced(1, "b");
+      policy.exited(0, "rank 0", 0, state);
+      assertThat(policy.succeeded()).isEqualTo(state == LEFT);
+    }
   }
 }
