@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
@@ -193,12 +194,14 @@ record CheckpointIndex(
     for (Object element : list(json, "pieces")) {
       if (!(element instanceof List<?> piece
           && piece.size() == 3
-          && tensors.get(piece.get(0)) instanceof TensorSpec tensor
+          && tensors.containsKey(piece.get(0))
           && piece.get(1) instanceof Long start
-          && piece.get(2) instanceof Long end
-          && start <= end
-          && end <= tensor.elements())) {
+          && piece.get(2) instanceof Long end)) {
         throw damaged("has a piece that is not a tensor's name, a start and an end");
+      }
+      TensorSpec tensor = Objects.requireNonNull(tensors.get(piece.get(0)));
+      if (start > end || end > tensor.elements()) {
+        throw damaged("has a piece that lies outside " + tensor);
       }
       pieces.add(new TensorPiece(tensor, start, end));
     }

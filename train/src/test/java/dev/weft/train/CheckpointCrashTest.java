@@ -15,6 +15,7 @@ import dev.weft.testsupport.ChildProcess;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.file.Files;
@@ -28,6 +29,7 @@ import java.util.TreeMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongConsumer;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -75,7 +77,8 @@ class CheckpointCrashTest {
     Random random = new Random(seed);
     Map<String, Integer> moments = new TreeMap<>();
     for (int kill = 0; kill < kills; kill++) {
-      Duration delay = Duration.ofNanos(random.nextInt(60_000_000));
+      // From 0.1 to 50 ms, evenly on a logarithmic scale, which suits fast and slow disks.
+      Duration delay = Duration.ofNanos((long) (1e5 * Math.pow(500, random.nextDouble())));
       long reported =
           kill % 4 == 3
               ? killOneRank(random.nextInt(RANKS), delay)
@@ -93,7 +96,7 @@ class CheckpointCrashTest {
     ExecutorService threads = Executors.newCachedThreadPool();
     try (Socket reserved = new Socket()) {
       reserved.setReuseAddress(true);
-      reserved.bind(new InetSocketAddress("127.0.0.1", 0));
+      reserved.bind(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0));
       List<Future<?>> survivors = new ArrayList<>();
       for (int rank = 0; rank < RANKS; rank++) {
         Map<String, String> variables = variables(rank, reserved.getLocalPort());
@@ -134,11 +137,15 @@ class CheckpointCrashTest {
         "WEFT_TRACE_DIR", folder.resolve("traces").toString());
   }
 
-  /** Returns the last step of which the process had said that it is saved. */
-  private static long killAfter(ChildJvm child, Duration delay) throws Exception {
+  /** The delay starts as a save does. Returns the last step that the process has called saved. */
+  private long killAfter(ChildJvm child, Duration delay) throws Exception {
     Process process = child.builder().redirectError(Redirect.INHERIT).start();
     try (BufferedReader steps = process.inputReader(UTF_8)) {
       long first = Long.parseLong(steps.readLine());
+      while (process.isAlive()
+          && CheckpointFolder.names(folder).stream().noneMatch(name -> name.endsWith(".partial"))) {
+        LockSupport.parkNanos(200_000);
+      }
       Thread.sleep(delay);
       process.toHandle().destroyForcibly();
       assertThat(process.waitFor()).isEqualTo(137);

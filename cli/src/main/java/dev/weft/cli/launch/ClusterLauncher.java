@@ -331,7 +331,7 @@ final class ClusterLauncher {
     stopped = true;
     if (!address.isEmpty()) {
       hosts.forEach(host -> host.order(signalled ? AgentProtocol.LEAVE : AgentProtocol.STOP));
-      ProcessTree.await(trees(), signalled ? STOPPING.plus(RankProcess.LEAVING) : STOPPING);
+      ProcessTree.await(trees(), signalled ? STOPPING.plus(limits.leaving()) : STOPPING);
     }
     // An agent that is still there ends its ranks when its stdin closes, or stays silent.
     ProcessTree.end(trees(), RankProcess.TERMINATION);

@@ -39,12 +39,12 @@ final class HostAgent implements Launcher.ExitPolicy {
   private final BlockingQueue<String> orders = new LinkedBlockingQueue<>();
   private final BlockingQueue<byte[]> input = new LinkedBlockingQueue<>();
   private final BlockingQueue<Decision> decisions = new LinkedBlockingQueue<>();
-  private final boolean mayRestart;
+  private final FailureLimits limits;
   private volatile boolean stopped;
 
-  HostAgent(Assignment assignment, boolean mayRestart) {
+  HostAgent(Assignment assignment, FailureLimits limits) {
     this.assignment = assignment;
-    this.mayRestart = mayRestart;
+    this.limits = limits;
   }
 
   void run(List<String> command, boolean bind, boolean tagOutput)
@@ -63,8 +63,7 @@ final class HostAgent implements Launcher.ExitPolicy {
       Set<String> wanted = Set.of(parts[1].split(",", -1));
       Placement placement = new Placement(assignment.firstRank(), assignment.worldSize(), parts[2]);
       LaunchSpec job =
-          new LaunchSpec(
-              command, assignment.ranks(), placement, bind, tagOutput, FailureLimits.NONE);
+          new LaunchSpec(command, assignment.ranks(), placement, bind, tagOutput, limits);
       Launcher launcher = new Launcher(job, out, err);
       Daemons.start("weft-agent", () -> obey(launcher));
       launcher.run(
@@ -139,7 +138,7 @@ final class HostAgent implements Launcher.ExitPolicy {
   @Override
   public Decision decide(int rank, int status, JoinMark.State state) throws InterruptedException {
     report(err, AgentProtocol.EXIT + " " + rank + " " + status + " " + state);
-    return mayRestart && status != 0 && !stopped ? decisions.take() : Decision.GO_ON;
+    return limits.restarts() > 0 && status != 0 && !stopped ? decisions.take() : Decision.GO_ON;
   }
 
   @Override

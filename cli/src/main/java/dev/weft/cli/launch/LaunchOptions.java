@@ -150,8 +150,7 @@ public final class LaunchOptions {
   private JobOutcome onThisHost(List<String> command, boolean tagOutput, FailureLimits limits)
       throws IOException, InterruptedException {
     if (assignment != null) {
-      new HostAgent(Assignment.decode(assignment), limits.restarts() > 0)
-          .run(command, !noBind, tagOutput);
+      new HostAgent(Assignment.decode(assignment), limits).run(command, !noBind, tagOutput);
       return JobOutcome.SUCCEEDED;
     }
     Launcher launcher =

@@ -151,7 +151,7 @@ final class Launcher {
     synchronized (starting) {
       ended = true;
     }
-    RankProcess.end(ranks, mayFinishStep);
+    RankProcess.end(ranks, mayFinishStep ? job.limits().leaving() : RankProcess.TERMINATION);
   }
 
   /** Ends the ranks from another thread, when nobody may be reading their output. */

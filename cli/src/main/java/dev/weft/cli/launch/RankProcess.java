@@ -10,9 +10,6 @@ final class RankProcess {
   /** The time between TERM and KILL, in which ranks write their dumps. */
   static final Duration TERMINATION = Duration.ofSeconds(5);
 
-  /** The same for a member of an elastic job, which first finishes its step. */
-  static final Duration LEAVING = Duration.ofSeconds(30);
-
   private final ProcessTree tree;
   private final JoinMark mark;
   private JoinMark.@Nullable State lastState;
@@ -22,10 +19,13 @@ final class RankProcess {
     this.mark = mark;
   }
 
-  /** Asks the ranks to end, and kills those that take too long. */
-  static void end(List<RankProcess> ranks, boolean mayFinishStep) throws InterruptedException {
+  /**
+   * Asks the ranks to end, and kills those that take too long. Members of an elastic job get {@code
+   * leaving}.
+   */
+  static void end(List<RankProcess> ranks, Duration leaving) throws InterruptedException {
     boolean elastic = ranks.stream().anyMatch(rank -> rank.state() != JoinMark.State.NONE);
-    ProcessTree.terminate(trees(ranks), mayFinishStep && elastic ? LEAVING : TERMINATION);
+    ProcessTree.terminate(trees(ranks), elastic ? leaving : TERMINATION);
     for (RankProcess rank : ranks) {
       rank.kill();
     }

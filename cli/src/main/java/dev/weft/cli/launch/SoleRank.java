@@ -6,6 +6,7 @@ import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -19,11 +20,13 @@ public final class SoleRank {
 
   private final ProcessTree rank;
   private final JoinMark mark;
+  private final Duration leaving;
   private final LinePump pump;
   private volatile @Nullable Throwable lost;
   private volatile boolean signalled;
 
-  private SoleRank(ProcessBuilder builder) throws IOException {
+  private SoleRank(ProcessBuilder builder, Duration leaving) throws IOException {
+    this.leaving = leaving;
     mark = new JoinMark(builder.environment());
     rank = ProcessTree.startInThisGroup(builder, mark.path());
     LineSink out = new LineSink(new FileOutputStream(FileDescriptor.out), this);
@@ -42,8 +45,9 @@ public final class SoleRank {
    *
    * @param isJava whether it writes through {@code System.out}, which hides a full disk. What it
    *     writes to a file then passes through this process.
+   * @param leaving see {@link FailureLimits#leaving}
    */
-  public static int run(List<String> command, boolean isJava)
+  public static int run(List<String> command, boolean isJava, Duration leaving)
       throws IOException, InterruptedException {
     ProcessBuilder builder = new ProcessBuilder(command).inheritIO();
     if (isJava && !IN_FILE.isEmpty()) {
@@ -51,7 +55,7 @@ public final class SoleRank {
     }
     UserLocale.restore(builder);
     Warnings.markAsGiven(builder.environment());
-    return new SoleRank(builder).await();
+    return new SoleRank(builder, leaving).await();
   }
 
   private int await() throws InterruptedException {
@@ -90,7 +94,8 @@ public final class SoleRank {
 
   private void end() {
     try {
-      RankProcess.end(List.of(new RankProcess(rank, mark)), signalled);
+      RankProcess.end(
+          List.of(new RankProcess(rank, mark)), signalled ? leaving : RankProcess.TERMINATION);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt(); // The signaller ends the rank when this JVM exits.
     }

@@ -8,6 +8,7 @@ import dev.weft.cli.launch.LaunchOptions;
 import dev.weft.cli.launch.SoleRank;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -69,6 +70,14 @@ public final class RunCommand implements Callable<Integer> {
               + " elastic job (default: 0).")
   private int maxRestarts;
 
+  @Option(
+      names = "--leave-within",
+      paramLabel = "SECONDS",
+      description =
+          "After SIGTERM or Ctrl-C, give the members of an elastic job this long to finish their"
+              + " step and their checkpoint (default: ${DEFAULT-VALUE}).")
+  private int leaveWithin = FailureLimits.DEFAULT_LEAVING_SECONDS;
+
   @Parameters(
       arity = "1..*",
       paramLabel = "PROGRAM",
@@ -89,6 +98,9 @@ public final class RunCommand implements Callable<Integer> {
     }
     if (maxRestarts < 0) {
       throw new IllegalArgumentException("--max-restarts is " + maxRestarts + "; give 0 or more");
+    }
+    if (leaveWithin < 0) {
+      throw new IllegalArgumentException("--leave-within is " + leaveWithin + "; give 0 or more");
     }
     if (launch.startsHosts()) {
       // Each host checks and compiles the program, which this one need not have.
@@ -117,7 +129,7 @@ public final class RunCommand implements Callable<Integer> {
   }
 
   private FailureLimits limits() {
-    return new FailureLimits(maxRestarts, maxFailures);
+    return new FailureLimits(maxRestarts, maxFailures, Duration.ofSeconds(leaveWithin));
   }
 
   private boolean tagsOutput() {
@@ -152,7 +164,7 @@ public final class RunCommand implements Callable<Integer> {
     if (launch.startsRanks()) {
       return launch.runProgram(command, tagsOutput(), limits());
     }
-    return SoleRank.run(command, isJava) == 0 ? 0 : 1;
+    return SoleRank.run(command, isJava, limits().leaving()) == 0 ? 0 : 1;
   }
 
   /** Whatever follows the program's name belongs to the program. */

@@ -9,6 +9,7 @@ import static dev.weft.internal.rendezvous.JoinMark.State.NONE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weft.internal.rendezvous.JoinMark.State;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -18,7 +19,9 @@ class FailurePolicyTest {
 
   private FailurePolicy policy(int restarts, int failures) {
     return new FailurePolicy(
-        new FailureLimits(restarts, failures), said::add, () -> said.add("dismissed"));
+        new FailureLimits(restarts, failures, Duration.ZERO),
+        said::add,
+        () -> said.add("dismissed"));
   }
 
   @Test

@@ -11,14 +11,27 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class LauncherTest {
+  /**
+   * Both ranks join. Rank 1 fails, and rank 0 goes on once a replacement waits, which never joins.
+   */
+  private static final String WAITING_REPLACEMENT =
+      """
+      if [ $WEFT_RANK = 1 ] && [ -e failed ]; then touch waiting; exec sleep 3600; fi
+      printf 1 >"$WEFT_JOIN_MARK"
+      if [ $WEFT_RANK = 1 ]; then touch failed; exit 1; fi
+      until [ -e waiting ]; do sleep 0.05; done
+      """;
+
   private final ByteArrayOutputStream out = new ByteArrayOutputStream();
   private final ByteArrayOutputStream err = new ByteArrayOutputStream();
   @TempDir private Path folder;
+  private int maxRestarts;
 
   @Test
   void ranksShareACoordinatorAndAFreshToken() throws Exception {
@@ -98,6 +111,35 @@ class LauncherTest {
   }
 
   @Test
+  void aRankThatFailsAtOnceUsesTheRestartsUpAndEndsTheJob() throws Exception {
+    maxRestarts = 3;
+    assertThat(run(1, false, 0, "echo $WEFT_RANK $WEFT_COORDINATOR $WEFT_TOKEN; exit 7"))
+        .isEqualTo(7);
+    assertThat(stdout().lines())
+        .hasSize(4)
+        .containsOnly(stdout().lines().findFirst().orElseThrow());
+    assertThat(stderr().lines())
+        .hasSize(4)
+        .endsWith(
+            "weft: rank 0 exited with status 7; restarting (3 of 3)",
+            "weft: rank 0 exited with status 7; --max-restarts allows no more; ending the job");
+  }
+
+  @Test
+  void aReplacementIsEndedOnceTheJobHasFinished() throws Exception {
+    maxRestarts = 1;
+    assertThat(run(2, false, 0, WAITING_REPLACEMENT + "exit 0")).isZero();
+    assertThat(stderr()).endsWith("the job has finished before rank 1 joined again\n");
+  }
+
+  @Test
+  void aReplacementIsNotLeftWaitingForAJobThatCannotFormAgain() throws Exception {
+    maxRestarts = 1;
+    assertThat(run(2, false, 1, WAITING_REPLACEMENT + "exit 7")).isEqualTo(7);
+    assertThat(stderr()).contains("no member is left");
+  }
+
+  @Test
   void outputThatCannotBeWrittenFailsTheJob() throws Exception {
     OutputStream full =
         new OutputStream() {
@@ -127,7 +169,12 @@ class LauncherTest {
   private LaunchSpec job(int ranks, boolean tag, int maxFailures, String script) {
     List<String> command = List.of("sh", "-c", "cd \"$0\"\n" + script, folder.toString());
     return new LaunchSpec(
-        command, ranks, Placement.alone(ranks), true, tag, new FailureLimits(0, maxFailures));
+        command,
+        ranks,
+        Placement.alone(ranks),
+        true,
+        tag,
+        new FailureLimits(maxRestarts, maxFailures, Duration.ZERO));
   }
 
   private String stdout() {
