@@ -144,6 +144,30 @@ public final class CudaDevice implements AutoCloseable {
   }
 
   /**
+   * Queues a kernel on the stream that multiplies F32 values by a factor, and does not wait for it.
+   * Each product is computed in F64 and then rounded.
+   *
+   * @param floats memory from this device, or pinned by it, which starts on a multiple of 4 bytes
+   * @param factor any number; 0 gives zeros even in place of values that are not finite
+   * @throws IllegalArgumentException if it is other memory, or read-only
+   */
+  public void scale(MemorySegment floats, double factor) {
+    gpu.scale(required(floats, "the segment"), factor);
+  }
+
+  /**
+   * Adds the squares of F32 values on the GPU, after the work that is on the stream, and waits for
+   * that. The same values give the same bits on any GPU.
+   *
+   * @param floats memory from this device, or pinned by it, which starts on a multiple of 4 bytes
+   * @return the sum, which is computed in F64 and so is finite exactly if all the values are
+   * @throws IllegalArgumentException if it is other memory
+   */
+  public double sumOfSquares(MemorySegment floats) {
+    return gpu.sumOfSquares(required(floats, "the segment"));
+  }
+
+  /**
    * Closes the arenas that are still open, unpins what was pinned, and lets go of the GPU.
    * Repeating it is harmless.
    *

@@ -19,6 +19,43 @@ import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 /** Memory and copies, on the double or a real GPU. */
 final class MemoryScenarios {
   @Scenario
+  void floatsAreScaledAndMeasuredInTheStreamsOrder() {
+    float[] values = new float[70_001];
+    long squares = 0;
+    for (int i = 0; i < values.length; i++) {
+      values[i] = i % 1000 - 500;
+      squares += (i % 1000 - 500L) * (i % 1000 - 500L);
+    }
+    try (CudaDevice gpu = CudaDevice.open(0);
+        Framework framework = new Framework(0)) {
+      gpu.useStream(framework.stream());
+      MemorySegment floats = gpu.newDeviceArena().allocate(4L * values.length + 4).asSlice(4);
+      gpu.copy(MemorySegment.ofArray(values), floats);
+      assertThat(gpu.sumOfSquares(floats)).isEqualTo((double) squares);
+      assertThat(gpu.sumOfSquares(floats.asSlice(4, 4))).isEqualTo(499.0 * 499);
+      assertThat(gpu.sumOfSquares(floats.asSlice(0, 0))).isZero();
+
+      // The products are subnormal.
+      gpu.scale(floats, 1e-42);
+      float[] scaled = new float[values.length];
+      gpu.copy(floats, MemorySegment.ofArray(scaled));
+      for (int i = 0; i < values.length; i++) {
+        values[i] = (float) (values[i] * 1e-42);
+      }
+      assertThat(scaled).isEqualTo(values);
+
+      framework.fillLater(gpu.devicePointer(floats) + 400, 0xff, 4);
+      assertThat(gpu.sumOfSquares(floats)).isNaN();
+      gpu.scale(floats, 0);
+      assertThat(gpu.sumOfSquares(floats)).isZero();
+
+      assertRefused(() -> gpu.scale(floats.asSlice(2, 8), 2), "multiples of 4");
+      assertRefused(() -> gpu.scale(floats.asReadOnly(), 2), "read-only");
+      assertRefused(() -> gpu.sumOfSquares(MemorySegment.ofArray(values)), "not open memory");
+    }
+  }
+
+  @Scenario
   void everyKindStartsZeroedAndKeepsWhatIsCopiedIn() {
     byte[] data = new byte[(5 << 20) + 3];
     new Random(1).nextBytes(data);

@@ -1,7 +1,14 @@
 package dev.weft.train;
 
-/** Averages one bucket at a time over the ranks, with blocking calls that allocate nothing. */
+/** Averages one bucket at a time over the ranks. On host memory it allocates nothing. */
 interface BucketReducer {
+  /**
+   * Comes before {@link #average}, in the same order, on the thread that lets the bucket go. It
+   * must not wait. A call on a GPU's memory is made here, since it waits for all that is on the
+   * stream by then, and a moment later that includes the rest of the backward pass.
+   */
+  default void begin(int bucket, double weight) {}
+
   /**
    * Replaces a bucket, or if sharded at least this rank's share of it, with the average of the
    * ranks' gradients times their weights. The weights average to 1.

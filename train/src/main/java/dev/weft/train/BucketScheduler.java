@@ -19,6 +19,7 @@ final class BucketScheduler {
 
   private final Group group;
   private final List<Bucket> buckets;
+  private final IntConsumer begin;
   private final IntConsumer reduce;
   private final int[] bucketOf;
   private final int[] order;
@@ -31,19 +32,20 @@ final class BucketScheduler {
   private final int[] filledAt;
   private int filled;
 
-  /** The buckets at the front of the order that the worker has started, and has finished. */
-  private int started;
+  /** The buckets at the front of the order that may go, have been started, and are finished. */
+  private int released;
 
+  private int started;
   private int finished;
-  private boolean allReleased;
   private boolean takenOver;
   private boolean stopped;
   private boolean workerEnded;
   private volatile @Nullable Throwable failure;
 
-  BucketScheduler(Group group, List<Bucket> buckets, IntConsumer reduce) {
+  BucketScheduler(Group group, List<Bucket> buckets, IntConsumer begin, IntConsumer reduce) {
     this.group = group.labelled("GradientBuckets.finish");
     this.buckets = buckets;
+    this.begin = begin;
     this.reduce = reduce;
     bucketOf = new int[buckets.getFirst().endParameter];
     for (int b = 0; b < buckets.size(); b++) {
@@ -63,7 +65,7 @@ final class BucketScheduler {
     int bucket = bucketOf[parameter];
     if (--missing[bucket] == 0) {
       filledAt[bucket] = ++filled;
-      notifyAll();
+      release(false);
     }
   }
 
@@ -73,10 +75,7 @@ final class BucketScheduler {
     while (order[place] != bucketOf[parameter]) {
       place++;
     }
-    synchronized (this) {
-      allReleased = true;
-      notifyAll();
-    }
+    release(true);
     awaitFinished(place + 1);
     throwIfFailed();
   }
@@ -86,6 +85,10 @@ final class BucketScheduler {
    * when each bucket filled, at the start of the summary.
    */
   void drain(int[] summary) {
+    synchronized (this) {
+      takenOver = true;
+      release(true);
+    }
     takeOver();
     throwIfFailed();
     try {
@@ -135,6 +138,23 @@ final class BucketScheduler {
     awaitFinished(started);
   }
 
+  /** Lets the next buckets of the order go: those that are full, or all. */
+  private synchronized void release(boolean all) {
+    throwIfFailed();
+    try {
+      for (; released < order.length && (all || missing[order[released]] == 0); released++) {
+        begin.accept(order[released]);
+      }
+    } catch (RuntimeException | Error e) {
+      fail(e);
+      throw e;
+    } finally {
+      if (canStartNext()) {
+        notifyAll();
+      }
+    }
+  }
+
   /** An interrupt aborts the group, as in a call of the engine, which ends the wait. */
   private synchronized void awaitFinished(int count) {
     boolean interrupted = false;
@@ -181,11 +201,14 @@ final class BucketScheduler {
   }
 
   private boolean canStartNext() {
-    return !takenOver && started < order.length && (allReleased || missing[order[started]] == 0);
+    return !takenOver && started < released;
   }
 
-  private void fail(Throwable cause) {
-    failure = cause;
+  private synchronized void fail(Throwable cause) {
+    if (failure == null) {
+      // What follows the abort below is only its echo.
+      failure = cause;
+    }
     // The peers know of the engine's failures, but would wait for this rank after any other.
     if (!(cause instanceof WeftException)) {
       group.abort();
@@ -210,9 +233,9 @@ final class BucketScheduler {
     }
     Arrays.fill(filledAt, NEVER);
     filled = 0;
+    released = 0;
     started = 0;
     finished = 0;
-    allReleased = false;
     takenOver = false;
   }
 }

@@ -2,14 +2,13 @@ package dev.weft.train;
 
 import dev.weft.Group;
 import dev.weft.ReduceOp;
+import dev.weft.cuda.CudaDevice;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Objects;
 import java.util.SequencedMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -51,6 +50,7 @@ public final class GradientBuckets implements AutoCloseable {
 
   private final Group clipCalls;
   private final Group finiteCalls;
+  private final FloatArithmetic arithmetic;
   private final SegmentAllocator allocator;
   private final MemorySegment memory;
   private final MemorySegment[] views;
@@ -71,6 +71,7 @@ public final class GradientBuckets implements AutoCloseable {
 
   private boolean sync = true;
   private boolean averaged;
+  private boolean weighed;
   private double weight = 1;
   private volatile boolean closed;
 
@@ -82,37 +83,27 @@ public final class GradientBuckets implements AutoCloseable {
     finiteCalls = group.labelled("GradientBuckets.allFinite");
     layout = new ParameterLayout(model.sizes);
     buckets = layout.buckets(model.bucketBytes, group.size());
-    allocator = Objects.requireNonNullElse(model.allocator, resources.arena);
-    memory = layout.allocate(allocator);
+    arithmetic = new FloatArithmetic(model.gpu);
+    if (model.allocator != null) {
+      allocator = model.allocator;
+    } else {
+      allocator = model.gpu == null ? resources.arena : resources.newDeviceArena(model.gpu);
+    }
+    memory = layout.allocate(allocator, arithmetic);
     views = layout.views(memory);
     shares = buckets.stream().map(bucket -> bucket.shareIn(memory, group.rank())).toList();
     averagedParts = sharded ? shares : List.of(memory);
-    reducer = newReducer(model, sharded);
-    scheduler = new BucketScheduler(group, buckets, bucket -> reducer.average(bucket, weight));
+    reducer =
+        new BucketReducers(group, layout, model.bucketBytes, sharded, resources)
+            .choose(memory, model.compression, model.gpu);
+    scheduler =
+        new BucketScheduler(
+            group,
+            buckets,
+            bucket -> reducer.begin(bucket, weight),
+            bucket -> reducer.average(bucket, weight));
     marks = new StepMarks(layout);
     summary = new int[buckets.size() + layout.count() + 1];
-  }
-
-  private BucketReducer newReducer(Builder model, boolean sharded) {
-    if (model.compression == Compression.NONE || group.size() == 1) {
-      return new PlainReducer(group, buckets, memory, sharded);
-    }
-    int hosts = Collections.max(group.hosts()) + 1;
-    if (hosts == 1 || hosts == group.size()) {
-      return new CompressedReducer(
-          group, buckets, memory, model.compression, sharded, resources.arena);
-    }
-    Group host = resources.split(group, group.hosts().get(group.rank()));
-    Group firsts = resources.splitOrStayOut(group, host.rank() == 0 ? 0 : Group.NO_COLOR);
-    List<Bucket> byHost = layout.buckets(model.bucketBytes, hosts);
-    return new HostwiseReducer(
-        group.size(),
-        host,
-        buckets.stream().map(bucket -> bucket.in(memory)).toList(),
-        firsts == null
-            ? null
-            : new CompressedReducer(
-                firsts, byHost, memory, model.compression, false, resources.arena));
   }
 
   /**
@@ -154,14 +145,14 @@ public final class GradientBuckets implements AutoCloseable {
   public void zero() {
     requireUsable();
     marks.zero();
-    memory.fill((byte) 0);
+    arithmetic.scale(memory, 0);
     averaged = false;
   }
 
   /**
    * Weights this step's gradients by the examples behind them. If each rank's gradient is the mean
-   * over its own examples, the result is the mean over all examples. Either every rank calls it in
-   * a step, before the first {@link #ready}, or none does and all ranks count the same.
+   * over its own examples, the result is the mean over all examples. Either every rank calls it
+   * once in a step, before the first {@link #ready}, or none does and all ranks count the same.
    *
    * <p>A rank that is out of data passes 0, skips its backward pass, and goes on with {@link
    * #finish} and the update until this method returns 0.
@@ -174,8 +165,14 @@ public final class GradientBuckets implements AutoCloseable {
       throw new IllegalArgumentException("a rank has 0 or more examples, not " + examples);
     }
     requireBetweenSteps("weigh()");
+    if (weighed) {
+      throw new IllegalStateException(
+          "weigh() came twice in one step; pass it the examples of all micro-batches at once, and"
+              + " end each step with finish()");
+    }
     long total = weighCalls.allReduce(examples, ReduceOp.SUM);
     weight = total == 0 ? 1 : (double) examples * group.size() / total;
+    weighed = total > 0;
     averaged &= total == 0;
     return total;
   }
@@ -263,6 +260,7 @@ public final class GradientBuckets implements AutoCloseable {
     }
     marks.clear();
     weight = 1;
+    weighed = false;
     averaged = true;
   }
 
@@ -301,10 +299,10 @@ public final class GradientBuckets implements AutoCloseable {
       throw new IllegalArgumentException("the limit of the norm must be above 0, not " + maxNorm);
     }
     requireAveraged("clipNorm()");
-    double norm = Math.sqrt(clipCalls.allReduce(sumOfSquares(shares), ReduceOp.SUM));
+    double norm = Math.sqrt(clipCalls.allReduce(arithmetic.sumOfSquares(shares), ReduceOp.SUM));
     if (Double.isFinite(norm) && norm > maxNorm) {
       for (MemorySegment part : averagedParts) {
-        FloatSegments.scale(part, maxNorm / norm);
+        arithmetic.scale(part, maxNorm / norm);
       }
       // Otherwise the rounding error of a spike would get past the clipping a step later.
       reducer.scaleResidual(maxNorm / norm);
@@ -320,7 +318,8 @@ public final class GradientBuckets implements AutoCloseable {
    */
   public boolean allFinite() {
     requireAveraged("allFinite()");
-    return Double.isFinite(finiteCalls.allReduce(sumOfSquares(averagedParts), ReduceOp.MAX));
+    return Double.isFinite(
+        finiteCalls.allReduce(arithmetic.sumOfSquares(averagedParts), ReduceOp.MAX));
   }
 
   /**
@@ -362,14 +361,6 @@ public final class GradientBuckets implements AutoCloseable {
     scheduler.throwIfFailed();
   }
 
-  private static double sumOfSquares(List<MemorySegment> parts) {
-    double sum = 0;
-    for (MemorySegment part : parts) {
-      sum += FloatSegments.sumOfSquares(part);
-    }
-    return sum;
-  }
-
   /** Collects a model's parameters and the settings, which must be the same on every rank. */
   public static final class Builder {
     /** Far beyond any machine's memory, and small enough that no count of bytes overflows. */
@@ -382,6 +373,7 @@ public final class GradientBuckets implements AutoCloseable {
     private long bucketBytes = 8 << 20;
     private Compression compression = Compression.NONE;
     private @Nullable SegmentAllocator allocator;
+    private @Nullable CudaDevice gpu;
     private boolean externalWeights;
 
     private Builder(Group parent) {
@@ -445,11 +437,25 @@ public final class GradientBuckets implements AutoCloseable {
      * Takes the memory of the gradients, and of a sharded optimizer's weights, from the caller, in
      * one allocation each. It then outlives {@link GradientBuckets#close}.
      *
-     * @param allocator gives host memory that any thread may use, best from {@link Group#newArena}
+     * @param allocator gives host memory that any thread may use, best from {@link Group#newArena};
+     *     or, with a {@link #device}, that GPU's memory
      * @return this builder
      */
     public Builder allocator(SegmentAllocator allocator) {
       this.allocator = Checks.notNull(allocator, "allocator");
+      return this;
+    }
+
+    /**
+     * Puts the gradients, and a sharded optimizer's weights, in a GPU's memory. Mark a gradient as
+     * ready once its kernels are on the device's {@linkplain CudaDevice#useStream stream}. Zeroing
+     * and clipping are queued on that stream too. The setting is this rank's own.
+     *
+     * @param gpu an open device, which must outlive what is built
+     * @return this builder
+     */
+    public Builder device(CudaDevice gpu) {
+      this.gpu = Checks.notNull(gpu, "gpu");
       return this;
     }
 
@@ -493,7 +499,7 @@ public final class GradientBuckets implements AutoCloseable {
                   gradients.group,
                   externalWeights
                       ? gradients.memory
-                      : gradients.layout.allocate(gradients.allocator)));
+                      : gradients.layout.allocate(gradients.allocator, gradients.arithmetic)));
     }
 
     private <T> T build(boolean sharded, Function<GradientBuckets, T> wrap) {

@@ -1,19 +1,27 @@
 package dev.weft.train;
 
 import dev.weft.Group;
+import dev.weft.cuda.CudaDevice;
 import java.lang.foreign.Arena;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The groups and the arena that one model's gradients own. */
+/** The groups and the arenas that one model's gradients own. */
 final class GradientResources implements AutoCloseable {
   final Arena arena;
   private final Deque<Group> groups = new ArrayDeque<>();
+  private @Nullable Arena deviceArena;
 
   GradientResources(Arena arena) {
     this.arena = arena;
+  }
+
+  /** To be called at most once. */
+  Arena newDeviceArena(CudaDevice gpu) {
+    deviceArena = gpu.newDeviceArena();
+    return deviceArena;
   }
 
   Group split(Group parent, int color) {
@@ -39,7 +47,8 @@ final class GradientResources implements AutoCloseable {
 
   @Override
   public void close() {
-    try (arena) {
+    try (arena;
+        Arena _ = deviceArena) {
       closeGroups();
     }
   }

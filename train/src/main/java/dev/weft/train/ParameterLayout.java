@@ -65,12 +65,15 @@ final class ParameterLayout {
   }
 
   MemorySegment allocate(SegmentAllocator allocator) {
+    return allocate(allocator, FloatArithmetic.HOST);
+  }
+
+  /** Memory for the whole model, set to zero. */
+  MemorySegment allocate(SegmentAllocator allocator, FloatArithmetic arithmetic) {
     MemorySegment model = allocator.allocate(starts[count()] * Float.BYTES, ALIGNMENT);
-    if (!model.isAccessibleBy(Thread.ofPlatform().unstarted(() -> {}))) {
-      throw new IllegalArgumentException(
-          "the allocator's memory is confined to one thread; use an arena from Group.newArena()");
-    }
-    return model.fill((byte) 0);
+    arithmetic.requireReach(model);
+    arithmetic.scale(model, 0);
+    return model;
   }
 
   MemorySegment[] views(MemorySegment model) {

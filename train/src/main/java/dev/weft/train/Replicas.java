@@ -54,6 +54,10 @@ public final class Replicas {
     buffers.forEach(
         (name, buffer) -> {
           long bytes = Checks.notNull(buffer, "memory of " + name).byteSize();
+          if (!buffer.scope().isAlive()) {
+            throw new IllegalArgumentException(
+                name + " is closed or on a GPU; pass a copy in host memory");
+          }
           String sum = Long.toHexString(checksum.of(buffer));
           facts.add(name + " (" + bytes + " bytes, checksum " + sum + ")");
         });

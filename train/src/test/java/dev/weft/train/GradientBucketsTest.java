@@ -272,6 +272,8 @@ class GradientBucketsTest {
             world -> {
               GradientBuckets gradients = model(world, 1, 1).bucketBytes(1).build();
               outOfTurn(gradients::allFinite, "call finish()");
+              gradients.weigh(1);
+              outOfTurn(() -> gradients.weigh(1), "weigh() came twice");
               gradients.finish();
               set(gradients.gradient(1), _ -> world.rank());
               gradients.ready(1);
@@ -287,6 +289,27 @@ class GradientBucketsTest {
               gradients.close();
               outOfTurn(gradients::finish, "closed");
               world.barrier();
+            });
+  }
+
+  /** On a GPU, a call that began only after the one before would wait for the whole pass. */
+  @Test
+  void bucketsBeginInOrderOnTheThreadThatFillsThem() {
+    LocalRanks.of(1)
+        .run(
+            world -> {
+              List<Integer> begun = new ArrayList<>();
+              List<Bucket> buckets =
+                  IntStream.of(3, 2, 1, 0)
+                      .mapToObj(p -> new Bucket(p, p + 1, new long[2]))
+                      .toList();
+              BucketScheduler scheduler = new BucketScheduler(world, buckets, begun::add, _ -> {});
+              scheduler.ready(2);
+              assertThat(begun).isEmpty();
+              scheduler.ready(3);
+              assertThat(begun).containsExactly(0, 1);
+              scheduler.drain(new int[4]);
+              assertThat(begun).containsExactly(0, 1, 2, 3);
             });
   }
 

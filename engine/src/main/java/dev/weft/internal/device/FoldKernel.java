@@ -1,46 +1,27 @@
 package dev.weft.internal.device;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
 import dev.weft.DType;
 import dev.weft.ReduceOp;
 import dev.weft.internal.type.TypeDescriptor;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
-import java.util.Objects;
 
 /**
  * Launches {@code fold.cu}, which gives the canonical result on a GPU for every type and operator.
- * The driver compiles its PTX, so users need no toolkit. Any thread may launch it.
+ * Any thread may launch it.
  */
 final class FoldKernel {
-  private static final int THREADS = 256;
   private static final int BYTES_PER_THREAD = 16;
 
   /** Enough to fill any GPU many times over. Beyond that, each thread takes several turns. */
   private static final int MOST_BLOCKS = 8192;
 
-  private final CudaContext context;
-  private final long module;
-  private final long function;
+  private final KernelModule module;
 
   /**
    * Compiles and loads the kernel. Loading may wait for the kernels that are running, so it must
    * not happen while one of NCCL's waits for this rank.
    */
   FoldKernel(CudaContext context) {
-    this.context = context;
-    module = context.loadModule(ptx());
-    try {
-      function = context.function(module, "weft_fold");
-    } catch (RuntimeException e) {
-      context.unloadModule(module);
-      throw e;
-    }
+    module = new KernelModule(context, "fold.ptx", "weft_fold");
   }
 
   /**
@@ -64,25 +45,25 @@ final class FoldKernel {
     if (bytes == 0) {
       return;
     }
-    int blocks = (int) Math.min(MOST_BLOCKS, Math.ceilDiv(bytes, THREADS * BYTES_PER_THREAD));
-    long[] values = {
-      source, strideBytes, target, bytes, inputs, ranks, TypeDescriptor.of(type).code(), code(op)
-    };
-    try (Arena arena = Arena.ofConfined()) {
-      // The driver takes a pointer to each argument. It reads an int from the low end of its word.
-      MemorySegment words = arena.allocate(JAVA_LONG, 2L * values.length);
-      for (int i = 0; i < values.length; i++) {
-        long value = values.length + i;
-        words.setAtIndex(JAVA_LONG, i, words.address() + value * Long.BYTES);
-        words.setAtIndex(JAVA_LONG, value, values[i]);
-      }
-      context.launch(function, blocks, THREADS, words, stream);
-    }
+    long blocks = Math.ceilDiv(bytes, KernelModule.THREADS * BYTES_PER_THREAD);
+    int typeCode = TypeDescriptor.of(type).code();
+    module.launch(
+        0,
+        (int) Math.min(MOST_BLOCKS, blocks),
+        stream,
+        source,
+        strideBytes,
+        target,
+        bytes,
+        inputs,
+        ranks,
+        typeCode,
+        code(op));
   }
 
   /** No launch may be queued. */
   void close() {
-    context.unloadModule(module);
+    module.close();
   }
 
   private static int code(ReduceOp op) {
@@ -96,14 +77,5 @@ final class FoldKernel {
       case BOR -> 6;
       case BXOR -> 7;
     };
-  }
-
-  private static String ptx() {
-    try (InputStream in = FoldKernel.class.getResourceAsStream("fold.ptx")) {
-      Objects.requireNonNull(in, "Weft's jar lacks fold.ptx; keep its resources when repacking it");
-      return new String(in.readAllBytes(), US_ASCII);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 }

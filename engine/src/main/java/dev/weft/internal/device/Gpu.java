@@ -8,6 +8,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.function.LongToDoubleFunction;
 
 /** An open device, which owns everything made on it; {@code CudaDevice} gives the contracts. */
 public final class Gpu {
@@ -16,6 +17,7 @@ public final class Gpu {
   private final CudaContext context;
   private final BlockingCopier copier;
   private final ForeignPointers foreign;
+  private final FloatKernels floatKernels;
   private final Deque<GpuCall> idleCalls = new ArrayDeque<>();
   private final Deque<StagingBuffers> idleStaging = new ArrayDeque<>();
   private volatile long stream;
@@ -34,6 +36,7 @@ public final class Gpu {
     context = new CudaContext(driver, ordinal);
     copier = new BlockingCopier(context);
     foreign = new ForeignPointers(this);
+    floatKernels = new FloatKernels(context);
   }
 
   public int ordinal() {
@@ -76,12 +79,16 @@ public final class Gpu {
 
   public synchronized long devicePointer(MemorySegment segment) {
     requireOpen();
+    return ownMemory(segment).devicePointer(segment);
+  }
+
+  private GpuMemory ownMemory(MemorySegment segment) {
     GpuMemory memory = GpuMemory.find(segment);
     if (memory == null || memory.gpu() != this) {
       throw new IllegalArgumentException(
           "The segment is not open memory of this CudaDevice: allocate, wrap or pin it here");
     }
-    return memory.devicePointer(segment);
+    return memory;
   }
 
   public void copy(MemorySegment source, MemorySegment target) {
@@ -108,6 +115,43 @@ public final class Gpu {
     }
   }
 
+  public void scale(MemorySegment floats, double factor) {
+    if (floats.isReadOnly()) {
+      throw new IllegalArgumentException("The segment is read-only");
+    }
+    withFloats(
+        floats,
+        pointer -> {
+          floatKernels.scale(pointer, floats.byteSize() / Float.BYTES, factor, stream);
+          return 0;
+        });
+  }
+
+  public double sumOfSquares(MemorySegment floats) {
+    long count = floats.byteSize() / Float.BYTES;
+    return withFloats(floats, pointer -> floatKernels.sumOfSquares(pointer, count, stream));
+  }
+
+  /** Keeps the device and the memory open while an action uses the segment's device pointer. */
+  private double withFloats(MemorySegment floats, LongToDoubleFunction action) {
+    enter();
+    try {
+      GpuMemory memory = ownMemory(floats);
+      if ((floats.address() | floats.byteSize()) % Float.BYTES != 0) {
+        throw new IllegalArgumentException(
+            "The address and the size of a segment of F32 must be multiples of 4");
+      }
+      memory.acquire();
+      try {
+        return action.applyAsDouble(memory.devicePointer(floats));
+      } finally {
+        memory.release();
+      }
+    } finally {
+      leave();
+    }
+  }
+
   /** Keeps the device open until the returned call is closed. */
   synchronized GpuCall newCall() {
     enter();
@@ -129,6 +173,7 @@ public final class Gpu {
       idleStaging.forEach(staging -> cleanup.run(staging::destroy));
       GpuMemory.ownedBy(this).forEach(memory -> cleanup.run(memory::dispose));
       cleanup.run(copier::close);
+      cleanup.run(floatKernels::close);
       if (eventStream != 0) {
         cleanup.run(() -> context.destroyStream(eventStream));
       }

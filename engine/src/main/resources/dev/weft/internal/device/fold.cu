@@ -1,7 +1,7 @@
 /*
  * Folds the ranks' shares of a reduction in rank order, by the rules of docs/numerics.md.
  *
- * scripts/generate-kernel makes fold.ptx from this file. The file is also plain C and uses no
+ * scripts/generate-kernels makes fold.ptx from this file. The file is also plain C and uses no
  * intrinsic, so the tests run the same arithmetic on the CPU. A thread takes 16 bytes at a time.
  */
 #ifdef __CUDACC__
