@@ -4,7 +4,7 @@ import java.lang.foreign.SymbolLookup;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
@@ -17,7 +17,8 @@ public final class NcclLoader {
 
   private record Loaded(String name, SymbolLookup symbols) {}
 
-  private static final AtomicReference<Loaded> LOADED = new AtomicReference<>();
+  /** Empty until a library is loaded, and then never changed. */
+  private static Optional<Loaded> chosen = Optional.empty();
 
   private NcclLoader() {}
 
@@ -47,8 +48,7 @@ public final class NcclLoader {
     if (wanted.symbols().find(SAMPLE_SYMBOL).isEmpty()) {
       throw new UnsatisfiedLinkError(file + " is not NCCL, because it lacks " + SAMPLE_SYMBOL);
     }
-    LOADED.compareAndSet(null, wanted);
-    Loaded used = LOADED.get();
+    Loaded used = choose(() -> wanted);
     // Comparing addresses sees through links, and through the dynamic linker's search.
     if (!used.symbols().find(SAMPLE_SYMBOL).equals(wanted.symbols().find(SAMPLE_SYMBOL))) {
       throw new UnsatisfiedLinkError(
@@ -73,11 +73,13 @@ public final class NcclLoader {
   }
 
   private static Loaded loaded() {
-    if (LOADED.get() == null) {
-      NativeLibrary system = NativeLibrary.NCCL;
-      LOADED.compareAndSet(null, new Loaded(system.fileName(), system.open()));
-    }
-    return LOADED.get();
+    return choose(() -> new Loaded(NativeLibrary.NCCL.fileName(), NativeLibrary.NCCL.open()));
+  }
+
+  private static synchronized Loaded choose(Supplier<Loaded> ifFirst) {
+    Loaded library = chosen.orElseGet(ifFirst);
+    chosen = Optional.of(library);
+    return library;
   }
 
   private static Path fileIn(Path path) {

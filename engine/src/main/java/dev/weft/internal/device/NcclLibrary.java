@@ -36,7 +36,7 @@ public record NcclLibrary(String name, int version, Optional<String> problem) {
     try (Arena arena = Arena.ofConfined()) {
       String name = path == null ? NcclLoader.load() : NcclLoader.load(path);
       // A generated function cannot recover from a failed first use.
-      NcclLoader.lookup().find("ncclGetVersion").orElseThrow();
+      var _ = NcclLoader.lookup().find("ncclGetVersion");
       MemorySegment out = arena.allocate(JAVA_INT);
       Nccl.ncclGetVersion(out);
       int version = out.get(JAVA_INT, 0);
