@@ -3,6 +3,7 @@
 module dev.weft.train {
   requires com.fasterxml.jackson.core;
   requires transitive dev.weft;
+  requires jdk.unsupported; // for SIGTERM
 
   exports dev.weft.train;
 }

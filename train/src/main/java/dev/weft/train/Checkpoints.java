@@ -36,7 +36,7 @@ import java.util.stream.Collectors;
  * and may shrink or grow during a write. An instance is for one rank, and one thread at a time.
  */
 public final class Checkpoints implements AutoCloseable {
-  private static final int DEFAULT_KEEP = 3;
+  static final int DEFAULT_KEEP = 3;
   private static final String COMPLETE = "complete";
 
   private final CheckpointFolder folder;

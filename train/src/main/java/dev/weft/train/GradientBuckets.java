@@ -72,6 +72,7 @@ public final class GradientBuckets implements AutoCloseable {
   private boolean sync = true;
   private boolean averaged;
   private boolean weighed;
+  private long finishedSteps;
   private double weight = 1;
   private volatile boolean closed;
 
@@ -262,6 +263,7 @@ public final class GradientBuckets implements AutoCloseable {
     weight = 1;
     weighed = false;
     averaged = true;
+    finishedSteps++;
   }
 
   /**
@@ -341,6 +343,10 @@ public final class GradientBuckets implements AutoCloseable {
     }
   }
 
+  long finishedSteps() {
+    return finishedSteps;
+  }
+
   void requireAveraged(String method) {
     requireUsable();
     if (!averaged) {
@@ -369,6 +375,7 @@ public final class GradientBuckets implements AutoCloseable {
     private final Group parent;
     private final SequencedMap<String, Long> sizes = new LinkedHashMap<>();
     private final List<String> descriptions = new ArrayList<>();
+    private final List<long[]> shapes = new ArrayList<>();
     private long elements;
     private long bucketBytes = 8 << 20;
     private Compression compression = Compression.NONE;
@@ -403,6 +410,7 @@ public final class GradientBuckets implements AutoCloseable {
       }
       descriptions.add(description + " as parameter " + sizes.size());
       sizes.put(name, (long) size);
+      shapes.add(shape.clone());
       elements += (long) size;
       return this;
     }
@@ -489,6 +497,15 @@ public final class GradientBuckets implements AutoCloseable {
      * @throws ReplicaMismatchException naming the first parameter or setting in which ranks differ
      */
     public ShardedOptimizer buildSharded() {
+      return buildSharded(
+          gradients ->
+              externalWeights
+                  ? gradients.memory
+                  : gradients.layout.allocate(gradients.allocator, gradients.arithmetic));
+    }
+
+    /** The weights are memory that the {@link #layout} has allocated. */
+    ShardedOptimizer buildSharded(Function<GradientBuckets, MemorySegment> weights) {
       return build(
           true,
           gradients ->
@@ -497,9 +514,27 @@ public final class GradientBuckets implements AutoCloseable {
                   gradients.layout,
                   gradients.buckets,
                   gradients.group,
-                  externalWeights
-                      ? gradients.memory
-                      : gradients.layout.allocate(gradients.allocator, gradients.arithmetic)));
+                  weights.apply(gradients)));
+    }
+
+    ParameterLayout layout() {
+      return new ParameterLayout(sizes);
+    }
+
+    long[] shape(int parameter) {
+      return shapes.get(parameter);
+    }
+
+    long bucketBytes() {
+      return bucketBytes;
+    }
+
+    boolean isOnDevice() {
+      return gpu != null;
+    }
+
+    boolean hasExternalWeights() {
+      return externalWeights;
     }
 
     private <T> T build(boolean sharded, Function<GradientBuckets, T> wrap) {

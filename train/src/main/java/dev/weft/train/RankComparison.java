@@ -87,14 +87,14 @@ final class RankComparison {
     return text.toString();
   }
 
-  private static byte[] encode(List<String> facts) {
+  static byte[] encode(List<String> facts) {
     List<byte[]> texts = facts.stream().map(fact -> fact.getBytes(UTF_8)).toList();
     ByteBuffer out = ByteBuffer.allocate(texts.stream().mapToInt(t -> 4 + t.length).sum());
     texts.forEach(text -> out.putInt(text.length).put(text));
     return out.array();
   }
 
-  private static List<String> decode(byte[] bytes) {
+  static List<String> decode(byte[] bytes) {
     List<String> facts = new ArrayList<>();
     for (ByteBuffer in = ByteBuffer.wrap(bytes); in.hasRemaining(); ) {
       byte[] text = new byte[in.getInt()];

@@ -34,6 +34,7 @@ public final class ShardedOptimizer implements AutoCloseable {
   private final MemorySegment[] views;
   private final List<Gather> gathers = new ArrayList<>();
   private final List<Shard> shards;
+  private long appliedStep;
 
   /** The arguments of one bucket's all-gather. */
   private static final class Gather {
@@ -61,6 +62,18 @@ public final class ShardedOptimizer implements AutoCloseable {
     views = layout.views(weights);
     buckets.forEach(bucket -> gathers.add(new Gather(bucket, weights, group.rank())));
     shards = findShards(buckets);
+  }
+
+  /**
+   * Says how optimizers of a model divide its elements, for an {@link Elastic} job's {@link
+   * ShardedState}. An index counts the elements of all parameters, back to back. A rank's part is
+   * the array that {@link Shard#stateOffset} indexes. The call is local.
+   *
+   * @param model has the parameters and the size of buckets that the optimizers will have
+   * @return the division among any number of ranks
+   */
+  public static Partition partition(GradientBuckets.Builder model) {
+    return new OptimizerPartition(Checks.notNull(model, "model").layout(), model.bucketBytes());
   }
 
   /**
@@ -117,15 +130,27 @@ public final class ShardedOptimizer implements AutoCloseable {
 
   /**
    * Updates this rank's shards, and then gives every rank all the new weights. Every rank must call
-   * it, after {@link GradientBuckets#finish}. To skip a step, all ranks leave it out.
+   * it once, after {@link GradientBuckets#finish}. To skip a step, all ranks leave it out.
    *
-   * @param update changes a shard's weights. It runs on this thread, once for each shard
+   * @param update changes a shard's weights. It runs on this thread, once for each shard. If it
+   *     throws, the step fails on every rank
    */
   public void step(Consumer<? super Shard> update) {
     Checks.notNull(update, "update");
     gradients.requireAveraged("step()");
-    for (Shard shard : shards) {
-      update.accept(shard);
+    if (appliedStep == gradients.finishedSteps()) {
+      throw new IllegalStateException(
+          "step() has already applied these gradients; call it once after each finish()");
+    }
+    appliedStep = gradients.finishedSteps();
+    try {
+      for (Shard shard : shards) {
+        update.accept(shard);
+      }
+    } catch (RuntimeException | Error e) {
+      // The others would wait for this rank's weights until they time out.
+      group.abort();
+      throw e;
     }
     for (Gather gather : gathers) {
       group.allGather(gather.share, gather.whole, gather.byteCounts);
@@ -148,24 +173,18 @@ public final class ShardedOptimizer implements AutoCloseable {
   private List<Shard> findShards(List<Bucket> buckets) {
     List<Shard> found = new ArrayList<>();
     long stateOffset = 0;
-    for (Bucket bucket : buckets.reversed()) {
-      long shareStart = bucket.shareStart(group.rank());
-      long shareEnd = shareStart + bucket.shareLength(group.rank());
-      for (int p = bucket.firstParameter; p < bucket.endParameter; p++) {
-        long offset = Math.max(0, shareStart - layout.start(p));
-        long size = Math.min(layout.size(p), shareEnd - layout.start(p)) - offset;
-        if (size > 0) {
-          found.add(
-              new Shard(
-                  p,
-                  layout.name(p),
-                  offset,
-                  stateOffset,
-                  FloatSegments.slice(views[p], offset, size),
-                  FloatSegments.slice(gradients.gradient(p), offset, size)));
-          stateOffset += size;
-        }
-      }
+    for (OptimizerPartition.Piece piece :
+        OptimizerPartition.pieces(layout, buckets, group.rank())) {
+      int p = piece.parameter();
+      found.add(
+          new Shard(
+              p,
+              layout.name(p),
+              piece.offset(),
+              stateOffset,
+              FloatSegments.slice(views[p], piece.offset(), piece.size()),
+              FloatSegments.slice(gradients.gradient(p), piece.offset(), piece.size())));
+      stateOffset += piece.size();
     }
     return List.copyOf(found);
   }

@@ -9,8 +9,10 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weft.Group;
+import dev.weft.GroupAbortedException;
 import dev.weft.ReduceOp;
 import dev.weft.testing.LocalRanks;
 import java.lang.foreign.Arena;
@@ -24,6 +26,29 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class ShardedOptimizerTest {
+  @Test
+  void aStepIsAppliedOnceAndAFailedUpdateFailsEveryRank() {
+    LocalRanks.of(2)
+        .run(
+            world -> {
+              try (ShardedOptimizer optimizer =
+                  GradientBuckets.builder(world).add("weight", 4).buildSharded()) {
+                optimizer.gradients().finish();
+                optimizer.step(_ -> {});
+                assertThatThrownBy(() -> optimizer.step(_ -> {}))
+                    .hasMessageContaining("already applied");
+                optimizer.gradients().zero();
+                optimizer.gradients().finish();
+                world.barrier();
+                assertThatThrownBy(
+                        () -> optimizer.step(_ -> assertThat(world.rank()).as("rank").isZero()))
+                    .isInstanceOf(
+                        world.rank() == 0 ? GroupAbortedException.class : AssertionError.class);
+                world.barrier();
+              }
+            });
+  }
+
   @ParameterizedTest
   @CsvSource({"1, shm", "2, tcp", "3, shm", "5, shm"})
   void anyModelGetsTheWeightsOfOneProcessWithAnNthOfTheState(int size, String transport) {
