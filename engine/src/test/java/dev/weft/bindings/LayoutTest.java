@@ -35,7 +35,7 @@ class LayoutTest {
   @CsvSource({
     "verbs, infiniband/verbs.h, 'offsetof(struct ibv_send_wr, wr.rdma.rkey)'",
     "cuda, cuda.h, CU_STREAM_NON_BLOCKING",
-    "nccl, nccl.h, 'offsetof(struct ncclConfig_v21700, blocking)'",
+    "nccl, nccl.h, 'offsetof(struct ncclConfig_v22700, blocking)'",
     "nvml, nvml.h, 'offsetof(struct nvmlPciInfo_st, busId)'",
     "pjrt, pjrt_c_api.h, 'offsetof(struct PJRT_NamedValue, int64_value)'"
   })

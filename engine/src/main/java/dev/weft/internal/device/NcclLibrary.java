@@ -4,7 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import dev.weft.bindings.NcclLoader;
 import dev.weft.bindings.generated.nccl.Nccl;
-import dev.weft.bindings.generated.nccl.ncclConfig_v21700;
+import dev.weft.bindings.generated.nccl.ncclConfig_v22700;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
@@ -19,8 +19,11 @@ import org.jspecify.annotations.Nullable;
  * @param problem why the library cannot be used, and what to do about that
  */
 public record NcclLibrary(String name, int version, Optional<String> problem) {
-  /** Weft must be able to abort a communicator that is still being made. */
-  private static final int OLDEST_VERSION = 21800;
+  /**
+   * Before this version, a call that does not block keeps its state in the calling thread. Weft
+   * works on several communicators from one thread, and aborts them from another.
+   */
+  private static final int OLDEST_VERSION = 22703;
 
   /** The header gives this only inside {@code NCCL_CONFIG_INITIALIZER}. */
   private static final int CONFIG_MAGIC = 0xcafebeef;
@@ -62,17 +65,21 @@ public record NcclLibrary(String name, int version, Optional<String> problem) {
 
   /** A {@code ncclConfig_t} whose communicator never blocks, with NCCL's defaults otherwise. */
   static MemorySegment nonblockingConfig(Arena arena) {
-    MemorySegment config = ncclConfig_v21700.allocate(arena).fill((byte) 0);
+    MemorySegment config = ncclConfig_v22700.allocate(arena).fill((byte) 0);
     int unset = Nccl.NCCL_CONFIG_UNDEF_INT();
-    ncclConfig_v21700.size(config, config.byteSize());
-    ncclConfig_v21700.magic(config, CONFIG_MAGIC);
-    ncclConfig_v21700.version(config, Nccl.NCCL_VERSION_CODE());
-    ncclConfig_v21700.blocking(config, 0);
-    ncclConfig_v21700.cgaClusterSize(config, unset);
-    ncclConfig_v21700.minCTAs(config, unset);
-    ncclConfig_v21700.maxCTAs(config, unset);
-    ncclConfig_v21700.splitShare(config, unset);
-    ncclConfig_v21700.trafficClass(config, unset);
+    ncclConfig_v22700.size(config, config.byteSize());
+    ncclConfig_v22700.magic(config, CONFIG_MAGIC);
+    ncclConfig_v22700.version(config, Nccl.NCCL_VERSION_CODE());
+    ncclConfig_v22700.blocking(config, 0);
+    ncclConfig_v22700.cgaClusterSize(config, unset);
+    ncclConfig_v22700.minCTAs(config, unset);
+    ncclConfig_v22700.maxCTAs(config, unset);
+    ncclConfig_v22700.splitShare(config, unset);
+    ncclConfig_v22700.trafficClass(config, unset);
+    ncclConfig_v22700.collnetEnable(config, unset);
+    ncclConfig_v22700.CTAPolicy(config, unset);
+    ncclConfig_v22700.shrinkShare(config, unset);
+    ncclConfig_v22700.nvlsCTAs(config, unset);
     return config;
   }
 

@@ -30,7 +30,7 @@ class NcclLibraryTest {
     Files.writeString(dir.resolve("libcuda.so.1"), "hides a real driver");
     Files.createSymbolicLink(dir.resolve("libnccl.so.2"), realLibrary());
     assertThat(run(SYSTEM, realLibrary().toString(), CONNECT))
-        .startsWith("libnccl.so.2 2.26.2", realLibrary() + " 2.26.2")
+        .startsWith("libnccl.so.2 2.27.3", realLibrary() + " 2.27.3")
         .last()
         .asString()
         .startsWith("unhandled cuda error")
@@ -46,7 +46,7 @@ class NcclLibraryTest {
     Path link = Files.createDirectories(wheel.resolve("lib")).resolve("libnccl.so.2");
     Files.createSymbolicLink(link, realLibrary());
     Path driver = NativeTools.stubs().resolve("libcuda.so.1");
-    Path other = libraryOfVersion(22703);
+    Path other = libraryOfVersion(22809);
     String remedy = "; correct WEFT_NCCL_LIBRARY";
     assertThat(
             run(
@@ -67,18 +67,19 @@ class NcclLibraryTest {
                 + " cannot be loaded as a shared library; ldd shows whether it lacks another"
                 + remedy,
             driver + " is not NCCL, because it lacks ncclGetVersion" + remedy,
-            link + " 2.26.2",
-            link + " 2.26.2",
+            link + " 2.27.3",
+            link + " 2.27.3",
             other + " cannot be used, because this JVM already uses " + link + remedy,
-            link + " 2.26.2");
+            link + " 2.27.3");
   }
 
   @Test
   void anOldLibraryIsRefused() throws Exception {
-    assertThat(run(libraryOfVersion(2708)))
+    assertThat(run(libraryOfVersion(22606)))
         .singleElement()
         .asString()
-        .contains("is NCCL 2.7.8, and Weft needs 2.18.0 or newer");
+        .contains("is NCCL 2.26.6, and Weft needs 2.27.3 or newer");
+    assertThat(NcclLibrary.versionText(2708)).isEqualTo("2.7.8");
   }
 
   @Test

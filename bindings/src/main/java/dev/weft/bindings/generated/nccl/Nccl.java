@@ -22,10 +22,10 @@ public class Nccl extends Nccl$shared {
 
     static final SymbolLookup SYMBOL_LOOKUP = dev.weft.bindings.NcclLoader.lookup();
 
-    private static final int NCCL_VERSION_CODE = (int)22602L;
+    private static final int NCCL_VERSION_CODE = (int)22703L;
     /**
      * {@snippet lang=c :
-     * #define NCCL_VERSION_CODE 22602
+     * #define NCCL_VERSION_CODE 22703
      * }
      */
     public static int NCCL_VERSION_CODE() {

@@ -27,7 +27,7 @@ public class ncclUniqueId {
 
     private static final GroupLayout $LAYOUT = MemoryLayout.structLayout(
         MemoryLayout.sequenceLayout(128, Nccl.C_CHAR).withName("internal")
-    ).withName("$anon$37:9");
+    ).withName("$anon$38:9");
 
     /**
      * The layout of this struct

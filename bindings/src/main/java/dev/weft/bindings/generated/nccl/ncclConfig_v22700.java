@@ -14,7 +14,7 @@ import static java.lang.foreign.MemoryLayout.PathElement.*;
 
 /**
  * {@snippet lang=c :
- * struct ncclConfig_v21700 {
+ * struct ncclConfig_v22700 {
  *     size_t size;
  *     unsigned int magic;
  *     unsigned int version;
@@ -25,12 +25,17 @@ import static java.lang.foreign.MemoryLayout.PathElement.*;
  *     const char *netName;
  *     int splitShare;
  *     int trafficClass;
+ *     const char *commName;
+ *     int collnetEnable;
+ *     int CTAPolicy;
+ *     int shrinkShare;
+ *     int nvlsCTAs;
  * }
  * }
  */
-public class ncclConfig_v21700 {
+public class ncclConfig_v22700 {
 
-    ncclConfig_v21700() {
+    ncclConfig_v22700() {
         // Should not be called directly
     }
 
@@ -44,8 +49,13 @@ public class ncclConfig_v21700 {
         Nccl.C_INT.withName("maxCTAs"),
         Nccl.C_POINTER.withName("netName"),
         Nccl.C_INT.withName("splitShare"),
-        Nccl.C_INT.withName("trafficClass")
-    ).withName("ncclConfig_v21700");
+        Nccl.C_INT.withName("trafficClass"),
+        Nccl.C_POINTER.withName("commName"),
+        Nccl.C_INT.withName("collnetEnable"),
+        Nccl.C_INT.withName("CTAPolicy"),
+        Nccl.C_INT.withName("shrinkShare"),
+        Nccl.C_INT.withName("nvlsCTAs")
+    ).withName("ncclConfig_v22700");
 
     /**
      * The layout of this struct
@@ -492,6 +502,226 @@ public class ncclConfig_v21700 {
      */
     public static void trafficClass(MemorySegment struct, int fieldValue) {
         struct.set(trafficClass$LAYOUT, trafficClass$OFFSET, fieldValue);
+    }
+
+    private static final AddressLayout commName$LAYOUT = (AddressLayout)$LAYOUT.select(groupElement("commName"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * const char *commName
+     * }
+     */
+    public static final AddressLayout commName$layout() {
+        return commName$LAYOUT;
+    }
+
+    private static final long commName$OFFSET = $LAYOUT.byteOffset(groupElement("commName"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * const char *commName
+     * }
+     */
+    public static final long commName$offset() {
+        return commName$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * const char *commName
+     * }
+     */
+    public static MemorySegment commName(MemorySegment struct) {
+        return struct.get(commName$LAYOUT, commName$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * const char *commName
+     * }
+     */
+    public static void commName(MemorySegment struct, MemorySegment fieldValue) {
+        struct.set(commName$LAYOUT, commName$OFFSET, fieldValue);
+    }
+
+    private static final OfInt collnetEnable$LAYOUT = (OfInt)$LAYOUT.select(groupElement("collnetEnable"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * int collnetEnable
+     * }
+     */
+    public static final OfInt collnetEnable$layout() {
+        return collnetEnable$LAYOUT;
+    }
+
+    private static final long collnetEnable$OFFSET = $LAYOUT.byteOffset(groupElement("collnetEnable"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * int collnetEnable
+     * }
+     */
+    public static final long collnetEnable$offset() {
+        return collnetEnable$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * int collnetEnable
+     * }
+     */
+    public static int collnetEnable(MemorySegment struct) {
+        return struct.get(collnetEnable$LAYOUT, collnetEnable$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * int collnetEnable
+     * }
+     */
+    public static void collnetEnable(MemorySegment struct, int fieldValue) {
+        struct.set(collnetEnable$LAYOUT, collnetEnable$OFFSET, fieldValue);
+    }
+
+    private static final OfInt CTAPolicy$LAYOUT = (OfInt)$LAYOUT.select(groupElement("CTAPolicy"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * int CTAPolicy
+     * }
+     */
+    public static final OfInt CTAPolicy$layout() {
+        return CTAPolicy$LAYOUT;
+    }
+
+    private static final long CTAPolicy$OFFSET = $LAYOUT.byteOffset(groupElement("CTAPolicy"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * int CTAPolicy
+     * }
+     */
+    public static final long CTAPolicy$offset() {
+        return CTAPolicy$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * int CTAPolicy
+     * }
+     */
+    public static int CTAPolicy(MemorySegment struct) {
+        return struct.get(CTAPolicy$LAYOUT, CTAPolicy$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * int CTAPolicy
+     * }
+     */
+    public static void CTAPolicy(MemorySegment struct, int fieldValue) {
+        struct.set(CTAPolicy$LAYOUT, CTAPolicy$OFFSET, fieldValue);
+    }
+
+    private static final OfInt shrinkShare$LAYOUT = (OfInt)$LAYOUT.select(groupElement("shrinkShare"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * int shrinkShare
+     * }
+     */
+    public static final OfInt shrinkShare$layout() {
+        return shrinkShare$LAYOUT;
+    }
+
+    private static final long shrinkShare$OFFSET = $LAYOUT.byteOffset(groupElement("shrinkShare"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * int shrinkShare
+     * }
+     */
+    public static final long shrinkShare$offset() {
+        return shrinkShare$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * int shrinkShare
+     * }
+     */
+    public static int shrinkShare(MemorySegment struct) {
+        return struct.get(shrinkShare$LAYOUT, shrinkShare$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * int shrinkShare
+     * }
+     */
+    public static void shrinkShare(MemorySegment struct, int fieldValue) {
+        struct.set(shrinkShare$LAYOUT, shrinkShare$OFFSET, fieldValue);
+    }
+
+    private static final OfInt nvlsCTAs$LAYOUT = (OfInt)$LAYOUT.select(groupElement("nvlsCTAs"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * int nvlsCTAs
+     * }
+     */
+    public static final OfInt nvlsCTAs$layout() {
+        return nvlsCTAs$LAYOUT;
+    }
+
+    private static final long nvlsCTAs$OFFSET = $LAYOUT.byteOffset(groupElement("nvlsCTAs"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * int nvlsCTAs
+     * }
+     */
+    public static final long nvlsCTAs$offset() {
+        return nvlsCTAs$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * int nvlsCTAs
+     * }
+     */
+    public static int nvlsCTAs(MemorySegment struct) {
+        return struct.get(nvlsCTAs$LAYOUT, nvlsCTAs$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * int nvlsCTAs
+     * }
+     */
+    public static void nvlsCTAs(MemorySegment struct, int fieldValue) {
+        struct.set(nvlsCTAs$LAYOUT, nvlsCTAs$OFFSET, fieldValue);
     }
 
     /**
