@@ -24,7 +24,7 @@ class PerfCommandTest {
           """
           all-redux                      | choose from all-reduce, reduce-scatter
           all-reduce --frobnicate        | --frobnicate
-          all-reduce -d f8e4m3           | unknown type 'f8e4m3'
+          all-reduce -d f4e2m1           | unknown type 'f4e2m1'
           all-reduce -o mulsum           | unknown operator 'mulsum'
           all-reduce -d int32 -o avg     | -d int32 has no -o avg
           all-reduce -b 12Q              | -b is '12Q'

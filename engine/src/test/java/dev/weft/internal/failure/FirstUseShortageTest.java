@@ -35,6 +35,8 @@ class FirstUseShortageTest {
   void futuresWorkAgainOnceThreadsDo() throws IOException {
     try (Puppets job = new Puppets(2, traces, rank -> LARGE_STACKS, rank -> List.of())) {
       assertThat(job.get(1).tell("begin").answer()).isEqualTo("ok begun");
+      // A thread that ended later would make room for another.
+      assertThat(job.get(1).tell("settle").answer()).isEqualTo("ok settled");
       Commands.require(stoppingThreads(job.get(1).pid()));
       assertThat(job.get(1).tell("future").answer()).isEqualTo("ok asked");
       job.get(0).tell("begin").answer();

@@ -8,6 +8,7 @@ import dev.weft.ReduceOp;
 import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.Work;
+import dev.weft.internal.control.TestJobs;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -93,6 +94,10 @@ final class Puppet {
         begun = group.barrierAsync();
         yield "begun";
       }
+      case "settle" -> {
+        TestJobs.await("the end of the warm-up", () -> !isWarmingUp());
+        yield "settled";
+      }
       case "future" -> {
         future = begun.toCompletableFuture();
         yield "asked";
@@ -152,6 +157,11 @@ final class Puppet {
         buffer.fill(MARK);
       }
     }
+  }
+
+  private static boolean isWarmingUp() {
+    return Thread.getAllStackTraces().keySet().stream()
+        .anyMatch(thread -> thread.getName().equals("weft-kernel-warmer"));
   }
 
   private boolean isMarked() {
