@@ -1,6 +1,7 @@
 package dev.weft.cuda;
 
 import dev.weft.Group;
+import dev.weft.Work;
 import dev.weft.internal.device.DriverCalls;
 import dev.weft.internal.device.Gpu;
 import java.lang.foreign.Arena;
@@ -120,6 +121,30 @@ public final class CudaDevice implements AutoCloseable {
    */
   public void useStream(long stream) {
     gpu.useStream(stream);
+  }
+
+  /**
+   * Orders later work on the {@linkplain #useStream stream} after a call, as {@link Work#await}
+   * would. If the call runs through NCCL, this waits only until all ranks have made it and it is on
+   * the GPU. For any other call it waits until that is done.
+   *
+   * <p>The call may still fail, and the stream then goes on with an undefined output. So await the
+   * work as well, before the result is trusted or the buffers are freed.
+   *
+   * @param work of an asynchronous call of any group
+   * @throws dev.weft.WeftException if the call is known to have failed
+   */
+  public void streamAwait(Work work) {
+    gpu.streamAwait(work);
+  }
+
+  /**
+   * Tells how the latest call on this device's device memory ran.
+   *
+   * @return {@code "nccl"}, or {@code "staged: "} and the reason, or {@code "none"} before any call
+   */
+  public String lastPath() {
+    return gpu.lastPath();
   }
 
   /**

@@ -2,6 +2,7 @@ package dev.weft.cuda;
 
 import dev.weft.conformance.Conformance.Effort;
 import dev.weft.internal.device.FoldScenarios;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -43,6 +44,8 @@ class CudaDoubleTest {
   }
 
   private List<DynamicTest> run(Effort effort, Class<?>... classes) throws Exception {
+    // An empty file hides the machine's own NCCL, which cannot run on the driver's double.
+    Files.write(dir.resolve("libnccl.so.2"), new byte[0]);
     Map<String, String> environment =
         Map.of(
             "LD_LIBRARY_PATH",

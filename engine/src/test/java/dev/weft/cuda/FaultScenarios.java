@@ -271,7 +271,7 @@ final class FaultScenarios {
     return error;
   }
 
-  private static Map<?, ?> lastEntry(Group world) {
+  static Map<?, ?> lastEntry(Group world) {
     try {
       Path folder = Files.createTempDirectory(TRACES, "dump");
       world.dumpTrace(folder, false);

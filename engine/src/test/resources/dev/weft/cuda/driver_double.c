@@ -1,5 +1,6 @@
 /*
- * A strict stand-in for libcuda.so.1 with two devices, compiled against the real cuda.h.
+ * A strict stand-in for libcuda.so.1, compiled against the real cuda.h. It has two devices, or as
+ * many as DOUBLE_DEVICES says.
  *
  *  - Device addresses are PROT_NONE, so the host cannot touch them. New memory holds garbage.
  *  - Work is as late as it may be: a stream moves only while somebody waits for it, one step per
@@ -20,7 +21,9 @@
 #include <sys/mman.h>
 #include <time.h>
 
-enum { DEVICES = 2, MAX_DEPTH = 8, GARBAGE = 0xa5, SKEW = 256 };
+#include "driver_double.h"
+
+enum { MAX_DEVICES = 8, MAX_DEPTH = 8, GARBAGE = 0xa5, SKEW = 256 };
 enum kind { DEVICE, MANAGED, PINNED, REGISTERED, STREAM, EVENT, MODULE };
 
 typedef struct object object;
@@ -31,6 +34,8 @@ typedef struct step {
   int value;
   void (*run)(void *argument); /* or else a kernel */
   void *argument;
+  int (*poll)(void *argument); /* or else one that may wait; it returns whether it has ended */
+  object *source;              /* or else a wait until this stream has passed the ticket */
   object *uses[3];
   long ticket;
 } step;
@@ -43,6 +48,7 @@ struct object {
   size_t bytes, gap, gap_end; /* a part may be only reserved */
   step *first, *last; /* streams */
   int held;
+  long passed; /* the ticket of the last mark that the stream has reached */
   object *stream; /* events: where the newest mark is queued, until it is reached */
   long ticket;
   int timed;
@@ -51,9 +57,9 @@ struct object {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
-static object *objects, default_streams[DEVICES];
-static int initialized, retained[DEVICES], fixed_millis, concurrent_managed = 1;
-static long breaches, overlaps, tickets, downloads_queued[DEVICES];
+static object *objects, default_streams[MAX_DEVICES];
+static int initialized, devices = 2, retained[MAX_DEVICES], fixed_millis, concurrent_managed = 1;
+static long breaches, foreign_objects, overlaps, tickets, downloads_queued[MAX_DEVICES];
 static struct { char function[64]; int device, skip; CUresult result; } fault;
 static __thread int stack[MAX_DEPTH], depth;
 
@@ -160,9 +166,13 @@ static void enqueue(object *stream, step work) {
   stream->last = s;
 }
 
-static void advance(object *stream) {
+/* Returns 0 if the first step has to wait for something that cannot move now. */
+static int advance(object *stream) {
   step *s = stream->first;
+  if (s->source && s->source->passed < s->ticket) return !s->source->held && advance(s->source);
+  if (s->poll && !s->poll(s->argument)) return 0;
   stream->first = s->next;
+  if (s->ticket && !s->source) stream->passed = s->ticket;
   if (s->run) {
     s->run(s->argument);
   } else if (s->from) {
@@ -179,13 +189,23 @@ static void advance(object *stream) {
   for (int i = 0; i < 3; i++)
     if (s->uses[i]) s->uses[i]->queued--;
   free(s);
+  return 1;
 }
 
 static void drain(object *stream) {
   while (stream->first) {
     if (stream->held) pthread_cond_wait(&released, &lock);
-    else advance(stream);
+    else if (!advance(stream)) {
+      pthread_mutex_unlock(&lock);
+      nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+      pthread_mutex_lock(&lock);
+    }
   }
+}
+
+static void forget_waits(object *stream, object *source) {
+  for (step *s = stream->first; s; s = s->next)
+    if (s->source == source) s->source = NULL, s->ticket = 0;
 }
 
 /* Whatever frees something waits for the kernels that run on the device, in any stream. */
@@ -206,7 +226,8 @@ long double_overlaps(void) { LOCK; return overlaps; }
 
 long double_live_objects(void) {
   LOCK;
-  long count = retained[0] + retained[1] + depth;
+  long count = depth + foreign_objects;
+  for (int device = 0; device < devices; device++) count += retained[device];
   for (object *o = objects; o; o = o->next) count++;
   return count;
 }
@@ -260,17 +281,19 @@ CUresult cuGetErrorString(CUresult error, const char **text) {
 CUresult cuInit(unsigned flags) {
   LOCK; INJECT;
   DEMAND(flags == 0, INVALID_VALUE);
+  if (getenv("DOUBLE_DEVICES")) devices = atoi(getenv("DOUBLE_DEVICES"));
+  DEMAND(devices <= MAX_DEVICES, INVALID_VALUE);
   initialized = 1;
   return CUDA_SUCCESS;
 }
 
 CUresult cuDriverGetVersion(int *version) { *version = CUDA_VERSION; return CUDA_SUCCESS; }
 
-CUresult cuDeviceGetCount(int *count) { ENTER; *count = DEVICES; return CUDA_SUCCESS; }
+CUresult cuDeviceGetCount(int *count) { ENTER; *count = devices; return CUDA_SUCCESS; }
 
 /* A device handle is not its ordinal. */
 #define ORDINAL(device) ((device) - 100)
-#define DEMAND_DEVICE(device) DEMAND((unsigned)ORDINAL(device) < DEVICES, INVALID_DEVICE)
+#define DEMAND_DEVICE(device) DEMAND((unsigned)ORDINAL(device) < devices, INVALID_DEVICE)
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   ENTER; DEMAND_DEVICE(ordinal + 100);
@@ -281,6 +304,13 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
   ENTER; DEMAND_DEVICE(device);
   snprintf(name, length, "Test double %d", ORDINAL(device));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
+  ENTER; DEMAND_DEVICE(device);
+  memset(uuid, GARBAGE, sizeof *uuid);
+  uuid->bytes[15] = ORDINAL(device);
   return CUDA_SUCCESS;
 }
 
@@ -314,7 +344,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 CUresult cuCtxPushCurrent(CUcontext context) {
   ENTER;
   size_t device = (int *)context - retained;
-  DEMAND(device < DEVICES && retained[device] && depth < MAX_DEPTH, INVALID_CONTEXT);
+  DEMAND(device < devices && retained[device] && depth < MAX_DEPTH, INVALID_CONTEXT);
   stack[depth++] = device;
   return CUDA_SUCCESS;
 }
@@ -488,6 +518,8 @@ CUresult cuStreamDestroy(CUstream handle) {
   object *stream = find_handle(handle, STREAM);
   DEMAND(stream == (object *)handle, INVALID_HANDLE);
   drain(stream);
+  for (int device = 0; device < devices; device++) forget_waits(&default_streams[device], stream);
+  for (object *o = objects; o; o = o->next) forget_waits(o, stream);
   destroy(stream);
   return CUDA_SUCCESS;
 }
@@ -507,6 +539,17 @@ CUresult cuEventRecord(CUevent handle, CUstream stream_handle) {
   event->stream = stream;
   event->ticket = ++tickets;
   enqueue(stream, (step){.uses = {event}, .ticket = event->ticket});
+  return CUDA_SUCCESS;
+}
+
+/* The stream waits for the event's newest mark, and the event may be of another device. */
+CUresult cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned flags) {
+  ENTER_CONTEXT;
+  object *stream = find_handle(stream_handle, STREAM), *event = objects;
+  while (event && event != (object *)handle) event = event->next;
+  DEMAND(stream && event && event->kind == EVENT, INVALID_HANDLE);
+  DEMAND(flags == 0 && event->ticket, INVALID_VALUE); /* the real one would not wait at all */
+  if (event->stream) enqueue(stream, (step){.source = event->stream, .ticket = event->ticket});
   return CUDA_SUCCESS;
 }
 
@@ -541,6 +584,45 @@ CUresult cuEventDestroy(CUevent handle) {
   for (object *o = objects; o; o = o->next) forget_marks(o, event);
   destroy(event);
   return CUDA_SUCCESS;
+}
+
+int double_current_device(void) { return depth > 0 ? CURRENT : -1; }
+
+void double_count(int objects, int new_breaches) {
+  LOCK;
+  foreign_objects += objects;
+  breaches += new_breaches;
+}
+
+void *double_hold_memory(int device, const void *pointer, size_t bytes, char **pages) {
+  LOCK;
+  object *o = find_on_gpu(POINTER(pointer), bytes);
+  if (!o || (o->kind == DEVICE && o->device != device)) return NULL;
+  o->queued++;
+  *pages = o->pages + ((const char *)pointer - o->gpu);
+  return o;
+}
+
+void double_release_memory(void *held) { ((object *)held)->queued--; }
+
+static object *find_stream(int device, CUstream handle) {
+  stack[depth++] = device;
+  object *stream = find_handle(handle, STREAM);
+  depth--;
+  return stream;
+}
+
+int double_launch(int device, CUstream handle, int (*poll)(void *), void *argument) {
+  LOCK;
+  object *stream = find_stream(device, handle);
+  if (stream) enqueue(stream, (step){.poll = poll, .argument = argument});
+  return stream != NULL;
+}
+
+void double_drain(int device, CUstream handle) {
+  LOCK;
+  object *stream = find_stream(device, handle);
+  if (stream) drain(stream);
 }
 
 #include "kernel_double.c"

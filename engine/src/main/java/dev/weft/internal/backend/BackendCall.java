@@ -18,6 +18,19 @@ public interface BackendCall {
   /** Gives the call's entry in the flight recorder a better source of times than the host. */
   default void attachTo(GroupLog log, long entry) {}
 
+  /**
+   * Gives a call that is not ready at once its place in the queue's order.
+   *
+   * @param secondTicket for a sendRecv, its place in the receiving queue
+   * @param queued whether it has yet to wait for its turn
+   */
+  default void numbered(long ticket, long secondTicket, boolean queued) {}
+
+  /** Whether a back end has started the call before its turn, so that its output may be changed. */
+  default boolean mayHaveWritten() {
+    return false;
+  }
+
   /** Waits until the call may use its buffers. Peers do not see the call before that. */
   default void awaitReady() {}
 

@@ -28,6 +28,8 @@ public final class KnownVariables {
           "WEFT_LIVENESS",
           "WEFT_MEMBERS",
           "WEFT_MEMBERS_FILE",
+          "WEFT_NCCL",
+          "WEFT_NCCL_LIBRARY",
           "WEFT_PORTS",
           "WEFT_RANK",
           "WEFT_REPRODUCIBLE",

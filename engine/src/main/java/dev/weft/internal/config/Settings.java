@@ -57,6 +57,10 @@ public final class Settings {
     return variables.flag("WEFT_REPRODUCIBLE", false);
   }
 
+  public NcclSettings nccl() {
+    return NcclSettings.read(variables);
+  }
+
   public TransportChoice transport() {
     return TransportChoice.read(variables);
   }

@@ -6,6 +6,7 @@ import dev.weft.internal.config.JobSettings;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.Mailbox.Slot;
 import dev.weft.internal.net.ByteStream;
+import dev.weft.internal.net.EncryptionWish;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
 import dev.weft.internal.net.MessageDecoder;
@@ -282,6 +283,12 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   /** Such as "rank 2 on node7". */
   public String name(int rank) {
     return "rank " + rank + " on " + hostName(rank);
+  }
+
+  /** Whether this rank would encrypt its connections to a peer's best address. */
+  public boolean wantsEncryptionWith(int peer) {
+    return EncryptionWish.of(settings.encryption(), member(peer).address().socket().getAddress())
+        .isForTls();
   }
 
   /** Whether a peer's last news was that its heap is full. */

@@ -184,6 +184,12 @@ final class CudaContext {
     pop("cuEventRecord", CudaDriver.cuEventRecord(ofAddress(event), ofAddress(stream)));
   }
 
+  /** Makes a stream of this context wait for an event of any context. */
+  void holdBack(long stream, long event) {
+    push();
+    pop("cuStreamWaitEvent", CudaDriver.cuStreamWaitEvent(ofAddress(stream), ofAddress(event), 0));
+  }
+
   boolean isReached(long event) {
     push();
     int result = CudaDriver.cuEventQuery(ofAddress(event));
@@ -244,6 +250,16 @@ final class CudaContext {
 
   void unloadModule(long module) {
     giveBack("cuModuleUnload", () -> CudaDriver.cuModuleUnload(ofAddress(module)));
+  }
+
+  /** Calls a library that takes its device from the current context, and returns its result. */
+  int whileCurrent(IntSupplier call) {
+    push();
+    try {
+      return call.getAsInt();
+    } finally {
+      pop("", CudaDriver.CUDA_SUCCESS());
+    }
   }
 
   private void giveBack(String function, IntSupplier call) {

@@ -9,6 +9,7 @@ final class CudaEvent {
   private final boolean timed;
   private long event;
   private volatile boolean recorded;
+  private volatile boolean reached;
 
   CudaEvent(CudaContext context, boolean timed) {
     this.context = context;
@@ -17,7 +18,26 @@ final class CudaEvent {
 
   /** Whether the stream has passed the event. Any thread may ask. */
   boolean isReached() {
-    return recorded && context.isReached(event);
+    if (!reached && recorded && context.isReached(event)) {
+      reached = true;
+    }
+    return reached;
+  }
+
+  /** The same, as far as it is known without asking the driver. */
+  boolean isKnownReached() {
+    return reached;
+  }
+
+  boolean isRecorded() {
+    return recorded;
+  }
+
+  /** Makes a stream wait for the event as it is recorded now, whatever becomes of it later. */
+  void holdBack(CudaContext owner, long stream) {
+    if (!reached) {
+      owner.holdBack(stream, event);
+    }
   }
 
   /** The time from this event to a later one, both timed and reached. */
@@ -30,11 +50,13 @@ final class CudaEvent {
       event = context.newEvent(timed);
     }
     context.record(event, stream);
+    reached = false;
     recorded = true;
   }
 
   void clear() {
     recorded = false;
+    reached = false;
   }
 
   void destroy() {

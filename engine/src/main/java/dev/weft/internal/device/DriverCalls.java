@@ -8,7 +8,9 @@ import dev.weft.bindings.NativeLibrary;
 import dev.weft.bindings.generated.cuda.CudaDriver;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.function.ToIntBiFunction;
 import java.util.function.ToIntFunction;
 
@@ -46,6 +48,16 @@ public final class DriverCalls {
       MemorySegment name = arena.allocate(LONGEST_TEXT + 1);
       check("cuDeviceGetName", CudaDriver.cuDeviceGetName(name, LONGEST_TEXT, device(ordinal)));
       return name.getString(0);
+    }
+  }
+
+  /** What tells a GPU from every other. The instances of a partitioned GPU share it. */
+  public UUID uuid(int ordinal) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment bytes = arena.allocate(JAVA_LONG, 2);
+      check("cuDeviceGetUuid", CudaDriver.cuDeviceGetUuid(bytes, device(ordinal)));
+      ByteBuffer words = bytes.asByteBuffer();
+      return new UUID(words.getLong(), words.getLong());
     }
   }
 

@@ -1,5 +1,7 @@
 package dev.weft.internal.device;
 
+import dev.weft.Work;
+import dev.weft.internal.backend.QueuedWork;
 import dev.weft.internal.call.DeviceMemory;
 import dev.weft.internal.device.DriverArena.Kind;
 import java.lang.foreign.Arena;
@@ -8,10 +10,15 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.UUID;
 import java.util.function.LongToDoubleFunction;
 
 /** An open device, which owns everything made on it; {@code CudaDevice} gives the contracts. */
 public final class Gpu {
+  static final String NCCL_PATH = "nccl";
+  static final String STAGED_PATH = "staged: ";
+
+  private final DriverCalls driver;
   private final int ordinal;
   private final boolean sharesManagedMemory;
   private final CudaContext context;
@@ -21,6 +28,7 @@ public final class Gpu {
   private final Deque<GpuCall> idleCalls = new ArrayDeque<>();
   private final Deque<StagingBuffers> idleStaging = new ArrayDeque<>();
   private volatile long stream;
+  private volatile String lastPath = "none";
   private long eventStream;
   private int users;
   private boolean closed;
@@ -31,6 +39,7 @@ public final class Gpu {
       throw new IllegalArgumentException(
           "There is no GPU " + ordinal + ": this process sees " + count + ", numbered from 0");
     }
+    this.driver = driver;
     this.ordinal = ordinal;
     sharesManagedMemory = driver.sharesManagedMemory(ordinal);
     context = new CudaContext(driver, ordinal);
@@ -150,6 +159,41 @@ public final class Gpu {
     } finally {
       leave();
     }
+  }
+
+  public void streamAwait(Work work) {
+    if (!(work instanceof QueuedWork queued)) {
+      throw new IllegalArgumentException("Pass a Work that an asynchronous call has returned");
+    }
+    enter();
+    try {
+      if (!work.isDone() && queued.call() instanceof NcclCall call && call.holdBack(this)) {
+        return;
+      }
+    } catch (InterruptedException e) {
+      // The wait below aborts the group, as it does for any interrupt.
+      Thread.currentThread().interrupt();
+    } finally {
+      leave();
+    }
+    work.await();
+  }
+
+  public String lastPath() {
+    return lastPath;
+  }
+
+  void notePath(String path) {
+    lastPath = path;
+  }
+
+  UUID uuid() {
+    return driver.uuid(ordinal);
+  }
+
+  /** The GPU's context once more, for an owner that may outlive this object. */
+  CudaContext retainContext() {
+    return new CudaContext(driver, ordinal);
   }
 
   /** Keeps the device open until the returned call is closed. */

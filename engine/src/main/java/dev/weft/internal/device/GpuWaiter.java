@@ -27,7 +27,7 @@ final class GpuWaiter {
     waiter.progressed();
   }
 
-  private void idle(Gpu gpu, String awaited) {
+  void idle(Gpu gpu, String awaited) {
     try {
       waiter.idle();
     } catch (Waiter.GaveUp e) {

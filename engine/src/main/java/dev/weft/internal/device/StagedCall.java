@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One call of the {@link StagingBackend}, whose buffers may lie on several GPUs. It keeps their
- * memory open, waits for the caller's streams, and gives the recorder events from the first GPU.
+ * memory open, waits for the caller's streams, and gives the recorder events from the first GPU. An
+ * {@link NcclCall} has one too, for those same things and to fall back on.
  */
 final class StagedCall implements BackendCall {
   private static final EventKind<CudaEvent> EVENTS =
@@ -27,9 +28,12 @@ final class StagedCall implements BackendCall {
         }
       };
 
+  private static final String EARLIER_WORK = "the work before this call on the caller's stream";
+
   private final StagingPipeline pipeline;
   private final GpuWaiter waiter;
-  private final List<GpuCall> parts = new ArrayList<>();
+  private final List<GpuCall> parts = new ArrayList<>(1);
+  private final List<GpuCall> extraEvents = new ArrayList<>(0);
 
   /** The call already has its place in the order, so what goes wrong early fails it in its turn. */
   private @Nullable RuntimeException earlyFailure;
@@ -62,6 +66,83 @@ final class StagedCall implements BackendCall {
     }
   }
 
+  void failInTurn(RuntimeException failure) {
+    earlyFailure = failure;
+  }
+
+  /** Whether the call is sound so far, and has a buffer that the CPU cannot reach. */
+  boolean holdsDeviceMemory() {
+    boolean holds = false;
+    for (int i = 0; earlyFailure == null && i < parts.size(); i++) {
+      holds |= parts.get(i).needsStaging();
+    }
+    return holds;
+  }
+
+  /** Also if the buffers belong to several devices that were opened on one GPU. */
+  boolean isOnOneGpu() {
+    boolean same = true;
+    for (int i = 1; i < parts.size(); i++) {
+      same &= parts.get(i).gpu().ordinal() == first().gpu().ordinal();
+    }
+    return same;
+  }
+
+  /** The part whose events the recorder reads. */
+  GpuCall first() {
+    return parts.getFirst();
+  }
+
+  /** Further events on the first GPU, which last as long as the call. */
+  GpuCall addEvents() {
+    extraEvents.add(first().gpu().newCall());
+    return extraEvents.getLast();
+  }
+
+  /** Whether the work that was on the caller's streams has ended. */
+  boolean isReady() {
+    boolean ready = true;
+    for (int i = 0; ready && i < parts.size(); i++) {
+      ready = parts.get(i).ready().isReached();
+    }
+    return ready;
+  }
+
+  /** The same, and true for a GPU that has failed and so runs nothing any more. */
+  boolean isReadyOrBroken() {
+    try {
+      return isReady();
+    } catch (RuntimeException broken) {
+      return true;
+    }
+  }
+
+  void idleUntilReady() {
+    waiter.idle(first().gpu(), EARLIER_WORK);
+  }
+
+  /** Makes a stream wait for that work, so that the host need not. */
+  void holdBackUntilReady(CudaContext owner, long stream) {
+    for (int i = 0; i < parts.size(); i++) {
+      parts.get(i).ready().holdBack(owner, stream);
+    }
+  }
+
+  void awaitStart() {
+    waiter.await(first().gpu(), first().start(), "an event");
+  }
+
+  /** Notes that the call has succeeded on another path. */
+  void noteCompleted() {
+    completed = true;
+  }
+
+  static void warnAfterFailure(RuntimeException later) {
+    // The caller is about to get the failure that came first.
+    System.getLogger("dev.weft")
+        .log(System.Logger.Level.WARNING, "After a failed call: " + later.getMessage());
+  }
+
   @Override
   public boolean isReadyAtOnce() {
     return false;
@@ -88,7 +169,7 @@ final class StagedCall implements BackendCall {
       throw GpuMemory.closedError();
     }
     for (GpuCall part : parts) {
-      waiter.await(part.gpu(), part.ready(), "the work before this call on the caller's stream");
+      waiter.await(part.gpu(), part.ready(), EARLIER_WORK);
     }
     parts.getFirst().recordStart();
   }
@@ -108,13 +189,12 @@ final class StagedCall implements BackendCall {
 
   @Override
   public void close() {
+    extraEvents.forEach(events -> events.close(false));
     for (GpuCall part : parts) {
       try {
         part.close(!completed);
       } catch (RuntimeException e) {
-        // The caller is about to get the failure that came first.
-        System.getLogger("dev.weft")
-            .log(System.Logger.Level.WARNING, "After a failed call: " + e.getMessage());
+        warnAfterFailure(e);
       }
     }
   }

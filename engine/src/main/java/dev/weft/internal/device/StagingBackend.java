@@ -1,8 +1,6 @@
 package dev.weft.internal.device;
 
 import dev.weft.internal.algorithm.SliceExecutor;
-import dev.weft.internal.backend.Backend;
-import dev.weft.internal.backend.BackendCall;
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.transport.Waiter;
 
@@ -11,7 +9,7 @@ import dev.weft.internal.transport.Waiter;
  * memory that the CPU cannot reach is staged, that is, copied through pinned host memory. Peers see
  * an ordinary call.
  */
-public final class StagingBackend implements Backend {
+public final class StagingBackend {
   private final StagingPipeline pipeline;
   private final GpuWaiter waiter;
 
@@ -20,8 +18,7 @@ public final class StagingBackend implements Backend {
     this.pipeline = new StagingPipeline(executor, this.waiter);
   }
 
-  @Override
-  public BackendCall accept(CallArguments call) {
+  StagedCall stage(CallArguments call) {
     StagedCall staged = new StagedCall(pipeline, waiter);
     staged.hold(call.in());
     staged.hold(call.out());

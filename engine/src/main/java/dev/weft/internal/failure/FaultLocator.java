@@ -1,6 +1,7 @@
 package dev.weft.internal.failure;
 
 import dev.weft.internal.algorithm.SignatureMismatch;
+import dev.weft.internal.backend.CommunicatorException;
 import dev.weft.internal.call.CallLabel;
 import dev.weft.internal.call.CallSignature;
 import dev.weft.internal.control.ControlPlane;
@@ -94,6 +95,47 @@ final class FaultLocator {
         if (time.elapsed() > coordinator.answerNanos
             || local.stream().allMatch(rank -> heard.contains(rank) || absence(rank) != null)) {
           return coordinator.ownError(Kind.GIVEN_UP, error);
+        }
+        time.nap();
+      }
+      return null;
+    }
+  }
+
+  /** The error is this rank's own only if every rank of the call is well. */
+  @Nullable Failure afterCommunicatorError(CommunicatorException error) {
+    List<Integer> others = queue.isPointToPoint() ? health.queues.awaited(queue) : members;
+    if (!queue.isPointToPoint()) {
+      giveWay();
+    }
+    try (StatusQuery query = newQuery(0)) {
+      others.forEach(query::ask);
+      PauseAwareTimer time = new PauseAwareTimer();
+      while (health.failure() == null) {
+        Set<Integer> heard = query.answers().keySet();
+        List<Integer> unheard =
+            others.stream()
+                .filter(rank -> rank != control.rank() && !heard.contains(rank))
+                .filter(rank -> !health.hasDeparted(rank))
+                .toList();
+        for (int rank : unheard) {
+          Failure absence = absence(rank);
+          if (absence != null) {
+            return absence;
+          }
+        }
+        String self = control.name(control.rank());
+        if (unheard.isEmpty()) {
+          return new Failure(
+              Kind.GIVEN_UP,
+              self + " could not finish a call: " + error.getMessage(),
+              List.of(control.rank()));
+        } else if (time.elapsed() > coordinator.answerNanos) {
+          return new Failure(
+              Kind.SILENT,
+              MessageFormats.names(unheard, control::name)
+                  + (" did not answer, and on " + self + " " + error.getMessage()),
+              unheard);
         }
         time.nap();
       }

@@ -2,6 +2,7 @@ package dev.weft.internal.failure;
 
 import dev.weft.WeftException;
 import dev.weft.internal.algorithm.SignatureMismatch;
+import dev.weft.internal.backend.CommunicatorException;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.failure.Failure.Kind;
 import dev.weft.internal.metrics.FailureCause;
@@ -118,6 +119,17 @@ public final class GroupHealth implements Waiter.Alarm {
     }
   }
 
+  /** Whether a world rank has left the group, or is lost. */
+  public boolean hasLeft(int peer) {
+    return control.peerState(peer).isLost() || (someoneLeft && hasDeparted(peer));
+  }
+
+  boolean hasDeparted(int peer) {
+    synchronized (coordinator) {
+      return record.departures.containsKey(peer);
+    }
+  }
+
   /** Read before every call, and by every waiter. */
   @Override
   public boolean raised() {
@@ -200,6 +212,7 @@ public final class GroupHealth implements Waiter.Alarm {
     return switch (symptom) {
       case LinkException broken -> locator.afterBrokenLink(broken);
       case SignatureMismatch disagreement -> locator.afterMismatch(disagreement);
+      case CommunicatorException failed -> locator.afterCommunicatorError(failed);
       case Waiter.GaveUp wait ->
           switch (wait.reason()) {
             case TIMEOUT -> locator.afterTimeout();

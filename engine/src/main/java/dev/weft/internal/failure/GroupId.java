@@ -59,6 +59,11 @@ public record GroupId(
     return lane(id, true);
   }
 
+  /** One of the further lanes, on which ranks vote on calls. */
+  public long voteLane(int index) {
+    return mix(mix(id) - 1 - index);
+  }
+
   static long lane(long id, boolean messages) {
     return (id << 1) | (messages ? 1 : 0);
   }

@@ -1,6 +1,7 @@
 package dev.weft.internal.group;
 
-import dev.weft.Work;
+import dev.weft.internal.backend.BackendCall;
+import dev.weft.internal.backend.QueuedWork;
 import dev.weft.internal.os.HeapReserve;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -12,7 +13,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** The outcome of a queued call. */
-final class AsyncWork implements Work {
+final class AsyncWork implements QueuedWork {
   private final CountDownLatch done = new CountDownLatch(1);
   private final GroupContext context;
   private final CallQueue queue;
@@ -25,6 +26,9 @@ final class AsyncWork implements Work {
   /** The call's ticket in its queue, set before the caller gets this object. */
   long ticket;
 
+  /** Set likewise, and dropped at the end so that the call's buffers can be collected. */
+  @Nullable BackendCall accepted;
+
   AsyncWork(GroupContext context, CallQueue queue) {
     this.context = context;
     this.queue = queue;
@@ -32,6 +36,7 @@ final class AsyncWork implements Work {
 
   synchronized void finish(@Nullable RuntimeException failure) {
     this.failure = failure;
+    accepted = null;
     done.countDown();
   }
 
@@ -59,6 +64,11 @@ final class AsyncWork implements Work {
     for (int i = 0; i < futures.size(); i++) {
       futures.get(i).run();
     }
+  }
+
+  @Override
+  public synchronized @Nullable BackendCall call() {
+    return accepted;
   }
 
   @Override

@@ -6,8 +6,10 @@ import dev.weft.internal.backend.Backend;
 import dev.weft.internal.backend.HostBackend;
 import dev.weft.internal.call.CallArguments;
 import dev.weft.internal.call.DeviceMemory;
+import dev.weft.internal.device.NcclBackend;
 import dev.weft.internal.device.StagingBackend;
 import dev.weft.internal.transport.Waiter;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -18,19 +20,21 @@ import org.jspecify.annotations.Nullable;
 final class BackendSelector {
   private final SliceExecutor executor;
   private final Waiter waiter;
+  private final GroupNccl nccl;
   private final Backend host;
 
   /** Made on first use, so that a JVM without a GPU loads no class for one. */
-  private @Nullable Backend staging;
+  private volatile @Nullable NcclBackend cuda;
 
-  BackendSelector(SliceExecutor executor, Waiter waiter) {
+  BackendSelector(SliceExecutor executor, Waiter waiter, GroupNccl nccl) {
     this.executor = executor;
     this.waiter = waiter;
+    this.nccl = nccl;
     host = new HostBackend(executor);
   }
 
   Backend select(CallArguments call) {
-    return DeviceMemory.isUsedBy(call) ? staging() : host;
+    return DeviceMemory.isUsedBy(call) ? cuda() : host;
   }
 
   /** After a failure, makes sure that no peer can write to the call's output any more. */
@@ -39,17 +43,22 @@ final class BackendSelector {
   }
 
   List<Integer> awaitedPeers() {
-    return executor.awaitedPeers();
+    List<Integer> peers = new ArrayList<>(executor.awaitedPeers());
+    NcclBackend made = cuda;
+    if (made != null) {
+      peers.addAll(made.awaitedPeers());
+    }
+    return peers;
   }
 
   List<LinkProgress> flows() {
     return executor.linkProgress();
   }
 
-  private synchronized Backend staging() {
-    if (staging == null) {
-      staging = new StagingBackend(executor, waiter);
+  private synchronized Backend cuda() {
+    if (cuda == null) {
+      cuda = new NcclBackend(new StagingBackend(executor, waiter), waiter, nccl);
     }
-    return staging;
+    return cuda;
   }
 }

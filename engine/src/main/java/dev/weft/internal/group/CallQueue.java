@@ -72,6 +72,7 @@ final class CallQueue implements QueueStatus {
   private volatile long lastAwaited;
   private long ticket;
   private long begun;
+  private long begunElsewhere;
   private long completed;
   private long failedEntry;
 
@@ -128,7 +129,7 @@ final class CallQueue implements QueueStatus {
   /** Runs the entered call as the group's next collective, and leaves. */
   void run(CallArguments call) {
     try {
-      perform(call, ticket);
+      perform(call, ticket, 0);
     } finally {
       leave();
     }
@@ -136,11 +137,15 @@ final class CallQueue implements QueueStatus {
 
   /** Runs the entered call as the group's next collective. */
   void perform(CallArguments call) {
-    perform(call, ticket);
+    perform(call, ticket, 0);
   }
 
-  /** Runs the entered call, and records it under the given number. */
-  void perform(CallArguments call, long sequence) {
+  /**
+   * Runs the entered call, and records it under the given number.
+   *
+   * @param secondTicket for a sendRecv, the ticket of the receiving queue
+   */
+  void perform(CallArguments call, long sequence, long secondTicket) {
     if (health.raised()) {
       counters.failed(call.operation());
       throw health.refusal(CallBuffers.areInPlace(call));
@@ -154,6 +159,7 @@ final class CallQueue implements QueueStatus {
         long entry = record(call, sequence, now, ready);
         accepted.attachTo(log, entry);
         if (!ready) {
+          accepted.numbered(ticket, secondTicket, false);
           now = awaitReady(call, entry, accepted);
         }
         execute(call, entry, accepted, now);
@@ -237,6 +243,8 @@ final class CallQueue implements QueueStatus {
       BackendCall accepted = backends.select(call).accept(call);
       queued.accepted = accepted;
       accepted.attachTo(log, queued.entry);
+      accepted.numbered(queued.ticket, queued.secondTicket, true);
+      queued.work.accepted = accepted;
     } catch (RuntimeException | Error e) {
       queued.earlyFailure = e;
     }
@@ -253,6 +261,19 @@ final class CallQueue implements QueueStatus {
     if (queuedTicket > lastAwaited) {
       lastAwaited = queuedTicket;
     }
+  }
+
+  /** Notes that the call whose turn it is, which another queue runs, has begun. */
+  void noteBegunElsewhere() {
+    VarHandle.releaseFence();
+    begunElsewhere = ticket;
+  }
+
+  /** Like {@link #begun}, but it also counts the receiving half of a sendRecv. */
+  long begunAnywhere() {
+    long last = Math.max(begun(), begunElsewhere);
+    VarHandle.acquireFence();
+    return last;
   }
 
   /** Waits for the calls made so far. They end promptly once the group has failed or closed. */
@@ -394,6 +415,9 @@ final class CallQueue implements QueueStatus {
         throw fail(queued.call, queued.entry, queued.earlyFailure);
       }
       if (health.raised()) {
+        if (accepted != null && accepted.mayHaveWritten()) {
+          throw fail(queued.call, queued.entry, Waiter.GaveUp.alarmed());
+        }
         log.failed(queued.entry, System.nanoTime());
         counters.failed(queued.call.operation());
         throw health.refusal(CallBuffers.areInPlace(queued.call));

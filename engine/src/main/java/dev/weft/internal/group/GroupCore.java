@@ -37,6 +37,7 @@ final class GroupCore {
   /** Each member's host. */
   final int[] hosts;
 
+  private final GroupNccl nccl;
   private final Cleanup closers = new Cleanup();
   private long splits;
 
@@ -55,12 +56,14 @@ final class GroupCore {
     QueueCounters counters = context.counters.addQueue();
     CollectiveExecutor executor =
         new CollectiveExecutor(topology, links, waiter, new CpuReducer(rank.warmup), counters);
-    BackendSelector backends = new BackendSelector(executor, waiter);
+    nccl = new GroupNccl(context);
+    BackendSelector backends = new BackendSelector(executor, waiter, nccl);
     String name = context.threadName("collectives");
     collectives =
         new CallQueue(context, name, false, backends, waiter, counters, call -> links.severAll());
     context.health.observe(collectives);
-    messages = new PointToPointQueues(context);
+    messages = new PointToPointQueues(context, nccl);
+    nccl.open(collectives, messages);
 
     fastPath = topology.size() == 2 && !context.crowded ? executor.twoRankFastPath() : null;
     checks = new CallChecks(topology.rank(), topology.size(), topology.isRing());
@@ -73,6 +76,7 @@ final class GroupCore {
     closers.add(executor::close);
     closers.add(messages::closeLinks);
     closers.add(links::close);
+    closers.add(nccl::close);
     closers.add(context.health::close);
     closers.add(this::endCalls);
   }
@@ -171,12 +175,13 @@ final class GroupCore {
     drainQueues();
   }
 
-  /** Allocates nothing, since links may only be closed after it. */
+  /** Allocates nothing until the queues are empty, since links may only be closed after that. */
   private void drainQueues() {
     CallQueue queue = collectives;
     for (int next = 0; queue != null; queue = messages.queue(next++)) {
       queue.drain();
       queue.stopWorker();
     }
+    nccl.release();
   }
 }

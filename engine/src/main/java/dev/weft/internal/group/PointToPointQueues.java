@@ -7,6 +7,7 @@ import dev.weft.internal.call.Operation;
 import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.transport.Waiter;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.StampedLock;
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class PointToPointQueues implements CallQueue.Guard {
   private final GroupContext context;
+  private final GroupNccl nccl;
   private final LaneLinks links;
   private final @Nullable CallQueue[] outgoing;
   private final @Nullable CallQueue[] incoming;
@@ -28,9 +30,10 @@ final class PointToPointQueues implements CallQueue.Guard {
   private final List<CallQueue> all = new ArrayList<>();
   private long sequence;
 
-  PointToPointQueues(GroupContext context) {
+  PointToPointQueues(GroupContext context, GroupNccl nccl) {
     int size = context.topology.size();
     this.context = context;
+    this.nccl = nccl;
     links = new LaneLinks(context, context.id.messageLane());
     outgoing = new CallQueue[size];
     incoming = new CallQueue[size];
@@ -63,7 +66,7 @@ final class PointToPointQueues implements CallQueue.Guard {
       second.enter(secondTicket);
     }
     try {
-      first.perform(call, number);
+      first.perform(call, number, secondTicket);
     } finally {
       if (second != null) {
         second.leave();
@@ -83,12 +86,26 @@ final class PointToPointQueues implements CallQueue.Guard {
     return index < all.size() ? all.get(index) : null;
   }
 
+  /**
+   * How many of the messages from one rank to another have begun at this rank's end. The control
+   * plane's thread asks, so this takes no lock.
+   */
+  long begun(int sender, int receiver) {
+    VarHandle.acquireFence();
+    CallQueue queue = sender == context.topology.rank() ? outgoing[receiver] : incoming[sender];
+    return queue == null ? 0 : queue.begunAnywhere();
+  }
+
   void closeLinks() {
     links.close();
   }
 
   @Override
   public void acquire(CallArguments call) {
+    CallQueue second = secondQueue(call.root(), call.source());
+    if (second != null) {
+      second.noteBegunElsewhere();
+    }
     if (call.root() != CallArguments.NO_RANK) {
       inUse[call.root()].asReadLock().lock();
     }
@@ -148,9 +165,8 @@ final class PointToPointQueues implements CallQueue.Guard {
       QueueCounters counters = context.counters.addQueue();
       PointToPointExecutor executor =
           new PointToPointExecutor(context.topology, links, waiter, counters);
-      queue =
-          new CallQueue(
-              context, name, true, new BackendSelector(executor, waiter), waiter, counters, this);
+      BackendSelector backends = new BackendSelector(executor, waiter, nccl);
+      queue = new CallQueue(context, name, true, backends, waiter, counters, this);
       if (inUse[peer] == null) {
         StampedLock lock = new StampedLock();
         // The view is made on first use, which must not fail between a call's two locks.
@@ -159,6 +175,7 @@ final class PointToPointQueues implements CallQueue.Guard {
       }
       all.add(queue);
       context.health.observe(queue, peer, direction == outgoing);
+      VarHandle.releaseFence();
       direction[peer] = queue;
     }
     return queue;

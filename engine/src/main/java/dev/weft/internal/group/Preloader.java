@@ -10,6 +10,7 @@ final class Preloader {
   private static final List<String> CLASSES =
       List.of(
           "algorithm.Algorithm",
+          "backend.CommunicatorException",
           "call.CallArguments",
           "call.CallSignature",
           "call.DeviceMemory",

@@ -1,9 +1,11 @@
 package dev.weft.internal.group;
 
 import dev.weft.Config;
+import dev.weft.internal.config.NcclSettings;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.control.ObserverPort;
+import dev.weft.internal.device.NcclRank;
 import dev.weft.internal.failure.FailureCoordinator;
 import dev.weft.internal.failure.GroupId;
 import dev.weft.internal.jit.Warmup;
@@ -11,6 +13,7 @@ import dev.weft.internal.kernel.Kernels;
 import dev.weft.internal.metrics.RankCounters;
 import dev.weft.internal.recorder.Recorder;
 import dev.weft.internal.status.StatusServer;
+import dev.weft.internal.vote.VoteService;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +29,8 @@ final class RankContext {
   final HostTable hosts;
   final TransportSelector transports;
   final RankCounters counters;
+  final VoteService votes;
+  final NcclSettings ncclSettings;
   final boolean reproducible;
   final Warmup warmup;
 
@@ -34,6 +39,9 @@ final class RankContext {
 
   private final Cleanup closers = new Cleanup();
   private int users = 1;
+
+  /** Made on first use, so that a JVM without a GPU loads no class for one. */
+  private volatile @Nullable NcclRank nccl;
 
   /** Joins a job that cannot grow. The caller is the first user. */
   static RankContext join(Config config, Function<Settings, TransportPlan> planner) {
@@ -66,6 +74,8 @@ final class RankContext {
       Supplier<ControlPlane> joiner) {
     this.elastic = elastic;
     reproducible = settings.reproducible();
+    ncclSettings = settings.nccl();
+    closers.add(this::awaitCommunicators);
     control = joiner.get();
     closers.add(control::close);
     try {
@@ -83,6 +93,7 @@ final class RankContext {
       closers.add(recorder::close);
       coordinator = new FailureCoordinator(control, recorder);
       closers.add(coordinator::close);
+      votes = VoteService.start(control);
       hosts = new HostTable(control, sharedSettings(settings, plan, elastic != null));
       transports = new TransportSelector(control, plan, rdmaIsOptional);
       closers.add(transports::close);
@@ -111,6 +122,20 @@ final class RankContext {
     counters.renumber(self, control.size(), peer -> transports.between(group, self, peer).name());
     if (elastic != null) {
       elastic.goOnWith(group.members());
+    }
+  }
+
+  synchronized NcclRank nccl() {
+    if (nccl == null) {
+      nccl = new NcclRank();
+    }
+    return nccl;
+  }
+
+  private void awaitCommunicators() {
+    NcclRank made = nccl;
+    if (made != null) {
+      made.close();
     }
   }
 

@@ -34,7 +34,7 @@ public enum EncryptionWish {
         || uniqueLocal;
   }
 
-  private boolean isForTls() {
+  public boolean isForTls() {
     return this == ALWAYS || this == PUBLIC_PEER;
   }
 

@@ -66,6 +66,7 @@ public final class Waiter {
   private int spins;
   private int idleRounds;
   private long idleSince;
+  private long eagerSince;
   private long lastLook;
   private long reportedUntil;
   private long yieldAgainAt = System.nanoTime();
@@ -105,6 +106,11 @@ public final class Waiter {
     idleRounds = 0;
   }
 
+  /** Restarts the back-off but not the deadline, after progress on something else. */
+  public void hurry() {
+    eagerSince = System.nanoTime();
+  }
+
   /**
    * Passes a little time after a poll that moved nothing.
    *
@@ -137,10 +143,11 @@ public final class Waiter {
     } else if (now - lastLook > PAUSE_NANOS) {
       // This process was paused, which is no fault of the peer's.
       idleSince += now - lastLook;
+      eagerSince = Math.min(eagerSince - lastLook, 0) + now;
     }
     lastLook = now;
-    long waited = now - idleSince;
-    if (waited > timeoutNanos()) {
+    long waited = now - eagerSince;
+    if (now - idleSince > timeoutNanos()) {
       throw new GaveUp(Reason.TIMEOUT);
     } else if (waited >= napAfterNanos || !Warmup.allowsSpinning()) {
       return nap(waited);
@@ -158,6 +165,7 @@ public final class Waiter {
     shareCore(sharesCore);
     idleRounds = spins + 1;
     idleSince = now;
+    eagerSince = now;
     reportedUntil = now;
   }
 
