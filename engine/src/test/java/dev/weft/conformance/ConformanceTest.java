@@ -45,7 +45,9 @@ class ConformanceTest {
     "HOSTS, 4, STANDARD",
     "HOSTS, 5, QUICK",
     "DEALT_HOSTS, 7, QUICK",
+    "UNEQUAL_HOSTS, 6, QUICK",
     "HOSTS_REPRODUCIBLE, 4, QUICK",
+    "DEALT_HOSTS_REPRODUCIBLE, 5, QUICK",
   })
   void conforms(Wiring wiring, int size, Effort effort) {
     wiring

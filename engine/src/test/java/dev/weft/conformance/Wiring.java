@@ -14,10 +14,13 @@ enum Wiring {
   HOSTS,
   /** Ranks dealt in turn to three hosts, which may differ in size. */
   DEALT_HOSTS,
-  HOSTS_REPRODUCIBLE;
+  /** Every third rank from rank 1 has a host of its own, and the others share one. */
+  UNEQUAL_HOSTS,
+  HOSTS_REPRODUCIBLE,
+  DEALT_HOSTS_REPRODUCIBLE;
 
   boolean isReproducible() {
-    return this == TCP_REPRODUCIBLE || this == HOSTS_REPRODUCIBLE;
+    return this == TCP_REPRODUCIBLE || this == HOSTS_REPRODUCIBLE || this == DEALT_HOSTS_REPRODUCIBLE;
   }
 
   LocalRanks ranks(int size) {
@@ -36,7 +39,8 @@ enum Wiring {
                 case ENCRYPTED ->
                     config.transport("tcp").set("WEFT_ENCRYPT", "1").set("WEFT_TCP_STRIPES", "2");
                 case HOSTS, HOSTS_REPRODUCIBLE -> config.set("WEFT_HOST_ID", "host" + rank / 2);
-                case DEALT_HOSTS -> config.set("WEFT_HOST_ID", "host" + rank % 3);
+                case DEALT_HOSTS, DEALT_HOSTS_REPRODUCIBLE -> config.set("WEFT_HOST_ID", "host" + rank % 3);
+                case UNEQUAL_HOSTS -> config.set("WEFT_HOST_ID", "host" + (rank % 3 == 1 ? rank : 0));
               }
             });
   }

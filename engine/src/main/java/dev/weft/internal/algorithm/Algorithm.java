@@ -24,6 +24,10 @@ enum Algorithm {
   CHAIN,
   /** Every rank but the root folds one share, and sends the root its result. */
   SCATTER_GATHER,
-  /** Inside each host or set of ranks, then across them. */
-  TWO_LEVEL
+  /** Inside each host, then across the hosts, then inside each host again. */
+  TWO_LEVEL,
+  /** Each block has a tree, in which every other host is a child of the root's. */
+  HOST_STARS,
+  /** Each block has a tree, which passes from host to host. */
+  HOST_CHAINS
 }

@@ -12,7 +12,6 @@ final class AlgorithmContext implements AutoCloseable {
   final Exchange exchange;
   final ReceiveReducer reducer;
   final RankSubset all;
-  final boolean hasEqualIslands;
 
   /** Holds the input of an algorithm, which is then free to use the other scratch. */
   final ScratchBuffer packing = new ScratchBuffer(AlgorithmTable.MEDIUM_BYTES);
@@ -22,17 +21,14 @@ final class AlgorithmContext implements AutoCloseable {
   final RecursiveDoubling doubling;
   final BinomialTree tree;
   final RingAlgorithm ring;
-  final ChainAlgorithm chain;
-  final ScatterGatherReduce scatterGather;
   final RingRelay relay;
 
   private final ScratchBuffer working = new ScratchBuffer(AlgorithmTable.MEDIUM_BYTES);
   private @Nullable ZeroCopyAlgorithm zeroCopy;
   private @Nullable StagedAllReduce staged;
-  private @Nullable WideReductions wide;
-  private @Nullable RankSubset island;
+  private @Nullable TreeCollectives trees;
+  private @Nullable RankSubset hostMates;
   private @Nullable RankSubset counterparts;
-  private @Nullable RankSubset byIsland;
 
   AlgorithmContext(GroupTopology topology, Exchange exchange, Reducer kernels) {
     this.topology = topology;
@@ -40,14 +36,11 @@ final class AlgorithmContext implements AutoCloseable {
     table = new AlgorithmTable(topology);
     reducer = new ReceiveReducer(exchange, kernels);
     all = RankSubset.ofAll(topology.size(), topology.rank());
-    hasEqualIslands = topology.hasEqualIslands();
     direct = new DirectAlgorithm(exchange, reducer);
     bruck = new BruckAlgorithm(exchange, reducer, working);
     doubling = new RecursiveDoubling(exchange, reducer, working);
-    tree = new BinomialTree(exchange, reducer, working);
+    tree = new BinomialTree(exchange, working);
     ring = new RingAlgorithm(exchange, reducer, working);
-    chain = new ChainAlgorithm(exchange, reducer, working);
-    scatterGather = new ScatterGatherReduce(exchange, reducer, working);
     relay = new RingRelay(exchange, working);
   }
 
@@ -74,11 +67,11 @@ final class AlgorithmContext implements AutoCloseable {
     return staged;
   }
 
-  WideReductions wide() {
-    if (wide == null) {
-      wide = new WideReductions(this);
+  TreeCollectives trees() {
+    if (trees == null) {
+      trees = new TreeCollectives(topology, exchange, reducer, working);
     }
-    return wide;
+    return trees;
   }
 
   void cutOffPeers() {
@@ -87,25 +80,18 @@ final class AlgorithmContext implements AutoCloseable {
     }
   }
 
-  RankSubset island() {
-    if (island == null) {
-      island = topology.island();
+  RankSubset hostMates() {
+    if (hostMates == null) {
+      hostMates = topology.hosts().hostMates(all.me());
     }
-    return island;
+    return hostMates;
   }
 
   RankSubset counterparts() {
     if (counterparts == null) {
-      counterparts = topology.counterparts();
+      counterparts = topology.hosts().counterparts(all.me());
     }
     return counterparts;
-  }
-
-  RankSubset byIsland() {
-    if (byIsland == null) {
-      byIsland = topology.byIsland();
-    }
-    return byIsland;
   }
 
   @Override
@@ -113,8 +99,8 @@ final class AlgorithmContext implements AutoCloseable {
     if (staged != null) {
       staged.close();
     }
-    if (wide != null) {
-      wide.close();
+    if (trees != null) {
+      trees.close();
     }
     reducer.close();
     working.close();

@@ -29,7 +29,13 @@ public final class AlgorithmTable {
   /** Up to here, a ring's 2N steps cost more than its bytes save. Also the size of scratch. */
   public static final long MEDIUM_BYTES = 1 << 20;
 
-  /** The most partial results that a rank holds at a time between two levels. */
+  /** The unit of trees. Like {@link #directChunkBytes}, it leaves no packet nearly empty. */
+  static final long TREE_CHUNK_BYTES = CHUNK_BYTES - 1024;
+
+  /** Below this, a further share of a buffer costs more in messages than it saves in work. */
+  static final long SHARE_BYTES = 16 << 10;
+
+  /** The most partial results that a rank has under way in trees. */
   static final long PARTIALS_BYTES = 4 << 20;
 
   /** The most input, or output, that a rank handles at a time. */
@@ -46,6 +52,7 @@ public final class AlgorithmTable {
   private final boolean canonical;
   private final boolean twoLevels;
   private final int size;
+  private final HostLayout hosts;
 
   AlgorithmTable(GroupTopology topology) {
     ring = topology.isRing();
@@ -53,6 +60,7 @@ public final class AlgorithmTable {
     canonical = topology.isCanonical();
     twoLevels = topology.hasTwoLevels();
     size = topology.size();
+    hosts = topology.hosts();
   }
 
   /**
@@ -83,18 +91,17 @@ public final class AlgorithmTable {
       return canonical ? Algorithm.CHAIN : Algorithm.RING;
     }
     Algorithm flat = flatAllReduce(size, bytes);
-    if (canonical || bytes * scale <= TINY_BYTES) {
+    if (canonical && twoLevels && bytes > SMALL_BYTES) {
+      return chainsInRankOrder(bytes, scale) ? Algorithm.HOST_CHAINS : Algorithm.HOST_STARS;
+    } else if (canonical || bytes * scale <= TINY_BYTES) {
       return flat;
-    } else if (twoLevels || (scale > 1 && size > MESH_RANKS)) {
-      return Algorithm.TWO_LEVEL;
+    } else if (scale > 1 && (twoLevels || size > MESH_RANKS)) {
+      return Algorithm.HOST_STARS;
+    } else if (twoLevels) {
+      long longest = hosts.count() <= MESH_RANKS ? PAIR_BYTES : MEDIUM_BYTES;
+      return bytes <= longest ? Algorithm.TWO_LEVEL : Algorithm.HOST_STARS;
     }
     return scale > 1 && flat == Algorithm.DOUBLING ? Algorithm.DIRECT : flat;
-  }
-
-  /** For wide partial results, where swapping them whole costs a third more bytes. */
-  Algorithm allReduceOfPartials(int ranks, long bytes) {
-    Algorithm flat = flatAllReduce(ranks, bytes);
-    return flat == Algorithm.WHOLE && bytes > TINY_BYTES ? Algorithm.DIRECT : flat;
   }
 
   /** For a whole group, or for the ranks that stand for their hosts. */
@@ -122,28 +129,34 @@ public final class AlgorithmTable {
     return size <= FEW_RANKS ? Algorithm.STAGED : Algorithm.DIRECT;
   }
 
-  Algorithm reduceScatter(long inBytes, int scale) {
+  Algorithm reduceScatter(Blocks in, int scale) {
+    long bytes = in.totalLength();
     if (ring) {
       return canonical ? Algorithm.CHAIN : Algorithm.RING;
-    } else if (canonical || size <= MESH_RANKS) {
+    } else if (canonical) {
+      return chainsInRankOrder(bytes, scale) ? Algorithm.HOST_CHAINS : Algorithm.DIRECT;
+    } else if (starsOverloadAHost(in, bytes, scale)) {
+      return Algorithm.HOST_CHAINS;
+    } else if (repaysGateways(bytes)) {
+      return Algorithm.HOST_STARS;
+    } else if (size <= MESH_RANKS) {
       return Algorithm.DIRECT;
-    } else if (inBytes <= SMALL_BYTES) {
+    } else if (bytes <= SMALL_BYTES) {
       return Algorithm.DOUBLING;
     }
-    return scale > 1 ? Algorithm.TWO_LEVEL : Algorithm.RING;
+    return scale > 1 ? Algorithm.HOST_STARS : Algorithm.RING;
   }
 
-  Algorithm reduceScatterOfPartials(int ranks) {
-    return ranks <= MESH_RANKS ? Algorithm.DIRECT : Algorithm.RING;
-  }
-
-  Algorithm allGather(long outBytes) {
+  Algorithm allGather(Blocks out) {
+    long bytes = out.totalLength();
     if (ring) {
       return Algorithm.RING;
-    } else if (size > FEW_RANKS && outBytes <= SMALL_BYTES) {
+    } else if (starsOverloadAHost(out, bytes, 1)) {
+      return Algorithm.HOST_CHAINS;
+    } else if (repaysGateways(bytes)) {
+      return Algorithm.HOST_STARS;
+    } else if (size > FEW_RANKS && bytes <= SMALL_BYTES) {
       return Algorithm.BRUCK;
-    } else if (twoLevels && outBytes > SMALL_BYTES) {
-      return Algorithm.RING;
     }
     return sharedMemory || size <= MESH_RANKS ? Algorithm.DIRECT : Algorithm.RING;
   }
@@ -162,7 +175,9 @@ public final class AlgorithmTable {
   Algorithm reduce(long bytes, int scale) {
     if (ring) {
       return Algorithm.CHAIN;
-    } else if (canonical || size == 2 || (size <= FEW_RANKS && bytes <= TINY_BYTES)) {
+    } else if (canonical) {
+      return chainsInRankOrder(bytes, scale) ? Algorithm.HOST_CHAINS : Algorithm.DIRECT;
+    } else if (size == 2 || (size <= FEW_RANKS && bytes <= TINY_BYTES)) {
       return Algorithm.DIRECT;
     } else if (bytes <= PAIR_BYTES) {
       return Algorithm.TREE;
@@ -182,5 +197,41 @@ public final class AlgorithmTable {
 
   Algorithm allToAll() {
     return ring ? Algorithm.RING : Algorithm.DIRECT;
+  }
+
+  /** Whether crossing to each host only once is worth a message for every rank's block. */
+  private boolean repaysGateways(long bytes) {
+    return twoLevels && bytes > (hosts.count() <= MESH_RANKS ? TINY_BYTES : SMALL_BYTES);
+  }
+
+  /**
+   * In stars, a host exchanges its own ranks' blocks with every other host. In chains, which take
+   * more steps, no host's link carries a block twice.
+   */
+  private boolean starsOverloadAHost(Blocks blocks, long bytes, int scale) {
+    if (bytes <= PAIR_BYTES || hosts.count() <= 2) {
+      return false;
+    }
+    long most = 0;
+    long least = bytes;
+    for (int host = 0; host < hosts.count(); host++) {
+      long own = hosts.lengthOn(host, blocks);
+      most = Math.max(most, own);
+      least = Math.min(least, own);
+    }
+    long inStars = most * (hosts.count() - 1) * Math.min(hosts.largestSize(), scale);
+    long inChains = (bytes - least) * scale;
+    return inStars > inChains + inChains / 8;
+  }
+
+  /**
+   * Whether a canonical reduction should pass one partial result from host to host. Otherwise a host
+   * sends the elements of all its ranks, but for the part that is folded on that host.
+   */
+  private boolean chainsInRankOrder(long bytes, int scale) {
+    return twoLevels
+        && bytes > SMALL_BYTES
+        && hosts.isNumberedByHost()
+        && (long) hosts.largestSize() * (hosts.count() - 1) >= (long) scale * hosts.count();
   }
 }

@@ -3,61 +3,16 @@ package dev.weft.internal.algorithm;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Small rooted collectives on a binomial tree. Ranks are numbered by their distance after the root;
+ * Small gathers and scatters on a binomial tree. Ranks are numbered by their distance after the root;
  * node n's parent is n without its lowest set bit, and its subtree is the nodes that follow it.
  */
 final class BinomialTree {
   private final Exchange exchange;
-  private final ReceiveReducer reducer;
   private final ScratchBuffer scratch;
 
-  BinomialTree(Exchange exchange, ReceiveReducer reducer, ScratchBuffer scratch) {
+  BinomialTree(Exchange exchange, ScratchBuffer scratch) {
     this.exchange = exchange;
-    this.reducer = reducer;
     this.scratch = scratch;
-  }
-
-  void broadcast(RankSubset ranks, Blocks data, int root) {
-    int node = ranks.wrap(ranks.me() - root);
-    if (node > 0) {
-      exchange.receive(parent(ranks, node), data, 0);
-      exchange.awaitReceived(parent(ranks, node), 0);
-    }
-    for (int step = Integer.highestOneBit(subtree(ranks, node) - 1); step > 0; step /= 2) {
-      exchange.send(ranks.rank(ranks.me() + step), data, 0);
-    }
-  }
-
-  /** Leaves send their elements, and the other nodes partial results. */
-  void reduce(RankSubset ranks, Blocks in, Blocks out, int root, int divisor) {
-    int node = ranks.wrap(ranks.me() - root);
-    int nodes = subtree(ranks, node);
-    long bytes = in.length(0);
-    MemorySegment partial = in.memory(0);
-    long offset = in.offset(0);
-    for (int step = 1; step < nodes; step *= 2) {
-      boolean last = node == 0 && 2 * step >= nodes;
-      boolean fitsOut = last || (node == 0 && reducer.partialScale() == 1);
-      MemorySegment target = fitsOut ? out.memory(0) : scratch.get();
-      long targetOffset = fitsOut ? out.offset(0) : 0;
-      reducer
-          .withPartials(subtree(ranks, node + step) > 1, step > 1, !last)
-          .foldPeer(
-              ranks.rank(ranks.me() + step),
-              false,
-              partial,
-              offset,
-              target,
-              targetOffset,
-              bytes,
-              last ? divisor : ReceiveReducer.PARTIAL);
-      partial = target;
-      offset = targetOffset;
-    }
-    if (node > 0) {
-      int scale = nodes > 1 ? reducer.partialScale() : 1;
-      exchange.send(parent(ranks, node), partial, offset, bytes * scale);
-    }
   }
 
   void gather(RankSubset ranks, Blocks in, Blocks out, int root) {

@@ -21,11 +21,13 @@ final class CopyCollectives {
   }
 
   void allGather(Blocks in, Blocks out) {
-    switch (context.table.allGather(out.totalLength())) {
-      case RING -> {
+    Algorithm algorithm = context.table.allGather(out);
+    switch (algorithm) {
+      case HOST_STARS, HOST_CHAINS -> {
         context.signalNeighbours();
-        context.ring.allGather(context.byIsland(), in, out);
+        context.trees().allGather(algorithm, in, out);
       }
+      case RING -> context.ring.allGather(all, in, out);
       case BRUCK -> context.bruck.allGather(all, in, out);
       default -> context.direct.allGather(all, in, out);
     }
@@ -39,10 +41,7 @@ final class CopyCollectives {
       return;
     }
     switch (algorithm) {
-      case TREE ->
-          context.tree.broadcast(context.byIsland(), data, context.byIsland().positionOf(root));
-      case CHAIN ->
-          context.chain.broadcast(context.byIsland(), data, context.byIsland().positionOf(root));
+      case TREE, CHAIN -> context.trees().broadcast(algorithm, data, root);
       default -> context.direct.broadcast(all, data, root);
     }
   }

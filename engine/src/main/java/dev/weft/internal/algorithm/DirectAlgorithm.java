@@ -92,14 +92,6 @@ final class DirectAlgorithm {
     in.copyTo(0, out, ranks.me());
   }
 
-  /** Like {@link #allGather}, when this rank's block is in its place already. */
-  void allGatherInPlace(RankSubset ranks, Blocks blocks) {
-    for (int step = 1; step < ranks.size(); step++) {
-      exchange.send(ranks.rank(ranks.me() + step), blocks, ranks.me());
-    }
-    receiveBlocks(ranks, blocks);
-  }
-
   void allToAll(RankSubset ranks, Blocks in, Blocks out) {
     sendBlocks(ranks, in);
     receiveBlocks(ranks, out);

@@ -95,6 +95,19 @@ final class Exchange {
     }
   }
 
+  /** The number of the last message to the peer, for {@link #awaitTaken}. */
+  long posted(int peer) {
+    return queue(peer).posted();
+  }
+
+  /** Waits until the message of that number has left the queue. */
+  void awaitTaken(int peer, long message) {
+    PeerQueue queue = queue(peer);
+    while (queue.posted() - queue.queuedSends() < message) {
+      step();
+    }
+  }
+
   /** Waits until everything has arrived, and no link or peer still needs what was sent. */
   void awaitAll() {
     while (!busy.isEmpty()) {

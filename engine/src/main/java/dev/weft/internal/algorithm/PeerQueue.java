@@ -76,6 +76,11 @@ final class PeerQueue {
     return sends.size();
   }
 
+  /** How many messages have ever been handed over for sending. */
+  long posted() {
+    return messagesPosted;
+  }
+
   int queuedReceives() {
     return receives.size();
   }

@@ -6,6 +6,7 @@ import dev.weft.internal.kernel.Reducer;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.type.TypeDescriptor;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Folds peers' messages as they arrive, in the links' own memory, so that they need no copy first.
@@ -26,12 +27,12 @@ final class ReceiveReducer implements AutoCloseable {
   private long callBytes;
   private boolean overwritesSends;
 
-  /** Whether the next fold has operands of the three types below, and not all of {@link #type}. */
+  /** Whether some operand of the next fold is not of {@link #type}. */
   private boolean mixed;
 
   private DType peerType = DType.F32;
-  private DType ownType = DType.F32;
   private DType outType = DType.F32;
+  private @Nullable MemorySegment firstInput;
 
   ReceiveReducer(Exchange exchange, Reducer fold) {
     this.exchange = exchange;
@@ -99,13 +100,17 @@ final class ReceiveReducer implements AutoCloseable {
     return this;
   }
 
-  /** Says which operands of the next fold are partial results. */
-  ReceiveReducer withPartials(boolean peers, boolean own, boolean out) {
-    mixed = partialScale() > 1 && (peers || own || out);
+  /** Gives the next {@link #foldAll} a wide partial result, as its first input. */
+  void startingFrom(MemorySegment partial) {
+    firstInput = partial;
+  }
+
+  /** Says which operands of the next fold are partial results. It follows {@link #startingFrom}. */
+  ReceiveReducer withPartials(boolean peers, boolean out) {
+    mixed = partialScale() > 1 && (peers || out || firstInput != null);
     if (mixed) {
       DType partial = partialType();
       peerType = peers ? partial : type;
-      ownType = own ? partial : type;
       outType = out ? partial : type;
     }
     return this;
@@ -170,6 +175,9 @@ final class ReceiveReducer implements AutoCloseable {
       if (ready == 0) {
         break;
       }
+      if (firstInput != null) {
+        fold.mixedInput(partialType(), firstInput, done * partialScale());
+      }
       for (int position = 0; position < ranks.size(); position++) {
         if (position == ranks.me()) {
           ownInput(own, ownOffset, done);
@@ -189,6 +197,7 @@ final class ReceiveReducer implements AutoCloseable {
     }
     overwritesSends = false;
     mixed = false;
+    firstInput = null;
   }
 
   /** Readies the kernels for a fold, and returns the length of a peer's message. */
@@ -211,7 +220,7 @@ final class ReceiveReducer implements AutoCloseable {
   /** Here and in {@link #run}, {@code done} and {@code ready} count bytes of a peer's message. */
   private void ownInput(MemorySegment own, long offset, long done) {
     if (mixed) {
-      fold.mixedInput(ownType, own, offset + done / peerType.byteSize() * ownType.byteSize());
+      fold.mixedInput(type, own, offset + done / peerType.byteSize() * type.byteSize());
     } else {
       fold.input(own, offset + done);
     }

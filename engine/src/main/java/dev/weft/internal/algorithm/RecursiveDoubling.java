@@ -35,20 +35,10 @@ final class RecursiveDoubling {
     } else {
       reducer.widen(in.memory(0), in.offset(0), scratch.get(), 0, in.length(0));
       widened.clear().add(scratch.get(), 0, in.length(0) * scale);
-      allReducePartials(ranks, widened, out, divisor, halving);
+      reducer.selectPartials();
+      run(ranks, widened, widened, out, divisor, halving);
+      reducer.selectElements();
     }
-  }
-
-  /**
-   * Like {@link #allReduce}, from partial results that are wider than the output and may be
-   * overwritten. What is finished travels rounded.
-   */
-  void allReducePartials(
-      RankSubset ranks, Blocks partials, Blocks out, int divisor, boolean halving) {
-    scale = reducer.partialScale();
-    reducer.selectPartials();
-    run(ranks, partials, partials, out, divisor, halving);
-    reducer.selectElements();
   }
 
   private void run(

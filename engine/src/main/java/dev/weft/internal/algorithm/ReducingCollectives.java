@@ -25,18 +25,13 @@ final class ReducingCollectives {
     Algorithm algorithm = context.table.allReduce(in.length(0), scale);
     switch (algorithm) {
       case WINDOW -> allReduceOnOneHost(in, out);
-      case CHAIN -> {
+      case CHAIN, HOST_STARS, HOST_CHAINS -> {
         context.signalNeighbours();
-        context.chain.reduce(all, in, out, size - 1, size);
-        context.chain.broadcast(all, out, size - 1);
+        context.trees().allReduce(algorithm, in, out);
       }
       case TWO_LEVEL -> {
         context.signalNeighbours();
-        if (scale == 1) {
-          twoLevelAllReduce(in, out);
-        } else {
-          context.wide().allReduce(in, out);
-        }
+        twoLevelAllReduce(in, out);
       }
       default -> {
         if (algorithm == Algorithm.DOUBLING || algorithm == Algorithm.HALVING) {
@@ -48,11 +43,12 @@ final class ReducingCollectives {
   }
 
   void reduceScatter(Blocks in, Blocks out) {
-    switch (context.table.reduceScatter(in.totalLength(), context.reducer.partialScale())) {
+    Algorithm algorithm = context.table.reduceScatter(in, context.reducer.partialScale());
+    switch (algorithm) {
       case RING -> context.ring.reduceScatter(all, in, out, size);
-      case TWO_LEVEL -> {
+      case HOST_STARS, HOST_CHAINS -> {
         context.signalNeighbours();
-        context.wide().reduceScatter(in, out);
+        context.trees().reduceScatter(algorithm, in, out);
       }
       case DOUBLING -> reduceAllAndKeepOwn(in, out);
       case CHAIN -> {
@@ -67,18 +63,13 @@ final class ReducingCollectives {
 
   void reduce(Blocks in, Blocks out, int root) {
     context.signalNeighbours();
-    switch (context.table.reduce(in.length(0), context.reducer.partialScale())) {
-      case SCATTER_GATHER -> context.scatterGather.reduce(all, in, out, root, size);
-      case TREE -> context.tree.reduce(all, in, out, root, size);
-      case CHAIN -> {
-        if (context.topology.isCanonical()) {
-          reduceInRankOrder(in, 0, out, root);
-        } else {
-          RankSubset order = context.byIsland();
-          context.chain.reduce(order, in, out, order.positionOf(root), size);
-        }
-      }
-      default -> context.direct.reduce(all, in, out, root, size);
+    Algorithm algorithm = context.table.reduce(in.length(0), context.reducer.partialScale());
+    if (algorithm == Algorithm.DIRECT) {
+      context.direct.reduce(all, in, out, root, size);
+    } else if (algorithm == Algorithm.CHAIN && context.topology.isCanonical()) {
+      reduceInRankOrder(in, 0, out, root);
+    } else {
+      context.trees().reduce(algorithm, in, out, root);
     }
   }
 
@@ -126,31 +117,31 @@ final class ReducingCollectives {
    * everything.
    */
   private void twoLevelAllReduce(Blocks in, Blocks out) {
-    RankSubset island = context.island();
-    if (context.hasEqualIslands) {
-      partial.divide(in.memory(0), in.offset(0), in.length(0), island.size());
-      shares.divide(out.memory(0), out.offset(0), out.length(0), island.size());
-      target.clear().add(out.memory(0), shares.offset(island.me()), shares.length(island.me()));
-      context.direct.reduceScatter(island, partial, target, ReceiveReducer.PARTIAL);
-      acrossIslands(target);
-      context.direct.allGather(island, target, shares);
+    RankSubset host = context.hostMates();
+    if (context.topology.hosts().distinctSizes().length == 1) {
+      partial.divide(in.memory(0), in.offset(0), in.length(0), host.size());
+      shares.divide(out.memory(0), out.offset(0), out.length(0), host.size());
+      target.clear().add(out.memory(0), shares.offset(host.me()), shares.length(host.me()));
+      context.direct.reduceScatter(host, partial, target, ReceiveReducer.PARTIAL);
+      acrossHosts(target);
+      context.direct.allGather(host, target, shares);
     } else {
-      if (island.size() == 1) {
+      if (host.size() == 1) {
         in.copyTo(0, out, 0);
       } else {
-        context.direct.reduce(island, in, out, 0, ReceiveReducer.PARTIAL);
+        context.direct.reduce(host, in, out, 0, ReceiveReducer.PARTIAL);
       }
-      if (island.me() == 0) {
-        acrossIslands(out);
+      if (host.me() == 0) {
+        acrossHosts(out);
       }
-      context.direct.broadcast(island, out, 0);
+      context.direct.broadcast(host, out, 0);
     }
     partial.clear();
     shares.clear();
     target.clear();
   }
 
-  private void acrossIslands(Blocks data) {
+  private void acrossHosts(Blocks data) {
     RankSubset ranks = context.counterparts();
     flatAllReduce(context.table.flatAllReduce(ranks.size(), data.length(0)), ranks, data, data);
     context.exchange.awaitAll();
@@ -187,7 +178,7 @@ final class ReducingCollectives {
       if (all.me() == owner) {
         target.add(out.memory(0), out.offset(0) + start, bytes);
       }
-      context.chain.reduce(all, piece, partial, size - 1, size);
+      context.trees().reduce(Algorithm.CHAIN, piece, partial, size - 1);
       context.relay.move(all, size - 1, owner, partial, 0, target, 0, bytes);
     }
     piece.clear();

@@ -45,16 +45,9 @@ final class RingAlgorithm {
     reduceBlocks(ranks, in, out, 0, null, divisor);
   }
 
-  /** The blocks are indexed by group rank, so the subset may be in any order. */
   void allGather(RankSubset ranks, Blocks in, Blocks out) {
-    in.copyTo(0, out, ranks.rank(ranks.me()));
-    outShares.clear();
-    for (int position = 0; position < ranks.size(); position++) {
-      int block = ranks.rank(position);
-      outShares.add(out.memory(block), out.offset(block), out.length(block));
-    }
-    circulate(ranks, outShares);
-    outShares.clear();
+    in.copyTo(0, out, ranks.me());
+    circulate(ranks, out);
   }
 
   /**
@@ -85,7 +78,7 @@ final class RingAlgorithm {
       for (int step = 2; step <= ranks.size(); step++) {
         for (int direction = 1; direction >= -1; direction -= 2) {
           int block = ranks.wrap(ranks.me() - direction * step);
-          reducer.withPartials(step > 2, false, step < ranks.size());
+          reducer.withPartials(step > 2, step < ranks.size());
           if (step == ranks.size()) {
             foldHalf(ranks, direction, in, block, start, out, outBlock, divisor);
           } else if (partials != null) {
@@ -149,7 +142,7 @@ final class RingAlgorithm {
   }
 
   /** Gives everyone every member's block. The blocks are indexed by position in the subset. */
-  void circulate(RankSubset ranks, Blocks blocks) {
+  private void circulate(RankSubset ranks, Blocks blocks) {
     for (int step = 0; step < ranks.size() - 1; step++) {
       for (int direction = 1; direction >= -1; direction -= 2) {
         int sent = ranks.wrap(ranks.me() - direction * step);

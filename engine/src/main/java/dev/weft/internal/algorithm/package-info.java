@@ -8,7 +8,7 @@
  *   <li>A <em>share</em> is the part of an all-reduce that one rank computes.
  *   <li>A <em>chunk</em> is the part of a block or share that one step of a pipeline moves.
  *   <li>To <em>fold</em> is to combine buffers element by element.
- *   <li>An <em>island</em> is a set of ranks that share memory, which usually means one host.
+ *   <li>A <em>host</em> is a set of ranks that share memory.
  * </ul>
  *
  * <p>It may use {@code call}, {@code type}, {@code memory}, {@code metrics}, the interfaces of

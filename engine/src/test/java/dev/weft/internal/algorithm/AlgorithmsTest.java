@@ -43,6 +43,8 @@ class AlgorithmsTest {
         new Simulation(11, rank -> rank, false, true),
         new Simulation(6, rank -> rank % 3, false, false),
         new Simulation(7, rank -> rank / 3, false, false),
+        Simulation.of("abacaa", false),
+        Simulation.of("aabbb", true),
         new Simulation(3, rank -> rank, true, false),
         new Simulation(6, rank -> rank, true, false),
         new Simulation(5, rank -> rank, true, true));
@@ -248,6 +250,10 @@ class AlgorithmsTest {
                 averaging(
                     new CallArguments()
                         .of(ALL_REDUCE, ofArray(new float[9000]), ofArray(new float[9000]))),
+            rank ->
+                averaging(
+                    new CallArguments()
+                        .of(ALL_REDUCE, ofArray(new float[70_000]), ofArray(new float[70_000]))),
             rank -> new CallArguments().of(BARRIER, NULL, NULL),
             rank ->
                 new CallArguments()

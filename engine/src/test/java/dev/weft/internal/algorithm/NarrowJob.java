@@ -10,8 +10,8 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 
-/** A job of {@link NarrowAccuracyTest}. Its ranks are dealt to the hosts in turn. */
-record NarrowJob(Network network, int size, int hosts, boolean reproducible) {
+/** A job of {@link NarrowAccuracyTest}. Its ranks are dealt to the hosts in runs of a length. */
+record NarrowJob(Network network, int size, int hosts, boolean reproducible, int run) {
   enum Network {
     TCP,
     RDMA_MESH,
@@ -29,6 +29,10 @@ record NarrowJob(Network network, int size, int hosts, boolean reproducible) {
   /** One call. The count is that of a rank's whole input. */
   record Step(Form form, DType type, ReduceOp op, int count, boolean inArena, long seed) {}
 
+  NarrowJob(Network network, int size, int hosts, boolean reproducible) {
+    this(network, size, hosts, reproducible, 1);
+  }
+
   static List<NarrowJob> all() {
     List<NarrowJob> jobs = new ArrayList<>();
     for (int size = 2; size <= 18; size++) {
@@ -45,6 +49,7 @@ record NarrowJob(Network network, int size, int hosts, boolean reproducible) {
             new NarrowJob(Network.TCP, 3, 1, false),
             new NarrowJob(Network.TCP, 9, 1, false),
             new NarrowJob(Network.TCP, 5, 2, true),
+            new NarrowJob(Network.TCP, 10, 2, true, 8),
             new NarrowJob(Network.RDMA_MESH, 3, 3, false),
             new NarrowJob(Network.RDMA_MESH, 6, 6, false),
             new NarrowJob(Network.RDMA_RING, 3, 3, false),
@@ -63,12 +68,12 @@ record NarrowJob(Network network, int size, int hosts, boolean reproducible) {
         };
     return ranks.withEach(
         (config, rank) ->
-            config.reproducible(reproducible).set("WEFT_HOST_ID", "host" + rank % hosts));
+            config.reproducible(reproducible).set("WEFT_HOST_ID", "host" + rank / run % hosts));
   }
 
   GroupTopology topology() {
-    int[] islands = IntStream.range(0, size).map(rank -> rank % hosts).toArray();
-    return new GroupTopology(0, islands, network == Network.RDMA_RING, reproducible);
+    int[] hostOfRank = IntStream.range(0, size).map(rank -> rank / run % hosts).toArray();
+    return new GroupTopology(0, hostOfRank, network == Network.RDMA_RING, reproducible);
   }
 
   /** Every form at a length between each two thresholds of the table. */
@@ -77,10 +82,7 @@ record NarrowJob(Network network, int size, int hosts, boolean reproducible) {
     List<DType> types = List.of(DType.F16, DType.BF16, DType.F8_E4M3, DType.F8_E5M2);
     List<ReduceOp> ops = List.of(ReduceOp.SUM, ReduceOp.AVG, ReduceOp.PROD);
     List<Integer> counts = new ArrayList<>(List.of(130, 1500, 3000, 20_000, 140_000));
-    if (size == 3) {
-      // More partial results than a rank holds at a time.
-      counts.add(1_200_000);
-    } else if (size == 18 && hosts == 17) {
+    if (size == 3 || (size == 18 && hosts == 17)) {
       counts.add(300_000);
     }
     List<Step> steps = new ArrayList<>();
@@ -97,7 +99,7 @@ record NarrowJob(Network network, int size, int hosts, boolean reproducible) {
       }
     }
     if (size == 5) {
-      // The partial results of the longest reduce on a tree fill its scratch.
+      // The longest reduce on a binomial tree.
       int longest = (int) AlgorithmTable.PAIR_BYTES;
       steps.add(new Step(Form.REDUCE, DType.F8_E4M3, ReduceOp.AVG, longest, false, 1));
     }

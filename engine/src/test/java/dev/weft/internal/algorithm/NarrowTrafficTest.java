@@ -23,12 +23,14 @@ class NarrowTrafficTest {
     "ALL_REDUCE,     4, 1, false, 1.0",
     "ALL_REDUCE,    18, 1, false, 1.03",
     "ALL_REDUCE,     4, 2, false, 1.5",
+    "ALL_REDUCE,     2, 5, false, 1.5",
     "ALL_REDUCE,     4, 1, true,  1.33",
-    "REDUCE_SCATTER, 4, 2, false, 1.0",
+    "REDUCE_SCATTER, 4, 2, false, 2.0",
+    "REDUCE_SCATTER, 2, 5, false, 2.0",
     "REDUCE_SCATTER, 18, 1, false, 1.06",
     "REDUCE_SCATTER, 4, 1, true,  1.67",
     "REDUCE,         4, 1, false, 1.33",
-    "REDUCE,         4, 2, false, 1.75",
+    "REDUCE,         4, 2, false, 2.0",
   })
   void bytesBetweenHosts(Operation operation, int hosts, int perHost, boolean ring, double ratio)
       throws InterruptedException {
@@ -42,7 +44,8 @@ class NarrowTrafficTest {
   @CsvSource({"ALL_REDUCE", "REDUCE_SCATTER"})
   void manyRanksNeedFewLinks(Operation operation) throws InterruptedException {
     for (Tally tally : run(Simulation.network(60), operation, DType.BF16)) {
-      assertThat(tally.links).isLessThanOrEqualTo(AlgorithmTable.MESH_RANKS + 4);
+      // On either side: the 15 nearest ranks, and those at 16, 32 and 48.
+      assertThat(tally.links).isLessThanOrEqualTo(2 * (15 + 3));
     }
   }
 

@@ -60,6 +60,7 @@ final class SimulatedLink implements Link {
   static final class Tally {
     long sentBytes;
     long bytesToOtherHosts;
+    long bytesFromOtherHosts;
     long steps;
     int links;
   }
@@ -185,6 +186,7 @@ final class SimulatedLink implements Link {
     if (read != current.length) {
       throw new AssertionError("finished a message that was not read");
     }
+    tally.bytesFromOtherHosts += leavesHost ? read : 0;
     tally.steps = Math.max(tally.steps, current.step);
     dropPiece();
     current = null;

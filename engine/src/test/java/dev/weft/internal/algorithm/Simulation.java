@@ -20,12 +20,12 @@ import java.util.stream.IntStream;
 
 /** Runs the algorithms over simulated links, with a virtual thread for each rank. */
 final class Simulation {
-  private final int[] islands;
+  private final int[] hosts;
   private final boolean ring;
   private final boolean reproducible;
 
-  Simulation(int size, IntUnaryOperator island, boolean ring, boolean reproducible) {
-    this.islands = IntStream.range(0, size).map(island).toArray();
+  Simulation(int size, IntUnaryOperator host, boolean ring, boolean reproducible) {
+    this.hosts = IntStream.range(0, size).map(host).toArray();
     this.ring = ring;
     this.reproducible = reproducible;
   }
@@ -34,8 +34,13 @@ final class Simulation {
     return new Simulation(size, rank -> rank, false, false);
   }
 
+  /** Takes a letter for the host of each rank. New letters must first occur in order, from a. */
+  static Simulation of(String layout, boolean reproducible) {
+    return new Simulation(layout.length(), rank -> layout.charAt(rank) - 'a', false, reproducible);
+  }
+
   int size() {
-    return islands.length;
+    return hosts.length;
   }
 
   /** Gives each rank its number and a way to run calls. The first error ends all ranks. */
@@ -49,7 +54,7 @@ final class Simulation {
       int rank = r;
       Waiter waiter = new Waiter(() -> failure.get() != null, Duration.ofMinutes(2));
       waiter.shareCore(true);
-      GroupTopology topology = new GroupTopology(rank, islands, ring, reproducible);
+      GroupTopology topology = new GroupTopology(rank, hosts, ring, reproducible);
       Runnable body =
           () -> {
             long[] sequence = {0};
@@ -87,7 +92,7 @@ final class Simulation {
         wires.computeIfAbsent(List.of(rank, peer), key -> new Wire()),
         wires.computeIfAbsent(List.of(peer, rank), key -> new Wire()),
         tally,
-        islands[rank] != islands[peer]);
+        hosts[rank] != hosts[peer]);
   }
 
   @Override
@@ -95,7 +100,7 @@ final class Simulation {
     return "%d ranks on %d hosts%s%s"
         .formatted(
             size(),
-            IntStream.of(islands).distinct().count(),
+            IntStream.of(hosts).distinct().count(),
             ring ? ", ring" : "",
             reproducible ? ", reproducible" : "");
   }

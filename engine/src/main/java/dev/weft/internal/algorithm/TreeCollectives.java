@@ -1,0 +1,132 @@
+package dev.weft.internal.algorithm;
+
+import static dev.weft.internal.algorithm.AlgorithmTable.MESH_RANKS;
+import static dev.weft.internal.algorithm.AlgorithmTable.SHARE_BYTES;
+import static dev.weft.internal.algorithm.TreePipeline.EVERYONE;
+
+import java.lang.foreign.MemorySegment;
+import java.util.stream.IntStream;
+
+/**
+ * States each collective as blocks for the {@link TreePipeline}: which rank is a block's root, and
+ * who receives it. None of these begins with a message to the next rank.
+ */
+final class TreeCollectives implements AutoCloseable {
+  private final TreePipeline pipeline;
+  private final HostLayout hosts;
+  private final int rank;
+  private final boolean canonical;
+
+  TreeCollectives(
+      GroupTopology topology, Exchange exchange, ReceiveReducer reducer, ScratchBuffer scratch) {
+    // On a ring, a chain must pass from each rank to its neighbour, whatever their hosts.
+    hosts =
+        topology.isRing()
+            ? new HostLayout(IntStream.range(0, topology.size()).toArray())
+            : topology.hosts();
+    rank = topology.rank();
+    canonical = topology.isCanonical();
+    pipeline = new TreePipeline(exchange, reducer, hosts, rank, scratch);
+  }
+
+  void broadcast(Algorithm algorithm, Blocks data, int root) {
+    MemorySegment memory = data.memory(0);
+    pipeline.add(root, EVERYONE, memory, data.offset(0), memory, data.offset(0), data.length(0));
+    pipeline.spread(shapeOf(algorithm));
+  }
+
+  void allGather(Algorithm algorithm, Blocks in, Blocks out) {
+    for (int block = 0; block < out.count(); block++) {
+      pipeline.add(
+          block,
+          EVERYONE,
+          in.memory(0),
+          in.offset(0),
+          out.memory(block),
+          out.offset(block),
+          out.length(block));
+    }
+    pipeline.spread(shapeOf(algorithm));
+  }
+
+  void reduceScatter(Algorithm algorithm, Blocks in, Blocks out) {
+    for (int block = 0; block < in.count(); block++) {
+      pipeline.add(
+          canonical ? hosts.member(hosts.count() - 1, hosts.positionOf(block)) : block,
+          block,
+          in.memory(block),
+          in.offset(block),
+          out.memory(0),
+          out.offset(0),
+          in.length(block));
+    }
+    reduceBlocks(algorithm);
+  }
+
+  void allReduce(Algorithm algorithm, Blocks in, Blocks out) {
+    if (algorithm == Algorithm.HOST_STARS) {
+      int fewest = Math.min(hosts.count(), MESH_RANKS);
+      addShares(0, Math.clamp(in.length(0) / SHARE_BYTES, fewest, hosts.count()), EVERYONE, in, out);
+    } else {
+      addShares(hosts.count() - 1, 1, EVERYONE, in, out);
+    }
+    reduceBlocks(algorithm);
+  }
+
+  /** Only the root has an output. */
+  void reduce(Algorithm algorithm, Blocks in, Blocks out, int root) {
+    switch (algorithm) {
+      case SCATTER_GATHER -> addShares(hosts.hostOf(root) + 1, hosts.count() - 1, root, in, out);
+      case HOST_CHAINS -> addShares(hosts.count() - 1, 1, root, in, out);
+      default -> addRange(root, root, in, out, 0, in.length(0));
+    }
+    reduceBlocks(algorithm);
+  }
+
+  /** Divides a buffer evenly among some consecutive hosts, and each host's part among its ranks. */
+  private void addShares(int firstHost, int hostCount, int receiver, Blocks in, Blocks out) {
+    for (int part = 0; part < hostCount; part++) {
+      int host = (firstHost + part) % hosts.count();
+      long start = Blocks.boundary(in.length(0), part, hostCount);
+      long bytes = Blocks.boundary(in.length(0), part + 1, hostCount) - start;
+      int shares = Math.clamp(bytes / SHARE_BYTES, 1, hosts.size(host));
+      for (int share = 0; share < shares; share++) {
+        long from = Blocks.boundary(bytes, share, shares);
+        long length = Blocks.boundary(bytes, share + 1, shares) - from;
+        addRange(hosts.member(host, share), receiver, in, out, start + from, length);
+      }
+    }
+  }
+
+  private void addRange(int root, int receiver, Blocks in, Blocks out, long start, long bytes) {
+    boolean receives = receiver == EVERYONE || receiver == rank;
+    pipeline.add(
+        root,
+        receiver,
+        in.memory(0),
+        in.offset(0) + start,
+        receives ? out.memory(0) : MemorySegment.NULL,
+        receives ? out.offset(0) + start : 0,
+        bytes);
+  }
+
+  /** A star folds in rank order only if every rank's elements reach the root as they are. */
+  private void reduceBlocks(Algorithm algorithm) {
+    TreeShape shape = shapeOf(algorithm);
+    pipeline.reduce(canonical && shape == TreeShape.HOST_STAR ? TreeShape.FLAT : shape, shape);
+  }
+
+  private static TreeShape shapeOf(Algorithm algorithm) {
+    return switch (algorithm) {
+      case TREE -> TreeShape.BINOMIAL;
+      case CHAIN -> TreeShape.CHAIN;
+      case HOST_CHAINS -> TreeShape.HOST_CHAIN;
+      default -> TreeShape.HOST_STAR;
+    };
+  }
+
+  @Override
+  public void close() {
+    pipeline.close();
+  }
+}

@@ -1,0 +1,51 @@
+package dev.weft.internal.algorithm;
+
+/**
+ * The form of a tree that spans a group. One pattern joins the hosts, and another the ranks inside
+ * each host.
+ *
+ * <p>A pattern is given by its radix. Node 0 is the root, and a node's parent is its number without
+ * the lowest digit that is not zero. So radix 2 is a binomial tree, and a radix of at least the
+ * number of nodes is a star. Radix 1 stands for a chain.
+ */
+enum TreeShape {
+  BINOMIAL(2, 2),
+  CHAIN(1, 1),
+  /** With many hosts, a star of stars. */
+  HOST_STAR(AlgorithmTable.MESH_RANKS, Integer.MAX_VALUE),
+  HOST_CHAIN(1, Integer.MAX_VALUE),
+  /** Every rank is a child of the root, wherever it is. */
+  FLAT(Integer.MAX_VALUE, Integer.MAX_VALUE);
+
+  private final int acrossHosts;
+  private final int insideHost;
+
+  TreeShape(int acrossHosts, int insideHost) {
+    this.acrossHosts = acrossHosts;
+    this.insideHost = insideHost;
+  }
+
+  int parentHost(int node) {
+    return parent(node, acrossHosts);
+  }
+
+  /** Whether a host other than the root's is the parent of no other. */
+  boolean isLeafHost(int node, int hosts) {
+    return node == hosts - 1 || parentHost(node + 1) != node;
+  }
+
+  int parentInsideHost(int node) {
+    return parent(node, insideHost);
+  }
+
+  private static int parent(int node, int radix) {
+    if (radix == 1) {
+      return node - 1;
+    }
+    int unit = 1;
+    while (node / unit % radix == 0) {
+      unit *= radix;
+    }
+    return node - node / unit % radix * unit;
+  }
+}
