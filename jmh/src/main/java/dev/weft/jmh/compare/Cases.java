@@ -20,6 +20,8 @@ final class Cases {
   private static final List<Long> SMALL = List.of(8L, KIB);
   private static final List<Long> LARGE = List.of(64 * KIB, MIB, 16 * MIB, 64 * MIB);
   private static final List<Long> SIX = Stream.concat(SMALL.stream(), LARGE.stream()).toList();
+  private static final List<String> COLLECTIVES =
+      List.of(Task.ALL_REDUCE, "all-gather", "reduce-scatter", "broadcast", "all-to-all");
   private static final Setup ARENA = Setup.weft(2, false, true);
 
   private final Set<Library> peers;
@@ -37,7 +39,7 @@ final class Cases {
     cases.add(
         allReduce("private", "own native buffers", Setup.weft(2, false, false), Cases::ownGoals));
     cases.add(allReduce("tcp", "TCP on loopback", Setup.weft(2, true, true), Cases::tcpGoals));
-    for (String name : List.of("all-gather", "reduce-scatter", "broadcast", "all-to-all")) {
+    for (String name : COLLECTIVES.subList(1, COLLECTIVES.size())) {
       String title = name + ", arena buffers";
       cases.add(
           new Comparison(name, title, ARENA, rivals(ARENA), name, sizes(LARGE), largeGoal(1.2)));
@@ -55,6 +57,13 @@ final class Cases {
               sizes(LARGE),
               largeGoal(1)));
     }
+    List<Task> five = tasks(COLLECTIVES, List.of(16 * MIB));
+    cases.add(link("hosts-4x1", new ShapedNetwork(4, 0, 0), 4, five));
+    cases.add(link("hosts-2x2", new ShapedNetwork(2, 0, 0), 4, five));
+    List<Task> two = tasks(List.of(Task.ALL_REDUCE), List.of(8L, 16 * MIB));
+    cases.add(link("delay-1", new ShapedNetwork(2, 1, 0), 2, two));
+    cases.add(link("delay-20", new ShapedNetwork(2, 20, 0), 2, two));
+    cases.add(link("loss", new ShapedNetwork(2, 1, 1000), 2, two));
     cases.addAll(List.of(new Half(), new Cold(), new Sweep(chosenSizes)));
     return cases;
   }
@@ -63,6 +72,21 @@ final class Cases {
       String name, String what, Setup weft, BiFunction<Comparison, Samples, List<Target>> goals) {
     String title = "all-reduce, " + what;
     return new Comparison(name, title, weft, rivals(weft), Task.ALL_REDUCE, sizes(SIX), goals);
+  }
+
+  private LinkCase link(String name, ShapedNetwork network, int ranks, List<Task> tasks) {
+    List<Setup> rivals =
+        Stream.of(Library.OPEN_MPI, Library.GLOO)
+            .filter(peers::contains)
+            .map(peer -> Setup.between(network, peer, ranks))
+            .toList();
+    return new LinkCase(name, Setup.between(network, Library.WEFT, ranks), rivals, tasks);
+  }
+
+  private List<Task> tasks(List<String> collectives, List<Long> usualSizes) {
+    return collectives.stream()
+        .flatMap(name -> sizes(usualSizes).stream().map(bytes -> new Task(name, "f32", bytes)))
+        .toList();
   }
 
   private List<Long> sizes(List<Long> usual) {

@@ -17,7 +17,8 @@ final class Options {
       Times Weft and the installed peers on the same work, in interleaved rounds.
 
       Cases: arena (the default), private, tcp, all-gather, reduce-scatter, broadcast,
-             all-to-all, ranks-4, ranks-8, half, cold, sweep; or all.
+             all-to-all, ranks-4, ranks-8, half, cold, sweep, and between network
+             namespaces hosts-4x1, hosts-2x2, delay-1, delay-20, loss; or all.
 
         --rounds N     rounds (default: 5; the sweep takes part in the first 3)
         --peers LIST   of openmpi, mpich and gloo, or none (default: those installed)
@@ -64,7 +65,23 @@ final class Options {
             "unknown case '" + name + "'; choose from " + String.join(", ", names) + ", all");
       }
     }
-    return all.stream().filter(c -> cases.contains("all") || cases.contains(c.name())).toList();
+    return all.stream()
+        .filter(each -> cases.contains("all") || cases.contains(each.name()))
+        .filter(this::canRun)
+        .toList();
+  }
+
+  /** A case that this machine cannot run is refused if it was named, and otherwise left out. */
+  private boolean canRun(Case each) {
+    if (!(each instanceof LinkCase) || ShapedNetwork.obstacle().isEmpty()) {
+      return true;
+    }
+    String problem = "the case " + each.name() + " needs " + ShapedNetwork.obstacle();
+    if (cases.contains(each.name())) {
+      throw new IllegalArgumentException(problem);
+    }
+    System.err.println("compare: " + problem + ", and is left out");
+    return false;
   }
 
   private void set(String flag, String value) {

@@ -9,9 +9,10 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 
-/** Launches each library's worker, bound to cores, on its best transport, and on loopback only. */
+/** Launches each library's worker on its best transport. No traffic leaves this machine. */
 final class Runner {
   private static final int PEER_WARM_MILLIS = 40;
   private static final int JIT_QUIET_MILLIS = 150;
@@ -52,13 +53,23 @@ final class Runner {
     if (setup.ranks() > 2 && !twoCores.isEmpty()) {
       command.addAll(List.of("taskset", "-c", twoCores));
     }
+    ShapedNetwork network = setup.network();
+    if (network.isShaped()) {
+      String where = setup.library() == Library.OPEN_MPI ? "first" : "each";
+      command.addAll(List.of(hostsScript(), where, "" + network.hosts()));
+    }
     command.addAll(worker(setup));
     tasks.forEach(task -> command.add(task.text()));
     ProcessBuilder builder = new ProcessBuilder(command);
     builder.environment().putAll(environment(setup));
+    if (network.isShaped()) {
+      builder.environment().putAll(network.environment(scratch.resolve("delay_line").toString()));
+      builder.environment().putAll(environmentBetweenHosts(network));
+    }
     Process process = builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
     process.getOutputStream().close();
     if (!process.waitFor(LIMIT_MINUTES, TimeUnit.MINUTES)) {
+      process.descendants().forEach(ProcessHandle::destroy);
       process.destroy();
     }
     int status = process.waitFor();
@@ -86,7 +97,9 @@ final class Runner {
     List<String> command = new ArrayList<>();
     String ranks = Integer.toString(setup.ranks());
     String program = programOf(setup.library());
-    List<String> weftRun = List.of(root.resolve("scripts/weft").toString(), "run", "-np", ranks);
+    ShapedNetwork network = setup.network();
+    List<String> weftRun = new ArrayList<>(List.of(root.resolve("scripts/weft").toString(), "run"));
+    weftRun.addAll(network.isShaped() ? network.weftOptions(setup.ranks()) : List.of("-np", ranks));
     switch (setup.library()) {
       case WEFT -> {
         command.addAll(weftRun);
@@ -96,7 +109,10 @@ final class Runner {
       }
       case OPEN_MPI -> {
         command.addAll(List.of(program, "-np", ranks, "--oversubscribe", "--bind-to"));
-        command.add(setup.ranks() > 2 ? "none" : "core");
+        command.add(setup.ranks() > 2 || network.isShaped() ? "none" : "core");
+        if (network.isShaped()) {
+          command.addAll(List.of("--host", network.slots(setup.ranks())));
+        }
         command.add(scratch.resolve(Library.OPEN_MPI.key).toString());
       }
       case MPICH -> {
@@ -123,6 +139,24 @@ final class Runner {
       case SWEEP -> List.of(SweepWorker.class.getName(), memory);
       case COLD -> List.of(ColdWorker.class.getName(), memory, "" + System.currentTimeMillis());
     };
+  }
+
+  private String hostsScript() {
+    return root.resolve("scripts/lib/shaped-hosts.sh").toString();
+  }
+
+  /** These replace some of the values in {@link #environment}. */
+  private Map<String, String> environmentBetweenHosts(ShapedNetwork network) {
+    return Map.of(
+        "WEFT_TRANSPORT", "auto",
+        "WEFT_COORDINATOR", network.address(0) + ":29400",
+        "WEFT_TOKEN", UUID.randomUUID().toString(),
+        "OMPI_MCA_plm_rsh_agent", hostsScript() + " rsh",
+        "OMPI_MCA_btl", "self,vader,tcp",
+        "OMPI_MCA_btl_tcp_if_include", ShapedNetwork.DEVICE,
+        "OMPI_MCA_oob_tcp_if_include", ShapedNetwork.DEVICE,
+        "OMPI_MCA_mpi_yield_when_idle", "1",
+        "GLOO_SOCKET_IFNAME", ShapedNetwork.DEVICE);
   }
 
   private static Map<String, String> environment(Setup setup) {

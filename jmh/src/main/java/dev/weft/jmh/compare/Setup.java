@@ -5,13 +5,22 @@ package dev.weft.jmh.compare;
  *
  * @param arena whether Weft's buffers come from its arena
  */
-record Setup(Library library, int ranks, boolean tcp, boolean arena, Mode mode) {
+record Setup(Library library, int ranks, boolean tcp, boolean arena, Mode mode, ShapedNetwork network) {
   enum Mode {
     WARM,
     SWEEP,
     /** Like {@link #WARM}, in a job apart, so that no other case's work shows in its memory. */
     MEMORY,
     COLD
+  }
+
+  Setup(Library library, int ranks, boolean tcp, boolean arena, Mode mode) {
+    this(library, ranks, tcp, arena, mode, ShapedNetwork.NONE);
+  }
+
+  /** Each library picks its own transport inside a host. */
+  static Setup between(ShapedNetwork network, Library library, int ranks) {
+    return new Setup(library, ranks, true, false, Mode.WARM, network);
   }
 
   static Setup weft(int ranks, boolean tcp, boolean arena) {
@@ -28,6 +37,7 @@ record Setup(Library library, int ranks, boolean tcp, boolean arena, Mode mode) 
         + ", "
         + ranks
         + (tcp ? " ranks, TCP" : " ranks, shared memory")
+        + (network.isShaped() ? ", " + network.describe() : "")
         + (arena ? ", arena" : "")
         + switch (mode) {
           case WARM -> "";

@@ -44,6 +44,23 @@ class CompareTest {
   }
 
   @Test
+  void aShareIsTakenAgainstTheFewestBytesOnTheBusiestLink() {
+    Options options =
+        new Options(List.of("hosts-4x1,hosts-2x2,delay-20", "--peers=none"), Path.of(""));
+    // The MiB of all-reduce, all-gather, reduce-scatter, broadcast and all-to-all, or of 8 B first.
+    double[][] fewest = {{24, 12, 12, 16, 12}, {16, 8, 8, 16, 16}, {0, 16}};
+    for (int k = 0; k < fewest.length; k++) {
+      LinkCase link = (LinkCase) options.selectedCases().get(k);
+      for (int task = 0; task < fewest[k].length; task++) {
+        double micros = 2 * (fewest[k][task] * Task.MIB / 125 + (k == 2 ? 20_000 : 0));
+        samples.add(link.weft(), "result " + link.tasks().get(task).text() + " wrong=0 us=" + micros);
+      }
+      assertThat(link.table(samples).stream().skip(1)).allMatch(row -> row.endsWith(" 0.50"));
+      assertThat(link.targets(samples)).map(Target::verdict).containsExactly("NOT MET", "not measured");
+    }
+  }
+
+  @Test
   void roundsGiveAMedianAndASpreadAndWrongResultsGiveNothing() {
     for (double micros : new double[] {30, 8, 11, 9}) {
       record(arena.weft(), micros);
