@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weft.conformance.Conformance.Effort;
+import dev.weft.internal.algorithm.AlgorithmTable;
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -53,6 +55,29 @@ class ConformanceTest {
     wiring
         .ranks(size)
         .run(world -> new Conformance(world, effort).reproducible(wiring.isReproducible()).run());
+  }
+
+  /** Between hosts, a slice begins before the last has ended. */
+  @Test
+  void blocksOfSeveralSlicesReachTheirPlaces() {
+    int count = (int) (5 * AlgorithmTable.SLICE_BYTES / 2 / Integer.BYTES / 3);
+    Wiring.HOSTS
+        .ranks(3)
+        .run(
+            world -> {
+              int me = world.rank();
+              int[] in = new int[3 * count];
+              int[] out = new int[3 * count];
+              int[] expected = new int[3 * count];
+              Arrays.setAll(in, i -> 3 * i + me);
+              world.allToAll(MemorySegment.ofArray(in), MemorySegment.ofArray(out));
+              Arrays.setAll(expected, i -> 3 * (me * count + i % count) + i / count);
+              assertThat(Arrays.mismatch(out, expected)).isEqualTo(-1);
+              MemorySegment first = MemorySegment.ofArray(in).asSlice(0, 4L * count);
+              world.allGather(first, MemorySegment.ofArray(out));
+              Arrays.setAll(expected, i -> 3 * (i % count) + i / count);
+              assertThat(Arrays.mismatch(out, expected)).isEqualTo(-1);
+            });
   }
 
   @Tag("slow")

@@ -20,7 +20,9 @@ enum Wiring {
   DEALT_HOSTS_REPRODUCIBLE;
 
   boolean isReproducible() {
-    return this == TCP_REPRODUCIBLE || this == HOSTS_REPRODUCIBLE || this == DEALT_HOSTS_REPRODUCIBLE;
+    return this == TCP_REPRODUCIBLE
+        || this == HOSTS_REPRODUCIBLE
+        || this == DEALT_HOSTS_REPRODUCIBLE;
   }
 
   LocalRanks ranks(int size) {
@@ -39,8 +41,10 @@ enum Wiring {
                 case ENCRYPTED ->
                     config.transport("tcp").set("WEFT_ENCRYPT", "1").set("WEFT_TCP_STRIPES", "2");
                 case HOSTS, HOSTS_REPRODUCIBLE -> config.set("WEFT_HOST_ID", "host" + rank / 2);
-                case DEALT_HOSTS, DEALT_HOSTS_REPRODUCIBLE -> config.set("WEFT_HOST_ID", "host" + rank % 3);
-                case UNEQUAL_HOSTS -> config.set("WEFT_HOST_ID", "host" + (rank % 3 == 1 ? rank : 0));
+                case DEALT_HOSTS, DEALT_HOSTS_REPRODUCIBLE ->
+                    config.set("WEFT_HOST_ID", "host" + rank % 3);
+                case UNEQUAL_HOSTS ->
+                    config.set("WEFT_HOST_ID", "host" + (rank % 3 == 1 ? rank : 0));
               }
             });
   }

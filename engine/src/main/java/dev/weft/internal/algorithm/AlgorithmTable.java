@@ -48,6 +48,7 @@ public final class AlgorithmTable {
   static final int MESH_RANKS = 16;
 
   private final boolean ring;
+  private final boolean switched;
   private final boolean sharedMemory;
   private final boolean canonical;
   private final boolean twoLevels;
@@ -56,6 +57,7 @@ public final class AlgorithmTable {
 
   AlgorithmTable(GroupTopology topology) {
     ring = topology.isRing();
+    switched = topology.isSwitched();
     sharedMemory = topology.sharesMemory();
     canonical = topology.isCanonical();
     twoLevels = topology.hasTwoLevels();
@@ -95,11 +97,16 @@ public final class AlgorithmTable {
       return chainsInRankOrder(bytes, scale) ? Algorithm.HOST_CHAINS : Algorithm.HOST_STARS;
     } else if (canonical || bytes * scale <= TINY_BYTES) {
       return flat;
+    } else if (repaysOneStream(bytes, scale)) {
+      return Algorithm.HOST_CHAINS;
     } else if (scale > 1 && (twoLevels || size > MESH_RANKS)) {
       return Algorithm.HOST_STARS;
     } else if (twoLevels) {
       long longest = hosts.count() <= MESH_RANKS ? PAIR_BYTES : MEDIUM_BYTES;
       return bytes <= longest ? Algorithm.TWO_LEVEL : Algorithm.HOST_STARS;
+    } else if (switched && size <= MESH_RANKS && bytes > 2 * MEDIUM_BYTES) {
+      // Unlike the direct algorithm, trees keep enough under way to fill a long link.
+      return Algorithm.HOST_STARS;
     }
     return scale > 1 && flat == Algorithm.DOUBLING ? Algorithm.DIRECT : flat;
   }
@@ -135,7 +142,7 @@ public final class AlgorithmTable {
       return canonical ? Algorithm.CHAIN : Algorithm.RING;
     } else if (canonical) {
       return chainsInRankOrder(bytes, scale) ? Algorithm.HOST_CHAINS : Algorithm.DIRECT;
-    } else if (starsOverloadAHost(in, bytes, scale)) {
+    } else if (repaysOneStream(bytes, scale) || starsOverloadAHost(in, bytes, scale)) {
       return Algorithm.HOST_CHAINS;
     } else if (repaysGateways(bytes)) {
       return Algorithm.HOST_STARS;
@@ -151,7 +158,7 @@ public final class AlgorithmTable {
     long bytes = out.totalLength();
     if (ring) {
       return Algorithm.RING;
-    } else if (starsOverloadAHost(out, bytes, 1)) {
+    } else if (repaysOneStream(bytes, 1) || starsOverloadAHost(out, bytes, 1)) {
       return Algorithm.HOST_CHAINS;
     } else if (repaysGateways(bytes)) {
       return Algorithm.HOST_STARS;
@@ -205,11 +212,19 @@ public final class AlgorithmTable {
   }
 
   /**
+   * Streams to several hosts compete for one link, and leave it idle as they end unevenly. A chain
+   * needs only one, and its further steps are hidden if each host's part is long.
+   */
+  private boolean repaysOneStream(long bytes, int scale) {
+    return switched && scale == 1 && hosts.count() > 2 && bytes >= hosts.count() * MEDIUM_BYTES;
+  }
+
+  /**
    * In stars, a host exchanges its own ranks' blocks with every other host. In chains, which take
    * more steps, no host's link carries a block twice.
    */
   private boolean starsOverloadAHost(Blocks blocks, long bytes, int scale) {
-    if (bytes <= PAIR_BYTES || hosts.count() <= 2) {
+    if (!switched || bytes <= PAIR_BYTES || hosts.count() <= 2) {
       return false;
     }
     long most = 0;
@@ -225,8 +240,8 @@ public final class AlgorithmTable {
   }
 
   /**
-   * Whether a canonical reduction should pass one partial result from host to host. Otherwise a host
-   * sends the elements of all its ranks, but for the part that is folded on that host.
+   * Whether a canonical reduction should pass one partial result from host to host. Otherwise a
+   * host sends the elements of all its ranks, but for the part that is folded on that host.
    */
   private boolean chainsInRankOrder(long bytes, int scale) {
     return twoLevels

@@ -3,8 +3,9 @@ package dev.weft.internal.algorithm;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Small gathers and scatters on a binomial tree. Ranks are numbered by their distance after the root;
- * node n's parent is n without its lowest set bit, and its subtree is the nodes that follow it.
+ * Small gathers and scatters on a binomial tree. Ranks are numbered by their distance after the
+ * root; node n's parent is n without its lowest set bit, and its subtree is the nodes that follow
+ * it.
  */
 final class BinomialTree {
   private final Exchange exchange;

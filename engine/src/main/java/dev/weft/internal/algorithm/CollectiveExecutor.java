@@ -51,9 +51,13 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
   public void run(CallArguments call, long sequence) {
     long slices = slices(call, sequence);
     for (long slice = 0; slice < slices; slice++) {
+      if (slice > 0) {
+        exchange.awaitNextSlice();
+      }
       describe(call, slice, input, output);
       runSlice(call, slice, input, output);
     }
+    exchange.awaitAll();
     input.clear();
     output.clear();
   }
@@ -85,6 +89,7 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
   public void runSlices(CallArguments call, long slices, SliceBuffers buffers) {
     for (long slice = 0; slice < slices; slice++) {
       runSlice(call, slice, buffers.input(slice), buffers.output(slice));
+      exchange.awaitAll();
       buffers.outputWritten(slice);
     }
   }
@@ -112,7 +117,6 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
       case ALL_TO_ALL, ALL_TO_ALL_UNEVEN -> copies.allToAll(in, out, blockLengths.inSlice(slice));
       case SEND, RECV, SEND_RECV -> throw new IllegalArgumentException("not a collective");
     }
-    exchange.awaitAll();
   }
 
   @Override

@@ -29,7 +29,10 @@ final class CopyCollectives {
       }
       case RING -> context.ring.allGather(all, in, out);
       case BRUCK -> context.bruck.allGather(all, in, out);
-      default -> context.direct.allGather(all, in, out);
+      default -> {
+        context.direct.allGather(all, in, out);
+        overlapBetweenHosts();
+      }
     }
   }
 
@@ -70,6 +73,14 @@ final class CopyCollectives {
       context.relay.allToAll(all, in, out, lengths);
     } else {
       context.direct.allToAll(all, in, out);
+      overlapBetweenHosts();
+    }
+  }
+
+  /** On one host there is no link to keep busy. */
+  private void overlapBetweenHosts() {
+    if (!context.topology.sharesMemory()) {
+      context.exchange.allowOverlap();
     }
   }
 }

@@ -25,6 +25,7 @@ final class Exchange {
   private long stamp;
   private long sendExtent;
   private long receiveExtent;
+  private boolean mayOverlap;
 
   Exchange(int size, IntFunction<Link> links, Waiter waiter, QueueCounters counters) {
     this.links = links;
@@ -110,8 +111,33 @@ final class Exchange {
 
   /** Waits until everything has arrived, and no link or peer still needs what was sent. */
   void awaitAll() {
+    mayOverlap = false;
     while (!busy.isEmpty()) {
       step();
+    }
+  }
+
+  /** Says, as a slice ends, that its pending messages use no scratch. */
+  void allowOverlap() {
+    mayOverlap = true;
+  }
+
+  /**
+   * Waits between two slices. If the earlier one allows it, its messages may still be under way, so
+   * that the links do not run dry. Those of the slice before it may not, which bounds the queues.
+   */
+  void awaitNextSlice() {
+    if (!mayOverlap) {
+      awaitAll();
+      return;
+    }
+    mayOverlap = false;
+    for (int i = 0; i < opened.size(); i++) {
+      PeerQueue queue = opened.get(i);
+      while (!queue.isPastMark()) {
+        step();
+      }
+      queue.mark();
     }
   }
 

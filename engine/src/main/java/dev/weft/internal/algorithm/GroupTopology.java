@@ -1,13 +1,23 @@
 package dev.weft.internal.algorithm;
 
 /**
- * Tells which ranks of a group share a host, and whether they are cabled as a ring. Everything here
- * but the rank is the same on all members.
+ * Tells which ranks of a group share a host, and how the hosts are cabled. Everything here but the
+ * rank is the same on all members.
  */
 public final class GroupTopology {
+  /** How the hosts reach each other. */
+  public enum Cabling {
+    /** All of a host's traffic shares one link. */
+    SWITCH,
+    /** A host may have a cable to each other host, so it gains by talking to all at once. */
+    MESH,
+    /** Ranks should talk only to their two neighbours. */
+    RING
+  }
+
   private final int rank;
   private final HostLayout hosts;
-  private final boolean ring;
+  private final Cabling cabling;
   private final boolean reproducible;
 
   /**
@@ -15,12 +25,11 @@ public final class GroupTopology {
    *
    * @param hosts for each rank, which set of ranks it shares memory with, numbered from 0 as they
    *     first occur
-   * @param ring whether ranks should talk only to their two neighbours
    */
-  public GroupTopology(int rank, int[] hosts, boolean ring, boolean reproducible) {
+  public GroupTopology(int rank, int[] hosts, Cabling cabling, boolean reproducible) {
     this.rank = rank;
     this.hosts = new HostLayout(hosts);
-    this.ring = ring && hosts.length > 2;
+    this.cabling = cabling == Cabling.RING && hosts.length <= 2 ? Cabling.MESH : cabling;
     this.reproducible = reproducible;
   }
 
@@ -33,7 +42,11 @@ public final class GroupTopology {
   }
 
   public boolean isRing() {
-    return ring;
+    return cabling == Cabling.RING;
+  }
+
+  boolean isSwitched() {
+    return cabling == Cabling.SWITCH;
   }
 
   HostLayout hosts() {

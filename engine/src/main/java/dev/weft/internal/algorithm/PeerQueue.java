@@ -26,6 +26,9 @@ final class PeerQueue {
   private long openedBytes;
   private long received;
   private long messagesPosted;
+  private long receivesPosted;
+  private long markedSends;
+  private long markedReceives;
 
   PeerQueue(int peer, Link link, PeerCounters counters) {
     this.peer = peer;
@@ -57,7 +60,19 @@ final class PeerQueue {
   }
 
   void receive(MemorySegment memory, long offset, long bytes) {
+    receivesPosted++;
     receives.add(memory, offset, bytes, false);
+  }
+
+  /** Notes the messages that have been queued so far, for {@link #isPastMark}. */
+  void mark() {
+    markedSends = messagesPosted;
+    markedReceives = receivesPosted;
+  }
+
+  boolean isPastMark() {
+    return messagesPosted - sends.size() >= markedSends
+        && receivesPosted - receives.size() >= markedReceives;
   }
 
   /** Moves what can be moved, and tells whether anything did. */

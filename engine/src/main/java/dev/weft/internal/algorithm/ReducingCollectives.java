@@ -179,6 +179,7 @@ final class ReducingCollectives {
         target.add(out.memory(0), out.offset(0) + start, bytes);
       }
       context.trees().reduce(Algorithm.CHAIN, piece, partial, size - 1);
+      context.exchange.awaitAll();
       context.relay.move(all, size - 1, owner, partial, 0, target, 0, bytes);
     }
     piece.clear();

@@ -6,8 +6,7 @@ import org.jspecify.annotations.Nullable;
  * Builds the trees that span a group, and keeps this rank's place in each.
  *
  * <p>A tree enters each host through one rank, the host's <em>gateway</em>. That is the rank at the
- * root's own position, so trees with different roots spread their work over a host's ranks. Hosts
- * are numbered backwards from the root's, so a chain that ends on the last host folds in rank order.
+ * root's own position, so trees with different roots spread their work over a host's ranks.
  */
 final class SpanningTrees {
   /** Partial results are 1, 2 or 4 times as long as elements. */
@@ -51,13 +50,13 @@ final class SpanningTrees {
     }
     int host = hosts.hostOf(child);
     int gateway = hosts.positionOf(root);
-    int across = Math.floorMod(hosts.hostOf(root) - host, hosts.count());
+    int across = Math.floorMod(shape.direction() * (host - hosts.hostOf(root)), hosts.count());
     int inside = Math.floorMod(hosts.positionOf(child) - gateway, hosts.size(host));
     // The elements of so few ranks are no longer than their partial result would be.
     boolean skipsGateway = hosts.size(host) <= scale && shape.isLeafHost(across, hosts.count());
     if (across > 0 && (inside == 0 || skipsGateway)) {
-      int above = Math.floorMod(hosts.hostOf(root) - shape.parentHost(across), hosts.count());
-      return hosts.member(above, gateway);
+      int above = hosts.hostOf(root) + shape.direction() * shape.parentHost(across);
+      return hosts.member(Math.floorMod(above, hosts.count()), gateway);
     }
     return hosts.member(host, gateway + shape.parentInsideHost(inside));
   }

@@ -32,7 +32,7 @@ final class TreeCollectives implements AutoCloseable {
   void broadcast(Algorithm algorithm, Blocks data, int root) {
     MemorySegment memory = data.memory(0);
     pipeline.add(root, EVERYONE, memory, data.offset(0), memory, data.offset(0), data.length(0));
-    pipeline.spread(shapeOf(algorithm));
+    pipeline.spread(downwards(algorithm));
   }
 
   void allGather(Algorithm algorithm, Blocks in, Blocks out) {
@@ -46,7 +46,7 @@ final class TreeCollectives implements AutoCloseable {
           out.offset(block),
           out.length(block));
     }
-    pipeline.spread(shapeOf(algorithm));
+    pipeline.spread(downwards(algorithm));
   }
 
   void reduceScatter(Algorithm algorithm, Blocks in, Blocks out) {
@@ -64,9 +64,10 @@ final class TreeCollectives implements AutoCloseable {
   }
 
   void allReduce(Algorithm algorithm, Blocks in, Blocks out) {
-    if (algorithm == Algorithm.HOST_STARS) {
+    if (algorithm == Algorithm.HOST_STARS || !canonical) {
       int fewest = Math.min(hosts.count(), MESH_RANKS);
-      addShares(0, Math.clamp(in.length(0) / SHARE_BYTES, fewest, hosts.count()), EVERYONE, in, out);
+      addShares(
+          0, Math.clamp(in.length(0) / SHARE_BYTES, fewest, hosts.count()), EVERYONE, in, out);
     } else {
       addShares(hosts.count() - 1, 1, EVERYONE, in, out);
     }
@@ -110,17 +111,24 @@ final class TreeCollectives implements AutoCloseable {
         bytes);
   }
 
-  /** A star folds in rank order only if every rank's elements reach the root as they are. */
   private void reduceBlocks(Algorithm algorithm) {
-    TreeShape shape = shapeOf(algorithm);
-    pipeline.reduce(canonical && shape == TreeShape.HOST_STAR ? TreeShape.FLAT : shape, shape);
+    TreeShape down = downwards(algorithm);
+    TreeShape up =
+        switch (down) {
+          // A star folds in rank order only if every rank's elements reach the root as they are.
+          case HOST_STAR -> canonical ? TreeShape.FLAT : down;
+          // Both ways then use the same stream, from each host to the next.
+          case HOST_CHAIN_FORWARDS -> TreeShape.HOST_CHAIN_BACKWARDS;
+          default -> down;
+        };
+    pipeline.reduce(up, down);
   }
 
-  private static TreeShape shapeOf(Algorithm algorithm) {
+  private static TreeShape downwards(Algorithm algorithm) {
     return switch (algorithm) {
       case TREE -> TreeShape.BINOMIAL;
       case CHAIN -> TreeShape.CHAIN;
-      case HOST_CHAINS -> TreeShape.HOST_CHAIN;
+      case HOST_CHAINS -> TreeShape.HOST_CHAIN_FORWARDS;
       default -> TreeShape.HOST_STAR;
     };
   }

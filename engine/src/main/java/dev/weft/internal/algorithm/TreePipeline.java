@@ -12,11 +12,11 @@ import java.util.List;
  * Moves blocks along {@link SpanningTrees}, all at once and chunk by chunk. A block may be reduced
  * on its way up to its root, and then goes down to everyone or straight to one rank.
  *
- * <p>All ranks follow one schedule of <em>rounds</em>, though none waits for a round to begin. Every
- * root handles its chunk k in round k. A chunk is read one round after it was sent inside a host,
- * and {@link #lag} rounds after it was sent to another. So both ends of a link agree on the order of
- * its messages, and a rank waits only for what its peers do in earlier rounds, which rules out a
- * deadlock. The lag keeps the network busy while ranks fold and copy.
+ * <p>All ranks follow one schedule of <em>rounds</em>, though none waits for a round to begin.
+ * Every root handles its chunk k in round k. A chunk is read one round after it was sent inside a
+ * host, and {@link #lag} rounds after it was sent to another. So both ends of a link agree on the
+ * order of its messages, and a rank waits only for what its peers do in earlier rounds, which rules
+ * out a deadlock. The lag keeps the network busy while ranks fold and copy.
  */
 final class TreePipeline implements AutoCloseable {
   /** The receiver of a block that every rank gets. */
@@ -47,6 +47,8 @@ final class TreePipeline implements AutoCloseable {
 
     long slotBytes;
     final long[] slotMessages = new long[LONGEST_LAG + 1];
+    int slotsPeer;
+    long lastMessage;
   }
 
   private final Exchange exchange;
@@ -65,7 +67,11 @@ final class TreePipeline implements AutoCloseable {
   private int scale;
 
   TreePipeline(
-      Exchange exchange, ReceiveReducer reducer, HostLayout hosts, int rank, ScratchBuffer scratch) {
+      Exchange exchange,
+      ReceiveReducer reducer,
+      HostLayout hosts,
+      int rank,
+      ScratchBuffer scratch) {
     this.exchange = exchange;
     this.reducer = reducer;
     this.hosts = hosts;
@@ -180,9 +186,13 @@ final class TreePipeline implements AutoCloseable {
         }
       }
     }
-    exchange.awaitAll();
+    exchange.allowOverlap();
     while (routeCount > 0) {
       Route route = routes.get(--routeCount);
+      if (route.lastMessage > 0) {
+        exchange.awaitTaken(route.slotsPeer, route.lastMessage);
+        route.lastMessage = 0;
+      }
       route.in = MemorySegment.NULL;
       route.out = MemorySegment.NULL;
     }
@@ -216,7 +226,9 @@ final class TreePipeline implements AutoCloseable {
       exchange.awaitTaken(next, route.slotMessages[slot]);
       fold(route, node, start, bytes, slots.get(), offset);
       exchange.sendCopy(next, slots.get(), offset, isRoot ? bytes : bytes * scale);
-      route.slotMessages[slot] = exchange.posted(next);
+      route.slotsPeer = next;
+      route.lastMessage = exchange.posted(next);
+      route.slotMessages[slot] = route.lastMessage;
     }
   }
 

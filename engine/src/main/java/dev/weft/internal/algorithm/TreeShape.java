@@ -13,7 +13,10 @@ enum TreeShape {
   CHAIN(1, 1),
   /** With many hosts, a star of stars. */
   HOST_STAR(AlgorithmTable.MESH_RANKS, Integer.MAX_VALUE),
-  HOST_CHAIN(1, Integer.MAX_VALUE),
+  /** What is reduced up to the last host is folded in the order of the hosts. */
+  HOST_CHAIN_BACKWARDS(1, Integer.MAX_VALUE),
+  /** The only shape that numbers the hosts forwards from the root's. */
+  HOST_CHAIN_FORWARDS(1, Integer.MAX_VALUE),
   /** Every rank is a child of the root, wherever it is. */
   FLAT(Integer.MAX_VALUE, Integer.MAX_VALUE);
 
@@ -23,6 +26,11 @@ enum TreeShape {
   TreeShape(int acrossHosts, int insideHost) {
     this.acrossHosts = acrossHosts;
     this.insideHost = insideHost;
+  }
+
+  /** What to add to a host's number to get that of the next node. */
+  int direction() {
+    return this == HOST_CHAIN_FORWARDS ? 1 : -1;
   }
 
   int parentHost(int node) {

@@ -91,7 +91,19 @@ final class TransportSelector implements AutoCloseable {
   GroupTopology layout(List<Integer> members, int rank, boolean reproducible) {
     int[] islands =
         EquivalenceClasses.of(members, (one, other) -> between(one, other).sharesMemory());
-    return new GroupTopology(rank, islands, isRing(members), reproducible);
+    return new GroupTopology(rank, islands, cabling(members), reproducible);
+  }
+
+  private GroupTopology.Cabling cabling(List<Integer> members) {
+    if (isRing(members)) {
+      return GroupTopology.Cabling.RING;
+    }
+    for (Transport transport : preferred) {
+      if (!transport.sharesMemory()) {
+        return GroupTopology.Cabling.MESH;
+      }
+    }
+    return GroupTopology.Cabling.SWITCH;
   }
 
   /**

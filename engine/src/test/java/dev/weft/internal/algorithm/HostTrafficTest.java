@@ -41,6 +41,14 @@ class HostTrafficTest {
   }
 
   @ParameterizedTest
+  @CsvSource({"abc", "abac"})
+  void soDoesOneThatIsLongEnoughForChains(String layout) throws InterruptedException {
+    int bytes = 3 << 20;
+    assertThat(traffic(layout, false, calls(Operation.ALL_REDUCE, layout.length(), 0, bytes)))
+        .isEqualTo(new Traffic(4L * bytes, 4L * bytes / 3));
+  }
+
+  @ParameterizedTest
   @MethodSource("layouts")
   void eachBlockOfAnAllGatherOrReduceScatterCrossesOnceForEachOtherHost(String layout)
       throws InterruptedException {

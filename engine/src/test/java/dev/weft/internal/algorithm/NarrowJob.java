@@ -2,6 +2,7 @@ package dev.weft.internal.algorithm;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
+import dev.weft.internal.algorithm.GroupTopology.Cabling;
 import dev.weft.testing.EmulatedFabric;
 import dev.weft.testing.EmulatedFabric.Profile;
 import dev.weft.testing.LocalRanks;
@@ -73,7 +74,13 @@ record NarrowJob(Network network, int size, int hosts, boolean reproducible, int
 
   GroupTopology topology() {
     int[] hostOfRank = IntStream.range(0, size).map(rank -> rank / run % hosts).toArray();
-    return new GroupTopology(0, hostOfRank, network == Network.RDMA_RING, reproducible);
+    Cabling cabling =
+        switch (network) {
+          case TCP -> Cabling.SWITCH;
+          case RDMA_MESH -> Cabling.MESH;
+          case RDMA_RING -> Cabling.RING;
+        };
+    return new GroupTopology(0, hostOfRank, cabling, reproducible);
   }
 
   /** Every form at a length between each two thresholds of the table. */

@@ -32,7 +32,8 @@ class NarrowPathsTest {
       job.steps().forEach(step -> note(job.topology(), step));
     }
     assertThat(allReduce)
-        .containsOnly(WHOLE, DIRECT, WINDOW, STAGED, BRUCK, DOUBLING, RING, CHAIN, HOST_STARS, HOST_CHAINS);
+        .containsOnly(
+            WHOLE, DIRECT, WINDOW, STAGED, BRUCK, DOUBLING, RING, CHAIN, HOST_STARS, HOST_CHAINS);
     assertThat(reduceScatter).containsOnly(DIRECT, DOUBLING, RING, CHAIN, HOST_STARS, HOST_CHAINS);
     assertThat(reduce).containsOnly(DIRECT, TREE, CHAIN, SCATTER_GATHER, HOST_CHAINS);
     // The table picks these two for no narrow type.

@@ -1,5 +1,6 @@
 package dev.weft.internal.algorithm;
 
+import dev.weft.internal.algorithm.GroupTopology.Cabling;
 import dev.weft.internal.algorithm.SimulatedLink.Tally;
 import dev.weft.internal.algorithm.SimulatedLink.Wire;
 import dev.weft.internal.call.CallArguments;
@@ -54,7 +55,8 @@ final class Simulation {
       int rank = r;
       Waiter waiter = new Waiter(() -> failure.get() != null, Duration.ofMinutes(2));
       waiter.shareCore(true);
-      GroupTopology topology = new GroupTopology(rank, hosts, ring, reproducible);
+      GroupTopology topology =
+          new GroupTopology(rank, hosts, ring ? Cabling.RING : Cabling.SWITCH, reproducible);
       Runnable body =
           () -> {
             long[] sequence = {0};

@@ -24,12 +24,13 @@ import org.junit.jupiter.params.provider.MethodSource;
 class TreePipelineTest {
   private static final int PERIOD = 251;
 
-  /** These have more partial results than a rank may have under way. */
+  /** These have more partial results than a rank may have under way. The last has two slices. */
   @ParameterizedTest
   @CsvSource({
     "aaab,   false, BF16,    3000000",
     "abaaaa, false, F8_E5M2, 1500000",
     "aabc,   true,  F32,     1500000",
+    "abac,   false, F32,     2200000",
   })
   void longCallsUseTheirSlotsAgain(String layout, boolean reproducible, DType type, int count)
       throws InterruptedException {
@@ -37,7 +38,7 @@ class TreePipelineTest {
   }
 
   static IntStream fewSeeds() {
-    return IntStream.range(0, 24);
+    return IntStream.range(0, 12);
   }
 
   @ParameterizedTest
@@ -67,7 +68,7 @@ class TreePipelineTest {
   }
 
   static IntStream manyMoreLayouts() {
-    return IntStream.range(24, 400);
+    return IntStream.range(12, 400);
   }
 
   /** In rank order the values are so far apart that any other order shows. Otherwise none does. */

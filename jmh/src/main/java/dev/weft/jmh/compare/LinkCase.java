@@ -6,8 +6,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Weft beside its peers between shaped hosts, and how much of a link it uses. */
-record LinkCase(String name, Setup weft, List<Setup> peers, List<Task> tasks)
-    implements Case {
+record LinkCase(String name, Setup weft, List<Setup> peers, List<Task> tasks) implements Case {
 
   @Override
   public String title() {

@@ -148,15 +148,24 @@ final class Runner {
   /** These replace some of the values in {@link #environment}. */
   private Map<String, String> environmentBetweenHosts(ShapedNetwork network) {
     return Map.of(
-        "WEFT_TRANSPORT", "auto",
-        "WEFT_COORDINATOR", network.address(0) + ":29400",
-        "WEFT_TOKEN", UUID.randomUUID().toString(),
-        "OMPI_MCA_plm_rsh_agent", hostsScript() + " rsh",
-        "OMPI_MCA_btl", "self,vader,tcp",
-        "OMPI_MCA_btl_tcp_if_include", ShapedNetwork.DEVICE,
-        "OMPI_MCA_oob_tcp_if_include", ShapedNetwork.DEVICE,
-        "OMPI_MCA_mpi_yield_when_idle", "1",
-        "GLOO_SOCKET_IFNAME", ShapedNetwork.DEVICE);
+        "WEFT_TRANSPORT",
+        "auto",
+        "WEFT_COORDINATOR",
+        network.address(0) + ":29400",
+        "WEFT_TOKEN",
+        UUID.randomUUID().toString(),
+        "OMPI_MCA_plm_rsh_agent",
+        hostsScript() + " rsh",
+        "OMPI_MCA_btl",
+        "self,vader,tcp",
+        "OMPI_MCA_btl_tcp_if_include",
+        ShapedNetwork.DEVICE,
+        "OMPI_MCA_oob_tcp_if_include",
+        ShapedNetwork.DEVICE,
+        "OMPI_MCA_mpi_yield_when_idle",
+        "1",
+        "GLOO_SOCKET_IFNAME",
+        ShapedNetwork.DEVICE);
   }
 
   private static Map<String, String> environment(Setup setup) {

@@ -5,7 +5,8 @@ package dev.weft.jmh.compare;
  *
  * @param arena whether Weft's buffers come from its arena
  */
-record Setup(Library library, int ranks, boolean tcp, boolean arena, Mode mode, ShapedNetwork network) {
+record Setup(
+    Library library, int ranks, boolean tcp, boolean arena, Mode mode, ShapedNetwork network) {
   enum Mode {
     WARM,
     SWEEP,

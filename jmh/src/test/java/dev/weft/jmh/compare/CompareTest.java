@@ -53,10 +53,13 @@ class CompareTest {
       LinkCase link = (LinkCase) options.selectedCases().get(k);
       for (int task = 0; task < fewest[k].length; task++) {
         double micros = 2 * (fewest[k][task] * Task.MIB / 125 + (k == 2 ? 20_000 : 0));
-        samples.add(link.weft(), "result " + link.tasks().get(task).text() + " wrong=0 us=" + micros);
+        samples.add(
+            link.weft(), "result " + link.tasks().get(task).text() + " wrong=0 us=" + micros);
       }
       assertThat(link.table(samples).stream().skip(1)).allMatch(row -> row.endsWith(" 0.50"));
-      assertThat(link.targets(samples)).map(Target::verdict).containsExactly("NOT MET", "not measured");
+      assertThat(link.targets(samples))
+          .map(Target::verdict)
+          .containsExactly("NOT MET", "not measured");
     }
   }
 
