@@ -77,7 +77,7 @@ class HostTrafficTest {
   @MethodSource("layouts")
   void aBroadcastOrReduceEntersEachHostOnceFromEveryRoot(String layout)
       throws InterruptedException {
-    long others = sizes(layout).length - 1;
+    long others = sizes(layout).length - 1L;
     for (int root = 0; root < layout.length(); root++) {
       for (Operation operation : List.of(Operation.BROADCAST, Operation.REDUCE)) {
         assertThat(traffic(layout, false, operation, root))
@@ -94,7 +94,7 @@ class HostTrafficTest {
   void aBlockForOneRankCrossesAtMostOnce(String layout) throws InterruptedException {
     int size = layout.length();
     long block = BYTES / size;
-    long away = size - sizes(layout)[layout.charAt(1) - 'a'];
+    long away = (long) size - sizes(layout)[layout.charAt(1) - 'a'];
     assertThat(traffic(layout, false, Operation.GATHER, 1).total()).isEqualTo(away * block);
     assertThat(traffic(layout, false, Operation.SCATTER, 1).total()).isEqualTo(away * block);
     assertThat(traffic(layout, false, Operation.ALL_TO_ALL, 0).total())
