@@ -14,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Collects the addresses at which a job's members may listen, from every source that has some. */
@@ -103,6 +104,19 @@ public final class MemberAddresses {
 
   void learn(PeerAddress member) {
     announced = member.sockets();
+  }
+
+  /** The addresses of each recent member that has no rank, and so no part in a new job. */
+  List<Set<InetSocketAddress>> extras() {
+    List<Set<InetSocketAddress>> extras = new ArrayList<>();
+    for (List<InetSocketAddress> own : file.read().extras()) {
+      Map<InetSocketAddress, Expected> resolved = new LinkedHashMap<>();
+      add(resolved, own, ANY);
+      if (!resolved.isEmpty()) {
+        extras.add(resolved.keySet());
+      }
+    }
+    return extras;
   }
 
   /** The likeliest address first. It may block, to look names up and to read the file. */

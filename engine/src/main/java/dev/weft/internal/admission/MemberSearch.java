@@ -15,6 +15,7 @@ import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -65,6 +66,16 @@ final class MemberSearch implements AddressSearch.Listener {
       search.start(0);
     }
     takeStock();
+  }
+
+  /** Whether one of a process's addresses has shown that it is no member any more. */
+  boolean isGone(Set<InetSocketAddress> addresses) {
+    return addresses.stream().noneMatch(connecting::containsKey)
+        && addresses.stream()
+            .anyMatch(
+                each ->
+                    search.hasMet(each, ConnectAttempt.Setback.NO_LISTENER)
+                        || search.hasMet(each, ConnectAttempt.Setback.UNUSABLE));
   }
 
   /** What was tried, and what it answered. */

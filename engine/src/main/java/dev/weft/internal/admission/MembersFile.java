@@ -19,6 +19,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
@@ -34,18 +35,24 @@ public final class MembersFile {
   static final String VARIABLE = "WEFT_MEMBERS_FILE";
   private static final String JOB = "# Weft job ";
   private static final Pattern JOB_LINE = Pattern.compile(JOB + "(\\p{XDigit}{16})");
+  private static final String EXTRA = "# No rank: ";
   private static final long MOST_BYTES = 16 << 20;
 
   /** A default file that no member has touched for this long is left from a job that has ended. */
   private static final Duration STALE = Duration.ofDays(1);
+
+  /** Members rewrite the file far more often. A start that comes later than this is a new job. */
+  private static final Duration RECENT = Duration.ofHours(1);
 
   /**
    * What a file says.
    *
    * @param job the id with which the job began, or 0 if the file does not say
    * @param addresses unresolved
+   * @param extras the addresses of each member that no launcher gave a rank, if the file is recent
    */
-  record Content(long job, List<InetSocketAddress> addresses) {}
+  record Content(
+      long job, List<InetSocketAddress> addresses, List<List<InetSocketAddress>> extras) {}
 
   private final @Nullable Path path;
   private final boolean isDefault;
@@ -77,6 +84,12 @@ public final class MembersFile {
     StringBuilder text =
         new StringBuilder(JOB).append(HexFormat.of().toHexDigits(roster.firstJobId())).append('\n');
     roster.addresses().forEach(address -> text.append(LocalAddresses.show(address)).append('\n'));
+    for (Participant member : roster.ranks()) {
+      if (member.slot() == Participant.NO_SLOT) {
+        List<String> own = member.address().sockets().stream().map(LocalAddresses::show).toList();
+        text.append(EXTRA).append(String.join(" ", own)).append('\n');
+      }
+    }
     try {
       Path folder = Objects.requireNonNull(path.getParent());
       if (isDefault) {
@@ -111,6 +124,7 @@ public final class MembersFile {
   Content read() {
     long job = 0;
     List<InetSocketAddress> addresses = new ArrayList<>();
+    List<List<InetSocketAddress>> extras = new ArrayList<>();
     try {
       if (path != null && isDefault) {
         requireOwn(Objects.requireNonNull(path.getParent()));
@@ -122,12 +136,27 @@ public final class MembersFile {
           job = HexFormat.fromHexDigitsToLong(header.group(1));
         } else if (address != null) {
           addresses.add(address);
+        } else if (line.startsWith(EXTRA) && isRecent(Objects.requireNonNull(path))) {
+          extras.add(
+              Arrays.stream(line.substring(EXTRA.length()).split(" ", -1))
+                  .map(MembersFile::parse)
+                  .filter(Objects::nonNull)
+                  .toList());
         }
       }
     } catch (IOException e) {
       // No member has run on this host, and the other sources must do.
     }
-    return new Content(job, addresses);
+    return new Content(job, addresses, extras);
+  }
+
+  @Override
+  public String toString() {
+    return Printable.of(String.valueOf(path));
+  }
+
+  private static boolean isRecent(Path file) throws IOException {
+    return Files.getLastModifiedTime(file).toInstant().isAfter(Instant.now().minus(RECENT));
   }
 
   /** A mistyped variable must not cost the user a file. */

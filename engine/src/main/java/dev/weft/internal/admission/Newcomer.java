@@ -20,9 +20,12 @@ import dev.weft.internal.rendezvous.TokenSource;
 import dev.weft.internal.text.MessageFormats;
 import dev.weft.internal.text.Printable;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
@@ -39,6 +42,7 @@ import org.jspecify.annotations.Nullable;
 public final class Newcomer implements RunningJobWatch, AutoCloseable {
   private static final long FIRST_LOOK_NANOS = TimeUnit.SECONDS.toNanos(1);
   private static final long REFRESH_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+  private static final long WARN_NANOS = TimeUnit.SECONDS.toNanos(10);
   private static final long NAP_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
   private final Settings settings;
@@ -73,6 +77,39 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
       nap();
     }
     return hasFoundMember();
+  }
+
+  /**
+   * A new job needs every rank, so it can only form beside members that have none. This waits for
+   * as long as such a member is silent, as behind a partition.
+   *
+   * @return true once all are gone, and false if a member answers
+   */
+  public boolean awaitNoExtras(long deadline) throws IOException, InterruptedException {
+    long start = System.nanoTime();
+    for (boolean warned = false; !hasFoundMember(); nap()) {
+      List<Set<InetSocketAddress>> extras = sources.extras();
+      List<String> silent =
+          onLoop(
+              () ->
+                  extras.stream()
+                      .filter(each -> !search.isGone(each))
+                      .map(each -> LocalAddresses.show(each.iterator().next()))
+                      .toList());
+      if (silent.isEmpty()) {
+        return !hasFoundMember();
+      }
+      String reason =
+          ("the job may still be running at " + String.join(", ", silent) + ", which does not")
+              + (" answer. If it has ended, delete " + sources.file());
+      if (System.nanoTime() - deadline > 0) {
+        throw timeout(reason);
+      } else if (!warned && System.nanoTime() - start > WARN_NANOS) {
+        EventLoop.log(Level.WARNING, "Weft starts no new job, since " + reason);
+        warned = true;
+      }
+    }
+    return false;
   }
 
   @Override

@@ -120,7 +120,7 @@ final class ElasticJoin {
   /** Null if the member at which this rank waited is gone. */
   private @Nullable RankContext tryOnce(Newcomer newcomer)
       throws IOException, InterruptedException, FailedTry {
-    if (!newcomer.lookAround() && mayStartJob) {
+    if (!newcomer.lookAround() && mayStartJob && newcomer.awaitNoExtras(deadline)) {
       try {
         return startJob(newcomer);
       } catch (WeftException e) {
