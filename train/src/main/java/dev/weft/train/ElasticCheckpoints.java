@@ -21,9 +21,9 @@ final class ElasticCheckpoints implements AutoCloseable {
     this.state = state;
   }
 
-  boolean isDue(long step, long saved) {
+  boolean isDue(long step) {
     return settings.checkpointFolder != null
-        && step / settings.checkpointEvery > saved / settings.checkpointEvery;
+        && step / settings.checkpointEvery > state.progress.saved() / settings.checkpointEvery;
   }
 
   /** Starts a save. A full disk must not end a job that is otherwise well. */
@@ -32,6 +32,7 @@ final class ElasticCheckpoints implements AutoCloseable {
     if (store != null) {
       warnIfFails(group, () -> store.await(group));
       warnIfFails(group, () -> store.save(group, state.committed().step(), describe()));
+      noteSaved();
     }
   }
 
@@ -43,6 +44,7 @@ final class ElasticCheckpoints implements AutoCloseable {
       try {
         store.save(group, state.committed().step(), describe());
         store.await(group);
+        noteSaved();
       } catch (CheckpointException e) {
         throw new JobEnd(e);
       }
@@ -75,6 +77,10 @@ final class ElasticCheckpoints implements AutoCloseable {
     } catch (CheckpointException e) {
       Checkpoints.warn(String.valueOf(e.getMessage()));
     }
+  }
+
+  private void noteSaved() {
+    state.progress = state.progress.savedAt(state.committed().step());
   }
 
   private @Nullable Checkpoints store() {

@@ -23,6 +23,8 @@ final class JobState implements AutoCloseable {
   /** In the order of their names. */
   final List<ShardStore> shards = new ArrayList<>();
 
+  JobProgress progress = JobProgress.NONE;
+
   private CommitId committed = CommitId.NONE;
   private CommitId prepared = CommitId.NONE;
 

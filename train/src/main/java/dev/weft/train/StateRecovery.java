@@ -5,7 +5,6 @@ import dev.weft.WeftException;
 import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -19,22 +18,45 @@ import java.util.stream.IntStream;
 final class StateRecovery {
   private final Group group;
   private final JobState state;
+  private final List<MemberReport> reports;
   private final int shardCopies;
   private final List<Integer> everyone;
 
-  StateRecovery(Group group, JobState state, int shardCopies) {
+  /** The commit that each rank holds. */
+  private final List<CommitId> commits;
+
+  /** For each sharded state, the ranges that each rank holds of its commit. */
+  private final List<List<long[]>> holdings;
+
+  /** The latest commit of which no part is missing. */
+  private final CommitId best;
+
+  /** Every rank calls it, after {@link #settlePrepared}. */
+  StateRecovery(Group group, JobState state, List<MemberReport> reports, int shardCopies) {
     this.group = group;
     this.state = state;
+    this.reports = reports;
     this.shardCopies = shardCopies;
     everyone = IntStream.range(0, group.size()).boxed().toList();
+    commits = reports.stream().map(each -> commitOf(each, reports)).toList();
+    holdings = gatherHoldings(group, state);
+    best =
+        commits.stream()
+            .filter(CommitId::exists)
+            .distinct()
+            .filter(this::isWhole)
+            .max(
+                Comparator.comparingLong(CommitId::step)
+                    .thenComparingInt(commit -> holders(commit).size()))
+            .orElse(CommitId.NONE);
   }
 
   /**
    * Completes the commit that this rank had prepared if any other has made it, and otherwise drops
    * it. Returns whether it was completed.
    */
-  boolean settlePrepared(List<MemberReport> reports) {
-    if (commitOf(reports.get(group.rank()), reports).equals(state.committed())) {
+  static boolean settlePrepared(JobState state, MemberReport own, List<MemberReport> reports) {
+    if (commitOf(own, reports).equals(state.committed())) {
       state.discardPrepared();
       return false;
     }
@@ -43,69 +65,95 @@ final class StateRecovery {
   }
 
   /**
-   * Every rank calls it, after {@link #settlePrepared}. Returns whether a checkpoint was loaded.
-   *
-   * @param reached the most steps that the job is known to have committed
-   */
-  boolean run(List<MemberReport> reports, long reached, ElasticCheckpoints checkpoints) {
-    List<CommitId> commits = reports.stream().map(each -> commitOf(each, reports)).toList();
-    List<List<long[]>> holdings = gatherHoldings();
-    CommitId best =
-        commits.stream()
-            .filter(CommitId::exists)
-            .distinct()
-            .filter(commit -> isWhole(commit, commits, holdings))
-            .max(
-                Comparator.comparingLong(CommitId::step)
-                    .thenComparingInt(commit -> holders(commit, commits).size()))
-            .orElse(CommitId.NONE);
-    List<Integer> holders = holders(best, commits);
-    long groupId = reports.getFirst().random();
-    state.shards.forEach(store -> store.divide(group, everyone));
-
-    boolean mayBeStale =
-        best.step() < reached || holders.stream().allMatch(rank -> reports.get(rank).hasReturned());
-    if (mayBeStale) {
-      state.markDirty();
-      Optional<CommitId> loaded = checkpoints.load(group, groupId);
-      if (loaded.isPresent() && loaded.get().step() > best.step()) {
-        state.commitReplicated(loaded.get());
-        holdNewParts(everyone);
-        warnIfBehind(loaded.get().step(), reached, "a checkpoint");
-        return true;
-      }
-    }
-    if (!best.exists()) {
-      requireNothingLost(reached, commits);
-      best = new CommitId(groupId, 0, group.size());
-      holders = List.of(0);
-      if (group.rank() == 0) {
-        state.commitReplicated(best);
-      }
-    }
-    if (holders.size() < group.size()) {
-      transfer(best, holders);
-    }
-    state.restoreReplicated();
-    // Sharded state is zeros until the first step, even if nobody has held it yet.
-    for (int i = 0; i < state.shards.size() && best.step() > 0; i++) {
-      state.shards.get(i).collect(group, heldOf(best, commits, holdings.get(i)));
-    }
-    holdNewParts(everyone);
-    warnIfBehind(best.step(), reached, "an older copy");
-    return false;
-  }
-
-  /**
    * Divides the sharded state among the ranks that stay, while the others can still give theirs.
    */
-  void handOver(List<Integer> staying) {
-    List<List<long[]>> holdings = gatherHoldings();
+  static void handOver(Group group, JobState state, List<Integer> staying, int copies) {
+    List<List<long[]>> holdings = gatherHoldings(group, state);
     for (int i = 0; i < state.shards.size(); i++) {
       state.shards.get(i).divide(group, staying);
       state.shards.get(i).collect(group, holdings.get(i));
     }
-    holdNewParts(staying);
+    holdNewParts(group, state, staying, copies);
+  }
+
+  /** Whether the job is known to have committed steps that these ranks cannot restore. */
+  boolean isBehind() {
+    return Math.max(best.step(), 0) < state.progress.reached();
+  }
+
+  /** Every rank calls it. */
+  void run(ElasticCheckpoints checkpoints) {
+    long groupId = reports.getFirst().random();
+    state.shards.forEach(store -> store.divide(group, everyone));
+    Optional<CommitId> loaded = Optional.empty();
+    if (isBehind() || holders(best).stream().allMatch(rank -> mayBeStale(reports.get(rank)))) {
+      state.markDirty();
+      loaded = checkpoints.load(group, groupId).filter(found -> found.step() > best.step());
+    }
+    if (loaded.isPresent()) {
+      state.commitReplicated(loaded.get());
+      state.progress = state.progress.savedAt(loaded.get().step());
+    } else if (best.exists()) {
+      spread(best, holders(best));
+    } else if (isBehind()) {
+      throw new JobEnd(lost());
+    } else {
+      CommitId first = new CommitId(groupId, 0, group.size());
+      if (group.rank() == 0) {
+        state.commitReplicated(first);
+      }
+      spread(first, List.of(0));
+    }
+    holdNewParts(group, state, everyone, shardCopies);
+
+    long step = state.committed().step();
+    if (step < state.progress.reached() && group.rank() == 0) {
+      StepLoop.LOG.log(
+          Level.WARNING,
+          "Weft has lost the state after %s steps, and goes on from %s after %s"
+              .formatted(
+                  state.progress.reached(),
+                  loaded.isPresent() ? "a checkpoint" : "an older copy",
+                  step));
+    }
+    state.progress = state.progress.resumedAt(step);
+  }
+
+  private boolean mayBeStale(MemberReport holder) {
+    return !best.exists() || holder.hasReturned();
+  }
+
+  private void spread(CommitId commit, List<Integer> holders) {
+    if (!holders.contains(group.rank())) {
+      receive(commit, holders);
+    } else if (holders.size() < group.size()) {
+      StateTransfer.run(group, holders, state.replicated.committed());
+    }
+    state.restoreReplicated();
+    // Sharded state is zeros until the first step, even if nobody has held it yet.
+    for (int i = 0; i < state.shards.size() && commit.step() > 0; i++) {
+      state.shards.get(i).collect(group, heldOf(commit, holdings.get(i)));
+    }
+  }
+
+  private void receive(CommitId commit, List<Integer> holders) {
+    ReplicatedState.Copy copy = state.replicated.newCopy();
+    try {
+      StateTransfer.run(group, holders, copy);
+    } catch (RuntimeException | Error e) {
+      copy.close();
+      throw e;
+    }
+    state.adopt(commit, copy);
+  }
+
+  private static void holdNewParts(Group group, JobState state, List<Integer> owners, int copies) {
+    if (!state.shards.isEmpty()) {
+      ShardPlacement placement = new ShardPlacement(group.hosts(), owners, copies);
+      state.shards.forEach(store -> store.holdNewParts(group, placement));
+      group.barrier();
+      state.shards.forEach(ShardStore::dropOldParts);
+    }
   }
 
   private static CommitId commitOf(MemberReport report, List<MemberReport> reports) {
@@ -115,8 +163,7 @@ final class StateRecovery {
         : report.committed();
   }
 
-  /** For each sharded state, the ranges that each rank holds of its own commit. */
-  private List<List<long[]>> gatherHoldings() {
+  private static List<List<long[]>> gatherHoldings(Group group, JobState state) {
     List<List<long[]>> holdings = new ArrayList<>();
     for (ShardStore store : state.shards) {
       long[] own = store.heldRanges();
@@ -133,71 +180,35 @@ final class StateRecovery {
     return values;
   }
 
-  private boolean isWhole(CommitId commit, List<CommitId> commits, List<List<long[]>> holdings) {
+  private boolean isWhole(CommitId commit) {
     return commit.step() == 0
         || IntStream.range(0, holdings.size())
             .allMatch(
                 i ->
-                    new RangeIndex(heldOf(commit, commits, holdings.get(i))).firstGap()
+                    new RangeIndex(heldOf(commit, holdings.get(i))).firstGap()
                         == state.shards.get(i).partition.elements());
   }
 
-  private List<long[]> heldOf(CommitId commit, List<CommitId> commits, List<long[]> holdings) {
+  private List<long[]> heldOf(CommitId commit, List<long[]> ranges) {
     return everyone.stream()
-        .map(rank -> commits.get(rank).equals(commit) ? holdings.get(rank) : new long[0])
+        .map(rank -> commits.get(rank).equals(commit) ? ranges.get(rank) : new long[0])
         .toList();
   }
 
-  private List<Integer> holders(CommitId commit, List<CommitId> commits) {
+  private List<Integer> holders(CommitId commit) {
     return everyone.stream().filter(rank -> commits.get(rank).equals(commit)).toList();
   }
 
-  private void transfer(CommitId commit, List<Integer> holders) {
-    if (holders.contains(group.rank())) {
-      StateTransfer.run(group, holders, state.replicated.committed());
-      return;
-    }
-    ReplicatedState.Copy copy = state.replicated.newCopy();
-    try {
-      StateTransfer.run(group, holders, copy);
-    } catch (RuntimeException | Error e) {
-      copy.close();
-      throw e;
-    }
-    state.adopt(commit, copy);
-  }
-
-  private void holdNewParts(List<Integer> owners) {
-    if (!state.shards.isEmpty()) {
-      ShardPlacement placement = new ShardPlacement(group.hosts(), owners, shardCopies);
-      state.shards.forEach(store -> store.holdNewParts(group, placement));
-      group.barrier();
-      state.shards.forEach(ShardStore::dropOldParts);
-    }
-  }
-
-  private void requireNothingLost(long reached, List<CommitId> commits) {
-    if (reached > 0) {
-      String lost =
-          commits.stream().anyMatch(CommitId::exists)
-              ? "a part of the sharded state "
-                  + Arrays.toString(state.shards.stream().map(store -> store.name).toArray())
-                  + " was lost together with its copies; raise shardCopies(), or"
-              : "every member that had the state was lost;";
-      throw new JobEnd(
-          new WeftException(
-              "the job cannot go on after %s steps, and has no checkpoint: %s use checkpoints()"
-                  .formatted(reached, lost),
-              List.of()));
-    }
-  }
-
-  private void warnIfBehind(long step, long reached, String source) {
-    if (step < reached && group.rank() == 0) {
-      StepLoop.LOG.log(
-          Level.WARNING,
-          "Weft has lost the state after %s steps, and goes on from %s after %s"
-              .formatted(reached, source, step));
-    }
+  private WeftException lost() {
+    String what =
+        commits.stream().anyMatch(CommitId::exists)
+            ? "a part of the sharded state "
+                + state.shards.stream().map(store -> store.name).toList()
+                + " was lost together with its copies; raise shardCopies(), or"
+            : "every member that had the state was lost;";
+    return new WeftException(
+        "the job cannot go on after %s steps, and has no checkpoint: %s use checkpoints()"
+            .formatted(state.progress.reached(), what),
+        List.of());
   }
 }

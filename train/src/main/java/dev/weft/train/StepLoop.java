@@ -10,9 +10,8 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -20,14 +19,12 @@ import org.jspecify.annotations.Nullable;
 final class StepLoop implements AutoCloseable {
   static final System.Logger LOG = System.getLogger("dev.weft");
 
-  private static final Duration WAITING_POLL = Duration.ofMillis(20);
   private static final Duration TIME_TO_EXIT = Duration.ofSeconds(2);
 
-  /** What this rank does next. */
   private enum Next {
     SHRINK,
     GROW,
-    RECOVER,
+    START_GROUP,
     STEP
   }
 
@@ -37,27 +34,22 @@ final class StepLoop implements AutoCloseable {
   private final StepCallbacks callbacks;
   private final ElasticCheckpoints checkpoints;
   private final StepFailures failures;
+  private final GroupStart start;
   private final StepVote vote = new StepVote();
   private final AtomicBoolean wantsCommit = new AtomicBoolean();
-  private volatile boolean wantsStop;
+
+  /** It names a step, since a failure may take the job back to before the request. */
+  private final AtomicLong stopAfter = new AtomicLong(Long.MAX_VALUE);
+
   private volatile boolean wantsLeave;
   private volatile long step;
-
-  private Next next = Next.RECOVER;
-  private JobProgress progress = JobProgress.NONE;
-  private @Nullable Declaration declaration;
+  private Next next = Next.START_GROUP;
   private @Nullable TerminationSignal signal;
-  private long seniority;
-  private boolean hasReturned;
 
-  /** A commit that the listeners have not heard of. */
-  private CommitId untold = CommitId.NONE;
-
-  // These belong to the current group.
+  /** The current group, with a label that tells this class's calls from the program's. */
   private Group calls;
-  private long groupId;
-  private long formedAt;
-  private boolean someoneLeaves;
+
+  private boolean growsBeforeNextStep;
 
   StepLoop(
       ElasticSettings settings, JobMembership membership, JobState state, StepCallbacks callbacks) {
@@ -67,6 +59,7 @@ final class StepLoop implements AutoCloseable {
     this.callbacks = callbacks;
     checkpoints = new ElasticCheckpoints(settings, state);
     failures = new StepFailures(settings);
+    start = new GroupStart(settings, state, failures, checkpoints, callbacks, () -> wantsLeave);
     calls = membership.group();
   }
 
@@ -79,7 +72,7 @@ final class StepLoop implements AutoCloseable {
   }
 
   void requestStop() {
-    wantsStop = true;
+    stopAfter.accumulateAndGet(step, Math::min);
   }
 
   void requestLeave() {
@@ -117,11 +110,9 @@ final class StepLoop implements AutoCloseable {
   }
 
   private void runToEnd(long steps, Elastic.Step<?> body) {
-    while (true) {
+    for (boolean goesOn = true; goesOn; ) {
       try {
-        if (advance(steps, body)) {
-          return;
-        }
+        goesOn = advance(steps, body);
       } catch (JobEnd end) {
         throw end;
       } catch (Throwable failure) {
@@ -130,59 +121,109 @@ final class StepLoop implements AutoCloseable {
     }
   }
 
-  /** Does the next thing, and returns whether the run is over. */
+  /** Does the next thing, and returns whether the run goes on. */
   private boolean advance(long steps, Elastic.Step<?> body) throws Exception {
-    long end = Math.min(steps, progress.stopAt());
-    if (next == Next.RECOVER) {
-      recover(steps);
-    } else if (next == Next.SHRINK) {
-      return regroup(step >= end && progress.finished() == step);
-    } else if (step >= end) {
-      finish(end);
-      return true;
-    } else if (next == Next.GROW) {
-      regroup(false);
-    } else {
-      makeStep(steps, end, body);
+    long end = Math.min(steps, state.progress.stopAt());
+    // This rank then takes part in a change only because others may need it.
+    boolean isOver = step >= end && state.progress.finished() == step;
+    switch (next) {
+      case SHRINK, GROW -> {
+        regroup();
+        if (!membership.isMember()) {
+          if (isOver) {
+            state.restoreLocally();
+            return false;
+          }
+          joinAgain();
+        }
+        failures.goOnWith(membership.group().size());
+        next = Next.START_GROUP;
+      }
+      case START_GROUP -> {
+        return startGroup(steps, isOver);
+      }
+      case STEP -> {
+        if (step >= end) {
+          finish(end);
+          return false;
+        } else if (growsBeforeNextStep) {
+          next = Next.GROW;
+        } else {
+          makeStep(steps, end, body);
+        }
+      }
     }
-    return false;
+    return true;
+  }
+
+  private boolean startGroup(long steps, boolean isOver) {
+    calls = membership.group().labelled("Elastic");
+    growsBeforeNextStep = false;
+    GroupStart.Outcome outcome = start.run(calls, steps, isOver);
+    next =
+        switch (outcome) {
+          case READY -> Next.STEP;
+          case MUST_GROW -> Next.GROW;
+          case MUST_SHRINK, PUT_OFF -> Next.SHRINK;
+        };
+    if (outcome == GroupStart.Outcome.READY) {
+      step = state.committed().step();
+    }
+    return outcome != GroupStart.Outcome.PUT_OFF;
   }
 
   private void makeStep(long steps, long end, Elastic.Step<?> body) throws Exception {
     Group group = membership.group();
-    if (step == state.committed().step() && checkpoints.isDue(step, progress.saved())) {
-      checkpoints.begin(calls);
-      progress = progress.savedAt(step);
-    }
-    boolean isTooSmall = group.size() < settings.minSize;
     if (Thread.currentThread().isInterrupted()) {
       throw new GroupAbortedException(
           "this rank was interrupted", List.of(group.worldRanks().get(group.rank())));
-    } else if (isTooSmall) {
-      LockSupport.parkNanos(WAITING_POLL.toNanos());
-    } else if (!someoneLeaves) {
-      state.markDirty();
+    }
+    if (step == state.committed().step() && checkpoints.isDue(step)) {
+      checkpoints.begin(calls);
+    }
+    boolean isTooSmall = group.size() < settings.minSize;
+    if (isTooSmall) {
+      StepVote.pause();
+    } else if (!start.hasLeaver()) {
       long current = step;
+      state.markDirty();
       callbacks.beforeStep(group, current, state.committed().size());
       body.run(group, current);
       step = current + 1;
     }
+    voteAndCommit(steps, end, isTooSmall);
+    if (vote.has(Wish.LEAVE)) {
+      letLeave();
+    } else if (vote.has(Wish.GROW)) {
+      growsBeforeNextStep = true;
+    } else if (vote.has(Wish.STOP_WAITING)) {
+      throw giveUpWaiting();
+    }
+  }
 
+  private void voteAndCommit(long steps, long end, boolean isTooSmall) {
     boolean isUncommitted = step > state.committed().step();
     boolean isDue =
         isUncommitted
-            && (step % settings.commitEvery == 0
-                || step >= end
-                || checkpoints.isDue(step, progress.saved()));
+            && (step % settings.commitEvery == 0 || step >= end || checkpoints.isDue(step));
     if (isDue) {
-      state.prepare(calls, new CommitId(groupId, step, group.size()));
+      prepare();
     }
-    castVote(steps, isTooSmall);
+    vote.put(Wish.COMMIT, wantsCommit.getAndSet(false));
+    vote.put(Wish.STOP, isTooSmall ? stopAfter.get() < Long.MAX_VALUE : stopAfter.get() < step);
+    vote.put(Wish.LEAVE, wantsLeave);
+    vote.put(Wish.GROW, calls.newcomers() > 0 && calls.size() < settings.maxSize);
+    vote.put(Wish.STOP_WAITING, isTooSmall && start.age().compareTo(settings.patience) > 0);
+    if (!vote.cast(calls, steps)) {
+      // The next group finds out who is to be refused.
+      throw new ReplicaMismatchException(
+          "the ranks passed different numbers of steps to run()", List.of());
+    }
     if (vote.has(Wish.STOP)) {
-      progress = progress.stoppedAt(step);
+      state.progress = state.progress.stoppedAt(step);
     }
     if (isUncommitted && !isDue && vote.hasAny()) {
-      state.prepare(calls, new CommitId(groupId, step, group.size()));
+      prepare();
       calls.barrier();
       isDue = true;
     }
@@ -191,31 +232,10 @@ final class StepLoop implements AutoCloseable {
       failures.clear();
       callbacks.committed(step);
     }
-
-    if (vote.has(Wish.LEAVE)) {
-      letLeave();
-    } else if (vote.has(Wish.STOP_WAITING)) {
-      throw giveUpWaiting();
-    } else if (vote.has(Wish.GROW)) {
-      next = Next.GROW;
-    }
   }
 
-  private void castVote(long steps, boolean isTooSmall) {
-    Group group = membership.group();
-    vote.put(Wish.COMMIT, wantsCommit.getAndSet(false));
-    vote.put(Wish.STOP, wantsStop);
-    vote.put(Wish.LEAVE, wantsLeave);
-    vote.put(Wish.GROW, group.newcomers() > 0 && group.size() < settings.maxSize);
-    vote.put(
-        Wish.STOP_WAITING,
-        isTooSmall
-            && Duration.ofNanos(System.nanoTime() - formedAt).compareTo(settings.patience) > 0);
-    if (!vote.cast(calls, steps)) {
-      // The next group finds out who is to be refused.
-      throw new ReplicaMismatchException(
-          "the ranks passed different numbers of steps to run()", List.of());
-    }
+  private void prepare() {
+    state.prepare(calls, new CommitId(start.groupId(), step, calls.size()));
   }
 
   private void letLeave() {
@@ -227,11 +247,10 @@ final class StepLoop implements AutoCloseable {
         IntStream.range(0, leaves.length).filter(rank -> leaves[rank] == 0).boxed().toList();
     if (staying.size() < settings.minSize) {
       checkpoints.complete(calls);
-      progress = progress.savedAt(step);
     }
     callbacks.endGroup();
     if (!staying.isEmpty()) {
-      new StateRecovery(calls, state, settings.shardCopies).handOver(staying);
+      StateRecovery.handOver(calls, state, staying, settings.shardCopies);
     }
     if (!staying.contains(calls.rank())) {
       throw new JobEnd(new JobLeftException(step));
@@ -253,17 +272,17 @@ final class StepLoop implements AutoCloseable {
    * first barrier knows that all have committed, and one that gets through both, that all know.
    */
   private void finish(long end) {
-    if (step == end && progress.finished() < step) {
+    if (step == end && state.progress.finished() < step) {
       checkpoints.complete(calls);
       calls.barrier();
-      progress = progress.savedAt(step).finishedAt(step);
+      state.progress = state.progress.finishedAt(step);
       calls.barrier();
     }
   }
 
   private void noteFailure(Throwable failure) {
     if (membership.isClosed()) {
-      throw new JobEnd(new IllegalStateException("the job was closed during run()", failure));
+      throw closedDuringRun(failure);
     } else if (failure instanceof InterruptedException || Thread.currentThread().isInterrupted()) {
       throw new JobEnd(failure);
     }
@@ -276,44 +295,28 @@ final class StepLoop implements AutoCloseable {
     next = Next.SHRINK;
   }
 
-  /**
-   * Forms the next group, or joins the job again if this rank is left out.
-   *
-   * @param isRunOver whether this rank takes part only because others may need it
-   * @return whether the run returns with no group, which the next one will then look for
-   */
-  private boolean regroup(boolean isRunOver) {
+  /** Forms the next group, unless this rank is left out of it. */
+  private void regroup() {
     callbacks.endGroup();
     try {
       if (membership.isMember()) {
         membership.replace(next == Next.GROW ? old -> old.grow(settings.maxSize) : Group::shrink);
       }
-    } catch (WeftException leftOut) {
-      if (!membership.canReturn || Thread.currentThread().isInterrupted()) {
-        throw new JobEnd(leftOut);
-      }
-      LOG.log(Level.WARNING, "Weft joins the job again as a newcomer: " + leftOut.getMessage());
     } catch (RuntimeException | Error e) {
-      throw new JobEnd(e);
-    }
-    if (!membership.isMember()) {
-      next = Next.SHRINK;
-      if (isRunOver) {
-        state.restoreLocally();
-        return true;
+      if (membership.isClosed()) {
+        throw closedDuringRun(e);
+      } else if (!(e instanceof WeftException)
+          || !membership.canReturn
+          || Thread.currentThread().isInterrupted()) {
+        throw new JobEnd(e);
       }
-      joinAgain();
+      LOG.log(Level.WARNING, "Weft joins the job again as a newcomer: " + e.getMessage());
     }
-    failures.goOnWith(membership.group().size());
-    next = Next.RECOVER;
-    return false;
   }
 
   private void joinAgain() {
     if (wantsLeave) {
       throw new JobEnd(new JobLeftException(Math.max(0, state.committed().step())));
-    } else if (membership.isClosed()) {
-      throw new JobEnd(new IllegalStateException("the job was closed during run()"));
     }
     // A rank that is no member has nothing to finish, so SIGTERM ends it at once.
     Objects.requireNonNull(signal).close();
@@ -323,63 +326,12 @@ final class StepLoop implements AutoCloseable {
       throw new JobEnd(e);
     }
     watchSignal();
-    hasReturned = true;
+    start.noteReturn();
     failures.clear();
   }
 
-  private void recover(long steps) {
-    calls = membership.group().labelled("Elastic");
-    if (declaration == null) {
-      declaration = new Declaration(settings, state);
-    }
-    List<MemberReport> reports = report(steps, declaration).exchange(calls);
-    if (!declaration.check(calls, reports)) {
-      next = Next.SHRINK;
-      return;
-    }
-    progress = reports.stream().map(MemberReport::progress).reduce(progress, JobProgress::merge);
-    StateRecovery recovery = new StateRecovery(calls, state, settings.shardCopies);
-    if (recovery.settlePrepared(reports)) {
-      untold = state.committed();
-    }
-    if (reports.stream().anyMatch(MemberReport::isExhausted)) {
-      throw new JobEnd(failures.verdict(reports, calls.worldRanks()));
-    } else if (calls.size() > settings.maxSize) {
-      throw new JobEnd(
-          new IllegalArgumentException(
-              "the job was started with %s ranks, but its maxSize is %s; start the others later"
-                  .formatted(calls.size(), settings.maxSize)));
-    }
-    boolean loaded = recovery.run(reports, progress.reached(), checkpoints);
-
-    step = state.committed().step();
-    progress = loaded ? progress.resumedAt(step).savedAt(step) : progress.resumedAt(step);
-    groupId = reports.getFirst().random();
-    formedAt = System.nanoTime();
-    someoneLeaves = reports.stream().anyMatch(MemberReport::isLeaving);
-    seniority++;
-    hasReturned = false;
-    next = Next.STEP;
-    LOG.log(Level.DEBUG, () -> "Weft goes on at step " + step + " in " + membership.group());
-    if (untold.equals(state.committed())) {
-      untold = CommitId.NONE;
-      callbacks.committed(step);
-    }
-  }
-
-  private MemberReport report(long steps, Declaration declared) {
-    return new MemberReport(
-        ThreadLocalRandom.current().nextLong(),
-        seniority,
-        declared.checksum,
-        steps,
-        state.committed(),
-        state.prepared(),
-        progress.reachedAt(state.committed().step()),
-        hasReturned,
-        wantsLeave,
-        failures.isExhausted(),
-        failures.ownText());
+  private static JobEnd closedDuringRun(Throwable symptom) {
+    return new JobEnd(new IllegalStateException("the job was closed during run()", symptom));
   }
 
   /** A newcomer would not make such a change, or would make it again. */

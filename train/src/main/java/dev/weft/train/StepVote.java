@@ -3,6 +3,8 @@ package dev.weft.train;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
 import java.util.Arrays;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 
 /** The one collective that ends each step of an elastic job. Any member's wish is everybody's. */
 final class StepVote {
@@ -16,8 +18,14 @@ final class StepVote {
 
   private static final int STEPS = Wish.values().length;
   private static final long[] NO_WISHES = new long[STEPS];
+  private static final long PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
   private final long[] values = new long[STEPS + 2];
+
+  /** The time between two votes of members that only wait for newcomers. */
+  static void pause() {
+    LockSupport.parkNanos(PAUSE_NANOS);
+  }
 
   void put(Wish wish, boolean wished) {
     values[wish.ordinal()] = wished ? 1 : 0;

@@ -15,6 +15,7 @@ import dev.weft.Config;
 import dev.weft.DType;
 import dev.weft.Group;
 import dev.weft.GroupAbortedException;
+import dev.weft.PeerLostException;
 import dev.weft.ReduceOp;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
@@ -30,6 +31,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
+import java.util.concurrent.Phaser;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
@@ -410,6 +412,46 @@ class ElasticTest {
     }
   }
 
+  /** Each rank's first shrink fails, as when no side of a partition has a majority. */
+  @Test
+  void ranksThatAreAllLeftOutFormANewJobWithTheirState() throws IOException {
+    try (ElasticThreads ranks = new ElasticThreads(folder, 3)) {
+      GroupFaults faults = new GroupFaults();
+      Phaser allAreOut = new Phaser(3);
+      ranks.joiner =
+          config -> {
+            allAreOut.arriveAndAwaitAdvance();
+            return faults.join(config);
+          };
+      PeerLostException partition = new PeerLostException("no majority", List.of());
+      List<List<Long>> commits =
+          ranks.runAll(
+              (job, _) -> {
+                Ledger ledger = new Ledger(job, 10, 10);
+                List<Long> committed = new ArrayList<>();
+                faults.beforeCall(
+                    true,
+                    "shrink"::equals,
+                    () -> {
+                      throw partition;
+                    });
+                job.onCommit(committed::add)
+                    .run(
+                        4,
+                        (group, step) -> {
+                          ledger.step(group, step);
+                          if (step == 2 && allAreOut.getPhase() == 1) {
+                            throw partition;
+                          }
+                        });
+                ledger.check(4);
+                return committed;
+              });
+      assertThat(allAreOut.getPhase()).isEqualTo(2);
+      assertThat(commits).containsOnly(List.of(1L, 2L, 3L, 4L));
+    }
+  }
+
   @Test
   void aJobThatStaysTooSmallEnds() throws IOException {
     try (ElasticThreads ranks = new ElasticThreads(folder, 1)) {
@@ -435,6 +477,7 @@ class ElasticTest {
       Program<Object> program =
           (job, slot) -> {
             Ledger ledger = new Ledger(job, 10, 0);
+            job.minSize(1, Duration.ofMillis(1));
             faults.beforeCall(slot == 0, "allToAll"::equals, () -> crash(job));
             job.run(
                 2,

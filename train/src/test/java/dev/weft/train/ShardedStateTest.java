@@ -13,10 +13,12 @@ import dev.weft.train.ElasticThreads.Program;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.Future;
 import java.util.concurrent.locks.LockSupport;
@@ -106,7 +108,7 @@ class ShardedStateTest {
     CyclicBarrier together = new CyclicBarrier(victims.size());
     return (job, slot) -> {
       Ledger ledger = new Ledger(job, 10, elements);
-      settings.accept(job);
+      settings.accept(job.minSize(1, Duration.ofMillis(1)));
       job.run(
           4,
           (group, step) -> {
@@ -119,6 +121,37 @@ class ShardedStateTest {
       ledger.check(4);
       return ledger.history();
     };
+  }
+
+  /** With no copies, the part of the rank that sleeps exists nowhere else. */
+  @Test
+  void theMembersWaitForAnEvictedRankThatHasAMissingPart() throws IOException {
+    CountDownLatch evicted = new CountDownLatch(1);
+    GroupFaults faults = new GroupFaults();
+    try (ElasticThreads ranks = new ElasticThreads(folder, 3)) {
+      ranks.joiner = faults::join;
+      List<Long> histories =
+          ranks.runAll(
+              (job, slot) -> {
+                Ledger ledger = new Ledger(job, 10, 10);
+                faults.beforeCall(slot == 0, _ -> job.group().size() == 2, evicted::countDown);
+                job.shardCopies(0)
+                    .run(
+                        3,
+                        (group, step) -> {
+                          if (step == 1 && evicted.getCount() > 0) {
+                            if (slot == 2) {
+                              evicted.await();
+                            }
+                            group.withTimeout(Duration.ofMillis(200)).barrier();
+                          }
+                          ledger.step(group, step);
+                        });
+                ledger.check(3);
+                return ledger.history();
+              });
+      assertThat(histories).containsOnly(histories.getFirst());
+    }
   }
 
   @Test
@@ -222,7 +255,10 @@ class ShardedStateTest {
                 ShardedOptimizer optimizer = model.get();
                 for (int p = 3; p >= 0; p--) {
                   for (int i = 0; i < sizes[p]; i++) {
-                    optimizer.gradients().gradient(p).setAtIndex(JAVA_FLOAT, i, p + i + step);
+                    optimizer
+                        .gradients()
+                        .gradient(p)
+                        .setAtIndex(JAVA_FLOAT, i, (float) p + i + step);
                   }
                   optimizer.gradients().ready(p);
                   if (slot == 1 && step == 2) {
