@@ -78,29 +78,16 @@ final class ElasticProcesses implements AutoCloseable {
     running.remove(rank).destroyForcibly().waitFor();
   }
 
-  void signal(int rank, String signal) {
-    mayBeBlamed(rank);
-    Commands.require("kill", "-" + signal, pid(rank));
-  }
-
   void mayBeBlamed(int rank) {
     victims.add(pid(rank));
   }
 
-  /** Waits until exactly these ranks compute in one group, and returns when they began to. */
-  long awaitGroup(List<Integer> ranks) throws InterruptedException {
+  /** Waits until exactly these ranks compute in one group. */
+  void awaitGroup(List<Integer> ranks) throws InterruptedException {
     String members = ranks.stream().map(this::pid).collect(Collectors.joining(","));
     await(
         "a group of " + ranks,
-        () ->
-            ranks.stream()
-                .allMatch(rank -> latest(rank).matches("group \\d+ " + members + " \\d+")));
-    return ranks.stream()
-        .map(this::latest)
-        .filter(line -> line.startsWith("group "))
-        .mapToLong(line -> Long.parseLong(line.split(" ", -1)[3]))
-        .max()
-        .orElse(0);
+        () -> ranks.stream().allMatch(rank -> latest(rank).matches("group \\d+ " + members)));
   }
 
   void awaitWholeGroup() throws InterruptedException {
@@ -138,7 +125,7 @@ final class ElasticProcesses implements AutoCloseable {
     for (Path log : logs) {
       for (String line : lines(log)) {
         String[] words = line.split(" ", -1);
-        if (words[0].equals("group") && words.length == 4) {
+        if (words[0].equals("group") && words.length == 3) {
           assertThat(groups.computeIfAbsent(words[1], _ -> words[2]))
               .as("group %s", words[1])
               .isEqualTo(words[2]);

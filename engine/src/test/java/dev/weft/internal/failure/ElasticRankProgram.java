@@ -15,7 +15,7 @@ import java.util.stream.Collectors;
 
 /**
  * A rank of an elastic job, as a process. It makes checked calls until a file appears, goes on
- * after every failure, and prints what {@link ChurnTest} checks.
+ * after every failure, and prints what {@link GrowthProcessTest} checks.
  */
 final class ElasticRankProgram {
   private final Path stopFile;
@@ -85,13 +85,7 @@ final class ElasticRankProgram {
         group.allGatherBytes(own).stream()
             .map(each -> new String(each, StandardCharsets.UTF_8))
             .toList();
-    System.out.println(
-        "group "
-            + generation
-            + " "
-            + String.join(",", processes)
-            + " "
-            + System.currentTimeMillis());
+    System.out.println("group " + generation + " " + String.join(",", processes));
     return processes;
   }
 

@@ -2,54 +2,27 @@ package dev.weft.internal.failure;
 
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.weft.testsupport.HostPair;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
 /**
- * Two network namespaces joined by a cable. They have no names and no way out, and vanish with the
- * processes in them.
+ * A {@link HostPair} with what the engine's tests need. A test is skipped where it is impossible.
  */
 public final class TwoHosts implements AutoCloseable {
-  static final String NEEDS = "needs unshare, nsenter, ip, nft and the right to make namespaces";
-  static final boolean POSSIBLE = probe();
+  static final String NEEDS = HostPair.NEEDS;
+  static final boolean POSSIBLE = HostPair.isPossible();
 
-  private final List<Process> holders = new ArrayList<>();
+  private final HostPair hosts;
 
   public TwoHosts() throws IOException {
     assumeTrue(POSSIBLE, NEEDS);
-    try {
-      for (int host = 0; host < 2; host++) {
-        Process holder =
-            new ProcessBuilder("unshare", "--net", "sh", "-c", "echo; exec cat").start();
-        holders.add(holder);
-        if (holder.inputReader(StandardCharsets.UTF_8).readLine() == null) {
-          throw new IOException("unshare failed");
-        }
-      }
-      run(0, "ip link add name cable type veth peer name cable netns " + holders.get(1).pid());
-      for (int host = 0; host < 2; host++) {
-        String plugIn = "ip address add " + address(host) + "/24 dev cable";
-        run(host, plugIn + " && ip link set lo up && ip link set dev cable up");
-      }
-    } catch (IOException | RuntimeException | Error e) {
-      close();
-      throw e;
-    }
+    hosts = new HostPair();
   }
 
-  private static boolean probe() {
-    String script =
-        "ip link add name one type veth peer name two && nsenter -t $$ -n true && "
-            + Firewall.bothWays(0, Firewall.RESET).command();
-    return Commands.run(List.of("unshare", "--net", "sh", "-c", script), Map.of()).status() == 0;
-  }
-
-  /** Private, so that only tests that ask for it encrypt. */
   public static String address(int host) {
-    return "10.7.0." + (host + 1);
+    return HostPair.address(host);
   }
 
   static Map<String, String> settings(int host) {
@@ -57,12 +30,12 @@ public final class TwoHosts implements AutoCloseable {
   }
 
   public List<String> enter(int host) {
-    return List.of("nsenter", "-t", Long.toString(holders.get(host).pid()), "-n");
+    return hosts.enter(host);
   }
 
   /** Threads that the caller starts afterwards are on that host too. */
   public void moveThreadTo(int host) {
-    Syscalls.enterNetworkOf(holders.get(host).pid());
+    Syscalls.enterNetworkOf(hosts.pid(host));
   }
 
   /** A connection whose packets are lost ends in a second or two, not in a quarter of an hour. */
@@ -73,13 +46,11 @@ public final class TwoHosts implements AutoCloseable {
   }
 
   public void run(int host, String script) {
-    List<String> command = new ArrayList<>(enter(host));
-    command.addAll(List.of("sh", "-c", script));
-    Commands.require(command.toArray(String[]::new));
+    hosts.run(host, script);
   }
 
   @Override
   public void close() {
-    holders.forEach(Process::destroyForcibly);
+    hosts.close();
   }
 }

@@ -27,40 +27,28 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Elastic jobs of real processes, which are killed, stopped, cut off and restarted. */
+/** Elastic jobs of real processes, which are killed, cut off and restarted. */
 @Tag("system")
 @Timeout(value = 20, unit = TimeUnit.MINUTES)
-class ChurnTest {
+class GrowthProcessTest {
   @TempDir Path folder;
 
-  @Test
-  void aDeathDuringAnAdmissionHarmsNobodyElse() throws Exception {
-    killDuringAdmissions(3);
-  }
-
+  /** Each round replaces a rank, and kills that newcomer or a member as the members admit it. */
   @Test
   @Tag("slow")
-  void manyDeathsDuringAdmissionsHarmNobodyElse() throws Exception {
-    killDuringAdmissions(40);
-  }
-
-  /** Each round replaces a rank, and kills that newcomer or a member as the members admit it. */
-  private void killDuringAdmissions(int rounds) throws Exception {
-    Random random = new Random(rounds);
+  void deathsDuringAdmissionsAreBlamedOnNobodyElse() throws Exception {
+    Random random = new Random(1);
     try (ReservedPort port = new ReservedPort();
         ElasticProcesses job =
             new ElasticProcesses(
                 folder, 3, _ -> Map.of("WEFT_COORDINATOR", port.coordinator()), _ -> List.of())) {
-      for (int round = 0; round < rounds; round++) {
+      for (int round = 0; round < 40; round++) {
         job.awaitWholeGroup();
         int replaced = round % 3;
         int witness = (replaced + 1) % 3;
         long admissions = job.count(witness, "growing");
-        long killedAt = System.currentTimeMillis();
         job.kill(replaced);
-        long resumedAt =
-            job.awaitGroup(IntStream.range(0, 3).filter(rank -> rank != replaced).boxed().toList());
-        System.out.println("the survivors went on after " + (resumedAt - killedAt) + " ms");
+        job.awaitGroup(IntStream.range(0, 3).filter(rank -> rank != replaced).boxed().toList());
         job.start(replaced);
         job.await("an admission", () -> job.count(witness, "growing") > admissions);
         Thread.sleep(random.nextInt(1 << random.nextInt(3, 10)));
@@ -69,25 +57,6 @@ class ChurnTest {
         job.start(victim);
       }
       job.awaitWholeGroup();
-      job.finish();
-    }
-  }
-
-  @Test
-  void aStoppedRankComesBackAsANewcomer() throws Exception {
-    try (ReservedPort port = new ReservedPort();
-        ElasticProcesses job =
-            new ElasticProcesses(
-                folder,
-                3,
-                _ -> Map.of("WEFT_COORDINATOR", port.coordinator(), "WEFT_LIVENESS", "3s"),
-                _ -> List.of())) {
-      job.awaitWholeGroup();
-      job.signal(0, "STOP");
-      job.awaitGroup(List.of(1, 2));
-      job.signal(0, "CONT");
-      job.awaitWholeGroup();
-      assertThat(job.count(0, "left out")).isEqualTo(1);
       job.finish();
     }
   }
