@@ -15,8 +15,12 @@ import org.jspecify.annotations.Nullable;
 final class SnapshotCache {
   private static final long LIFETIME_NANOS = 1_000_000;
 
-  /** A snapshot, with its sums by transport. */
-  record Reading(Metrics metrics, Map<String, Traffic> transports) {}
+  /**
+   * A snapshot, with its sums by transport.
+   *
+   * @param layout differs between snapshots that need different meters
+   */
+  record Reading(Metrics metrics, Map<String, Traffic> transports, String layout) {}
 
   private final Group group;
   private final Set<Object> readers = new HashSet<>();
@@ -34,10 +38,19 @@ final class SnapshotCache {
         || System.nanoTime() - takenAt > LIFETIME_NANOS) {
       readers.clear();
       Metrics metrics = group.metrics();
-      reading = new Reading(metrics, metrics.transports());
+      reading = new Reading(metrics, metrics.transports(), layoutOf(metrics));
       takenAt = System.nanoTime();
     }
     readers.add(meter);
     return reading;
+  }
+
+  /** Every meter compares it, which takes no time for a text that is interned. */
+  private static String layoutOf(Metrics metrics) {
+    StringBuilder layout = new StringBuilder().append(metrics.worldRank());
+    metrics
+        .peers()
+        .forEach((peer, traffic) -> layout.append(' ').append(peer).append(traffic.transport()));
+    return layout.toString().intern();
   }
 }

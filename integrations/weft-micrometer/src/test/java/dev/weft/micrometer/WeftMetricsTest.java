@@ -15,13 +15,16 @@ import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import io.prometheus.metrics.exporter.httpserver.HTTPServer;
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.reflect.Proxy;
 import java.net.InetAddress;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
@@ -87,6 +90,30 @@ class WeftMetricsTest {
                 assertThat(samples(registry.scrape())).containsEntry(failures, 1.0);
               });
     }
+  }
+
+  @Test
+  void theMetersFollowAJobThatGrowsAndNumbersItsRanksAnew() {
+    Metrics two = LocalRanks.of(2).call(Group::metrics).get(0);
+    Metrics three = LocalRanks.of(3).call(Group::metrics).get(1);
+    Map<Integer, Metrics.Traffic> peersEver = new HashMap<>(two.peers());
+    peersEver.putAll(three.peers());
+    AtomicReference<Metrics> current = new AtomicReference<>(two);
+    Group growing =
+        (Group)
+            Proxy.newProxyInstance(
+                Group.class.getClassLoader(),
+                new Class<?>[] {Group.class},
+                (_, _, _) -> current.get());
+    new WeftMetrics(growing).bindTo(registry);
+    assertThat(samples(registry.scrape()).keySet()).allMatch(key -> key.contains("rank=0"));
+
+    current.set(new Metrics(1, three.operations(), peersEver, three.failures()));
+    registry.scrape();
+    assertThat(samples(registry.scrape()).keySet())
+        .allMatch(key -> key.contains("rank=1"))
+        .anyMatch(key -> key.startsWith("weft_peer_sent_bytes_total{peer=2,"))
+        .anyMatch(key -> key.startsWith("weft_calls_seconds_count{"));
   }
 
   @Test
