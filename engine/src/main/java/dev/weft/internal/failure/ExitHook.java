@@ -35,6 +35,12 @@ final class ExitHook implements Runnable {
   @Override
   public void run() {
     HeapReserve.makeRoom();
+    if (coordinator.control.size() == 1) {
+      // There is nobody to tell, and the program's own hooks may still use the group.
+      dumpIfSignalled();
+      coordinator.dumps.flush();
+      return;
+    }
     try {
       dumpIfSignalled();
       // A receiver that first waits for another call of this rank must not wait for its exit.

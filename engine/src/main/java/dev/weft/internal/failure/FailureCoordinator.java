@@ -76,8 +76,8 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
     noHeapError = noHeap.toException(exhausted + ". If the call was in place, its input is gone");
     answerNanos = Math.max(LEAST_ANSWER_NANOS, control.liveness().toNanos() / ANSWERS_PER_LIVENESS);
     recorder.describeMembersWith(this::members);
+    exitHook.add();
     if (control.size() > 1) {
-      exitHook.add();
       control.listen(this);
     }
   }
