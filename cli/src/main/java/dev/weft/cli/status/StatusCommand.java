@@ -103,6 +103,7 @@ public final class StatusCommand implements Callable<Integer> {
     Warnings.ofVariables(spec.commandLine().getErr());
     try (JobLocator finder = new JobLocator(Config.builder().build(), patience)) {
       List<ObservedJob> jobs = find(finder);
+      noteWrongToken(finder, jobs);
       boolean fault = show(jobs, gap);
       for (ObservedJob each : jobs) {
         fault |= dumpFolder != null && !fetchDumps(each, dumpFolder);
@@ -121,7 +122,8 @@ public final class StatusCommand implements Callable<Integer> {
     if (found.isEmpty()) {
       throw new IllegalArgumentException(
           "you have no running job of two or more ranks on this host; for a job elsewhere, or one"
-              + " that is still forming, give its WEFT_COORDINATOR or a rank's HOST:PORT");
+              + " that is still forming, give its WEFT_COORDINATOR or a rank's HOST:PORT; for a job"
+              + " of one rank, which opens no port, use weft trace dump");
     }
     String start = job.strip().toLowerCase(Locale.ROOT);
     List<ObservedJob> wanted = found.stream().filter(each -> each.id().startsWith(start)).toList();
@@ -133,6 +135,19 @@ public final class StatusCommand implements Callable<Integer> {
               + String.join(", ", found.stream().map(ObservedJob::id).toList()));
     }
     return wanted;
+  }
+
+  /** Refusing would hide the jobs of weft run, which have secrets of their own. */
+  private void noteWrongToken(JobLocator finder, List<ObservedJob> jobs) throws IOException {
+    for (ObservedJob each : jobs) {
+      if (finder.hasWrongTokenFor(each)) {
+        Errors.say(
+            spec.commandLine().getErr(),
+            NAME,
+            "WEFT_TOKEN is not the secret of job %s, which is shown because it is your own"
+                .formatted(each.id()));
+      }
+    }
   }
 
   /** Returns whether a job had a fault when it was last seen running. */

@@ -321,12 +321,15 @@ final class ConnectionManager {
     }
   }
 
-  void cannotAccept(ShortageException shortage) {
+  void cannotAccept(ShortageException shortage, boolean peerWaits) {
+    dataConnector.cannotAccept(shortage);
+    if (!peerWaits) {
+      return;
+    }
     long now = now();
     unacceptedSince = now - lastUnaccepted > LONGEST_PING ? now : unacceptedSince;
     lastUnaccepted = now;
-    dataConnector.cannotAccept(shortage);
-    // The connection may be from a peer, which would soon take this rank for silent.
+    // The peer would soon take this rank for silent.
     if (listener != null && now - unacceptedSince > silenceNanos / 2) {
       listener.exhausted(shortage, true);
     }

@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +24,8 @@ import org.jspecify.annotations.Nullable;
  * for. Methods run on the event loop unless they say otherwise.
  */
 public final class MemberPort {
+  private static final long HOLD_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
   final EventLoop loop;
   final Credentials credentials;
   private final Acceptor acceptor;
@@ -60,7 +63,8 @@ public final class MemberPort {
   /** Starts to accept connections. */
   public void open() {
     acceptor.greetWith(new Greeting(acceptor.greeting().meeting(), id));
-    acceptor.open(this::receive, this::cannotAccept);
+    acceptor.keepSpareDescriptor();
+    acceptor.open(this::receiveOrHold, shortage -> cannotAccept(shortage, false));
   }
 
   /** For any thread. Sets who takes newcomers. While that is nobody, they look elsewhere. */
@@ -73,7 +77,8 @@ public final class MemberPort {
     coordinatorPort = port;
     port.greetWith(new Greeting(meeting, id));
     port.yieldOnRequest();
-    port.open(this::receive, this::cannotAccept);
+    // No member connects here, so a connection that has to wait does the job no harm.
+    port.open(this::receive, _ -> {});
   }
 
   public boolean hasCoordinatorPort() {
@@ -135,6 +140,24 @@ public final class MemberPort {
     loop.stop();
   }
 
+  /** While the process has no descriptors, only a peer that waits is a danger to the job. */
+  private void receiveOrHold(Acceptor.Incoming incoming) {
+    ShortageException shortage = acceptor.shortage();
+    if (!incoming.isOpen()) {
+      return;
+    }
+    if (shortage == null) {
+      receive(incoming);
+    } else if (incoming.request() instanceof ConnectRequest.ToMember) {
+      cannotAccept(shortage, true);
+      loop.after(HOLD_NANOS, () -> receiveOrHold(incoming));
+    } else if (incoming.request() instanceof ConnectRequest.ToObserve) {
+      incoming.decline("it " + ShortageException.describe(shortage));
+    } else {
+      incoming.postpone();
+    }
+  }
+
   private void receive(Acceptor.Incoming incoming) {
     if (elastic && !incoming.arrivedAt().isLoopbackAddress()) {
       reachedAt.add(incoming.arrivedAt());
@@ -191,9 +214,9 @@ public final class MemberPort {
     return null;
   }
 
-  private void cannotAccept(ShortageException shortage) {
+  private void cannotAccept(ShortageException shortage, boolean peerWaits) {
     for (int i = 0; i < managers.size(); i++) {
-      managers.get(i).cannotAccept(shortage);
+      managers.get(i).cannotAccept(shortage, peerWaits);
     }
   }
 

@@ -46,6 +46,7 @@ public final class Acceptor {
   private final ServerSocketChannel server;
   private final SelectionKey key;
   private final SequencedSet<Incoming> unauthenticated = new LinkedHashSet<>();
+  private @Nullable SpareDescriptor spare;
   private @Nullable Consumer<Incoming> onAuthenticated;
   private @Nullable Consumer<ShortageException> onShortage;
   private volatile @Nullable String lastRefusal;
@@ -140,6 +141,19 @@ public final class Acceptor {
     listen();
   }
 
+  /** From now on, one connection at a time is accepted even if the process has no descriptors. */
+  public void keepSpareDescriptor() {
+    if (spare == null) {
+      spare = new SpareDescriptor(loop);
+      spare.take();
+    }
+  }
+
+  /** Not null while connections are accepted only thanks to the spare descriptor. */
+  public @Nullable ShortageException shortage() {
+    return spare == null ? null : spare.shortage();
+  }
+
   /** Leaves new connections in the backlog until the next {@link #open}. */
   public void pause() {
     key.interestOps(0);
@@ -170,6 +184,9 @@ public final class Acceptor {
 
   public void close() {
     EventLoop.closeQuietly(server);
+    if (spare != null) {
+      spare.close();
+    }
     for (Incoming incoming : List.copyOf(unauthenticated)) {
       incoming.close();
     }
@@ -182,8 +199,9 @@ public final class Acceptor {
   }
 
   private void accept() {
+    int accepted = 0;
     try {
-      for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+      for (; accepted < ACCEPTS_PER_TURN; accepted++) {
         // The JDK loses the descriptor if the heap runs out in here.
         HeapReserve.requireRoom();
         SocketChannel channel = server.accept();
@@ -193,11 +211,16 @@ public final class Acceptor {
         startHandshake(channel);
       }
     } catch (IOException e) {
-      // Out of descriptors. Without a pause the loop would spin.
+      // Out of descriptors. After the first, this happens even if no connection waits.
+      ShortageException shortage = new ShortageException(e);
+      if (spare != null && (accepted > 0 || spare.lend(shortage))) {
+        return;
+      }
+      // Without a pause the loop would spin.
       loop.after(ACCEPT_PAUSE_NANOS, this::listen);
       key.interestOps(0);
       if (onShortage != null) {
-        onShortage.accept(new ShortageException(e));
+        onShortage.accept(shortage);
       }
     }
   }
@@ -229,6 +252,7 @@ public final class Acceptor {
     private final EventLoop.Timer deadline;
     private @Nullable TlsStream tls;
     private @Nullable ConnectRequest request;
+    private boolean closed;
 
     private Incoming(ByteStream stream) throws IOException {
       connection = new FramedSocket(loop, stream, this);
@@ -242,6 +266,11 @@ public final class Acceptor {
         throw new IllegalStateException("the connection has sent no request");
       }
       return request;
+    }
+
+    /** Whether the other side still waits for an answer. */
+    public boolean isOpen() {
+      return !closed;
     }
 
     public FramedSocket admit() {
@@ -278,6 +307,7 @@ public final class Acceptor {
     }
 
     private void close() {
+      closed = true;
       deadline.cancel();
       unauthenticated.remove(this);
       connection.close();

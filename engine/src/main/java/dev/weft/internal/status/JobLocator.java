@@ -82,6 +82,11 @@ public final class JobLocator implements AutoCloseable {
     return new ObservedJob(client, MemberList.decode(reply.answer()), found.address);
   }
 
+  /** Whether the settings hold a token which is not that of this job of the user's own. */
+  public boolean hasWrongTokenFor(ObservedJob job) throws IOException {
+    return TokenSource.isGiven(config) && job.isListedWithOtherThan(TokenSource.load(config));
+  }
+
   /** The member is known before any secret is tried, as a rank logs each wrong one. */
   private ObserverClient clientFor(long member) throws IOException {
     if (!TokenSource.isGiven(config)) {

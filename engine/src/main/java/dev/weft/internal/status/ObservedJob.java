@@ -1,5 +1,6 @@
 package dev.weft.internal.status;
 
+import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.rendezvous.Member;
 import dev.weft.internal.rendezvous.Membership;
@@ -44,6 +45,14 @@ public final class ObservedJob {
 
   static String idOf(Membership members) {
     return HexFormat.of().toHexDigits(members.jobId());
+  }
+
+  /** Whether the job was found through a listing, and has another token than this. */
+  boolean isListedWithOtherThan(JobToken token) {
+    JobToken key = new JobToken(token.observerKey(client.keyedJob()));
+    // Secrets are equal if what they sign is.
+    return client.keyedJob() != 0
+        && !key.observerKey(0).equals(client.credentials().token().observerKey(0));
   }
 
   /** Asks every rank what it is doing. */
