@@ -50,7 +50,11 @@ public final class Analyzer {
     }
     StallSurvey survey = new StallSurvey(job, causes, stalls);
     return new TraceReport(
-        job, causes, survey, stragglers, TraceNotes.of(job, causes, seen.stalls));
+        job,
+        causes,
+        survey,
+        stragglers,
+        TraceNotes.of(job, causes, seen.stalls, !stragglers.isEmpty()));
   }
 
   /** A call that another failure cut short says little, so it counts only if nothing else does. */

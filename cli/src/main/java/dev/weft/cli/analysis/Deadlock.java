@@ -84,7 +84,7 @@ final class Deadlock {
                 part ->
                     part.log().isOnDevice
                         && (part.log().isPassed(part.call())
-                            || (part.isP2p() && isMixed && !part.group().isTimed())));
+                            || (part.isP2p() && isMixed && !part.isTimed())));
     return !mayBeAsynchronous && links.stream().allMatch(link -> link.stall.isExact);
   }
 

@@ -144,6 +144,14 @@ final class GroupCalls {
         && !log.dump.groups().isEmpty();
   }
 
+  /** The last collective that a member's status calls completed, or -1 if that is unknown. */
+  long completedByStatus(RankLog log) {
+    // The status counts a call that has timed out as completed.
+    return isOnDevice && !hasMessages && !log.hasTimedOut
+        ? log.status.completed(name)
+        : PgStatus.UNKNOWN;
+  }
+
   /** How many sends, receives and batches a member has made at least. */
   long p2pCount(RankLog log) {
     Position own = positions.get(log.rank());
@@ -163,11 +171,9 @@ final class GroupCalls {
     if (position < sequence) {
       return CallProgress.NOT_MADE;
     }
-    long completed = log.status.completed(name);
+    long completed = completedByStatus(log);
     boolean isLost =
-        (isOnDevice && !hasMessages && completed != PgStatus.UNKNOWN)
-            ? completed < sequence
-            : log.hasLostUnfinishedCalls();
+        completed != PgStatus.UNKNOWN ? completed < sequence : log.hasLostUnfinishedCalls();
     return isLost ? CallProgress.QUEUED : CallProgress.FINISHED;
   }
 

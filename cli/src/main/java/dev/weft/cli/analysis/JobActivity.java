@@ -7,10 +7,12 @@ import dev.weft.internal.recorder.dump.RecordedCall;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Tells the waits of a job that is running from those of one that hangs, by comparing them with the
- * intervals between a rank's earlier calls. Only Weft's dumps say when they were written.
+ * intervals between a rank's earlier calls. Weft's dumps say when they were written. For PyTorch's,
+ * there are only the times of their files, and {@link DumpSkew}.
  */
 final class JobActivity {
   /** A wait may be this many times as long as the rank's usual longest interval. */
@@ -19,12 +21,20 @@ final class JobActivity {
   /** After this many calls a rank is in its stride, and any short wait is ordinary. */
   private static final int SETTLED_CALLS = 20;
 
+  /** Nobody who suspects a hang dumps a job so soon after its last call. */
+  private static final long MOMENT_NANOS = 250_000_000;
+
   private final Map<Integer, RankLog> logs;
   private final Map<Integer, Long> longestOrdinaryWaits = new HashMap<>();
   private final boolean isEndedBySignal;
 
-  JobActivity(Map<Integer, RankLog> logs) {
+  /** The ranks whose dumps show that the job went on while it was being dumped. */
+  final Set<Integer> dumpedEarly;
+
+  JobActivity(Map<Integer, RankLog> logs, Set<Integer> dumpedEarly) {
     this.logs = logs;
+    boolean hasTimedOut = logs.values().stream().anyMatch(log -> log.hasTimedOut);
+    this.dumpedEarly = hasTimedOut ? Set.of() : dumpedEarly;
     long signalled =
         logs.values().stream()
             .map(log -> log.dump.origin())
@@ -41,6 +51,9 @@ final class JobActivity {
 
   /** Whether the stall may well have ended a moment after the dumps. */
   boolean isOrdinary(Stall stall) {
+    if (!dumpedEarly.isEmpty()) {
+      return true;
+    }
     if (!stall.lacksRanks() && (stall.isFinishedElsewhere || stall.hasOutdatedDumps)) {
       return !isOverdueSinceAllCame(stall);
     }
@@ -71,7 +84,7 @@ final class JobActivity {
 
   /** Two such ends of a message are the remains of finished batches. */
   private boolean isPassed(RankCall part) {
-    return part.log().isOnDevice && !part.group().isTimed() && part.log().isPassed(part.call());
+    return part.log().isOnDevice && !part.isTimed() && part.log().isPassed(part.call());
   }
 
   private static boolean isOverdueSinceAllCame(Stall stall) {
@@ -91,7 +104,7 @@ final class JobActivity {
     if (part.gaveUpAt() != 0 && !(isEndedBySignal && part.gaveUpEarly())) {
       return false;
     }
-    if (isRecent(part.log(), part.call())) {
+    if (isRecent(part.log(), part.call()) || isFreshFromPyTorch(part)) {
       return true;
     }
     // A sender that is far ahead waits long for room in the link.
@@ -106,9 +119,21 @@ final class JobActivity {
         && (origin.trigger() == Trigger.REQUEST
             || origin.trigger() == Trigger.SIGNAL
             || isEndedBySignal)
-        && origin.dumpedAt() - call.createdAt()
-            <= longestOrdinaryWaits.computeIfAbsent(
-                log.rank(), _ -> longestOrdinaryWait(log.calls));
+        && isOrdinaryWait(log, origin.dumpedAt() - call.createdAt());
+  }
+
+  /** A host runs ahead of its device, so it is the time since the rank's last call that counts. */
+  private boolean isFreshFromPyTorch(RankCall part) {
+    RankLog log = part.log();
+    long quiet = log.dump.fileTime() - log.lastMadeAt();
+    return part.isBeforeTimeoutByFile()
+        && !log.hasTimedOut
+        && (quiet <= MOMENT_NANOS || isOrdinaryWait(log, quiet));
+  }
+
+  private boolean isOrdinaryWait(RankLog log, long nanos) {
+    return nanos
+        <= longestOrdinaryWaits.computeIfAbsent(log.rank(), _ -> longestOrdinaryWait(log.calls));
   }
 
   /** The longest interval is left out, because it is often that of start-up. */

@@ -46,7 +46,7 @@ final class JobCalls {
     withoutDump =
         IntStream.range(0, set.worldSize()).filter(r -> !logs.containsKey(r)).boxed().toList();
     idle = logs.values().stream().filter(log -> log.unfinished.isEmpty()).toList();
-    activity = new JobActivity(logs);
+    activity = new JobActivity(logs, DumpSkew.earlyRanks(groups));
   }
 
   /** The ranks that ought to have a dump and have none. */

@@ -66,10 +66,25 @@ final class MessageCheck {
 
   private void add(End end, RankCall part) {
     long index = end.sends() ? part.call().sendIndex() : part.call().receiveIndex();
-    if (index > 0 || part.state().isUnfinished() || isExact(end, part)) {
+    if (part.state().isUnfinished() && isOverAtPeer(end, part)) {
+      Stall stall = new Stall(List.of(part));
+      stall.isExact = false;
+      stall.isFinishedElsewhere = true;
+      seen.stalls.add(stall);
+    } else if (index > 0 || part.state().isUnfinished() || isExact(end, part)) {
       Map<Long, RankCall> parts = ends.computeIfAbsent(end, _ -> new LinkedHashMap<>());
       parts.put(index > 0 ? index : parts.size() + 1, part);
     }
+  }
+
+  /** Such a message must not be lined up with a later one that the peer still waits in. */
+  private boolean isOverAtPeer(End end, RankCall part) {
+    RankLog peer = job.logs.get(group.worldRank(end.peer()));
+    return peer != null
+        && !isExact(end, part)
+        && !ends.containsKey(end)
+        && !part.log().isPassed(part.call())
+        && ParallelRanks.showThatPeerWentOn(job, part, peer);
   }
 
   private boolean isExact(End end, RankCall part) {

@@ -14,7 +14,7 @@ final class Mismatches {
 
   private static final List<Aspect> ASPECTS =
       List.of(
-          new Aspect(Verdict.OP_MISMATCH, "operation", RecordedArguments::operation),
+          new Aspect(Verdict.OP_MISMATCH, "operation", Mismatches::operation),
           new Aspect(Verdict.OP_MISMATCH, "label", RecordedArguments::label),
           new Aspect(
               Verdict.DTYPE_MISMATCH,
@@ -86,6 +86,13 @@ final class Mismatches {
       }
     }
     return false;
+  }
+
+  /** A batch's closing entry does not tell what the batch was, if the dump lacks its members. */
+  private static @Nullable String operation(RecordedArguments call) {
+    return call.operation().equals("coalesced") && call.inputSizes().isEmpty()
+        ? null
+        : call.operation();
   }
 
   /** The number of elements that all ranks must agree on, where the others may legally differ. */

@@ -137,7 +137,11 @@ final class NcclEntries {
       calls[place] = recordsNoMembers ? closing : null;
     } else if (collectives.size() == 1
         && collectives.getFirst().operation().endsWith("coalesced")) {
-      calls[place] = as(closing, collectives.getFirst(), closing.state(), closing);
+      // This member has a state of its own. The closing entry's is that of an idle stream unless
+      // the call is asynchronous.
+      RecordedCall member = entries.get(seen.open.getLast());
+      RecordedCall timed = member.state().isUnfinished() ? member : closing;
+      calls[place] = as(closing, collectives.getFirst(), timed.state(), timed);
     } else {
       RecordedArguments whole = merge(closing.signature(), isCut ? List.of() : collectives);
       calls[place] = as(closing, whole, closing.state(), closing);

@@ -4,6 +4,7 @@ import dev.weft.internal.recorder.dump.RecordedCall;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 
 /**
  * Makes up for PyTorch's lack of message numbers. Pipelines run side by side, and the members of a
@@ -20,6 +21,27 @@ final class ParallelRanks {
    * has finished the same call, and its peer has made exactly as many calls as this one's.
    */
   static boolean showThatPeerFinished(JobCalls job, RankCall part, RankLog peer) {
+    return showThatPeerFinished(job, part, peer, _ -> true);
+  }
+
+  /**
+   * Whether the peer's unfinished messages are all later than the match of this call: the peer of a
+   * parallel rank that has finished the same call has the very same ones.
+   */
+  static boolean showThatPeerWentOn(JobCalls job, RankCall part, RankLog peer) {
+    return showThatPeerFinished(
+        job, part, peer, itsPeer -> unfinishedMessages(itsPeer).equals(unfinishedMessages(peer)));
+  }
+
+  private static List<List<Long>> unfinishedMessages(RankLog log) {
+    return log.unfinished.stream()
+        .filter(RankCall::isP2p)
+        .map(part -> List.of(part.call().caller().groupId(), part.call().p2pSequence()))
+        .toList();
+  }
+
+  private static boolean showThatPeerFinished(
+      JobCalls job, RankCall part, RankLog peer, Predicate<RankLog> isAlike) {
     Map<Long, Long> counts = peer.dump.enqueuedByGroupId();
     if (counts.isEmpty() || peer.hasLostUnfinishedCalls()) {
       return false;
@@ -28,7 +50,8 @@ final class ParallelRanks {
       RankLog itsPeer = job.logs.get(peer.rank() + parallel.rank() - part.rank());
       if (itsPeer != null
           && counts.equals(itsPeer.dump.enqueuedByGroupId())
-          && hasFinishedTheLikeOf(parallel, part.call())) {
+          && hasFinishedTheLikeOf(parallel, part.call())
+          && isAlike.test(itsPeer)) {
         return true;
       }
     }

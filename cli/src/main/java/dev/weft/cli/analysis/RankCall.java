@@ -15,6 +15,9 @@ record RankCall(RankLog log, GroupCalls group, RecordedCall call) {
   /** A shorter wait is normal in a job that is dumped while it runs. */
   static final long LONG_WAIT_NANOS = 1_000_000_000;
 
+  /** The kernel dates files by a clock that lags by up to this much. */
+  private static final long FILE_CLOCK_TICK = 10_000_000;
+
   static List<RankCall> notCompleted(List<RankCall> parts) {
     return parts.stream().filter(part -> part.state() != CallState.COMPLETED).toList();
   }
@@ -43,6 +46,11 @@ record RankCall(RankLog log, GroupCalls group, RecordedCall call) {
     return call.signature().isP2p();
   }
 
+  /** Whether the entry tells a running call from a queued one. An abort lets all of them start. */
+  boolean isTimed() {
+    return group.isTimed() && !log.hasTimedOut;
+  }
+
   /** Whether the rank has come to the call. Without timing, a device is taken to be at its head. */
   boolean isRunning() {
     if (state() != CallState.SCHEDULED) {
@@ -52,9 +60,7 @@ record RankCall(RankLog log, GroupCalls group, RecordedCall call) {
       // gloo never marks a call as started.
       return dump().origin() == null;
     }
-    return !group.isTimed()
-        && !log.hasLostUnfinishedCalls()
-        && (log.isHead(call) || log.isPassed(call));
+    return !isTimed() && !log.hasLostUnfinishedCalls() && (log.isHead(call) || log.isPassed(call));
   }
 
   /** Whether the rank is held up by this call, and not by an earlier one. */
@@ -64,7 +70,7 @@ record RankCall(RankLog log, GroupCalls group, RecordedCall call) {
 
   /** Whether the rank may be held up by this call. Without timing, any call may be running. */
   boolean mayHoldUp() {
-    return isAtFront() || log.hasLostUnfinishedCalls() || (log.isOnDevice && !group.isTimed());
+    return isAtFront() || log.hasLostUnfinishedCalls() || (log.isOnDevice && !isTimed());
   }
 
   CallState state() {
@@ -89,6 +95,14 @@ record RankCall(RankLog log, GroupCalls group, RecordedCall call) {
       return -1;
     }
     return (state() == CallState.FAILED ? call.endedAt() : origin.dumpedAt()) - call.createdAt();
+  }
+
+  /** Whether PyTorch's file is dated after the rank's last call, and before this one's timeout. */
+  boolean isBeforeTimeoutByFile() {
+    long fileTime = dump().fileTime();
+    return fileTime > 0
+        && fileTime >= log.lastMadeAt() - FILE_CLOCK_TICK
+        && (fileTime - call.createdAt()) / 1_000_000 < call.caller().timeoutMillis();
   }
 
   boolean isOverdue() {

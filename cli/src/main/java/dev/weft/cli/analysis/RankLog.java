@@ -25,6 +25,9 @@ final class RankLog {
   final List<RecordedCall> calls;
   final boolean isOnDevice;
 
+  /** Whether NCCL has given calls up, which {@link #calls} shows as still unfinished. */
+  final boolean hasTimedOut;
+
   /** Oldest first; {@link GroupCalls} fills it. */
   final List<RankCall> unfinished = new ArrayList<>();
 
@@ -51,13 +54,15 @@ final class RankLog {
     Map<String, RecordedCall> firsts = firstOfEachGroup(entries);
     Map<String, Long> ids = new HashMap<>();
     firsts.forEach((group, call) -> ids.put(group, call.caller().groupId()));
-    status = new PgStatus(dump, ids);
     isOnDevice = !entries.isEmpty() && NcclEntries.runsOnDevice(entries.getLast().signature());
+    status = new PgStatus(dump, ids);
     nccl = isOnDevice ? new NcclEntries(dump, status) : null;
-    calls = nccl == null ? entries : nccl.calls();
+    List<RecordedCall> recorded = nccl == null ? entries : nccl.calls();
+    calls = isOnDevice ? NcclTimeouts.undo(recorded, dump) : recorded;
+    hasTimedOut = !calls.equals(recorded);
     unknownStates = countUnknownStates(entries);
     boolean listsFinished = findHead();
-    statusFits = followsOnStatus(firsts);
+    statusFits = !hasTimedOut && followsOnStatus(firsts);
     boolean beginsAtStart = firsts.values().stream().allMatch(call -> call.sequence() <= 1);
     boolean hasFinishedAny = dump.completedByGroupId().values().stream().anyMatch(n -> n > 0);
     isComplete =
@@ -78,6 +83,11 @@ final class RankLog {
 
   int rank() {
     return dump.rank();
+  }
+
+  /** When the latest call was made; 0 if there is none. */
+  long lastMadeAt() {
+    return calls.isEmpty() ? 0 : calls.getLast().createdAt();
   }
 
   boolean numbersCollectivesAlike(String group) {

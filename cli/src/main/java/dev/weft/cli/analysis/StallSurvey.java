@@ -13,7 +13,11 @@ final class StallSurvey {
   final List<String> consequences = new ArrayList<>();
   final List<GroupProgress> groups;
 
+  /** Whether any call has not ended, be that a fault or not. */
+  final boolean hasStalls;
+
   StallSurvey(JobCalls job, List<TraceFinding> causes, List<Stall> stalls) {
+    hasStalls = !stalls.isEmpty();
     Map<String, Long> stalledAt = new HashMap<>();
     Set<RankCall> inCauses = new HashSet<>();
     for (TraceFinding cause : causes) {

@@ -1,6 +1,7 @@
 package dev.weft.cli.analysis;
 
 import dev.weft.cli.analysis.MessageCheck.Pair;
+import dev.weft.cli.dump.Operations;
 import dev.weft.internal.recorder.dump.CallState;
 import dev.weft.internal.recorder.dump.DumpOrigin;
 import dev.weft.internal.recorder.dump.RecordedCall;
@@ -49,6 +50,9 @@ public final class Stragglers {
 
   /** The stragglers in a group's collectives, or else in its messages. */
   static List<Straggler> find(GroupCalls group, List<Pair> messages) {
+    if (hasUnknownHostsWithWrongClocks(group)) {
+      return List.of();
+    }
     boolean clocksDiffer =
         group.logs.values().stream().map(log -> host(log.dump.origin())).distinct().count() > 1;
     Stragglers inRounds = new Stragglers();
@@ -64,6 +68,38 @@ public final class Stragglers {
     Stragglers inMessages = new Stragglers();
     messages.forEach(inMessages::tally);
     return inMessages.habitual(group.name);
+  }
+
+  /**
+   * PyTorch names no hosts, so a clock that is ahead looks like a delay. It shows if a member seems
+   * to make a call only after another has finished it, or has made all of its own.
+   */
+  private static boolean hasUnknownHostsWithWrongClocks(GroupCalls group) {
+    if (group.logs.values().stream().anyMatch(log -> log.dump.origin() != null)) {
+      return false;
+    }
+    long firstToStop =
+        group.logs.values().stream()
+            .mapToLong(RankLog::lastMadeAt)
+            .filter(time -> time > 0)
+            .min()
+            .orElse(0);
+    int roundsAfterStop = 0;
+    for (Round round : group.rounds.values()) {
+      long lastMade = 0;
+      long firstEnded = Long.MAX_VALUE;
+      for (int i = 0; i < round.size(); i++) {
+        RecordedCall call = round.call(i);
+        lastMade = Math.max(lastMade, call.createdAt());
+        firstEnded = Math.min(firstEnded, call.endedAt() == 0 ? Long.MAX_VALUE : call.endedAt());
+      }
+      if (lastMade - firstEnded >= LEAST_DELAY_NANOS
+          && Operations.needsEveryMember(round.call(0).signature())) {
+        return true;
+      }
+      roundsAfterStop += lastMade > firstToStop ? 1 : 0;
+    }
+    return roundsAfterStop == group.rounds.size();
   }
 
   private List<Straggler> habitual(String group) {

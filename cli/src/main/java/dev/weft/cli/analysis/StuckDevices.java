@@ -1,5 +1,6 @@
 package dev.weft.cli.analysis;
 
+import dev.weft.cli.dump.Operations;
 import dev.weft.internal.recorder.dump.CallState;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -12,10 +13,6 @@ import java.util.TreeMap;
 
 /** Finds the ranks whose hosts made a call, and whose devices did not run it or did not report. */
 final class StuckDevices {
-  /** No member can finish these before every other has started. */
-  private static final List<String> NEED_ALL =
-      List.of("all_reduce", "allreduce", "all_gather", "reduce_scatter");
-
   /** A part that is unfinished although another rank has finished the call. */
   private record Overtaken(RankCall part, Stall stall) {}
 
@@ -57,14 +54,14 @@ final class StuckDevices {
 
   /** The ranks on which a call that others are running has not started, with nothing in its way. */
   static List<Integer> neverStarted(Stall stall) {
-    List<RankCall> running = stall.waiting.stream().filter(RankCall::isRunning).toList();
-    if (running.isEmpty() || !stall.group().isTimed()) {
+    List<RankCall> running = started(stall);
+    if (running.isEmpty()) {
       return List.of();
     }
     RankLog witness = running.getFirst().log();
     return TracePhrases.ranksOf(
         stall.waiting.stream()
-            .filter(part -> !part.isRunning())
+            .filter(part -> part.isTimed() && !part.isRunning())
             .filter(
                 part ->
                     part.log().isFirstUnfinished(part.call())
@@ -91,16 +88,18 @@ final class StuckDevices {
         TracePhrases.sentence(
             "%s started %s, but it never left the queue of %s"
                 .formatted(
-                    TracePhrases.who(stall.waiting.stream().filter(RankCall::isRunning).toList()),
-                    stall.name(),
-                    TracePhrases.ranks(ranks)));
+                    TracePhrases.who(started(stall)), stall.name(), TracePhrases.ranks(ranks)));
     return TraceFinding.at(stall, Verdict.ALL_STUCK, Evidence.NEVER_STARTED, ranks, summary);
+  }
+
+  private static List<RankCall> started(Stall stall) {
+    return stall.waiting.stream().filter(part -> part.isTimed() && part.isRunning()).toList();
   }
 
   private static boolean proves(RankCall part, Stall stall, boolean isStale) {
     boolean isAlone = stall.waiting.size() == 1 && stall.dependsOn().equals(List.of(part.rank()));
     if (needsAll(part)) {
-      return isStale || isAlone || (part.group().isTimed() && part.state() == CallState.SCHEDULED);
+      return isStale || isAlone || (part.isTimed() && part.state() == CallState.SCHEDULED);
     }
     // A root or a sender can finish before this rank has come to the call.
     return isAlone
@@ -109,7 +108,7 @@ final class StuckDevices {
   }
 
   private static boolean needsAll(RankCall part) {
-    return NEED_ALL.stream().anyMatch(part.call().signature().operation()::contains);
+    return Operations.needsEveryMember(part.call().signature());
   }
 
   private static List<Long> batchOf(RankCall part) {

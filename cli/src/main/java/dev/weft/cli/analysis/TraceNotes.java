@@ -22,7 +22,8 @@ final class TraceNotes {
     notes = new ArrayList<>(job.set.notes());
   }
 
-  static List<String> of(JobCalls job, List<TraceFinding> causes, List<Stall> stalls) {
+  static List<String> of(
+      JobCalls job, List<TraceFinding> causes, List<Stall> stalls, boolean hasStragglers) {
     TraceNotes notes = new TraceNotes(job, causes);
     notes.onDumps();
     notes.onLackingDumps();
@@ -31,6 +32,10 @@ final class TraceNotes {
     } else {
       notes.onFirstCause(causes.getFirst());
       notes.onHostsThatStoppedEarly(stalls);
+    }
+    if (hasStragglers && job.set.dumps().getFirst().origin() == null) {
+      notes.notes.add(
+          "PyTorch's dumps name no hosts, so a rank also seems late if its host's clock is ahead.");
     }
     notes.onFailure();
     return notes.notes;
@@ -95,6 +100,11 @@ final class TraceNotes {
           "Calls of %s were under way, as in a job that is running. If in doubt, dump it again."
               .formatted(TracePhrases.who(waiting)));
     }
+    if (!job.activity.dumpedEarly.isEmpty()) {
+      notes.add(
+          "The job went on after the dumps of %s: their peers finished calls that those dumps lack."
+              .formatted(TracePhrases.ranks(List.copyOf(job.activity.dumpedEarly))));
+    }
   }
 
   private void onFirstCause(TraceFinding cause) {
@@ -115,11 +125,23 @@ final class TraceNotes {
           "The call had waited only "
               + TracePhrases.time(waited)
               + ", so the job may simply be running. Dump it again to be sure.");
+    } else if (cause.evidence() == Evidence.NEVER_CALLED
+        && !waiting.isEmpty()
+        && waiting.stream().allMatch(RankCall::isBeforeTimeoutByFile)) {
+      long most =
+          waiting.stream()
+              .mapToLong(part -> part.dump().fileTime() - part.call().createdAt())
+              .max()
+              .orElseThrow();
+      notes.add(
+          "By the times of the files, the call had waited at most %s, which is less than its timeout."
+                  .formatted(TracePhrases.time(most))
+              + " A rank that is only slow looks the same, so dump the job again to be sure.");
     }
   }
 
   /**
-   * Of the ranks whose devices stand in the same call, one has queued less than all the others. It
+   * Of the ranks whose devices stand in the same call, a few have queued less than the others. Each
    * may have frozen, but a rank that waits for a result in order to log it looks the same.
    */
   private void onHostsThatStoppedEarly(List<Stall> stalls) {
@@ -133,11 +155,10 @@ final class TraceNotes {
           byQueued.computeIfAbsent(queued, _ -> new ArrayList<>()).add(log.rank());
         }
       }
-      Map.Entry<Long, List<Integer>> least = byQueued.firstEntry();
-      if (byQueued.size() == 2
-          && least.getValue().size() == 1
-          && byQueued.lastEntry().getValue().size() > 1) {
-        early.addAll(least.getValue());
+      Map.Entry<Long, List<Integer>> furthest = byQueued.pollLastEntry();
+      List<Integer> behind = byQueued.values().stream().flatMap(List::stream).toList();
+      if (furthest != null && furthest.getValue().size() > behind.size()) {
+        early.addAll(behind);
       }
     }
     if (!early.isEmpty()) {

@@ -55,7 +55,7 @@ public final class TraceReport {
             .sorted(Comparator.comparing(TraceFinding::isTie))
             .sorted(Comparator.comparing(each -> each.culprits().isEmpty()))
             .toList();
-    this.cause = causes.isEmpty() ? healthy(job.set) : causes.getFirst();
+    this.cause = causes.isEmpty() ? healthy(job.set, survey.hasStalls) : causes.getFirst();
     // The sides of a tie are not mixed with ranks that are surely at fault.
     causes.stream()
         .filter(each -> each.isTie() == cause.isTie())
@@ -203,9 +203,12 @@ public final class TraceReport {
     return lines.stream().map(Printable::of).toList();
   }
 
-  private static TraceFinding healthy(DumpSet set) {
+  private static TraceFinding healthy(DumpSet set, boolean hasStalls) {
     long calls = set.dumps().stream().mapToLong(dump -> dump.calls().size()).sum();
     String summary = "No fault in %s recorded calls of %s ranks.".formatted(calls, set.worldSize());
+    if (hasStalls) {
+      summary += " Some had not ended, but nothing shows that they hang, so nobody is named.";
+    }
     return new TraceFinding(
         Verdict.HEALTHY, Evidence.NONE, List.of(), false, 0, List.of(), summary);
   }

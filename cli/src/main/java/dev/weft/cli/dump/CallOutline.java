@@ -105,12 +105,8 @@ final class CallOutline {
     return over;
   }
 
-  /** The root of a broadcast, for one, can finish before the others have begun. */
   private static boolean neededEveryMember(RecordedCall call) {
-    String operation = call.signature().operation();
     return (call.state() == CallState.COMPLETED || call.state() == CallState.RETIRED)
-        && (operation.contains("all")
-            || operation.contains("barrier")
-            || operation.contains("reduce_scatter"));
+        && Operations.needsEveryMember(call.signature());
   }
 }

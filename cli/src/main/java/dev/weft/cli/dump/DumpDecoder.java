@@ -38,14 +38,16 @@ final class DumpDecoder {
     return new DumpDecoder(values).decode(document);
   }
 
-  static Dump withRank(Dump dump, int rank) {
+  /** Adds what PyTorch's dumps leave to their files. */
+  static Dump withFile(Dump dump, int rank, DumpFile file) {
     return new Dump(
         rank,
         dump.origin(),
         dump.groups(),
         dump.enqueuedByGroupId(),
         dump.completedByGroupId(),
-        dump.calls());
+        dump.calls(),
+        dump.origin() == null ? file.time() : 0);
   }
 
   private Dump decode(@Nullable Object document) throws BadDumpException {
@@ -77,7 +79,7 @@ final class DumpDecoder {
         completed.put(id, last(status.getValue(), "completed"));
       }
     }
-    return new Dump(rank, origin, groups, enqueued, completed, calls(top.find("entries")));
+    return new Dump(rank, origin, groups, enqueued, completed, calls(top.find("entries")), 0);
   }
 
   private List<RecordedCall> calls(@Nullable Object value) throws BadDumpException {

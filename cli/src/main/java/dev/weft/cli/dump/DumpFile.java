@@ -5,10 +5,13 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** A file that may hold a dump, by itself on disk or as a member of an archive. */
 final class DumpFile {
+  private static final long SECOND = 1_000_000_000;
+
   private final Path path;
   private final String label;
   private final DumpName name;
@@ -42,6 +45,17 @@ final class DumpFile {
 
   DumpName name() {
     return name;
+  }
+
+  /** When the file was last changed at the latest, in nanoseconds since the Unix epoch, or 0. */
+  long time() {
+    try {
+      long time = Files.getLastModifiedTime(path).to(TimeUnit.NANOSECONDS);
+      // Some file systems and archives cut times down to one or two seconds.
+      return time % SECOND == 0 ? time + (2 * SECOND) : time;
+    } catch (IOException removedMeanwhile) {
+      return 0;
+    }
   }
 
   /** The bytes as they are stored, which may be compressed. */

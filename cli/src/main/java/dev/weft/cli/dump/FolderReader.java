@@ -166,7 +166,7 @@ final class FolderReader {
       } catch (BadDumpException e) {
         throw refusal(rank.getValue().file + " changed while it was read; try again");
       }
-      dumps.add(DumpDecoder.withRank(dump, rank.getKey()));
+      dumps.add(DumpDecoder.withFile(dump, rank.getKey(), rank.getValue().file));
       for (GroupState group : dump.groups()) {
         if (!group.ranks().isEmpty() && measured.add(group.ranks())) {
           size = Math.max(size, Collections.max(group.ranks()) + 1);

@@ -100,7 +100,7 @@ public final class TorchExport {
         calls.add(copy(call, calls.size(), signature));
       }
     }
-    return new Dump(dump.rank(), null, dump.groups(), Map.of(), Map.of(), calls);
+    return new Dump(dump.rank(), null, dump.groups(), Map.of(), Map.of(), calls, 0);
   }
 
   private static List<RecordedArguments> translate(RecordedArguments call) {

@@ -13,9 +13,6 @@ final class TorchRun {
   /** No clock is wrong by more, even one that was set in another time zone. */
   private static final long MOST_CLOCK_ERROR = Duration.ofHours(15).toNanos();
 
-  /** A rank may get so many calls ahead of a peer through buffered messages. */
-  private static final int MOST_CALLS_AHEAD = 64;
-
   final NavigableMap<Integer, Ranked> ranks = new TreeMap<>();
 
   /** By how many nanoseconds a rank's calls are dated before the same calls of the others. */
@@ -113,7 +110,7 @@ final class TorchRun {
       Reach ours = group.getValue();
       Reach theirs = other.groups.get(group.getKey());
       if (theirs != null
-          && Math.max(ours.joined(), ours.first() - MOST_CALLS_AHEAD) > theirs.last()) {
+          && Math.max(ours.joined(), ours.first() - Operations.MOST_CALLS_AHEAD) > theirs.last()) {
         return true;
       }
     }

@@ -8,7 +8,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.weft.cli.analysis.NcclRecorder.Options;
 import dev.weft.cli.analysis.NcclRecorder.Progress;
 import dev.weft.cli.analysis.NcclRecorder.Team;
+import dev.weft.cli.analysis.NcclRecorder.Timeouts;
+import dev.weft.internal.recorder.dump.Dump;
 import dev.weft.internal.recorder.dump.RecordedArguments;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -16,6 +19,7 @@ import java.util.stream.LongStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Four ranks of NCCL: two tensor-parallel pairs, which are the stages of two pipelines. */
@@ -204,6 +208,82 @@ class NcclEntriesTest {
       own.call(own.rank == 1 ? WORLD : twin, allReduce(8), ++now);
     }
     assertThat(gist(report(four, Options.WHOLE).toJson())).isEqualTo("deadlock [1] 0 #1");
+  }
+
+  @ParameterizedTest
+  @EnumSource(Timeouts.class)
+  void aRankThatHasDealtWithItsTimeoutChangesNoVerdict(Timeouts handling) {
+    for (int rank = 0; rank < 3; rank++) {
+      call(rank, WORLD, allReduce(8));
+      call(rank, WORLD, allReduce(8));
+    }
+    call(0, WORLD, allReduce(8));
+    ranks.get(0).timeouts = handling;
+    assertThat(verdict(false)).isEqualTo("missing [3] 0 #2");
+  }
+
+  @Test
+  void aJobThatWentOnWhileItWasDumpedNamesNobody() {
+    Dump early = ranks.get(3).dump(Options.WHOLE);
+    IntStream.range(0, 4).forEach(rank -> end(call(rank, WORLD, allReduce(8))));
+    IntStream.range(0, 3).forEach(rank -> call(rank, WORLD, allReduce(8)));
+    List<Dump> dumps = new ArrayList<>(ranks.stream().map(own -> own.dump(Options.WHOLE)).toList());
+    assertThat(Analyzer.analyze(NcclRecorder.setOf(dumps)).culprits()).containsExactly(3);
+
+    dumps.set(3, early);
+    TraceReport report = Analyzer.analyze(NcclRecorder.setOf(dumps));
+    assertThat(gist(report.toJson())).isEqualTo(HEALTHY);
+    assertThat(report.summary()).contains("nobody is named");
+    assertThat(report.notes()).anyMatch(note -> note.contains("went on after the dumps of rank 3"));
+  }
+
+  @Test
+  void aRootThatFinishedABroadcastDoesNotShowThatTheJobRuns() {
+    List<Long> size = List.of(8L);
+    end(call(0, WORLD, collective("broadcast", size, size)));
+    end(call(0, WORLD, collective("all_reduce", List.of(0L), List.of(0L))));
+    call(0, WORLD, allReduce(8));
+    assertThat(report(false).culprits()).containsExactly(1, 2, 3);
+  }
+
+  @Test
+  void aCoalescedCollectiveKeepsItsOwnStateAndItsClosingEntryHasNoVote() {
+    RecordedArguments member = collective("allreduce_coalesced", List.of(8L), List.of(8L));
+    for (int rank = 0; rank < 3; rank++) {
+      NcclRecorder own = ranks.get(rank);
+      Progress kernel = own.call(WORLD, member, ++now);
+      Progress closing = own.close(WORLD, ++now);
+      end(rank == 0 ? kernel : closing);
+    }
+    assertThat(report(true).culprits()).containsExactly(3);
+    assertThat(report(false).culprits()).containsExactly(3);
+  }
+
+  @Test
+  void aFailedDeviceIsFoundThoughItsPeerWaitsInALaterMessage() {
+    ranks.get(2).blindSince = ++now;
+    IntStream.range(0, 4).forEach(rank -> end(message(rank, rank < 2)));
+    tensor(2);
+    tensor(3);
+    message(0, true);
+    message(1, true);
+    assertThat(verdict(true)).isEqualTo("device_stuck [2] 3 #null");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aClockThatIsAheadMakesNoStraggler(boolean onlyItsClockIsAhead) {
+    long delay = 20_000_000;
+    for (int step = 1; step <= 10; step++) {
+      long start = 10L * step * delay;
+      for (NcclRecorder own : ranks) {
+        long made = own.rank == 2 ? start + delay : start;
+        own.call(WORLD, allReduce(8), made).end(1 + (onlyItsClockIsAhead ? made : start + delay));
+      }
+    }
+    assertThat(report(false).stragglers())
+        .map(Stragglers.Straggler::rank)
+        .isEqualTo(onlyItsClockIsAhead ? List.of() : List.of(2));
   }
 
   private Progress call(int rank, Team team, RecordedArguments arguments) {

@@ -19,10 +19,22 @@ import java.util.Set;
 final class NcclRecorder {
   static final long NEVER = Long.MAX_VALUE;
 
+  private static final long TIMEOUT_MILLIS = 60_000;
+
   /** How a dump is taken, and what it holds. */
   record Options(int ringSize, boolean activeOnly, boolean timing, boolean listsMembers) {
     static final Options WHOLE = new Options(2_000, false, false, true);
     static final Options ACTIVE = new Options(2_000, true, false, true);
+  }
+
+  /** What has become of a rank's unfinished calls. */
+  enum Timeouts {
+    /** They are as they were. */
+    UNHANDLED,
+    /** The watchdog has retired them. */
+    RETIRED,
+    /** An abort has ended their kernels, so they look completed. */
+    ABORTED
   }
 
   record Team(String name, String description, List<Integer> ranks) {}
@@ -65,6 +77,8 @@ final class NcclRecorder {
 
   /** From this time on, the device's events cannot be read. */
   long blindSince = NEVER;
+
+  Timeouts timeouts = Timeouts.UNHANDLED;
 
   /** Whether a batch of messages takes the number of a collective, as in older versions. */
   boolean batchesTakeNumbers;
@@ -143,6 +157,11 @@ final class NcclRecorder {
     return add(team, collective(closingName, List.of(), List.of()), isP2p, now, new Progress());
   }
 
+  /** The closing entry of a batch whose only member is a call with a state of its own. */
+  Progress close(Team team, long now) {
+    return add(team, collective("coalesced", List.of(), List.of()), false, now, new Progress());
+  }
+
   /** Whether the ring still holds the entry, and at least this many before it. */
   boolean holds(Progress progress, int before, Options options) {
     return progress.recordId - before >= entries.size() - options.ringSize();
@@ -165,26 +184,45 @@ final class NcclRecorder {
       long number = entry.isP2pWork() ? entry.p2p() : entry.collective();
       enqueued.put(group, number);
       completed.putIfAbsent(group, 0L);
-      if (hasEnded && progress.endedAt >= completedAt.getOrDefault(group, 0L)) {
+      Timeouts handling = progress == null || hasEnded ? Timeouts.UNHANDLED : timeouts;
+      if (handling == Timeouts.RETIRED
+          || (hasEnded && progress.endedAt >= completedAt.getOrDefault(group, 0L))) {
         completed.put(group, number);
         completedAt.put(group, progress.endedAt);
       }
       if (id >= entries.size() - options.ringSize() && !(hasEnded && options.activeOnly())) {
         boolean hasStarted =
             options.timing() && progress != null && progress.startedAt < blindSince;
+        CallState state =
+            switch (handling) {
+              case RETIRED -> CallState.FAILED;
+              case ABORTED -> CallState.COMPLETED;
+              case UNHANDLED ->
+                  hasEnded
+                      ? CallState.COMPLETED
+                      : hasStarted ? CallState.STARTED : CallState.SCHEDULED;
+            };
+        long abortedAt =
+            handling == Timeouts.ABORTED
+                ? entries.getLast().createdAt() + TIMEOUT_MILLIS * 1_000_000
+                : 0;
         calls.add(
             new RecordedCall(
                 id,
-                new Caller(entry.team().name(), entry.team().description(), group, 60_000, "1", ""),
+                new Caller(
+                    entry.team().name(),
+                    entry.team().description(),
+                    group,
+                    TIMEOUT_MILLIS,
+                    "1",
+                    ""),
                 entry.collective(),
                 entry.p2p(),
                 entry.arguments(),
-                hasEnded
-                    ? CallState.COMPLETED
-                    : hasStarted ? CallState.STARTED : CallState.SCHEDULED,
+                state,
                 entry.createdAt(),
-                hasStarted ? progress.startedAt : 0,
-                hasEnded ? progress.endedAt : 0,
+                hasStarted ? progress.startedAt : options.timing() ? abortedAt : 0,
+                hasEnded ? progress.endedAt : abortedAt,
                 -1,
                 0,
                 0,
@@ -208,7 +246,7 @@ final class NcclRecorder {
                     Map.of()));
           }
         });
-    return new Dump(rank, null, groups, enqueued, completed, calls);
+    return new Dump(rank, null, groups, enqueued, completed, calls, 0);
   }
 
   private void count(Team team, boolean isP2p) {

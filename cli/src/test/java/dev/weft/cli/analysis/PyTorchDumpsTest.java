@@ -5,11 +5,16 @@ import static dev.weft.cli.dump.ScriptedJob.gist;
 import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.cli.dump.DumpSet;
 import dev.weft.cli.dump.Fixtures;
 import dev.weft.internal.json.Json;
+import dev.weft.internal.recorder.dump.Dump;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -131,6 +136,44 @@ class PyTorchDumpsTest {
       edit(rank, entries -> entries.getLast().putAll(facts));
     }
     assertThat(gist(analyze(folder))).isEqualTo("all_stuck [1] 0 #13");
+  }
+
+  @Test
+  void filesThatWereWrittenRightAfterTheCallNameNobody() throws IOException {
+    Fixtures.copy("pytorch/missing_rank/json", folder);
+    String hung = gist(analyze(folder));
+    assertThat(analyze(folder).get("notes").toString()).doesNotContain("times of the files");
+
+    dateFiles(Duration.ofNanos(1_000));
+    assertThat(analyze(folder)).containsEntry("verdict", "healthy");
+    assertThat(analyze(folder).get("summary").toString()).contains("nobody is named");
+
+    dateFiles(Duration.ofSeconds(5));
+    assertThat(gist(analyze(folder))).isEqualTo(hung);
+    assertThat(analyze(folder).get("notes").toString()).contains("had waited at most 5.0 s");
+
+    dateFiles(Duration.ofSeconds(-5));
+    assertThat(gist(analyze(folder))).as("with a wrong clock").isEqualTo(hung);
+  }
+
+  @Test
+  void aPeerThatWentOnToALaterCallShowsThatTheJobRuns() throws IOException {
+    Fixtures.copy("pytorch/healthy/json", folder);
+    for (int rank = 0; rank < 4; rank++) {
+      edit(rank, entries -> entries.get(11).put("profiling_name", "gloo:barrier"));
+      edit(rank, entries -> entries.getLast().put("retired", false));
+    }
+    edit(1, List::removeLast);
+    assertThat(gist(analyze(folder))).isEqualTo("missing [1] 0 #13");
+    edit(1, List::removeLast);
+    assertThat(analyze(folder)).containsEntry("verdict", "healthy");
+  }
+
+  private void dateFiles(Duration afterLastCall) throws IOException {
+    for (Dump dump : DumpSet.read(folder, null).dumps()) {
+      Instant lastCall = Instant.EPOCH.plusNanos(dump.calls().getLast().createdAt());
+      Files.setLastModifiedTime(file(dump.rank()), FileTime.from(lastCall.plus(afterLastCall)));
+    }
   }
 
   private Path file(int rank) {

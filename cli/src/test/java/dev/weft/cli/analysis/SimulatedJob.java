@@ -4,6 +4,7 @@ import static dev.weft.cli.analysis.NcclRecorder.NEVER;
 
 import dev.weft.cli.analysis.NcclRecorder.Options;
 import dev.weft.cli.analysis.NcclRecorder.Progress;
+import dev.weft.cli.analysis.NcclRecorder.Timeouts;
 import dev.weft.cli.analysis.TrainingProgram.Call;
 import dev.weft.cli.analysis.TrainingProgram.Instruction;
 import dev.weft.cli.analysis.TrainingProgram.Join;
@@ -206,7 +207,7 @@ final class SimulatedJob {
     private static Object stream(Call call) {
       return call.messages().isEmpty() || call.isBatch()
           ? call.team().name()
-          : call.messages().getFirst().peer();
+          : List.of(call.team().name(), call.messages().getFirst().peer());
     }
 
     /** Small messages and broadcasts can end on the sender before the others have started. */
@@ -230,7 +231,7 @@ final class SimulatedJob {
                       m -> m.isBroken |= m.hasStartedOn(recorder.rank) && random.nextBoolean()));
       List<Long> ends =
           works.stream().filter(Work::hasEnded).map(w -> w.progress().endedAt).sorted().toList();
-      int unread = Math.min(ends.size(), random.nextInt(8));
+      int unread = Math.min(ends.size(), random.nextInt(random.nextBoolean() ? 8 : 32));
       recorder.blindSince = unread == 0 ? now + 1 : ends.get(ends.size() - unread);
       hostLimit = fault == Fault.DEAD_PROCESS ? host : host + random.nextInt(20);
     }
@@ -252,7 +253,7 @@ final class SimulatedJob {
     options =
         new Options(ringSize, random.nextInt(3) == 0, random.nextBoolean(), random.nextInt(8) > 0);
     sendersEndEarly = random.nextInt(4) == 0;
-    int commonDepth = random.nextBoolean() ? 1 + random.nextInt(24) : 0;
+    int commonDepth = random.nextBoolean() ? 1 + random.nextInt(48) : 0;
     for (int rank = 0; rank < program.size; rank++) {
       ranks.add(new Rank(rank, commonDepth > 0 ? commonDepth : 1 + random.nextInt(24)));
     }
@@ -268,6 +269,7 @@ final class SimulatedJob {
         }
       }
     }
+    planTimeouts();
   }
 
   DumpSet dumps() {
@@ -280,6 +282,18 @@ final class SimulatedJob {
 
   boolean hasFinished() {
     return ranks.stream().allMatch(rank -> rank.device == rank.code.size());
+  }
+
+  /** In some jobs, a part of the ranks have dealt with their timeouts before they are dumped. */
+  private void planTimeouts() {
+    Timeouts handling = Timeouts.values()[random.nextBoolean() ? 0 : 1 + random.nextInt(2)];
+    // A dump of active entries would simply lack the calls that were aborted.
+    boolean leavesTrace = handling != Timeouts.ABORTED || !options.activeOnly();
+    for (Rank rank : ranks) {
+      if (leavesTrace && rank.fault == Fault.NONE && random.nextBoolean()) {
+        rank.recorder.timeouts = handling;
+      }
+    }
   }
 
   /** The faults lie close together, since a rank that is held up never comes to its own. */

@@ -17,7 +17,8 @@ import org.junit.jupiter.api.Test;
 
 /**
  * Holds the analyzer to what really happened in simulated jobs. Which faults the dumps must show is
- * decided from the simulator's own state, with no code of the analyzer.
+ * decided from the simulator's own state, with no code of the analyzer. The properties {@code
+ * weft.simulation.seed} and {@code weft.simulation.jobs} choose other jobs.
  */
 class SimulatedJobsTest {
   private static final class Score {
@@ -39,11 +40,12 @@ class SimulatedJobsTest {
   @Test
   @Tag("slow")
   void thousandsOfJobs() {
-    run(2_000);
+    run(Integer.getInteger("weft.simulation.jobs", 2_000));
   }
 
   private void run(int jobs) {
-    for (int seed = 0; seed < jobs; seed++) {
+    int first = Integer.getInteger("weft.simulation.seed", 0);
+    for (int seed = first; seed < first + jobs; seed++) {
       check(seed, new SimulatedJob(seed));
     }
     System.out.printf("%s jobs, %s healthy, %s ties%n", jobs, healthy, ties);
@@ -153,6 +155,7 @@ class SimulatedJobsTest {
             .anyMatch(
                 r ->
                     isInnocent(job, r)
+                        && isAsItHung(job, r)
                         && meeting.hasStartedOn(r)
                         && !meeting.works.get(r).hasEnded()
                         && isListed(job, meeting, r));
@@ -160,7 +163,9 @@ class SimulatedJobsTest {
     // A dump without finished calls has only its status, which must be plainly of this group.
     boolean isEndVisible =
         others.stream().allMatch(r -> !job.options.activeOnly() && isListed(job, meeting, r))
-            || (!job.program.hashesNames && !work.call().team().description().equals("pipeline"));
+            || (others.stream().allMatch(r -> isAsItHung(job, r))
+                && !job.program.hashesNames
+                && !work.call().team().description().equals("pipeline"));
     return (needsAll && isEndedByAll && isEndVisible)
         || (job.options.timing() && isFirst && isRunningElsewhere && !showsStart);
   }
@@ -184,6 +189,11 @@ class SimulatedJobsTest {
   private static Stream<Work> listed(SimulatedJob job, Rank rank) {
     return rank.works.stream()
         .filter(work -> rank.recorder.holds(work.progress(), work.meetings().size(), job.options));
+  }
+
+  /** Once a rank has dealt with a timeout, its status and its starts prove nothing. */
+  private static boolean isAsItHung(SimulatedJob job, int rank) {
+    return job.ranks.get(rank).recorder.timeouts == NcclRecorder.Timeouts.UNHANDLED;
   }
 
   private static boolean isInnocent(SimulatedJob job, int rank) {

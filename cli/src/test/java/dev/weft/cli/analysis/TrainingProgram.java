@@ -12,7 +12,9 @@ final class TrainingProgram {
   enum Schedule {
     BLOCKING,
     ASYNCHRONOUS,
-    ONE_FORWARD_ONE_BACKWARD_IN_BATCHES
+    ONE_FORWARD_ONE_BACKWARD_IN_BATCHES,
+    /** Each stage has two parts of the model, so asynchronous messages go round in a ring. */
+    INTERLEAVED
   }
 
   record Message(boolean sends, int peer) {}
@@ -44,6 +46,7 @@ final class TrainingProgram {
   private final Schedule schedule;
   private final boolean overlapsGradients;
   private final boolean hasExperts;
+  private final boolean overlapsExperts;
   private final boolean synchronizesInLayers;
   private final int loggingRank;
 
@@ -52,10 +55,12 @@ final class TrainingProgram {
     stages = 1 + random.nextInt(4);
     data = (tensor * stages == 1 ? 2 : 1) + random.nextInt(3);
     size = tensor * data * stages;
-    microBatches = 1 + random.nextInt(4);
-    schedule = Schedule.values()[random.nextInt(3)];
+    schedule = Schedule.values()[random.nextInt(stages == 1 ? 3 : 4)];
+    microBatches =
+        schedule == Schedule.INTERLEAVED ? stages * (1 + random.nextInt(2)) : 1 + random.nextInt(4);
     overlapsGradients = random.nextBoolean();
     hasExperts = random.nextBoolean();
+    overlapsExperts = random.nextBoolean();
     synchronizesInLayers = random.nextBoolean();
     loggingRank = random.nextBoolean() ? random.nextInt(size) : -1;
     hashesNames = random.nextInt(6) == 0;
@@ -68,7 +73,8 @@ final class TrainingProgram {
     addTeams("data", tensor, data);
     addTeams("tensor", 1, tensor);
     addTeams("pipeline", stride, stages);
-    int steps = 2 + random.nextInt(2);
+    addTeams("expert", 1, stride);
+    int steps = schedule == Schedule.INTERLEAVED ? 1 : 2 + random.nextInt(2);
     for (int rank = 0; rank < size; rank++) {
       Writer writer = new Writer(rank);
       writer.collective("default_pg", "all_reduce_barrier");
@@ -125,6 +131,8 @@ final class TrainingProgram {
       collective("tensor", "broadcast");
       if (schedule == Schedule.ONE_FORWARD_ONE_BACKWARD_IN_BATCHES) {
         alternate();
+      } else if (schedule == Schedule.INTERLEAVED) {
+        interleave();
       } else {
         pass(receiveForward, sendForward);
         pass(receiveBackward, sendBackward);
@@ -179,15 +187,66 @@ final class TrainingProgram {
       }
     }
 
+    void interleave() {
+      int passes = 2 * microBatches;
+      int warmUp = Math.min(passes, 2 * (stages - stage - 1) + stages);
+      int forward = exchangeInRing(true, -1);
+      int backward = -1;
+      for (int i = 0; i < passes + warmUp; i++) {
+        if (i < passes) {
+          forward = passInRing(true, i, forward);
+        }
+        if (i == warmUp - 1) {
+          backward = exchangeInRing(false, -1);
+        } else if (i >= warmUp) {
+          backward = passInRing(false, i - warmUp, backward);
+        }
+      }
+    }
+
+    int passInRing(boolean isForward, int pass, int input) {
+      if (input >= 0) {
+        code.add(new Join(input));
+      }
+      layer();
+      return exchangeInRing(isForward, pass);
+    }
+
+    /** Sends this pass's output, and returns the place of the next pass's receive, or -1. */
+    int exchangeInRing(boolean isForward, int pass) {
+      int position = isForward ? stage : stages - 1 - stage;
+      boolean sends = pass >= 0 && (position < stages - 1 || pass / stages % 2 == 0);
+      boolean receives =
+          pass + 1 < 2 * microBatches && (position > 0 || (pass + 1) / stages % 2 == 1);
+      int distance = isForward ? 1 : -1;
+      if (sends && stage % 2 == 0) {
+        messageInRing(true, distance);
+      }
+      int input = receives ? messageInRing(false, -distance) : -1;
+      if (sends && stage % 2 == 1) {
+        messageInRing(true, distance);
+      }
+      return input;
+    }
+
+    /** Between two stages, one direction uses the world, so that it has a stream of its own. */
+    int messageInRing(boolean sends, int distance) {
+      int peer = Math.floorMod(rank + distance * tensor * data, size);
+      boolean usesWorld = stages == 2 && sends == (stage == 1);
+      return add(
+          usesWorld ? "default_pg" : "pipeline", "", List.of(new Message(sends, peer)), true);
+    }
+
     void layer() {
       collective("tensor", "_all_gather_base");
       if (synchronizesInLayers) {
         code.add(new Synchronize());
       }
-      if (hasExperts) {
-        collective("data", "all_to_all");
-      }
+      int dispatch = hasExperts ? add("expert", "all_to_all", List.of(), overlapsExperts) : -1;
       collective("tensor", "all_reduce");
+      if (dispatch >= 0 && overlapsExperts) {
+        code.add(new Join(dispatch));
+      }
     }
 
     void exchange(List<Message> some, List<Message> more) {

@@ -62,7 +62,7 @@ final class Snapshot {
     }
     List<GroupState> groups =
         logs.stream().map(GroupLog::state).sorted(Comparator.comparing(GroupState::id)).toList();
-    return new Dump(rank, origin, groups, Map.of(), Map.of(), calls);
+    return new Dump(rank, origin, groups, Map.of(), Map.of(), calls, 0);
   }
 
   private RecordedCall call(CallSlot slot, GroupLog log) {

@@ -13,6 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param enqueuedByGroupId PyTorch's number of the latest call, of whatever kind, by local group id
  * @param completedByGroupId the same for the call that completed last
  * @param calls oldest first
+ * @param fileTime when the file of PyTorch's dump was last changed, which for a copy may be long
+ *     after the dump; in nanoseconds since the Unix epoch, or 0
  */
 public record Dump(
     int rank,
@@ -20,7 +22,8 @@ public record Dump(
     List<GroupState> groups,
     Map<Long, Long> enqueuedByGroupId,
     Map<Long, Long> completedByGroupId,
-    List<RecordedCall> calls) {
+    List<RecordedCall> calls,
+    long fileTime) {
 
   /** The name of the group of all ranks. */
   public static final String WORLD = "0";

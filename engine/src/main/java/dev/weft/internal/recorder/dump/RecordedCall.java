@@ -30,4 +30,22 @@ public record RecordedCall(
   public long sequence() {
     return signature.isP2p() ? p2pSequence : collectiveSequence;
   }
+
+  /** The same call as it was recorded when it was made. */
+  public RecordedCall asScheduled() {
+    return new RecordedCall(
+        recordId,
+        caller,
+        collectiveSequence,
+        p2pSequence,
+        signature,
+        CallState.SCHEDULED,
+        createdAt,
+        0,
+        0,
+        -1,
+        sendIndex,
+        receiveIndex,
+        frames);
+  }
 }
