@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.weft.Group;
 import dev.weft.Metrics;
+import dev.weft.ReduceOp;
 import dev.weft.testing.EmulatedFabric;
 import dev.weft.testing.LocalRanks;
 import java.util.List;
@@ -149,24 +150,26 @@ class CompressionTest {
   @Test
   void theNetworkCarriesAHalfOrAQuarterOfTheBytes() {
     for (String hosts : List.of("ab", "aabb")) {
-      double plain = bytesSent(hosts, Compression.NONE);
-      assertThat(bytesSent(hosts, Compression.BF16) / plain).isBetween(0.49, 0.51);
-      assertThat(bytesSent(hosts, Compression.FP8) / plain).isBetween(0.24, 0.26);
+      TestModels.onHosts(hosts)
+          .run(
+              world -> {
+                double plain = bytesSent(world, Compression.NONE);
+                assertThat(bytesSent(world, Compression.BF16) / plain).isBetween(0.49, 0.51);
+                assertThat(bytesSent(world, Compression.FP8) / plain).isBetween(0.24, 0.26);
+              });
     }
   }
 
-  private static long bytesSent(String hosts, Compression compression) {
-    return TestModels.onHosts(hosts)
-        .call(
-            world -> {
-              try (var gradients = model(world, 1 << 18).compression(compression).build()) {
-                gradients.finish();
-                Metrics.Traffic tcp = world.metrics().transports().get("tcp");
-                return tcp == null ? 0L : tcp.sentBytes();
-              }
-            })
-        .stream()
-        .mapToLong(Long::longValue)
-        .sum();
+  private static long bytesSent(Group world, Compression compression) {
+    try (var gradients = model(world, 1 << 16).compression(compression).build()) {
+      long before = tcpBytes(world);
+      gradients.finish();
+      return world.allReduce(tcpBytes(world) - before, ReduceOp.SUM);
+    }
+  }
+
+  private static long tcpBytes(Group world) {
+    Metrics.Traffic tcp = world.metrics().transports().get("tcp");
+    return tcp == null ? 0 : tcp.sentBytes();
   }
 }

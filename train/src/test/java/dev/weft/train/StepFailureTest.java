@@ -15,6 +15,7 @@ import dev.weft.PeerLostException;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
 import dev.weft.testing.LocalRanks;
+import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -69,10 +70,9 @@ class StepFailureTest {
   void aPeerThatNeverEndsItsStepIsNamed() {
     CountDownLatch told = new CountDownLatch(1);
     LocalRanks.of(2)
-        .with(config -> config.timeout(Duration.ofSeconds(2)))
         .run(
             world -> {
-              try (GradientBuckets gradients = model(world, 4).build()) {
+              try (GradientBuckets gradients = model(impatientOnceSplit(world), 4).build()) {
                 if (world.rank() == 0) {
                   var failure =
                       catchThrowableOfType(WeftTimeoutException.class, () -> gradients.await(0));
@@ -81,6 +81,20 @@ class StepFailureTest {
                 }
                 told.await();
               }
+            });
+  }
+
+  /** Only the steps get the short timeout, so that a slow start cannot run into it. */
+  private static Group impatientOnceSplit(Group world) {
+    return (Group)
+        Proxy.newProxyInstance(
+            Group.class.getClassLoader(),
+            new Class<?>[] {Group.class},
+            (_, method, arguments) -> {
+              Object result = method.invoke(world, arguments);
+              return method.getName().equals("split")
+                  ? ((Group) result).withTimeout(Duration.ofMillis(100))
+                  : result;
             });
   }
 
