@@ -3,6 +3,7 @@ package dev.weft.train;
 import dev.weft.Group;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * Shuffles a data set anew for each epoch, cuts it into global batches, and divides each among the
@@ -11,18 +12,22 @@ import java.util.List;
  * GradientBuckets#weigh}.
  *
  * <p>A global batch depends only on the step and the arguments of {@link #of}, not on the number of
- * ranks. A job resumes from its step number alone, at any size. Instances are immutable.
+ * ranks. A job resumes from its step number alone, at any size. Any thread may use an instance.
  */
 public final class DistributedSampler {
-  private final int rank;
-  private final int ranks;
+  private final Supplier<Group> group;
   private final long examples;
   private final int globalBatch;
   private final long seed;
 
-  private DistributedSampler(Group group, long examples, int globalBatch, long seed) {
-    rank = group.rank();
-    ranks = group.size();
+  private DistributedSampler(Supplier<Group> group, long examples, int globalBatch, long seed) {
+    if (examples < 1) {
+      throw new IllegalArgumentException("a data set needs at least 1 example, not " + examples);
+    }
+    if (globalBatch < 1) {
+      throw new IllegalArgumentException("a batch needs at least 1 example, not " + globalBatch);
+    }
+    this.group = group;
     this.examples = examples;
     this.globalBatch = globalBatch;
     this.seed = seed;
@@ -40,19 +45,33 @@ public final class DistributedSampler {
    */
   public static DistributedSampler of(Group group, long examples, int globalBatch, long seed) {
     Checks.notNull(group, "group");
-    if (examples < 1) {
-      throw new IllegalArgumentException("a data set needs at least 1 example, not " + examples);
-    }
-    if (globalBatch < 1) {
-      throw new IllegalArgumentException("a batch needs at least 1 example, not " + globalBatch);
-    }
+    DistributedSampler sampler = new DistributedSampler(() -> group, examples, globalBatch, seed);
     RankComparison.requireSame(
         group,
         "DistributedSampler.of",
         List.of(examples + " examples", "a global batch of " + globalBatch, "the seed " + seed),
         "the ranks' samplers differ",
         "pass the same arguments on every rank, since the sampler divides the data itself");
-    return new DistributedSampler(group, examples, globalBatch, seed);
+    return sampler;
+  }
+
+  /**
+   * Makes a sampler that divides each batch among the members that an elastic job has at that step.
+   * Every rank must call it before the job runs. The arguments become part of the job's state, so a
+   * newcomer or a checkpoint with others is refused.
+   *
+   * @param job the job, in whose steps {@link #batch} is called
+   * @param examples the size of the whole data set, at least 1
+   * @param globalBatch the examples of one step on all ranks together, at least 1
+   * @param seed selects the shuffles
+   * @return the sampler
+   */
+  public static DistributedSampler of(Elastic job, long examples, int globalBatch, long seed) {
+    Checks.notNull(job, "job");
+    DistributedSampler sampler = new DistributedSampler(job::group, examples, globalBatch, seed);
+    job.state(
+        "sampler of " + examples + " examples, global batch " + globalBatch + ", seed " + seed, 1);
+    return sampler;
   }
 
   /** {@return the global batches in an epoch, the last of which may be short} */
@@ -67,6 +86,21 @@ public final class DistributedSampler {
    * @return indices of examples, or none if the batch has fewer examples than there are ranks
    */
   public long[] batch(long step) {
+    Group now = group.get();
+    return part(step, now.rank(), now.size());
+  }
+
+  /**
+   * Gives a whole global batch, for a program that divides it in its own way.
+   *
+   * @param step the number of steps before this one, counted across epochs
+   * @return indices of examples
+   */
+  public long[] globalBatch(long step) {
+    return part(step, 0, 1);
+  }
+
+  private long[] part(long step, int rank, int ranks) {
     if (step < 0) {
       throw new IllegalArgumentException("steps are counted from 0, not " + step);
     }

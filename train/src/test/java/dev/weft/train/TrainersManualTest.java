@@ -28,7 +28,7 @@ class TrainersManualTest {
 
       public class Snippets implements dev.weft.testing.LocalRanks.Task<String> {
         final MemorySegment weights = MemorySegment.ofArray(new float[1]);
-        final long seed = 1, steps = 2, examples = 3;
+        final long seed = 1, step = 0, steps = 2, examples = 3;
         final double meanLoss = 1;
         GradientBuckets.Builder parameters;
         GradientBuckets gradients;
