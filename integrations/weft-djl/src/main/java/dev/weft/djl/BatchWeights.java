@@ -2,6 +2,7 @@ package dev.weft.djl;
 
 import dev.weft.Group;
 import dev.weft.ReduceOp;
+import java.util.function.Supplier;
 
 /**
  * Agrees on how much each rank's backward pass counts, and on when a step begins.
@@ -16,7 +17,7 @@ final class BatchWeights {
   private static final int AT_STEP = 2;
   private static final long NOT_STATED = -1;
 
-  private final Group group;
+  private final Supplier<Group> group;
   private final long[] sums = new long[3];
   private long myExamples;
   private long allExamples;
@@ -31,7 +32,7 @@ final class BatchWeights {
 
   private long statedExamples = NOT_STATED;
 
-  BatchWeights(Group group) {
+  BatchWeights(Supplier<Group> group) {
     this.group = group;
   }
 
@@ -76,14 +77,26 @@ final class BatchWeights {
 
   /** Returns this rank's fraction of the step's examples, and starts to count anew. */
   double endStep() {
-    double fraction = allExamples == 0 ? 1.0 / group.size() : (double) myExamples / allExamples;
+    double fraction =
+        allExamples == 0 ? 1.0 / group.get().size() : (double) myExamples / allExamples;
+    restart();
+    return fraction;
+  }
+
+  /** Whether a pass has been made that no step has ended yet. */
+  boolean isInStep() {
+    return sawBackward || forwardPasses > 0;
+  }
+
+  /** Forgets the passes since the last step. */
+  void restart() {
+    statedExamples = NOT_STATED;
     myExamples = 0;
     allExamples = 0;
     forwardPasses = 0;
     forwardExamples = 0;
     sawBackward = false;
     latestExamples = 1;
-    return fraction;
   }
 
   private long statedOr(long counted) {
@@ -99,14 +112,14 @@ final class BatchWeights {
     statedExamples = NOT_STATED;
     exchange(examples, 1, 0);
     myExamples += examples;
-    return examples == 0 ? 0 : (float) ((double) examples * group.size() / sums[EXAMPLES]);
+    return examples == 0 ? 0 : (float) ((double) examples * group.get().size() / sums[EXAMPLES]);
   }
 
   private void exchange(long examples, int atBackward, int atStep) {
     sums[EXAMPLES] = examples;
     sums[AT_BACKWARD] = atBackward;
     sums[AT_STEP] = atStep;
-    group.allReduce(sums, ReduceOp.SUM);
+    group.get().allReduce(sums, ReduceOp.SUM);
     allExamples += sums[EXAMPLES];
   }
 }

@@ -14,8 +14,10 @@ import ai.djl.training.listener.TrainingListener;
 import ai.djl.training.optimizer.Optimizer;
 import dev.weft.Group;
 import dev.weft.train.Compression;
+import dev.weft.train.Elastic;
 import java.util.Arrays;
 import java.util.Objects;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,16 +40,17 @@ import org.jspecify.annotations.Nullable;
  * other ranks. Any rank may evaluate by itself. The trainer, the model and the group may be closed
  * in any order.
  */
-public final class DataParallelTrainer extends Trainer {
-  private final Group group;
+public sealed class DataParallelTrainer extends Trainer permits ElasticTrainer {
+  private final Supplier<Group> group;
   private final Optimizer optimizer;
   private final StepSettings settings;
-  private final BatchWeights weights;
+  final BatchWeights weights;
   private @Nullable ReplicatedModel replicated;
   private double gradientNorm = Double.NaN;
+  private boolean forwardChecked;
 
-  private DataParallelTrainer(
-      Group group, Model model, TrainingConfig config, StepSettings settings) {
+  DataParallelTrainer(
+      Supplier<Group> group, Model model, TrainingConfig config, StepSettings settings) {
     super(model, config);
     this.group = group;
     this.optimizer = config.getOptimizer();
@@ -67,17 +70,16 @@ public final class DataParallelTrainer extends Trainer {
    * @throws IllegalArgumentException if the engine or the devices are not supported
    */
   public static DataParallelTrainer of(Group group, Model model, TrainingConfig config) {
-    return builder(group).build(model, config);
+    return builder().build(group, model, config);
   }
 
   /**
    * Starts to describe a trainer with other settings.
    *
-   * @param group the ranks that train together, each in a process of its own
    * @return a builder with the default settings
    */
-  public static Builder builder(Group group) {
-    return new Builder(Objects.requireNonNull(group, "group"));
+  public static Builder builder() {
+    return new Builder();
   }
 
   /**
@@ -96,14 +98,12 @@ public final class DataParallelTrainer extends Trainer {
 
   @Override
   public NDList forward(NDList input) {
-    beforeForward(input);
-    return super.forward(input);
+    return forwardOn(input, () -> super.forward(input));
   }
 
   @Override
   public NDList forward(NDList data, NDList labels) {
-    beforeForward(data);
-    return super.forward(data, labels);
+    return forwardOn(data, () -> super.forward(data, labels));
   }
 
   /**
@@ -139,10 +139,10 @@ public final class DataParallelTrainer extends Trainer {
   @Override
   public void step() {
     long begin = System.nanoTime();
-    ReplicatedModel model = replicate();
+    ReplicatedModel model = inGroup();
     float factor = weights.weighGradients();
     weights.awaitStep(true);
-    gradientNorm = model.step(factor, weights.endStep());
+    update(model, factor);
     addMetric("step", begin);
   }
 
@@ -151,9 +151,9 @@ public final class DataParallelTrainer extends Trainer {
    * it. A loop needs it only if the ranks can have different numbers of batches.
    */
   public void finishEpoch() {
-    ReplicatedModel model = replicate();
+    ReplicatedModel model = inGroup();
     while (weights.awaitStep(false)) {
-      gradientNorm = model.step(1, weights.endStep());
+      update(model, 1);
     }
   }
 
@@ -180,7 +180,7 @@ public final class DataParallelTrainer extends Trainer {
    * @throws dev.weft.train.ReplicaMismatchException naming a parameter and the ranks that differ
    */
   public void checkReplicas() {
-    replicate().check();
+    inGroup().check();
   }
 
   /** Closes the trainer. The group stays open, and the model can go on training without it. */
@@ -208,27 +208,52 @@ public final class DataParallelTrainer extends Trainer {
     }
   }
 
-  private ReplicatedModel replicate() {
+  /** Makes a step, and returns false if it was skipped. */
+  boolean update(ReplicatedModel model, float factor) {
+    gradientNorm = model.step(factor, weights.endStep());
+    return !settings.skips(gradientNorm);
+  }
+
+  /** The model, for a call in which all ranks take part. */
+  ReplicatedModel inGroup() {
+    return replicate();
+  }
+
+  /** Makes the ranks start from the same parameters. */
+  void synchronize(ReplicatedModel model) {
+    model.start();
+  }
+
+  final ReplicatedModel replicate() {
     if (!getManager().isOpen()) {
       throw new IllegalStateException("The trainer or its model has been closed.");
     }
     if (replicated == null) {
-      replicated = new ReplicatedModel(group, getModel(), optimizer, settings);
+      ReplicatedModel model = new ReplicatedModel(group.get(), getModel(), optimizer, settings);
+      synchronize(model);
+      replicated = model;
     }
     return replicated;
   }
 
-  private void beforeForward(NDList input) {
+  private NDList forwardOn(NDList input, Supplier<NDList> pass) {
     if (replicated == null && !getModel().getBlock().isInitialized()) {
       super.initialize(input.getShapes());
     }
     start();
+    inGroup();
     if (input.isEmpty() || input.head().isScalar()) {
       weights.noteForward(1);
     } else {
       NDArray first = input.head();
-      weights.noteForward(DistributedDataset.isPlaceholder(first.getManager()) ? 0 : first.size(0));
+      weights.noteForward(BatchLoader.isPlaceholder(first.getManager()) ? 0 : first.size(0));
     }
+    if (forwardChecked) {
+      return pass.get();
+    }
+    NDList output = ScriptBuffers.requireUnchangedBy(getModel().getBlock(), pass);
+    forwardChecked = true;
+    return output;
   }
 
   private final class WeighingCollector implements GradientCollector {
@@ -240,8 +265,8 @@ public final class DataParallelTrainer extends Trainer {
 
     @Override
     public void backward(NDArray loss) {
-      replicate();
-      float factor = weights.weighBackward(DistributedDataset.isPlaceholder(loss.getManager()));
+      inGroup();
+      float factor = weights.weighBackward(BatchLoader.isPlaceholder(loss.getManager()));
       if (factor == 1) {
         collector.backward(loss);
       } else if (factor > 0) {
@@ -264,15 +289,12 @@ public final class DataParallelTrainer extends Trainer {
 
   /** Collects a trainer's settings, which must be the same on every rank. */
   public static final class Builder {
-    private final Group group;
     private Compression compression = Compression.NONE;
     private double maxNorm = Double.POSITIVE_INFINITY;
     private boolean skipsNonFinite;
     private boolean sharded;
 
-    private Builder(Group group) {
-      this.group = group;
-    }
+    private Builder() {}
 
     /**
      * Sets the type in which gradients travel. The default is {@link Compression#NONE}.
@@ -324,13 +346,43 @@ public final class DataParallelTrainer extends Trainer {
     /**
      * Makes the trainer, without communicating.
      *
+     * @param group the ranks that train together, each in a process of its own
      * @param model this rank's copy of the model, on the PyTorch engine and the CPU
      * @param config what {@code model.newTrainer} would take
      * @return the trainer, which the caller closes
      * @throws IllegalArgumentException if the engine, the devices or the optimizer are not
      *     supported
      */
-    public DataParallelTrainer build(Model model, TrainingConfig config) {
+    public DataParallelTrainer build(Group group, Model model, TrainingConfig config) {
+      Objects.requireNonNull(group, "group");
+      RankListeners listeners = new RankListeners(group, config.getTrainingListeners());
+      return new DataParallelTrainer(
+          () -> group, model, adapt(model, config, listeners), settings());
+    }
+
+    /**
+     * Makes a trainer for an elastic job, without communicating.
+     *
+     * @param job the job, which has not run yet
+     * @param model this rank's copy of the model, on the PyTorch engine and the CPU
+     * @param config what {@code model.newTrainer} would take
+     * @return the trainer, which the caller closes
+     * @throws IllegalArgumentException if the engine, the devices, the optimizer or its tracker are
+     *     not supported
+     */
+    public ElasticTrainer build(Elastic job, Model model, TrainingConfig config) {
+      Objects.requireNonNull(job, "job");
+      OptimizerState state = new OptimizerState(config.getOptimizer());
+      RankListeners listeners = new RankListeners(job.group(), config.getTrainingListeners());
+      return new ElasticTrainer(
+          job, model, adapt(model, config, listeners), settings(), state, listeners);
+    }
+
+    private StepSettings settings() {
+      return new StepSettings(compression, maxNorm, skipsNonFinite, sharded);
+    }
+
+    private TrainingConfig adapt(Model model, TrainingConfig config, RankListeners listeners) {
       requireSupported(model, config);
       DefaultTrainingConfig adapted =
           new DefaultTrainingConfig(config.getLossFunction())
@@ -341,11 +393,7 @@ public final class DataParallelTrainer extends Trainer {
       adapted.getInitializers().addAll(config.getInitializers());
       // Only newTrainer() sets the initializers, and unfreezes a model that was loaded.
       model.newTrainer(adapted).getManager().close();
-      adapted.addTrainingListeners(
-          RankListeners.adapt(group, config.getTrainingListeners())
-              .toArray(TrainingListener[]::new));
-      return new DataParallelTrainer(
-          group, model, adapted, new StepSettings(compression, maxNorm, skipsNonFinite, sharded));
+      return adapted.addTrainingListeners(listeners.adapted().toArray(TrainingListener[]::new));
     }
 
     private void requireSupported(Model model, TrainingConfig config) {

@@ -5,15 +5,11 @@ import ai.djl.training.dataset.Batch;
 import ai.djl.training.dataset.Dataset;
 import ai.djl.training.dataset.RandomAccessDataset;
 import ai.djl.training.dataset.Sampler;
-import ai.djl.translate.Batchifier;
 import ai.djl.translate.TranslateException;
 import ai.djl.translate.TranslatorOptions;
 import ai.djl.util.Progress;
 import dev.weft.Group;
 import java.io.IOException;
-import java.lang.reflect.Field;
-import java.util.Iterator;
-import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import org.jspecify.annotations.Nullable;
@@ -28,15 +24,14 @@ import org.jspecify.annotations.Nullable;
  * repeats examples of another rank, so that the model can run as usual. {@link DataParallelTrainer}
  * gives a placeholder no weight.
  *
- * <p>All ranks must hold the same examples in the same order, and must iterate together.
+ * <p>All ranks must hold the same examples in the same order, which the first epoch checks on a
+ * sample, and must iterate together.
  */
 public final class DistributedDataset implements Dataset {
-  /** Tensors inherit their manager, so its name still marks them after a program reshapes them. */
-  private static final String PLACEHOLDER = "weft placeholder";
-
   private final Group group;
   private final RandomAccessDataset dataset;
   private final Sampler sampler;
+  private boolean checked;
 
   private DistributedDataset(Group group, RandomAccessDataset dataset, Sampler sampler) {
     this.group = Objects.requireNonNull(group, "group");
@@ -75,25 +70,7 @@ public final class DistributedDataset implements Dataset {
   @Override
   public Iterable<Batch> getData(NDManager manager, @Nullable ExecutorService executor)
       throws IOException, TranslateException {
-    PartSampler parts = new PartSampler(group, sampler);
-    Iterator<Batch> loaded = dataset.getData(manager, parts, executor).iterator();
-    Iterator<Batch> batches =
-        new Iterator<>() {
-          private long progress;
-
-          @Override
-          public boolean hasNext() {
-            return loaded.hasNext();
-          }
-
-          @Override
-          public Batch next() {
-            Batch batch = loaded.next();
-            PartSampler.Part part = parts.takeOldest();
-            progress += part.globalSize();
-            return describe(batch, part.examples(), progress);
-          }
-        };
+    BatchLoader batches = load(manager, executor, 0);
     return () -> batches;
   }
 
@@ -107,44 +84,21 @@ public final class DistributedDataset implements Dataset {
     return dataset.matchingTranslatorOptions();
   }
 
-  /** Whether a manager's tensors derive from a placeholder. */
-  static boolean isPlaceholder(NDManager manager) {
-    for (NDManager owner = manager; owner != null; owner = owner.getParentManager()) {
-      if (PLACEHOLDER.equals(owner.getName())) {
-        return true;
-      }
+  /** Starts an epoch, or the rest of one of which that many examples are done. */
+  BatchLoader load(NDManager manager, @Nullable ExecutorService executor, long examplesDone)
+      throws IOException, TranslateException {
+    if (!checked) {
+      dataset.prepare();
+      ExampleCheck.require(group, dataset, manager);
+      checked = true;
     }
-    return false;
-  }
-
-  private static Batch describe(Batch loaded, List<Long> examples, long progress) {
-    // A batch uses its batchifiers only to split itself among devices, and a rank has one device.
-    Batch batch =
-        new Batch(
-            loaded.getManager(),
-            loaded.getData(),
-            loaded.getLabels(),
-            examples.size(),
-            Batchifier.STACK,
-            Batchifier.STACK,
-            progress,
-            loaded.getProgressTotal(),
-            examples);
-    if (examples.isEmpty()) {
-      batch.getManager().setName(PLACEHOLDER);
-    }
-    return batch;
+    return new BatchLoader(
+        dataset, new PartSampler(group, sampler), manager, executor, examplesDone);
   }
 
   /** DJL shows a dataset's sampler only to its subclasses. */
-  private static Sampler samplerOf(RandomAccessDataset dataset) {
-    try {
-      Field field = RandomAccessDataset.class.getDeclaredField("sampler");
-      field.setAccessible(true);
-      return (Sampler) field.get(Objects.requireNonNull(dataset, "dataset"));
-    } catch (ReflectiveOperationException e) {
-      throw new IllegalStateException(
-          "This version of DJL hides a dataset's sampler; pass the sampler as well", e);
-    }
+  static Sampler samplerOf(RandomAccessDataset dataset) {
+    Objects.requireNonNull(dataset, "dataset");
+    return (Sampler) DjlFields.get(RandomAccessDataset.class, "sampler", dataset);
   }
 }

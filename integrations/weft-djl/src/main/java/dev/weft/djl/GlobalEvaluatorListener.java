@@ -10,6 +10,8 @@ import dev.weft.ReduceOp;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Turns the figures of an epoch, which a program's listener takes on this rank's batches, into
@@ -17,15 +19,25 @@ import java.util.Map;
  */
 final class GlobalEvaluatorListener extends EvaluatorTrainingListener {
   private static final String VALIDATE_BATCH = "weft/validate/batch";
+  private static final int TRAINING = 0;
+  private static final int VALIDATION = 1;
 
-  private final Group group;
+  // What the state holds for each evaluator and stage.
+  private static final int SUM = 0;
+  private static final int WEIGHT = 1;
+  private static final int LATEST = 2;
+  private static final int SLOT = 3;
+
+  private final Supplier<Group> group;
   private final EvaluatorTrainingListener local;
 
   // For each batch: its size, and then each evaluator's value times that size.
   private final List<double[]> training = new ArrayList<>();
   private final List<double[]> validation = new ArrayList<>();
 
-  GlobalEvaluatorListener(Group group, EvaluatorTrainingListener local) {
+  private double[] state = {};
+
+  GlobalEvaluatorListener(Supplier<Group> group, EvaluatorTrainingListener local) {
     this.group = group;
     this.local = local;
   }
@@ -34,6 +46,7 @@ final class GlobalEvaluatorListener extends EvaluatorTrainingListener {
   public void onTrainingBegin(Trainer trainer) {
     local.onTrainingBegin(trainer);
     trainer.getEvaluators().forEach(evaluator -> evaluator.addAccumulator(VALIDATE_BATCH));
+    state = new double[slot(trainer.getEvaluators().size(), TRAINING)];
   }
 
   @Override
@@ -67,8 +80,15 @@ final class GlobalEvaluatorListener extends EvaluatorTrainingListener {
     } finally {
       trainer.setMetrics(metrics);
     }
-    publish(trainer, training, "train_", TRAIN_EPOCH);
-    publish(trainer, validation, "validate_", VALIDATE_EPOCH);
+    settle(trainer);
+    for (int at = 0; at < state.length; at += SLOT) {
+      // Processors differ in the bits of the NaN that a division gives.
+      state[at + LATEST] =
+          state[at + WEIGHT] == 0 ? Double.NaN : state[at + SUM] / state[at + WEIGHT];
+      state[at + SUM] = 0;
+      state[at + WEIGHT] = 0;
+    }
+    publish(trainer, metrics);
   }
 
   @Override
@@ -91,38 +111,69 @@ final class GlobalEvaluatorListener extends EvaluatorTrainingListener {
     return row;
   }
 
-  private void publish(Trainer trainer, List<double[]> rows, String prefix, String stage) {
+  /** The epoch's sums so far and the last epoch's figures, which are the same on every rank. */
+  double[] state() {
+    return state;
+  }
+
+  /** Adds the batches that the ranks have seen since the last call to the epoch's sums. */
+  void settle(Trainer trainer) {
+    long[] rows = {training.size(), validation.size()};
+    group.get().allReduce(rows, ReduceOp.MAX);
     int width = 1 + trainer.getEvaluators().size();
-    double[] table = new double[(int) group.allReduce((long) rows.size(), ReduceOp.MAX) * width];
-    for (int i = 0; i < rows.size(); i++) {
-      System.arraycopy(rows.get(i), 0, table, i * width, width);
-    }
-    rows.clear();
-    group.allReduce(table, ReduceOp.SUM);
-    for (int column = 1; column < width; column++) {
-      Evaluator evaluator = trainer.getEvaluators().get(column - 1);
-      float value = mean(table, width, column, evaluator instanceof Loss);
-      getLatestEvaluations().put(prefix + evaluator.getName(), value);
-      if (evaluator == trainer.getLoss()) {
-        getLatestEvaluations().put(prefix + "loss", value);
-      }
-      if (trainer.getMetrics() != null) {
-        trainer.getMetrics().addMetric(metricName(evaluator, stage), value);
+    double[] table = new double[Math.toIntExact((rows[TRAINING] + rows[VALIDATION]) * width)];
+    fill(table, 0, training);
+    fill(table, (int) rows[TRAINING], validation);
+    group.get().allReduce(table, ReduceOp.SUM);
+    for (int row = 0; row * width < table.length; row++) {
+      double examples = table[row * width];
+      for (int column = 1; column < width && examples > 0; column++) {
+        // DJL averages a loss over batches, and other evaluators over examples.
+        double weight = trainer.getEvaluators().get(column - 1) instanceof Loss ? 1 : examples;
+        int at = slot(column - 1, row < rows[TRAINING] ? TRAINING : VALIDATION);
+        state[at + SUM] += table[row * width + column] / examples * weight;
+        state[at + WEIGHT] += weight;
       }
     }
   }
 
-  /** DJL averages a loss over batches, and other evaluators over examples. */
-  private static float mean(double[] table, int width, int column, boolean overBatches) {
-    double sum = 0;
-    double count = 0;
-    for (int row = 0; row < table.length; row += width) {
-      double examples = table[row];
-      if (examples > 0) {
-        sum += overBatches ? table[row + column] / examples : table[row + column];
-        count += overBatches ? 1 : examples;
+  /** Forgets the batches that have not been settled, and shows the figures of the state. */
+  void restore(Trainer trainer, boolean hasEpoch) {
+    training.clear();
+    validation.clear();
+    getLatestEvaluations().clear();
+    if (hasEpoch) {
+      publish(trainer, null);
+    }
+  }
+
+  private static void fill(double[] table, int firstRow, List<double[]> rows) {
+    for (int i = 0; i < rows.size(); i++) {
+      double[] row = rows.get(i);
+      System.arraycopy(row, 0, table, (firstRow + i) * row.length, row.length);
+    }
+    rows.clear();
+  }
+
+  private static int slot(int evaluator, int stage) {
+    return (2 * evaluator + stage) * SLOT;
+  }
+
+  private void publish(Trainer trainer, @Nullable Metrics metrics) {
+    for (int i = 0; i < trainer.getEvaluators().size(); i++) {
+      Evaluator evaluator = trainer.getEvaluators().get(i);
+      for (int stage = TRAINING; stage <= VALIDATION; stage++) {
+        float value = (float) state[slot(i, stage) + LATEST];
+        String prefix = stage == TRAINING ? "train_" : "validate_";
+        getLatestEvaluations().put(prefix + evaluator.getName(), value);
+        if (evaluator == trainer.getLoss()) {
+          getLatestEvaluations().put(prefix + "loss", value);
+        }
+        if (metrics != null) {
+          metrics.addMetric(
+              metricName(evaluator, stage == TRAINING ? TRAIN_EPOCH : VALIDATE_EPOCH), value);
+        }
       }
     }
-    return (float) (sum / count);
   }
 }

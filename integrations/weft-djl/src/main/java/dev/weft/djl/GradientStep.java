@@ -9,7 +9,9 @@ import dev.weft.train.Shard;
 import dev.weft.train.ShardedOptimizer;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** Averages the gradients of a fixed list of parameters, and applies DJL's optimizer to them. */
@@ -19,14 +21,17 @@ final class GradientStep implements AutoCloseable {
   private final Optimizer optimizer;
   private final NDManager manager;
   private final TensorMemory memory;
-  private final GradientBuckets buckets;
-  private final @Nullable ShardedOptimizer shards;
+
+  /** Empty between two groups. The model holds it too, to close it before the memory. */
+  private final AtomicReference<@Nullable GradientBuckets> open = new AtomicReference<>();
+
+  private @Nullable ShardedOptimizer shards;
 
   /**
    * Whether parameters are updated while later gradients travel. DJL has no hook in the backward
    * pass, so only the optimizer can hide the network. On one host there is no waiting to hide.
    */
-  private final boolean overlaps;
+  private boolean overlaps;
 
   /** The memory is closed with the model's manager, since the model's gradients stay in it. */
   GradientStep(
@@ -39,28 +44,41 @@ final class GradientStep implements AutoCloseable {
     this.settings = settings;
     this.optimizer = optimizer;
     manager = modelManager;
-    overlaps = !settings.sharded() && !settings.needsNorm() && Set.copyOf(group.hosts()).size() > 1;
     memory = new TensorMemory(group);
-    GradientBuckets.Builder builder =
-        GradientBuckets.builder(group).compression(settings.compression()).allocator(memory);
-    entries.forEach(entry -> builder.add(entry.name, entry.weights.getShape().getShape()));
-    try {
-      shards = settings.sharded() ? builder.externalWeights().buildSharded() : null;
-      buckets = shards == null ? builder.build() : shards.gradients();
-    } catch (RuntimeException | Error e) {
-      memory.close();
-      throw e;
-    }
-    modelManager.attachUncappedInternal(NDManager.nextUid(), closerOf(buckets, memory));
+    modelManager.attachUncappedInternal(NDManager.nextUid(), closerOf(open, memory));
   }
 
   /** It is static so that the model does not keep the optimizer's state alive. */
-  private static AutoCloseable closerOf(GradientBuckets buckets, TensorMemory memory) {
+  private static AutoCloseable closerOf(
+      AtomicReference<@Nullable GradientBuckets> open, TensorMemory memory) {
     return () -> {
+      GradientBuckets buckets = open.getAndSet(null);
       try (memory) {
-        buckets.close();
+        if (buckets != null) {
+          buckets.close();
+        }
       }
     };
+  }
+
+  static GradientBuckets.Builder describe(Group group, List<Replica.Entry> entries) {
+    GradientBuckets.Builder builder = GradientBuckets.builder(group);
+    entries.forEach(entry -> builder.add(entry.name, entry.weights.getShape().getShape()));
+    return builder;
+  }
+
+  /** Builds the buckets on a group. Gradients that were collected before become zero. */
+  void open(Group group) {
+    overlaps = !settings.sharded() && !settings.needsNorm() && Set.copyOf(group.hosts()).size() > 1;
+    GradientBuckets.Builder builder =
+        describe(group, entries).compression(settings.compression()).allocator(memory);
+    shards = settings.sharded() ? builder.externalWeights().buildSharded() : null;
+    open.set(shards == null ? builder.build() : shards.gradients());
+  }
+
+  /** This rank's shards, which are none unless the optimizer is sharded. */
+  List<Shard> shards() {
+    return shards == null ? List.of() : shards.shards();
   }
 
   /** Whether an optimizer is known to treat each element alone, and to zero the gradients. */
@@ -80,16 +98,16 @@ final class GradientStep implements AutoCloseable {
     for (int i = 0; i < entries.size(); i++) {
       Replica.Entry entry = entries.get(i);
       if (!entry.isTrained()) {
-        buckets.gradient(i).fill((byte) 0);
+        buckets().gradient(i).fill((byte) 0);
         continue;
       }
       try (NDArray gradient = entry.weights.getGradient()) {
         if (gradient.isSparse()) {
           throw entry.refusal("has a sparse gradient; build its block with SparseFormat.DENSE");
         }
-        Tensors.move(gradient, buckets.gradient(i));
+        Tensors.move(gradient, buckets().gradient(i));
         if (factor == 0) {
-          buckets.gradient(i).fill((byte) 0);
+          buckets().gradient(i).fill((byte) 0);
         } else if (factor != 1) {
           gradient.muli(factor);
         }
@@ -99,7 +117,7 @@ final class GradientStep implements AutoCloseable {
 
   boolean isAllZero() {
     for (int i = 0; i < entries.size(); i++) {
-      if (!TensorMemory.isZero(buckets.gradient(i))) {
+      if (!TensorMemory.isZero(buckets().gradient(i))) {
         return false;
       }
     }
@@ -108,6 +126,7 @@ final class GradientStep implements AutoCloseable {
 
   /** Makes the step, and leaves the gradients at zero. Returns their norm, if it was needed. */
   double apply() {
+    GradientBuckets buckets = buckets();
     buckets.setSync(overlaps);
     for (int i = entries.size() - 1; i >= 0; i--) {
       buckets.ready(i);
@@ -134,24 +153,28 @@ final class GradientStep implements AutoCloseable {
     return norm;
   }
 
-  /** Closes it once other buckets have collected the gradients, whose old values can then go. */
-  void closeAfterMove() {
-    buckets.zero();
-    close();
+  /** Sets the gradients to zero, so that closing frees their memory. */
+  void forgetGradients() {
+    memory.clear();
   }
 
+  /** Closes the buckets. They can be opened again on another group. */
   @Override
   public void close() {
-    try {
-      buckets.close();
+    try (GradientBuckets _ = open.getAndSet(null)) {
+      shards = null;
     } finally {
       memory.trim();
     }
   }
 
+  private GradientBuckets buckets() {
+    return Objects.requireNonNull(open.get());
+  }
+
   private void update(int index) {
     Replica.Entry entry = entries.get(index);
-    MemorySegment averaged = buckets.gradient(index);
+    MemorySegment averaged = buckets().gradient(index);
     boolean zeroed = false;
     if (entry.isTrained()) {
       try (NDArray gradient = entry.weights.getGradient()) {
@@ -174,7 +197,7 @@ final class GradientStep implements AutoCloseable {
     for (int i = 0; i < entries.size(); i++) {
       Tensors.memoryOf(entries.get(i).weights).copyFrom(sharded.weights(i));
     }
-    buckets.zero();
+    buckets().zero();
   }
 
   private void updateShard(Shard shard) {

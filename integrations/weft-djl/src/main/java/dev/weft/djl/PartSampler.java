@@ -28,6 +28,7 @@ final class PartSampler implements Sampler {
   private final Group group;
   private final Sampler global;
   private final Queue<Part> loading = new ArrayDeque<>();
+  private boolean ended;
 
   PartSampler(Group group, Sampler global) {
     this.group = group;
@@ -38,8 +39,8 @@ final class PartSampler implements Sampler {
   public Iterator<List<Long>> sample(RandomAccessDataset dataset) {
     Agreement.require(
         group,
-        List.of(dataset.size() + " examples", "batches of " + getBatchSize()),
-        "Give every rank the whole dataset, and the batch size of all ranks together");
+        List.of("batches of " + getBatchSize()),
+        "Give every rank the batch size of all ranks together");
     return new Parts(group.rank() == 0 ? global.sample(dataset) : Collections.emptyIterator());
   }
 
@@ -51,6 +52,16 @@ final class PartSampler implements Sampler {
   /** The part behind the next batch. DJL may load several ahead, but keeps their order. */
   Part takeOldest() {
     return loading.remove();
+  }
+
+  /** The batches that have been drawn and not taken. */
+  int loading() {
+    return loading.size();
+  }
+
+  /** Ends the epoch early on this rank, without communicating. */
+  void end() {
+    ended = true;
   }
 
   /** A rank's run of a batch. A short batch goes to fewer ranks, so that none gets one example. */
@@ -82,6 +93,9 @@ final class PartSampler implements Sampler {
 
     @Override
     public boolean hasNext() {
+      if (ended) {
+        return false;
+      }
       if (more && !received.hasRemaining()) {
         received = ByteBuffer.wrap(group.broadcastBytes(draw(), 0)).asLongBuffer();
         more = received.remaining() >= INDICES_PER_BROADCAST;

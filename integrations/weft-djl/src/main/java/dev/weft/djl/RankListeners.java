@@ -12,24 +12,59 @@ import ai.djl.training.listener.TrainingListener;
 import ai.djl.training.listener.TrainingListenerAdapter;
 import dev.weft.Group;
 import dev.weft.ReduceOp;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Adapts DJL's own listeners, which were written for one process, to a rank. */
 final class RankListeners {
-  private RankListeners() {}
+  private final List<TrainingListener> originals;
+  private final List<TrainingListener> adapted = new ArrayList<>();
+  private Group group;
+  private boolean writes;
 
-  static List<TrainingListener> adapt(Group group, List<TrainingListener> listeners) {
-    return listeners.stream()
-        .filter(listener -> group.rank() == 0 || !writesOutput(listener))
-        .map(listener -> adapt(group, listener))
-        .toList();
+  /** The epochs that have ended, and whether the ranks stopped early after the last of them. */
+  int epochs;
+
+  boolean stopped;
+
+  RankListeners(Group group, List<TrainingListener> listeners) {
+    this.group = group;
+    writes = group.rank() == 0;
+    originals = List.copyOf(listeners);
+    adapted.add(
+        new TrainingListenerAdapter() {
+          @Override
+          public void onEpoch(Trainer trainer) {
+            epochs++;
+          }
+        });
+    listeners.forEach(listener -> adapted.add(adapt(listener)));
   }
 
-  private static TrainingListener adapt(Group group, TrainingListener listener) {
+  List<TrainingListener> originals() {
+    return originals;
+  }
+
+  List<TrainingListener> adapted() {
+    return adapted;
+  }
+
+  /** Goes on in another group, in which this rank may have another number. */
+  void enter(Group next) {
+    group = next;
+    writes = next.rank() == 0;
+  }
+
+  /** Keeps a rank that is out of the job from saving its model as the final one. */
+  void leave() {
+    writes = false;
+  }
+
+  private TrainingListener adapt(TrainingListener listener) {
     return switch (listener) {
-      case EvaluatorTrainingListener local -> new GlobalEvaluatorListener(group, local);
-      case EarlyStoppingListener local -> new StopTogether(group, local);
-      default -> listener;
+      case EvaluatorTrainingListener local -> new GlobalEvaluatorListener(() -> group, local);
+      case EarlyStoppingListener local -> new StopTogether(local);
+      default -> writesOutput(listener) ? new OnRankZero(listener) : listener;
     };
   }
 
@@ -41,13 +76,56 @@ final class RankListeners {
         || listener instanceof TimeMeasureTrainingListener;
   }
 
+  /** In an elastic job, a rank can become rank 0 at any step, and the listener begins then. */
+  private final class OnRankZero implements TrainingListener {
+    private final TrainingListener local;
+    private boolean begun;
+
+    OnRankZero(TrainingListener local) {
+      this.local = local;
+    }
+
+    @Override
+    public void onTrainingBegin(Trainer trainer) {
+      if (writes && !begun) {
+        begun = true;
+        local.onTrainingBegin(trainer);
+      }
+    }
+
+    @Override
+    public void onTrainingBatch(Trainer trainer, BatchData batch) {
+      pass(trainer, () -> local.onTrainingBatch(trainer, batch));
+    }
+
+    @Override
+    public void onValidationBatch(Trainer trainer, BatchData batch) {
+      pass(trainer, () -> local.onValidationBatch(trainer, batch));
+    }
+
+    @Override
+    public void onEpoch(Trainer trainer) {
+      pass(trainer, () -> local.onEpoch(trainer));
+    }
+
+    @Override
+    public void onTrainingEnd(Trainer trainer) {
+      pass(trainer, () -> local.onTrainingEnd(trainer));
+    }
+
+    private void pass(Trainer trainer, Runnable event) {
+      if (writes) {
+        onTrainingBegin(trainer);
+        event.run();
+      }
+    }
+  }
+
   /** A limit on the duration can be reached on one rank and not yet on another. */
-  private static final class StopTogether extends TrainingListenerAdapter {
-    private final Group group;
+  private final class StopTogether extends TrainingListenerAdapter {
     private final EarlyStoppingListener local;
 
-    StopTogether(Group group, EarlyStoppingListener local) {
-      this.group = group;
+    StopTogether(EarlyStoppingListener local) {
       this.local = local;
     }
 
@@ -64,12 +142,13 @@ final class RankListeners {
       } catch (EarlyStoppedException e) {
         stop = e;
       }
-      long stopped = group.allReduce(stop == null ? -1L : group.rank(), ReduceOp.MAX);
+      long rank = group.allReduce(stop == null ? -1L : group.rank(), ReduceOp.MAX);
+      stopped = rank >= 0;
       if (stop != null) {
         throw stop;
-      } else if (stopped >= 0) {
+      } else if (stopped) {
         throw new EarlyStoppedException(
-            trainer.getTrainingResult().getEpoch(), "rank " + stopped + " stopped early");
+            trainer.getTrainingResult().getEpoch(), "rank " + rank + " stopped early");
       }
     }
   }

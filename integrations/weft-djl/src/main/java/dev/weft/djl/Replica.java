@@ -49,18 +49,18 @@ final class Replica {
   private final List<Entry> entries = new ArrayList<>();
 
   Replica(Block block) {
-    Set<Parameter> seen = new HashSet<>();
+    Set<List<Long>> seen = new HashSet<>();
     Set<String> names = new HashSet<>();
     for (Pair<String, Parameter> pair : block.getParameters()) {
-      // A block that is used twice lists its parameters twice, and TorchScript's have no names.
-      if (seen.add(pair.getValue())) {
-        String name = String.valueOf(pair.getKey());
-        entries.add(
-            new Entry(names.add(name) ? name : name + "#" + entries.size(), pair.getValue()));
-      }
-    }
-    for (Entry entry : entries) {
+      String name = String.valueOf(pair.getKey());
+      Entry entry =
+          new Entry(names.add(name) ? name : name + "#" + entries.size(), pair.getValue());
       requireSupported(entry);
+      // Shared blocks and tied weights list one tensor twice, and it must be updated once.
+      MemorySegment memory = Tensors.memoryOf(entry.weights);
+      if (seen.add(List.of(memory.address(), memory.byteSize()))) {
+        entries.add(entry);
+      }
     }
     requireUsable();
   }
@@ -114,6 +114,10 @@ final class Replica {
     Map<String, MemorySegment> memory = new HashMap<>();
     entries.forEach(entry -> memory.put(entry.name, Tensors.memoryOf(entry.weights)));
     Replicas.check(group, memory);
+  }
+
+  List<Entry> trained() {
+    return entries.stream().filter(Entry::isTrained).toList();
   }
 
   List<Entry> statistics() {

@@ -17,6 +17,10 @@ final class RunningStatistics {
   RunningStatistics(List<Replica.Entry> entries) {
     this.entries = entries;
     agreed = new double[Math.toIntExact(entries.stream().mapToLong(e -> e.weights.size()).sum())];
+  }
+
+  /** Takes the present values for those of all ranks. */
+  void adopt() {
     read(1);
   }
 

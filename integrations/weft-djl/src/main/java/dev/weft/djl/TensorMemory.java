@@ -10,8 +10,6 @@ import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
 import java.lang.invoke.MethodHandle;
-import java.util.ArrayList;
-import java.util.List;
 
 /**
  * Arena memory that PyTorch's tensors point into. PyTorch cannot be told that memory is gone, and a
@@ -34,23 +32,30 @@ final class TensorMemory implements SegmentAllocator, AutoCloseable {
           FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_INT, JAVA_INT, JAVA_INT, JAVA_LONG));
 
   private final Arena arena;
-  private final List<MemorySegment> allocations = new ArrayList<>();
+  private MemorySegment pages = MemorySegment.NULL;
 
   TensorMemory(Group group) {
     arena = group.newArena();
   }
 
+  /** The buckets of each new group get the same memory, so that the tensors need not move. */
   @Override
   public synchronized MemorySegment allocate(long bytes, long alignment) {
-    MemorySegment pages =
-        arena.allocate(Math.ceilDiv(bytes, PAGE) * PAGE, Math.max(alignment, PAGE));
-    allocations.add(pages);
+    if (pages.byteSize() == 0) {
+      pages = arena.allocate(Math.ceilDiv(bytes, PAGE) * PAGE, Math.max(alignment, PAGE));
+    }
     return pages.asSlice(0, bytes);
   }
 
-  /** Frees the pages of whatever is all zeros. It reads the same afterwards, and can be written. */
+  synchronized void clear() {
+    pages.fill((byte) 0);
+  }
+
+  /** Frees the pages if they are all zeros. They read the same afterwards, and can be written. */
   synchronized void trim() {
-    allocations.stream().filter(TensorMemory::isZero).forEach(TensorMemory::discard);
+    if (arena.scope().isAlive() && isZero(pages)) {
+      discard(pages);
+    }
   }
 
   /** Frees everything but the addresses, which cost no memory. */
@@ -60,10 +65,11 @@ final class TensorMemory implements SegmentAllocator, AutoCloseable {
       return;
     }
     // Freeing the pages is the slow part, and the addresses must not lie vacant meanwhile.
-    allocations.forEach(TensorMemory::discard);
+    discard(pages);
     arena.close();
-    allocations.forEach(TensorMemory::mapZeros);
-    allocations.clear();
+    if (pages.byteSize() > 0) {
+      mapZeros(pages);
+    }
   }
 
   static boolean isZero(MemorySegment memory) {

@@ -2,8 +2,12 @@ package dev.weft.djl;
 
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.NDScope;
 import ai.djl.ndarray.types.DataType;
 import ai.djl.ndarray.types.Shape;
+import dev.weft.DType;
+import dev.weft.train.Elastic;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteOrder;
 
@@ -30,6 +34,26 @@ final class Tensors {
         floats.asByteBuffer().order(ByteOrder.nativeOrder()),
         new Shape(floats.byteSize() / Float.BYTES),
         DataType.FLOAT32);
+  }
+
+  /**
+   * Declares a tensor's memory as state of a job. A second tensor on the same memory keeps it alive
+   * for as long as the job can write to it, whatever becomes of the first.
+   */
+  @SuppressWarnings("restricted")
+  static void register(Elastic job, String name, NDArray tensor) {
+    if (tensor.size() == 0) {
+      return;
+    }
+    NDArray alias = tensor.stopGradient();
+    alias.detach();
+    NDScope.unregister(alias);
+    MemorySegment memory = memoryOf(alias).reinterpret(Arena.ofAuto(), _ -> alias.close());
+    if (tensor.getDataType() == DataType.FLOAT32) {
+      job.state(name, memory, DType.F32, tensor.getShape().getShape());
+    } else {
+      job.state(name, memory);
+    }
   }
 
   /** Makes a tensor use the given memory from now on, with its values, unless it does already. */

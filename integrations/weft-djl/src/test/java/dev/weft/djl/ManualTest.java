@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -31,6 +32,20 @@ class ManualTest {
     }
     assertThat(program).isEqualTo(Files.readString(EXAMPLES.resolve("ManyProcesses.java")));
     assertThat(diff).filteredOn(line -> line.startsWith("+")).hasSizeBetween(1, 10);
+  }
+
+  @Test
+  void theElasticSnippetIsFromTheExample() throws IOException {
+    List<String> snippet =
+        Files.readAllLines(Path.of("../../docs/djl.md")).stream()
+            .dropWhile(line -> !line.startsWith("try (Elastic"))
+            .takeWhile(line -> !line.equals("```"))
+            .map(String::strip)
+            .toList();
+    assertThat(snippet).isNotEmpty();
+    assertThat(Files.readAllLines(EXAMPLES.resolve("ElasticTraining.java")))
+        .map(String::strip)
+        .containsSubsequence(snippet);
   }
 
   private static String without(char mark, String hunk) {

@@ -16,6 +16,9 @@ import ai.djl.nn.core.Linear;
 import ai.djl.training.DefaultTrainingConfig;
 import ai.djl.training.GradientCollector;
 import ai.djl.training.Trainer;
+import ai.djl.training.dataset.ArrayDataset;
+import ai.djl.training.dataset.Dataset;
+import ai.djl.training.dataset.RandomAccessDataset;
 import ai.djl.training.loss.Loss;
 import dev.weft.Group;
 import dev.weft.PeerLostException;
@@ -32,7 +35,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
+import java.util.function.DoubleSupplier;
 import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
@@ -46,7 +52,7 @@ class MisuseTest {
 
   @Test
   void survivorsNameADeadRankAndTrainOnWithANewTrainer() throws IOException {
-    assertThat(RankJob.launch(LosesARank.class).subList(0, 2))
+    assertThat(RankJob.launch(LosesARank.class, List.of()).subList(0, 2))
         .allSatisfy(rank -> assertThat(rank.succeeded()).contains("trained on"));
   }
 
@@ -164,6 +170,10 @@ class MisuseTest {
     throw new AssertionError("nothing is mapped there");
   }
 
+  private static long batchesOf(Toy toy, Dataset dataset) throws Exception {
+    return StreamSupport.stream(toy.trainer.iterateDataset(dataset).spliterator(), false).count();
+  }
+
   private static Linear linear(int units) {
     return Linear.builder().setUnits(units).build();
   }
@@ -223,6 +233,51 @@ class MisuseTest {
       assertThatIllegalArgumentException()
           .isThrownBy(() -> toy.steps(1))
           .withMessageContaining("rank 1 has '01Linear_bias' frozen");
+    }
+  }
+
+  @Scenario
+  static void aTorchScriptModuleWithRunningStatisticsIsRefused(Group group) {
+    Recipe recipe = new Recipe();
+    recipe.module = "normalised.pt";
+    try (Toy toy = recipe.on(group)) {
+      assertThatIllegalArgumentException()
+          .isThrownBy(() -> toy.steps(1))
+          .withMessageContaining("TorchScript module changes its buffers");
+    }
+  }
+
+  @Scenario(leastRanks = 2)
+  static void ranksThatSplitTheirDataDifferentlyAreRefused(Group group) throws Exception {
+    // A toy seeds DJL with its rank.
+    try (Toy toy = new Recipe().on(group)) {
+      Dataset own = toy.share(toy.examples(50, 10).build().randomSplit(4, 1)[0]);
+      assertThatIllegalArgumentException()
+          .isThrownBy(() -> toy.trainer.iterateDataset(own))
+          .withMessageContainingAll("different data as example", "setRandomSeed");
+      Engine.getInstance().setRandomSeed(7);
+      Dataset common = toy.share(toy.examples(50, 10).build().randomSplit(4, 1)[0]);
+      assertThat(batchesOf(toy, common)).isEqualTo(4);
+    }
+  }
+
+  @Scenario(leastRanks = 2)
+  static void examplesMayDifferByRoundingOrAtRandom(Group group) throws Exception {
+    try (Toy toy = new Recipe().on(group)) {
+      Random noise = new Random(group.rank());
+      for (DoubleSupplier factor :
+          List.<DoubleSupplier>of(() -> 1 + 1e-6 * group.rank(), noise::nextDouble)) {
+        RandomAccessDataset changed =
+            new ArrayDataset(toy.examples(20, 10)) {
+              @Override
+              public ai.djl.training.dataset.Record get(NDManager manager, long index) {
+                var example = super.get(manager, index);
+                example.getData().set(0, example.getData().head().mul(factor.getAsDouble()));
+                return example;
+              }
+            };
+        assertThat(batchesOf(toy, toy.share(changed))).isEqualTo(2);
+      }
     }
   }
 

@@ -30,6 +30,9 @@ import org.junit.jupiter.api.DynamicTest;
 final class RankJob {
   private static final int RANKS = 3;
 
+  /** The variable SCENARIOS selects some by a regular expression, since JUnit cannot. */
+  private static final String ONLY = System.getenv().getOrDefault("SCENARIOS", ".*");
+
   /** Marks a static method that takes a group. */
   @Retention(RetentionPolicy.RUNTIME)
   @interface Scenario {
@@ -38,14 +41,16 @@ final class RankJob {
 
   private RankJob() {}
 
-  static Stream<DynamicTest> run(Class<?> scenarios) throws IOException {
-    List<ChildProcess.Outcome> outcomes = launch(RankJob.class, scenarios.getName());
+  static Stream<DynamicTest> run(Class<?> scenarios, String... flags) throws IOException {
+    List<ChildProcess.Outcome> outcomes =
+        launch(RankJob.class, List.of(flags), scenarios.getName());
     return scenariosOf(scenarios).stream()
         .map(Method::getName)
         .map(name -> DynamicTest.dynamicTest(name, () -> requirePassed(name, outcomes)));
   }
 
-  static List<ChildProcess.Outcome> launch(Class<?> main, String... arguments) throws IOException {
+  static List<ChildProcess.Outcome> launch(Class<?> main, List<String> flags, String... arguments)
+      throws IOException {
     String token = UUID.randomUUID().toString();
     int port;
     try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
@@ -57,6 +62,7 @@ final class RankJob {
         ranks.add(
             ChildJvm.of(main, arguments)
                 .flags("-Dai.djl.offline=true")
+                .flags(flags.toArray(String[]::new))
                 .variables(
                     Map.of(
                         "OPT_OUT_TRACKING", "true",
@@ -116,6 +122,7 @@ final class RankJob {
   private static List<Method> scenariosOf(Class<?> scenarios) {
     return Arrays.stream(scenarios.getDeclaredMethods())
         .filter(method -> method.isAnnotationPresent(Scenario.class))
+        .filter(method -> method.getName().matches(ONLY))
         .sorted(Comparator.comparing(Method::getName))
         .toList();
   }

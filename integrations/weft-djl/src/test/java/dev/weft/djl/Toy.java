@@ -3,6 +3,7 @@ package dev.weft.djl;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
+import ai.djl.MalformedModelException;
 import ai.djl.Model;
 import ai.djl.engine.Engine;
 import ai.djl.ndarray.NDArray;
@@ -25,6 +26,9 @@ import ai.djl.training.loss.Loss;
 import ai.djl.training.optimizer.Optimizer;
 import ai.djl.training.tracker.Tracker;
 import dev.weft.Group;
+import dev.weft.train.Elastic;
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.Random;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -35,7 +39,7 @@ final class Toy implements AutoCloseable {
   static final int CLASSES = 3;
   static final Shape INPUT = new Shape(1, FEATURES);
 
-  /** Null for plain DJL. */
+  /** Null for plain DJL, and in an elastic job. */
   private final Group group;
 
   final Model model;
@@ -49,6 +53,9 @@ final class Toy implements AutoCloseable {
   /** The choices that make a toy. */
   static final class Recipe {
     Supplier<Block> network = Toy::network;
+
+    /** A file of the folder torchscript, which takes the place of the network. */
+    String module;
 
     /** Unlike Adam, it shows a gradient that is off by a factor. */
     Supplier<Optimizer> optimizer =
@@ -68,6 +75,30 @@ final class Toy implements AutoCloseable {
 
     Toy on(Group group) {
       return new Toy(group, this);
+    }
+
+    /** Each process gets other weights, as it does in a program that sets no seed. */
+    Toy in(Elastic job, int process) {
+      return new Toy(job, process, this);
+    }
+
+    private Model newModel() {
+      Model model = Model.newInstance("toy");
+      if (module == null) {
+        model.setBlock(network.get());
+        return model;
+      }
+      try (InputStream in = Toy.class.getResourceAsStream("/torchscript/" + module)) {
+        model.load(in);
+        return model;
+      } catch (IOException | MalformedModelException e) {
+        throw new AssertionError(e);
+      }
+    }
+
+    private DefaultTrainingConfig newConfig() {
+      return config.apply(
+          new DefaultTrainingConfig(Loss.softmaxCrossEntropyLoss()).optOptimizer(optimizer.get()));
     }
 
     /** Runs a program in plain DJL and on the group, and compares the weights. */
@@ -97,16 +128,20 @@ final class Toy implements AutoCloseable {
   private Toy(Group group, Recipe recipe) {
     this.group = group;
     Engine.getInstance().setRandomSeed(group == null ? 1 : 1 + group.rank());
-    model = Model.newInstance("toy");
-    model.setBlock(recipe.network.get());
-    DefaultTrainingConfig config =
-        recipe.config.apply(
-            new DefaultTrainingConfig(Loss.softmaxCrossEntropyLoss())
-                .optOptimizer(recipe.optimizer.get()));
+    model = recipe.newModel();
+    DefaultTrainingConfig config = recipe.newConfig();
     trainer =
         group == null
             ? model.newTrainer(config)
-            : recipe.settings.apply(DataParallelTrainer.builder(group)).build(model, config);
+            : recipe.settings.apply(DataParallelTrainer.builder()).build(group, model, config);
+  }
+
+  private Toy(Elastic job, int process, Recipe recipe) {
+    group = null;
+    Engine.getInstance().setRandomSeed(1 + process);
+    model = recipe.newModel();
+    trainer =
+        recipe.settings.apply(DataParallelTrainer.builder()).build(job, model, recipe.newConfig());
   }
 
   static SequentialBlock network() {
@@ -152,6 +187,10 @@ final class Toy implements AutoCloseable {
     return (DataParallelTrainer) trainer;
   }
 
+  ElasticTrainer elastic() {
+    return (ElasticTrainer) trainer;
+  }
+
   Parameter parameter(int index) {
     return model.getBlock().getParameters().valueAt(index);
   }
@@ -190,8 +229,12 @@ final class Toy implements AutoCloseable {
   }
 
   void requireSameBitsOnAllRanks() {
+    requireSameBitsIn(group);
+  }
+
+  void requireSameBitsIn(Group ranks) {
     byte[] mine = model.getNDManager().create(weights()).toByteArray();
-    assertThat(group.allGatherBytes(mine)).allSatisfy(theirs -> assertThat(theirs).isEqualTo(mine));
+    assertThat(ranks.allGatherBytes(mine)).allSatisfy(theirs -> assertThat(theirs).isEqualTo(mine));
   }
 
   @Override

@@ -26,6 +26,7 @@ import ai.djl.training.listener.SaveModelTrainingListener;
 import ai.djl.training.listener.TrainingListener;
 import ai.djl.training.optimizer.Adam;
 import ai.djl.training.optimizer.Optimizer;
+import ai.djl.training.tracker.Tracker;
 import ai.djl.translate.Batchifier;
 import ai.djl.translate.StackBatchifier;
 import dev.weft.Group;
@@ -57,9 +58,35 @@ class TrainingTest {
     return RankJob.run(TrainingTest.class);
   }
 
-  /** The last batch has one example, so only rank 0 has any. */
+  /** The last batch has two examples, which both go to rank 0. */
   private static void fit(Toy toy) throws Exception {
-    EasyTrain.fit(toy.trainer, 2, toy.dataset(41, 10), null);
+    EasyTrain.fit(toy.trainer, 2, toy.dataset(42, 10), null);
+  }
+
+  @Scenario
+  static void aProgramMayWrapItsBatchesAnew(Group group) throws Exception {
+    new Recipe()
+        .requireSameWeights(
+            group,
+            toy -> {
+              for (Batch batch : toy.trainer.iterateDataset(toy.dataset(42, 10))) {
+                NDList doubled = new NDList(batch.getData().head().mul(2));
+                Batchifier stack = Batchifier.STACK;
+                try (Batch changed =
+                    new Batch(
+                        batch.getManager(),
+                        doubled,
+                        batch.getLabels(),
+                        batch.getSize(),
+                        stack,
+                        stack,
+                        0,
+                        0)) {
+                  EasyTrain.trainBatch(toy.trainer, changed);
+                }
+                toy.trainer.step();
+              }
+            });
   }
 
   @Scenario
@@ -112,7 +139,7 @@ class TrainingTest {
         .requireSameWeights(
             group,
             toy -> {
-              for (Batch batch : toy.dataset(41, 10).getData(toy.model.getNDManager())) {
+              for (Batch batch : toy.dataset(42, 10).getData(toy.model.getNDManager())) {
                 try (batch;
                     NDScope _ = new NDScope()) {
                   NDArray rows = batch.getData().head().flatten().reshape(-1, Toy.FEATURES);
@@ -214,6 +241,24 @@ class TrainingTest {
       toy.steps(3);
       assertThat(toy.weights()).containsExactly(expected, within(1e-5f));
     }
+  }
+
+  @Scenario
+  static void aTorchScriptModuleTrainsAsInOneProcess(Group group) throws Exception {
+    Recipe recipe = new Recipe();
+    recipe.module = "traced.pt";
+    recipe.requireSameWeights(group, TrainingTest::fit);
+    recipe.settings = DataParallelTrainer.Builder::shardOptimizer;
+    recipe.requireSameWeights(group, TrainingTest::fit);
+  }
+
+  /** Plain DJL updates such a tensor twice, the second time with a gradient of zero. */
+  @Scenario
+  static void tiedWeightsAreUpdatedOnce(Group group) throws Exception {
+    Recipe recipe = new Recipe();
+    recipe.module = "tied.pt";
+    recipe.optimizer = () -> Optimizer.sgd().setLearningRateTracker(Tracker.fixed(0.1f)).build();
+    recipe.requireSameWeights(group, TrainingTest::fit);
   }
 
   @Scenario

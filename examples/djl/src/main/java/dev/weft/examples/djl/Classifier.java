@@ -19,7 +19,7 @@ import java.util.zip.CRC32;
 
 /** The network that the examples train, and how. Nothing here knows of Weft. */
 final class Classifier {
-  static final int EPOCHS = 2;
+  static final int EPOCHS = Integer.getInteger("epochs", 2);
   static final int STEPS = EPOCHS * Math.ceilDiv(60_000, FashionMnist.BATCH);
 
   private Classifier() {}

@@ -33,7 +33,7 @@ public final class Experiment {
   public static void main(String[] args) throws IOException, TranslateException {
     try (Group world = Weft.init()) {
       List<DataParallelTrainer.Builder> builders =
-          Arrays.stream(args).map(setting -> builder(world, setting)).toList();
+          Arrays.stream(args).map(Experiment::builder).toList();
       for (int i = 0; i < args.length; i++) {
         System.out.println(train(world, DEBIAN_DATA, builders.get(i)) + ", setting " + args[i]);
       }
@@ -42,7 +42,7 @@ public final class Experiment {
 
   /** Trains with the default settings, and returns this rank's result as one line. */
   public static String train(Group world, Path data) throws IOException, TranslateException {
-    return train(world, data, DataParallelTrainer.builder(world));
+    return train(world, data, DataParallelTrainer.builder());
   }
 
   private static String train(Group world, Path data, DataParallelTrainer.Builder builder)
@@ -50,7 +50,7 @@ public final class Experiment {
     TrainingConfig config = Classifier.config().addTrainingListeners(new LossPrinter(world));
     // The seeds differ on purpose: only rank 0's counts.
     try (Model model = Classifier.newModel(1 + world.rank());
-        Trainer trainer = builder.build(model, config)) {
+        Trainer trainer = builder.build(world, model, config)) {
       NDManager manager = model.getNDManager();
       Dataset training = DistributedDataset.of(world, FashionMnist.training(manager, data));
       Dataset test = DistributedDataset.of(world, FashionMnist.test(manager, data));
@@ -60,8 +60,8 @@ public final class Experiment {
     }
   }
 
-  private static DataParallelTrainer.Builder builder(Group world, String setting) {
-    DataParallelTrainer.Builder builder = DataParallelTrainer.builder(world);
+  private static DataParallelTrainer.Builder builder(String setting) {
+    DataParallelTrainer.Builder builder = DataParallelTrainer.builder();
     return switch (setting) {
       case "default" -> builder;
       case "sharded" -> builder.shardOptimizer();
