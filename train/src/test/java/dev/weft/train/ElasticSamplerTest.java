@@ -143,7 +143,7 @@ class ElasticSamplerTest {
               });
       assertThat(ElasticThreads.failure(started.getLast()))
           .isInstanceOf(ReplicaMismatchException.class)
-          .hasMessageContainingAll("sampler of 10 examples", "seed 0", "seed 1");
+          .hasMessageContaining("sampler of 10 examples, global batch 4, seed");
     }
   }
 }
