@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -15,10 +16,15 @@ final class CheckpointWriter implements AutoCloseable {
   /**
    * How this rank's write ended.
    *
-   * @param complete whether the whole checkpoint was there by then
+   * @param target where the checkpoint is once it is complete
    * @param failure the cause if this rank could not write, and otherwise empty
    */
-  record Outcome(long step, boolean complete, String failure) {}
+  record Outcome(long step, Path target, String failure) {
+    /** It looks now, since the rank that commits may have been slower, and may have left since. */
+    boolean isComplete() {
+      return failure.isEmpty() && Files.isDirectory(target);
+    }
+  }
 
   private final int keep;
   private @Nullable Arena arena;
@@ -100,7 +106,7 @@ final class CheckpointWriter implements AutoCloseable {
         Checkpoints.warn("cannot remove an old checkpoint: " + RankReports.explain(e));
       }
     }
-    return new Outcome(step, committed || Files.isDirectory(draft.target()), "");
+    return new Outcome(step, draft.target(), "");
   }
 
   /** On a full disk, the draft's space is needed at once. */
@@ -111,6 +117,6 @@ final class CheckpointWriter implements AutoCloseable {
     } catch (IOException e) {
       // The next save tries again.
     }
-    return new Outcome(draft.plan().step(), false, cause);
+    return new Outcome(draft.plan().step(), draft.target(), cause);
   }
 }

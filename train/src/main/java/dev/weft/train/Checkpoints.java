@@ -245,7 +245,7 @@ public final class Checkpoints implements AutoCloseable {
     String mine =
         writer
             .await()
-            .map(o -> o.step() + " " + (o.complete() ? COMPLETE : o.failure()))
+            .map(o -> o.step() + " " + (o.isComplete() ? COMPLETE : o.failure()))
             .orElse("");
     RankReports reports = RankReports.gather(group, "", () -> mine);
     writer.forget();

@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.concurrent.ExecutorService;
@@ -40,6 +41,9 @@ import org.junit.jupiter.api.io.TempDir;
 class CheckpointCrashTest {
   private static final int RANKS = 3;
   private static final int ELEMENTS = 270_000;
+
+  /** A delay after a save's folder has got so many files, or has been renamed. */
+  private record Moment(int files, Duration delay) {}
 
   @TempDir private Path folder;
 
@@ -77,13 +81,14 @@ class CheckpointCrashTest {
     Random random = new Random(seed);
     Map<String, Integer> moments = new TreeMap<>();
     for (int kill = 0; kill < kills; kill++) {
-      // From 0.1 to 50 ms, evenly on a logarithmic scale, which suits fast and slow disks.
-      Duration delay = Duration.ofNanos((long) (1e5 * Math.pow(500, random.nextDouble())));
+      // Counting files spreads the kills over a save on a disk and a machine of any speed.
+      Moment when =
+          new Moment(random.nextInt(2 * RANKS + 3), Duration.ofNanos(random.nextInt(2_000_000)));
       long reported =
           kill % 4 == 3
-              ? killOneRank(random.nextInt(RANKS), delay)
-              : killAfter(ChildJvm.of(AllRanks.class, folder.toString()), delay);
-      moments.merge(moment(), 1, Integer::sum);
+              ? killOneRank(random.nextInt(RANKS), when)
+              : killAfter(ChildJvm.of(AllRanks.class, folder.toString()), when);
+      moments.merge(remains(), 1, Integer::sum);
       assertThat(LocalRanks.of(1 + kill % 2).call(group -> load(group, folder)))
           .as("kill %s of seed %s", kill, seed)
           .allSatisfy(step -> assertThat(step).isBetween(reported, reported + 1));
@@ -92,7 +97,7 @@ class CheckpointCrashTest {
   }
 
   /** The other ranks are threads of this JVM. */
-  private long killOneRank(int victim, Duration delay) throws Exception {
+  private long killOneRank(int victim, Moment when) throws Exception {
     ExecutorService threads = Executors.newCachedThreadPool();
     try (Socket reserved = new Socket()) {
       reserved.setReuseAddress(true);
@@ -105,7 +110,7 @@ class CheckpointCrashTest {
         }
       }
       ChildJvm child = ChildJvm.of(OneRank.class, folder.toString());
-      long reported = killAfter(child.variables(variables(victim, reserved.getLocalPort())), delay);
+      long reported = killAfter(child.variables(variables(victim, reserved.getLocalPort())), when);
       for (Future<?> survivor : survivors) {
         survivor.get();
       }
@@ -137,16 +142,12 @@ class CheckpointCrashTest {
         "WEFT_TRACE_DIR", folder.resolve("traces").toString());
   }
 
-  /** The delay starts as a save does. Returns the last step that the process has called saved. */
-  private long killAfter(ChildJvm child, Duration delay) throws Exception {
+  /** Returns the last step that the process has called saved. */
+  private long killAfter(ChildJvm child, Moment when) throws Exception {
     Process process = child.builder().redirectError(Redirect.INHERIT).start();
     try (BufferedReader steps = process.inputReader(UTF_8)) {
       long first = Long.parseLong(steps.readLine());
-      while (process.isAlive()
-          && CheckpointFolder.names(folder).stream().noneMatch(name -> name.endsWith(".partial"))) {
-        LockSupport.parkNanos(200_000);
-      }
-      Thread.sleep(delay);
+      await(when, process);
       process.toHandle().destroyForcibly();
       assertThat(process.waitFor()).isEqualTo(137);
       return steps.lines().mapToLong(Long::parseLong).reduce(first, Math::max);
@@ -155,8 +156,23 @@ class CheckpointCrashTest {
     }
   }
 
+  private void await(Moment when, Process process) throws IOException {
+    Optional<String> draft = Optional.empty();
+    while (draft.isEmpty() && process.isAlive()) {
+      LockSupport.parkNanos(100_000);
+      draft = CheckpointFolder.names(folder).stream().filter(n -> n.endsWith(".partial")).findAny();
+    }
+    Path path = folder.resolve(draft.orElseThrow());
+    while (CheckpointFolder.names(path).size() < when.files
+        && Files.exists(path)
+        && process.isAlive()) {
+      LockSupport.parkNanos(100_000);
+    }
+    LockSupport.parkNanos(when.delay.toNanos());
+  }
+
   /** How far the save that was cut short had come. */
-  private String moment() throws IOException {
+  private String remains() throws IOException {
     for (String name : CheckpointFolder.names(folder)) {
       if (name.endsWith(".removed")) {
         return "a removal";

@@ -288,24 +288,26 @@ class CheckpointsTest {
             });
   }
 
+  /** The rank that leaves has all the data, so it is the one that commits. */
   @Test
-  void aSaveIsCompletedAfterARankHasLeft() {
+  void aSaveThatWasCompletedByARankThatHasLeftIsNoFailure() {
     LocalRanks.of(3)
         .run(
             world -> {
+              boolean leaves = world.rank() == 0;
+              MemorySegment part = MemorySegment.ofArray(new byte[leaves ? 8 << 20 : 0]);
+              var state = new CheckpointState().sharded("x", part, DType.U8, 0, 8 << 20);
               try (Checkpoints checkpoints = Checkpoints.in(folder)) {
-                checkpoints.save(world, 1, new NumberedState(world, LARGE).at(1));
+                checkpoints.save(world, 1, state);
                 world.barrier();
-                if (world.rank() == 0) {
-                  world.close();
-                } else {
+                if (!leaves) {
                   try (Group rest = world.shrink()) {
-                    assertThat(rest.size()).isEqualTo(2);
+                    checkpoints.await(rest);
+                    assertThat(checkpoints.load(rest, state).orElseThrow().step()).isEqualTo(1);
                   }
                 }
               }
             });
-    assertThat(load(2, LARGE).step()).isEqualTo(1);
   }
 
   @Test
