@@ -6,13 +6,13 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weft.bindings.NativeLibrary;
 import dev.weft.bindings.NativeTools;
+import dev.weft.testsupport.GpuDoubles;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
-import java.util.List;
 
 /** Builds {@code driver_double.c}, and controls it from the JVM that has loaded it. */
 final class DriverDouble {
@@ -25,12 +25,8 @@ final class DriverDouble {
 
   /** Puts the double in a directory as {@code libcuda.so.1}, and returns the directory. */
   static Path build(Path directory) throws IOException, InterruptedException {
-    // It is compiled where it lies, because it includes the fold kernel's source.
-    NativeTools.compile(
-        Path.of("src/test/resources/dev/weft/cuda/driver_double.c"),
-        directory.resolve("libcuda.so.1"),
-        List.of("-shared", "-fPIC", "-I" + NativeTools.headers()));
-    return directory;
+    NativeTools.require(GpuDoubles.canBeBuilt(), GpuDoubles.NEEDS);
+    return GpuDoubles.buildDriver(directory);
   }
 
   static boolean isLoaded() {

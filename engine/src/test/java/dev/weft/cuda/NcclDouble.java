@@ -6,13 +6,13 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weft.bindings.NativeTools;
 import dev.weft.bindings.NcclLoader;
+import dev.weft.testsupport.GpuDoubles;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
-import java.util.List;
 
 /** Builds {@code nccl_double.c}, and controls it from the JVM that has loaded it. */
 final class NcclDouble {
@@ -23,18 +23,8 @@ final class NcclDouble {
 
   /** Puts this double and the driver's in a directory, and returns the directory. */
   static Path build(Path directory) throws IOException, InterruptedException {
-    DriverDouble.build(directory);
-    NativeTools.compile(
-        Path.of("src/test/resources/dev/weft/cuda/nccl_double.c"),
-        directory.resolve("libnccl.so.2"),
-        List.of(
-            "-shared",
-            "-fPIC",
-            "-I" + NativeTools.headers(),
-            "-L" + directory,
-            "-l:libcuda.so.1",
-            "-lm"));
-    return directory;
+    NativeTools.require(GpuDoubles.canBeBuilt(), GpuDoubles.NEEDS);
+    return GpuDoubles.buildDriverAndNccl(directory);
   }
 
   /** How often a function that moves data, or makes or ends a communicator, has been called. */

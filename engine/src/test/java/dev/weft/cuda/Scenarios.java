@@ -28,12 +28,23 @@ final class Scenarios implements TestExecutionListener {
 
   /** Runs the classes' scenarios in one JVM, and reports each as a test of this one. */
   static List<DynamicTest> run(Map<String, String> environment, Class<?>... classes) {
+    return run(environment, false, classes);
+  }
+
+  /** The same, but it leaves out the scenarios that want more GPUs than there are. */
+  static List<DynamicTest> runThoseThatFit(Map<String, String> environment, Class<?>... classes) {
+    return run(environment, true, classes);
+  }
+
+  private static List<DynamicTest> run(
+      Map<String, String> environment, boolean maySkip, Class<?>[] classes) {
     String[] names = Arrays.stream(classes).map(Class::getName).toArray(String[]::new);
     Outcome outcome = ChildJvm.of(Scenarios.class, names).variables(environment).run();
     TestPlan plan = discover(launcher(), names);
     List<DynamicTest> tests = new ArrayList<>();
     for (TestIdentifier test : plan.getDescendants(plan.getRoots().iterator().next())) {
-      if (test.isTest()) {
+      boolean skipped = outcome.output().contains(line(test, TestExecutionResult.Status.ABORTED));
+      if (test.isTest() && !(maySkip && skipped)) {
         String passed = line(test, TestExecutionResult.Status.SUCCESSFUL);
         tests.add(
             dynamicTest(

@@ -3,7 +3,9 @@ package dev.weft.testsupport;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 
 /** Builds the C doubles of NVIDIA's libraries, whose sources lie among the engine's tests. */
 public final class GpuDoubles {
@@ -24,21 +26,31 @@ public final class GpuDoubles {
 
   /** Puts {@code libcuda.so.1} in a folder for {@code LD_LIBRARY_PATH}, and returns the folder. */
   public static Path buildDriver(Path folder) {
-    ChildProcess.run(
-            new ProcessBuilder(
-                "gcc",
-                "-Wall",
-                "-Werror",
-                "-O1",
-                "-pthread",
-                "-shared",
-                "-fPIC",
-                "-I" + headers(),
-                SOURCES.resolve("driver_double.c").toString(),
-                "-o",
-                folder.resolve("libcuda.so.1").toString()))
-        .succeeded();
+    gcc("-shared", "-fPIC", SOURCES + "/driver_double.c", "-o", folder + "/libcuda.so.1");
     return folder;
+  }
+
+  /** The same, and {@code libnccl.so.2} too. */
+  public static Path buildDriverAndNccl(Path folder) {
+    buildDriver(folder);
+    gcc(
+        "-shared",
+        "-fPIC",
+        SOURCES + "/nccl_double.c",
+        "-o",
+        folder + "/libnccl.so.2",
+        "-L" + folder,
+        "-l:libcuda.so.1",
+        "-lm");
+    return folder;
+  }
+
+  /** Compiles against NVIDIA's headers, warnings being errors. */
+  public static void gcc(String... arguments) {
+    List<String> command =
+        new ArrayList<>(List.of("gcc", "-Wall", "-Werror", "-O1", "-pthread", "-I" + headers()));
+    command.addAll(List.of(arguments));
+    ChildProcess.run(new ProcessBuilder(command)).succeeded();
   }
 
   private static Path headers() {

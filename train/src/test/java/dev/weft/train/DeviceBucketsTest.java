@@ -20,9 +20,9 @@ class DeviceBucketsTest {
   @Tag("system")
   void onTheDoubles() {
     assumeTrue(GpuDoubles.canBeBuilt(), GpuDoubles.NEEDS);
-    String libraries = GpuDoubles.buildDriver(dir).toString();
+    String libraries = GpuDoubles.buildDriverAndNccl(dir).toString();
     assertThat(run(Map.of("LD_LIBRARY_PATH", libraries), DeviceTraining.ON_THE_DOUBLE))
-        .contains(DeviceTraining.PASSED)
+        .contains(DeviceTraining.PASSED, "path nccl", "path staged")
         .doesNotContain("double: ");
   }
 
@@ -30,7 +30,9 @@ class DeviceBucketsTest {
   @Tag("hardware")
   void onThisMachinesGpus() {
     assumeTrue(CudaDevice.count() > 0, "no GPU");
-    assertThat(run(Map.of())).contains(DeviceTraining.PASSED);
+    String library = System.getenv().getOrDefault("WEFT_NCCL_LIBRARY", "");
+    assertThat(run(Map.of("WEFT_NCCL_LIBRARY", library, "NCCL_SOCKET_IFNAME", "lo")))
+        .contains(DeviceTraining.PASSED);
   }
 
   private String run(Map<String, String> variables, String... arguments) {

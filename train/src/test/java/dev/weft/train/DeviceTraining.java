@@ -99,6 +99,7 @@ final class DeviceTraining {
         seen.add(read(gpu, optimizer == null ? gradients.gradient(p) : optimizer.weights(p)));
       }
     }
+    System.out.println("path " + gpu.lastPath());
     return seen;
   }
 
@@ -157,7 +158,9 @@ final class DeviceTraining {
 
   private static LocalRanks ranks(int count) {
     Path traces = Path.of(System.getenv("WEFT_TRACE_DIR"));
-    return LocalRanks.of(count).with(config -> config.traceDir(traces));
+    String library = System.getenv().getOrDefault("WEFT_NCCL_LIBRARY", "");
+    return LocalRanks.of(count)
+        .with(config -> config.traceDir(traces).set("WEFT_NCCL_LIBRARY", library));
   }
 
   private static CudaDevice open(Group world) {

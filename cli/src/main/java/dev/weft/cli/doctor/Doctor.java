@@ -31,6 +31,7 @@ final class Doctor {
     Machine machine = new Machine(Path.of("/"), new Settings(config.variables()));
     List<CheckResult> results = checkMachine(machine, config);
     try (JobProbe job = new JobProbe(config)) {
+      results.add(NcclChecks.path(machine, job));
       DoctorReport report = checkJob(job, results);
       if (job.rank() == 0) {
         printer.accept(report);
@@ -63,6 +64,7 @@ final class Doctor {
                 () -> HostFacts.rdmaDevices(machine.settings()),
                 device -> HostFacts.rdmaRefusal(machine.settings(), device)),
             CudaCheck.run(),
+            NcclChecks.library(machine),
             PjrtCheck.run(machine)));
   }
 

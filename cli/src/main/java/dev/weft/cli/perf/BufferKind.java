@@ -4,6 +4,7 @@ import dev.weft.Group;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Locale;
+import java.util.Optional;
 
 /** The kinds of memory that {@code --memory} can choose for a test's buffers. */
 enum BufferKind {
@@ -21,6 +22,11 @@ enum BufferKind {
     /** Copies between a buffer and the heap. The test touches its buffers in no other way. */
     default void copy(MemorySegment from, MemorySegment to) {
       to.copyFrom(from);
+    }
+
+    /** How the latest call on these buffers ran, if they are device memory. */
+    default Optional<String> lastPath() {
+      return Optional.empty();
     }
 
     @Override

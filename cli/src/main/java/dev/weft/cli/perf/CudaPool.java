@@ -4,6 +4,7 @@ import dev.weft.Group;
 import dev.weft.cuda.CudaDevice;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Optional;
 
 /** Buffers in CUDA memory. The ranks of a host take its GPUs in turn. */
 final class CudaPool implements BufferKind.Pool {
@@ -46,6 +47,11 @@ final class CudaPool implements BufferKind.Pool {
   @Override
   public void copy(MemorySegment from, MemorySegment to) {
     gpu.copy(from, to);
+  }
+
+  @Override
+  public Optional<String> lastPath() {
+    return kind == BufferKind.DEVICE ? Optional.of(gpu.lastPath()) : Optional.empty();
   }
 
   @Override

@@ -92,6 +92,7 @@ public final class PerfRank {
           Row row = rank.measure(next, i == 0 || cases.get(i - 1).type() != next.type());
           failed |= row.halves().anyMatch(Row.Figures::failed);
           if (report != null) {
+            pool.lastPath().ifPresent(report::notePath);
             report.add(row);
           }
         }

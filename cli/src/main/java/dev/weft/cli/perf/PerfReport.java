@@ -8,9 +8,11 @@ import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +28,7 @@ final class PerfReport {
   private final PrintWriter out;
   private final PrintWriter err;
   private final List<Row> rows = new ArrayList<>();
+  private final Set<String> paths = new LinkedHashSet<>();
 
   PerfReport(PerfPlan plan, Group group, PrintWriter out, PrintWriter err) {
     this.plan = plan;
@@ -50,6 +53,13 @@ final class PerfReport {
     if (plan.output().progress()) {
       err.print(CLEAR_LINE + text + "\r");
       err.flush();
+    }
+  }
+
+  /** Names a path above the first row that takes it. */
+  void notePath(String path) {
+    if (paths.add(path)) {
+      line("# Path: %s", path);
     }
   }
 
@@ -135,6 +145,7 @@ final class PerfReport {
     json.put("ranks", ranks);
     json.put("transports", transports);
     json.put("memory", plan.memory().label());
+    json.put("paths", List.copyOf(paths));
     json.put("rows", rows.stream().map(PerfReport::json).toList());
     json.put("failed_checks", failedChecks());
     json.put("avg_busbw_gbs", meanBusBandwidth());

@@ -28,7 +28,9 @@ class DoctorCommandTest {
             "token",
             "verbs",
             "cuda",
+            "nccl",
             "pjrt",
+            "gpu_path",
             "job");
     assertThat(checks.values())
         .allMatch(check -> check.get("status").equals("ok") != check.containsKey("remedy"));

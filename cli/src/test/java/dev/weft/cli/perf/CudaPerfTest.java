@@ -4,36 +4,35 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.weft.cli.Cli;
+import dev.weft.testsupport.GpuDoubles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** {@code weft perf} on CUDA memory, against the engine's double of the driver. */
+/** {@code weft perf} on CUDA memory, against the engine's doubles of the driver and NCCL. */
 class CudaPerfTest {
-  private static final String BUILD_DOUBLE =
-      "gcc -shared -fPIC -I \"${XDG_CACHE_HOME:-$HOME/.cache}/weft/native/include\""
-          + " ../engine/src/test/resources/dev/weft/cuda/driver_double.c -o \"$0/libcuda.so.1\"";
-
   @TempDir Path dir;
 
   @Test
   @Tag("system")
   void measuresAndChecksEveryKind() {
-    Cli built = Cli.finish(new ProcessBuilder("sh", "-c", BUILD_DOUBLE, dir.toString()));
-    assumeTrue(
-        built.status() == 0 || "1".equals(System.getenv("WEFT_REQUIRE_NATIVE_TESTS")),
-        "needs gcc and scripts/fetch-headers");
-    assertThat(built.status()).as(built.err()).isZero();
+    assumeTrue(GpuDoubles.canBeBuilt(), GpuDoubles.NEEDS);
+    GpuDoubles.buildDriverAndNccl(dir);
     for (String kind : new String[] {"pinned", "managed", "device"}) {
       Cli cli = perf("-np 2 -b 8 -e 256K -f 32768 -n 2 -w 1 --memory " + kind);
       assertThat(cli.status()).as(cli.err()).isZero();
       assertThat(cli.out()).contains(kind + " buffers", "262144", "Out of bounds values : 0 OK");
-      assertThat(cli.err()).doesNotContain("driver double");
+      assertThat(cli.err()).doesNotContain("double: ");
+      assertThat(cli.out().lines().filter(line -> line.startsWith("# Path")))
+          .isEqualTo(kind.equals("device") ? List.of("# Path: nccl") : List.of());
     }
+    assertThat(perf("-np 3 -b 8 -e 8 -n 2 -w 1 --memory device --json").out())
+        .containsPattern("(?s)\"paths\".*\"staged: ranks 0 and 2 use the same GPU");
   }
 
   @Test

@@ -91,20 +91,18 @@ final class GroupNccl implements GroupVotes.Queues, Supplier<NcclGroup> {
               context.topology.rank(),
               context.id.members(),
               rank.ncclSettings,
-              network(),
+              network(rank, context.id.members(), context.topology.isRing()),
               rank.reproducible);
     }
     return nccl;
   }
 
-  private NcclChoice.Network network() {
-    ControlPlane control = context.rank.control;
+  static NcclChoice.Network network(RankContext rank, List<Integer> members, boolean ring) {
+    ControlPlane control = rank.control;
     List<Integer> remote =
-        context.id.members().stream()
-            .filter(member -> !context.rank.hosts.together(control.rank(), member))
-            .toList();
+        members.stream().filter(member -> !rank.hosts.together(control.rank(), member)).toList();
     return new NcclChoice.Network(
-        context.topology.isRing(),
+        ring,
         !remote.isEmpty(),
         remote.stream().anyMatch(control::wantsEncryptionWith),
         control.settings().address().ports() != null);

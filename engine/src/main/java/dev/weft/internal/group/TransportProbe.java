@@ -2,7 +2,10 @@ package dev.weft.internal.group;
 
 import dev.weft.Config;
 import dev.weft.internal.control.ControlPlane;
+import dev.weft.internal.device.NcclChoice;
 import dev.weft.internal.transport.Transport;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * A rank that has joined a job and chosen its transports as a trainer would, but forms no group, so
@@ -26,6 +29,19 @@ public final class TransportProbe implements AutoCloseable {
   /** Whether this machine runs more ranks than it has cores for them. */
   public boolean isCrowded() {
     return rank.hosts.isCrowded();
+  }
+
+  /** What the choice of NCCL would know of the links of the whole job. */
+  public NcclChoice.Network network() {
+    List<Integer> world = IntStream.range(0, job().size()).boxed().toList();
+    boolean ring = rank.transports.layout(world, job().rank(), rank.reproducible).isRing();
+    return GroupNccl.network(rank, world, ring);
+  }
+
+  /** This rank's place among those of its host. */
+  public int localRank() {
+    int own = job().rank();
+    return (int) IntStream.range(0, own).filter(other -> rank.hosts.together(own, other)).count();
   }
 
   @Override

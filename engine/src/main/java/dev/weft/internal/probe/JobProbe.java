@@ -1,6 +1,7 @@
 package dev.weft.internal.probe;
 
 import dev.weft.Config;
+import dev.weft.internal.config.NcclSettings;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.group.TransportProbe;
 import dev.weft.internal.net.MessageDecoder;
@@ -49,6 +50,12 @@ public final class JobProbe implements AutoCloseable {
     return new AllLinksProbe(
             control, peer -> transports.between(rank(), peer), limit, transports.isCrowded())
         .run();
+  }
+
+  /** Every rank calls this, and gets the same answer. It makes no context on any GPU. */
+  public GpuPath gpuPath(NcclSettings settings) {
+    return GpuPath.of(
+        allGather(GpuPath.ofRank(settings, transports.network(), transports.localRank())));
   }
 
   @Override

@@ -17,7 +17,8 @@ final class Chart {
   private static final int PLOT_HEIGHT = 135;
 
   /** Okabe and Ito's colours, which colour-blind readers can tell apart, in library order. */
-  private static final List<String> COLOURS = List.of("#0072b2", "#e69f00", "#009e73", "#cc79a7");
+  private static final List<String> COLOURS =
+      List.of("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00");
 
   private final StringBuilder svg = new StringBuilder();
   private final Samples samples;

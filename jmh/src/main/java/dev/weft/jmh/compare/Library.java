@@ -5,7 +5,9 @@ enum Library {
   WEFT("weft", "Weft"),
   OPEN_MPI("openmpi", "Open MPI"),
   MPICH("mpich", "MPICH"),
-  GLOO("gloo", "Gloo");
+  GLOO("gloo", "Gloo"),
+  /** The peer of {@link GpuCase} alone. */
+  NCCL("nccl", "NCCL");
 
   final String key;
   final String title;

@@ -8,6 +8,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** The command line of scripts/compare. */
 final class Options {
@@ -17,7 +18,7 @@ final class Options {
       Times Weft and the installed peers on the same work, in interleaved rounds.
 
       Cases: arena (the default), private, tcp, all-gather, reduce-scatter, broadcast,
-             all-to-all, ranks-4, ranks-8, half, cold, sweep, and between network
+             all-to-all, ranks-4, ranks-8, half, cold, sweep, nccl, and between network
              namespaces hosts-4x1, hosts-2x2, delay-1, delay-20, loss; or all.
 
         --rounds N     rounds (default: 5; the sweep takes part in the first 3)
@@ -27,7 +28,7 @@ final class Options {
         --out FOLDER   for compare.json and compare.svg (default: target/compare)
 
       Open MPI is found on the PATH or in OPENMPI_HOME, MPICH on the PATH or in MPICH_HOME, and
-      Gloo in python3 or GLOO_PYTHON if that has PyTorch.
+      Gloo in python3 or GLOO_PYTHON if that has PyTorch. The case nccl is skipped without two GPUs.
       Exit status: 0 every run succeeded, 1 one failed or gave wrong results, 2 bad usage.
       """;
 
@@ -58,17 +59,24 @@ final class Options {
 
   List<Case> selectedCases() {
     List<Case> all = new Cases(peers, sizes).all();
-    List<String> names = all.stream().map(Case::name).toList();
+    List<String> names =
+        Stream.concat(all.stream().map(Case::name), Stream.of(GpuCase.NAME)).toList();
     for (String name : cases) {
       if (!name.equals("all") && !names.contains(name)) {
         throw new IllegalArgumentException(
             "unknown case '" + name + "'; choose from " + String.join(", ", names) + ", all");
       }
     }
-    return all.stream()
-        .filter(each -> cases.contains("all") || cases.contains(each.name()))
-        .filter(this::canRun)
-        .toList();
+    List<Case> selected = new ArrayList<>(all);
+    selected.removeIf(each -> !isSelected(each.name()) || !canRun(each));
+    if (isSelected(GpuCase.NAME)) {
+      selected.add(GpuCase.onThisHost(sizes));
+    }
+    return selected;
+  }
+
+  private boolean isSelected(String name) {
+    return cases.contains("all") || cases.contains(name);
   }
 
   /** A case that this machine cannot run is refused if it was named, and otherwise left out. */

@@ -50,7 +50,7 @@ final class Runner {
     Path err = scratch.resolve("err.txt");
     List<String> command = new ArrayList<>();
     String twoCores = System.getProperty("compare.cores", "");
-    if (setup.ranks() > 2 && !twoCores.isEmpty()) {
+    if (setup.ranks() > 2 && !twoCores.isEmpty() && setup.mode() != Setup.Mode.GPU) {
       command.addAll(List.of("taskset", "-c", twoCores));
     }
     ShapedNetwork network = setup.network();
@@ -120,6 +120,11 @@ final class Runner {
         command.addAll(List.of("-hosts", "127.0.0.1", "-localhost", "127.0.0.1"));
         command.add(scratch.resolve(Library.MPICH.key).toString());
       }
+      case NCCL -> {
+        command.addAll(weftRun);
+        command.addAll(List.of("--", GpuCase.worker(), GpuCase.library().name()));
+        command.add(Files.createTempDirectory(scratch, "nccl").toString());
+      }
       case GLOO -> {
         command.addAll(weftRun);
         command.addAll(List.of("--", program));
@@ -136,6 +141,7 @@ final class Runner {
     String memory = setup.arena() ? "arena" : "private";
     return switch (setup.mode()) {
       case WARM, MEMORY -> List.of(worker, memory, "" + JIT_QUIET_MILLIS, "" + timedMillis);
+      case GPU -> List.of(GpuWorker.class.getName(), "" + JIT_QUIET_MILLIS, "" + timedMillis);
       case SWEEP -> List.of(SweepWorker.class.getName(), memory);
       case COLD -> List.of(ColdWorker.class.getName(), memory, "" + System.currentTimeMillis());
     };
@@ -174,6 +180,11 @@ final class Runner {
           Map.of(
               "WEFT_TRANSPORT",
               setup.tcp() ? "tcp" : "shm",
+              // A call on device memory then fails if it cannot use NCCL.
+              "WEFT_NCCL",
+              "1",
+              "NCCL_SOCKET_IFNAME",
+              "lo",
               "WEFT_TIMEOUT",
               Objects.requireNonNullElse(System.getenv("WEFT_TIMEOUT"), "60s"));
       case OPEN_MPI ->
@@ -186,6 +197,7 @@ final class Runner {
               "OMPI_MCA_oob_tcp_if_include", "lo",
               "OMPI_MCA_mpi_yield_when_idle", setup.ranks() > 2 ? "1" : "0");
       case MPICH -> Map.of("UCX_NET_DEVICES", "lo", "FI_TCP_IFACE", "lo", "FI_SOCKETS_IFACE", "lo");
+      case NCCL -> Map.of("NCCL_SOCKET_IFNAME", "lo", "NCCL_COMM_BLOCKING", "1");
       case GLOO -> Map.of("GLOO_SOCKET_IFNAME", "lo", "OMP_NUM_THREADS", "1");
     };
   }

@@ -12,7 +12,8 @@ record Setup(
     SWEEP,
     /** Like {@link #WARM}, in a job apart, so that no other case's work shows in its memory. */
     MEMORY,
-    COLD
+    COLD,
+    GPU
   }
 
   Setup(Library library, int ranks, boolean tcp, boolean arena, Mode mode) {
@@ -37,7 +38,7 @@ record Setup(
     return library.title
         + ", "
         + ranks
-        + (tcp ? " ranks, TCP" : " ranks, shared memory")
+        + (tcp ? " ranks, TCP" : mode == Mode.GPU ? " ranks" : " ranks, shared memory")
         + (network.isShaped() ? ", " + network.describe() : "")
         + (arena ? ", arena" : "")
         + switch (mode) {
@@ -45,6 +46,7 @@ record Setup(
           case SWEEP -> ", sweep";
           case MEMORY -> ", memory";
           case COLD -> ", cold";
+          case GPU -> ", a GPU each";
         };
   }
 }
