@@ -49,60 +49,6 @@ public class Nccl extends Nccl$shared {
     public static int ncclSuccess() {
         return ncclSuccess;
     }
-    private static final int ncclUnhandledCudaError = (int)1L;
-    /**
-     * {@snippet lang=c :
-     * enum <anonymous>.ncclUnhandledCudaError = 1
-     * }
-     */
-    public static int ncclUnhandledCudaError() {
-        return ncclUnhandledCudaError;
-    }
-    private static final int ncclSystemError = (int)2L;
-    /**
-     * {@snippet lang=c :
-     * enum <anonymous>.ncclSystemError = 2
-     * }
-     */
-    public static int ncclSystemError() {
-        return ncclSystemError;
-    }
-    private static final int ncclInternalError = (int)3L;
-    /**
-     * {@snippet lang=c :
-     * enum <anonymous>.ncclInternalError = 3
-     * }
-     */
-    public static int ncclInternalError() {
-        return ncclInternalError;
-    }
-    private static final int ncclInvalidArgument = (int)4L;
-    /**
-     * {@snippet lang=c :
-     * enum <anonymous>.ncclInvalidArgument = 4
-     * }
-     */
-    public static int ncclInvalidArgument() {
-        return ncclInvalidArgument;
-    }
-    private static final int ncclInvalidUsage = (int)5L;
-    /**
-     * {@snippet lang=c :
-     * enum <anonymous>.ncclInvalidUsage = 5
-     * }
-     */
-    public static int ncclInvalidUsage() {
-        return ncclInvalidUsage;
-    }
-    private static final int ncclRemoteError = (int)6L;
-    /**
-     * {@snippet lang=c :
-     * enum <anonymous>.ncclRemoteError = 6
-     * }
-     */
-    public static int ncclRemoteError() {
-        return ncclRemoteError;
-    }
     private static final int ncclInProgress = (int)7L;
     /**
      * {@snippet lang=c :
@@ -693,15 +639,6 @@ public class Nccl extends Nccl$shared {
     public static int ncclMin() {
         return ncclMin;
     }
-    private static final int ncclAvg = (int)4L;
-    /**
-     * {@snippet lang=c :
-     * enum <anonymous>.ncclAvg = 4
-     * }
-     */
-    public static int ncclAvg() {
-        return ncclAvg;
-    }
     private static final int ncclInt8 = (int)0L;
     /**
      * {@snippet lang=c :
@@ -756,15 +693,6 @@ public class Nccl extends Nccl$shared {
     public static int ncclUint64() {
         return ncclUint64;
     }
-    private static final int ncclFloat16 = (int)6L;
-    /**
-     * {@snippet lang=c :
-     * enum <anonymous>.ncclFloat16 = 6
-     * }
-     */
-    public static int ncclFloat16() {
-        return ncclFloat16;
-    }
     private static final int ncclFloat32 = (int)7L;
     /**
      * {@snippet lang=c :
@@ -782,15 +710,6 @@ public class Nccl extends Nccl$shared {
      */
     public static int ncclFloat64() {
         return ncclFloat64;
-    }
-    private static final int ncclBfloat16 = (int)9L;
-    /**
-     * {@snippet lang=c :
-     * enum <anonymous>.ncclBfloat16 = 9
-     * }
-     */
-    public static int ncclBfloat16() {
-        return ncclBfloat16;
     }
 
     private static class ncclReduce {
