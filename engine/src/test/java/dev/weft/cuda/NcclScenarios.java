@@ -8,6 +8,7 @@ import static dev.weft.DType.U8;
 import static dev.weft.ReduceOp.AVG;
 import static dev.weft.ReduceOp.MAX;
 import static dev.weft.ReduceOp.SUM;
+import static dev.weft.cuda.NcclRanks.TRACES;
 import static dev.weft.cuda.NcclRanks.apart;
 import static dev.weft.cuda.NcclRanks.auto;
 import static dev.weft.cuda.NcclRanks.required;
@@ -18,7 +19,16 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
+import dev.weft.Config;
 import dev.weft.Group;
+import dev.weft.Weft;
+import dev.weft.internal.control.ReservedPort;
+import dev.weft.internal.control.TestJobs;
+import dev.weft.mesh.DeviceMesh;
+import dev.weft.mesh.MeshShape;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.time.Duration;
 import dev.weft.WeftException;
 import dev.weft.Work;
 import dev.weft.cuda.Ranks.Rank;
@@ -291,6 +301,67 @@ final class NcclScenarios {
                 }
               }
             });
+  }
+
+  @Scenario
+  void eachAxisOfAMeshHasItsOwnCommunicators() {
+    Ranks.run(
+        required(4),
+        rank -> {
+          DeviceMesh mesh = DeviceMesh.of(rank.world(), MeshShape.of(2, 2).named("data", "model"));
+          try (Group rows = mesh.group(rank.world(), "data");
+              Group columns = mesh.group(rank.world(), "model")) {
+            MemorySegment data = rank.onDevice(filled(8, 1 << rank.number()));
+            rows.allReduce(data, U16, SUM);
+            columns.allReduce(data, U16, SUM);
+            assertThat(rank.read(data)).isEqualTo(filled(8, 15));
+          }
+        });
+  }
+
+  @Scenario
+  void aJobThatGrowsGetsANewCommunicator() throws IOException {
+    var unused = auto(3);
+    try (ReservedPort port = new ReservedPort()) {
+      Config.Builder job =
+          Config.builder()
+              .environment(System.getenv())
+              .coordinator(port.coordinator())
+              .token("s3cret")
+              .liveness(Duration.ofHours(1))
+              .set("WEFT_NCCL", "1")
+              .set("WEFT_MEMBERS_FILE", Files.createTempDirectory(TRACES, "job") + "/members");
+      Config extra = job.build();
+      List<Config> first = List.of(job.worldSize(2).rank(0).build(), job.rank(1).build());
+      CountDownLatch formed = new CountDownLatch(1);
+      TestJobs.inParallel(
+          3,
+          number ->
+              () -> {
+                if (number == 2) {
+                  formed.await();
+                }
+                try (Group joined = Weft.join(number == 2 ? extra : first.get(number));
+                    CudaDevice gpu = CudaDevice.open(number)) {
+                  formed.countDown();
+                  assertSums(new Rank(joined, gpu, gpu.newDeviceArena()), number == 2 ? 3 : 2);
+                  if (number < 2) {
+                    TestJobs.await(
+                        "the newcomer", () -> joined.allReduce(joined.newcomers(), MAX) > 0);
+                    try (Group grown = joined.grow(3)) {
+                      assertSums(new Rank(grown, gpu, gpu.newDeviceArena()), 3);
+                    }
+                  }
+                }
+                return number;
+              });
+    }
+  }
+
+  private static void assertSums(Rank rank, int size) {
+    MemorySegment data = rank.onDevice(filled(8, 1));
+    rank.world().allReduce(data, U16, SUM);
+    assertThat(rank.read(data)).isEqualTo(filled(8, size));
   }
 
   /** A rank that was only told to stage the first call asks for the reason in a later one. */
