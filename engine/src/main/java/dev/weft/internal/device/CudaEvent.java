@@ -29,6 +29,11 @@ final class CudaEvent {
     return reached;
   }
 
+  /** Saves asking the driver, once a later event of the same stream has been reached. */
+  void noteReached() {
+    reached = true;
+  }
+
   boolean isRecorded() {
     return recorded;
   }

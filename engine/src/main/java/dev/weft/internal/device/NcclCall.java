@@ -96,7 +96,6 @@ final class NcclCall implements BackendCall {
   @Override
   public void enqueue(CallArguments arguments, long sequence) {
     backend.noteRunning(this);
-    advance();
     while (!isDecided()) {
       waiter.idle();
       advance();
@@ -220,9 +219,11 @@ final class NcclCall implements BackendCall {
     for (NcclLaunch launch : launches) {
       if (launch.advance()) {
         waiter.progressed();
-      } else if (launch.isLaunched()) {
-        // Polled for its errors, and so that its peer is no longer awaited once it has ended.
+      } else if (launch.isLaunched() && isTwoWay()) {
+        // Its peer is no longer awaited once it has ended.
         var unused = launch.isComplete();
+      } else if (launch.isLaunched()) {
+        launch.checkForErrors();
       }
     }
     if (isTwoWay()) {

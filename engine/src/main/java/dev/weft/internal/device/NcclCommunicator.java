@@ -46,7 +46,7 @@ final class NcclCommunicator {
   private final List<Long> allocations = new ArrayList<>();
 
   private MemorySegment handle = MemorySegment.NULL;
-  private @Nullable FoldKernel kernel;
+  private @Nullable CompletableFuture<FoldKernel> kernel;
   private long scratch;
   private long scratchBytes;
   private String lastFunction = "";
@@ -73,11 +73,21 @@ final class NcclCommunicator {
     return stream;
   }
 
-  /** Loading may wait for kernels that are running, so it is not left to the first launch. */
-  void loadKernel() {
+  /**
+   * Returns whether the kernel is loaded. Loading may wait for every kernel on the GPU, so it has a
+   * thread of its own, and is not left to the first launch.
+   */
+  boolean loadKernel() {
     if (kernel == null) {
-      kernel = new FoldKernel(context);
+      Thread.Builder thread = Thread.ofPlatform().daemon().name("weft-nccl-load");
+      kernel = CompletableFuture.supplyAsync(() -> new FoldKernel(context), thread::start);
     }
+    boolean done = kernel.isDone();
+    if (done && kernel.isCompletedExceptionally()) {
+      Throwable error = kernel.exceptionNow();
+      throw error instanceof RuntimeException known ? known : new IllegalStateException(error);
+    }
+    return done;
   }
 
   /** Starts the listener at which the ranks of a new communicator meet, and writes its id. */
@@ -128,6 +138,7 @@ final class NcclCommunicator {
 
   void start(Fold fold) {
     Objects.requireNonNull(kernel)
+        .resultNow()
         .launch(
             fold.type(),
             fold.op(),
@@ -256,8 +267,9 @@ final class NcclCommunicator {
       cleanup.run(tail::destroy);
       cleanup.run(marker::destroy);
       allocations.forEach(pointer -> cleanup.run(() -> context.free(pointer)));
-      if (kernel != null) {
-        cleanup.run(kernel::close);
+      FoldKernel loaded = kernel == null ? null : kernel.exceptionally(_ -> null).join();
+      if (loaded != null) {
+        cleanup.run(loaded::close);
       }
       cleanup.run(context::release);
     } catch (RuntimeException e) {

@@ -22,20 +22,22 @@ import org.jspecify.annotations.Nullable;
  * left to be staged. It never blocks, so one thread can work on several at once.
  */
 final class NcclLaunch {
-  /** In the order in which they come. The first four are also the phases of the vote. */
+  /** In the order in which they come. Those from LOAD_KERNEL to CONFIRM make the communicator. */
   private enum State {
+    NEW,
     OFFER,
-    /** This, the next and {@link #CONNECT} happen only once for a communicator. */
+    LOAD_KERNEL,
     COMPARE_GPUS,
     SHARE_ID,
+    CONNECT,
+    /** Connecting may wait for the GPU, so no rank takes a place in the order before all have. */
+    CONFIRM,
     /** Only if the communicator is new, or some rank has several. */
     AGREE_ON_ORDER,
-    CONNECT,
     AWAIT_ORDER,
     LAUNCH,
     LAUNCHED,
-    STAGED,
-    NEW
+    STAGED
   }
 
   private static final long PARTICIPATION_BYTES = 3 * Long.BYTES;
@@ -131,9 +133,16 @@ final class NcclLaunch {
 
   /** Whether a launched call has ended on the GPU. It throws if NCCL has failed. */
   boolean isComplete() {
-    boolean reached = events.start().isReached() && events.end().isReached();
-    var unused = communicator().isReady();
+    boolean reached = events.end().isReached();
+    if (reached) {
+      events.start().noteReached();
+    }
+    checkForErrors();
     return reached;
+  }
+
+  void checkForErrors() {
+    var unused = communicator().isReady();
   }
 
   void noteCompleted() {
@@ -143,8 +152,9 @@ final class NcclLaunch {
   private boolean takeStep() {
     return switch (state) {
       case NEW -> offer();
-      case OFFER, COMPARE_GPUS, SHARE_ID, AGREE_ON_ORDER -> pollVote();
-      case CONNECT -> communicator().isReady() ? proposeOrder() : vote.isDeclined() && stage("");
+      case OFFER, COMPARE_GPUS, SHARE_ID, CONFIRM, AGREE_ON_ORDER -> pollVote();
+      case LOAD_KERNEL -> loadKernel();
+      case CONNECT -> communicator().isReady() ? confirm() : vote.isDeclined() && stage("");
       case AWAIT_ORDER -> lane.group.owner.order.isFirst(lane.place) && beginLaunch();
       case LAUNCH -> launchNext();
       case LAUNCHED, STAGED -> false;
@@ -174,6 +184,7 @@ final class NcclLaunch {
             case OFFER -> compareOffers();
             case COMPARE_GPUS -> compareGpus();
             case SHARE_ID -> connect();
+            case CONFIRM -> connected();
             default -> decideOrder(latestProposal());
           };
     };
@@ -185,14 +196,19 @@ final class NcclLaunch {
       // The staged path finds the mismatch again, and names the ranks as it does for any call.
       return stage("the ranks make different calls");
     } else if (lane.isConnected()) {
-      return proposeOrder();
+      return proposeOrder(agreed.alone());
     }
-    if (!call.operation().isPointToPoint()) {
-      try {
-        communicator().loadKernel();
-      } catch (WeftException unsuitable) {
-        return refuseAfter(unsuitable);
+    state = State.LOAD_KERNEL;
+    return true;
+  }
+
+  private boolean loadKernel() {
+    try {
+      if (!call.operation().isPointToPoint() && !communicator().loadKernel()) {
+        return false;
       }
+    } catch (WeftException unsuitable) {
+      return refuseAfter(unsuitable);
     }
     UUID gpu = events.gpu().uuid();
     MemorySegment record = begin(State.COMPARE_GPUS, PARTICIPATION_BYTES);
@@ -228,6 +244,17 @@ final class NcclLaunch {
     return true;
   }
 
+  private boolean confirm() {
+    begin(State.CONFIRM, 0);
+    return true;
+  }
+
+  private boolean connected() {
+    lane.noteConnected();
+    // Connecting takes long, so other communicators may have come meanwhile.
+    return proposeOrder(false);
+  }
+
   private MemorySegment id() {
     return vote.records().asSlice(vote.offsetOf(0), Nccl.NCCL_UNIQUE_ID_BYTES());
   }
@@ -244,10 +271,9 @@ final class NcclLaunch {
     return stage("");
   }
 
-  private boolean proposeOrder() {
+  private boolean proposeOrder(boolean alone) {
     long proposal = lane.group.owner.order.propose(lane.place);
-    // For a new communicator, this phase also tells that every rank has made it.
-    if (lane.isConnected() && Objects.requireNonNull(agreed).alone()) {
+    if (alone) {
       return decideOrder(proposal);
     }
     begin(State.AGREE_ON_ORDER, Long.BYTES).set(JAVA_LONG, 0, proposal);
@@ -264,7 +290,6 @@ final class NcclLaunch {
 
   private boolean decideOrder(long time) {
     vote.agree();
-    lane.noteConnected();
     lane.group.owner.order.decide(lane.place, time);
     state = State.AWAIT_ORDER;
     return true;
@@ -318,7 +343,7 @@ final class NcclLaunch {
       vote.decline();
     }
     lane.group.owner.order.remove(lane.place);
-    if (!lane.isConnected() && state != State.NEW && state.compareTo(State.COMPARE_GPUS) > 0) {
+    if (!lane.isConnected() && state.compareTo(State.COMPARE_GPUS) > 0) {
       vote.refuse("NCCL could not make a communicator on some rank; see that rank's log");
     }
     String refusal = vote.refusal();

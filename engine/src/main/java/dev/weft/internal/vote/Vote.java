@@ -28,7 +28,7 @@ public final class Vote {
   public static final int NOBODY = -1;
 
   /** A message's tag is the call's number, followed by the phase in this many bits. */
-  private static final int PHASE_BITS = 3;
+  private static final int PHASE_BITS = 4;
 
   private static final int DECLINE = (1 << PHASE_BITS) - 1;
 
@@ -102,7 +102,7 @@ public final class Vote {
   /**
    * Begins a phase of the offered call.
    *
-   * @param phase from 0 to 6
+   * @param phase from 0 to 14
    * @return where to write this rank's record, at offset 0, before the next poll
    */
   public MemorySegment begin(int phase, long recordBytes) {
