@@ -75,6 +75,11 @@ final class DriverDouble {
     call("double_unmap", FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG), pointer, bytes);
   }
 
+  /** Makes loading a module wait while a stream of the device is held. */
+  static void loadsWait(boolean on) {
+    call("double_loads_wait", FunctionDescriptor.ofVoid(JAVA_INT), on ? 1 : 0);
+  }
+
   static void concurrentManagedAccess(boolean supported) {
     call("double_concurrent_managed", FunctionDescriptor.ofVoid(JAVA_INT), supported ? 1 : 0);
   }

@@ -69,8 +69,13 @@ final class NcclFaultScenarios {
           if (rank.number() == 1) {
             blames(CallMismatchException.class, List.of(0, 1), () -> rank.world().recv(data, 0));
           } else {
-            assertThatExceptionOfType(WeftException.class)
-                .isThrownBy(() -> rank.world().send(data, 1));
+            blames(
+                CallMismatchException.class,
+                List.of(0, 1),
+                () -> {
+                  rank.world().send(data, 1);
+                  rank.world().barrier();
+                });
           }
         });
     assertThat(transfers()).isEqualTo(before);
@@ -211,6 +216,28 @@ final class NcclFaultScenarios {
             }
           });
     }
+  }
+
+  @Scenario
+  void aFirstCallTimesOutAlthoughTheDriverCannotLoadTheKernel() {
+    Ranks.run(
+        required(1),
+        rank -> {
+          MemorySegment data = rank.deviceArena().allocate(8);
+          try (Framework framework = new Framework(0)) {
+            rank.gpu().useStream(framework.stream());
+            DriverDouble.loadsWait(true);
+            DriverDouble.hold(framework.stream(), true);
+            try {
+              assertThatExceptionOfType(WeftException.class)
+                  .isThrownBy(() -> rank.world().withTimeout(SHORT).allReduce(data, I64, SUM))
+                  .withMessageContaining("GPU 0 did not finish");
+            } finally {
+              DriverDouble.hold(framework.stream(), false);
+              DriverDouble.loadsWait(false);
+            }
+          }
+        });
   }
 
   @Scenario

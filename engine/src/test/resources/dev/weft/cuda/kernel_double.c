@@ -37,9 +37,15 @@ static void run_grid(void *argument) {
   free(l);
 }
 
+static int loads_wait;
+
+/* Makes loading a module wait while a stream of the device is held, as a real driver may. */
+void double_loads_wait(int on) { LOCK; loads_wait = on; }
+
 /* A module's `bytes` has a bit for each kernel that its PTX defines. */
 CUresult cuModuleLoadData(CUmodule *handle, const void *image) {
   ENTER_CONTEXT;
+  if (loads_wait) await_kernels();
   size_t defined = 0;
   for (int k = 0; k < KERNELS; k++) {
     char entry[64];

@@ -110,8 +110,9 @@ final class NcclCall implements BackendCall {
     main.gpu().notePath(Gpu.STAGED_PATH + reason);
     staged.awaitStart();
     staged.enqueue(first.isStaged() == last.isStaged() ? call : oneWay(first.isStaged()), sequence);
-    if (first.lane.group.required && (call.inBytes() > 0 || call.outBytes() > 0)) {
-      // Only now is it known that the ranks did not simply make different calls.
+    // A mismatch is the better error, and a rank that only sends leaves it for its peers to find.
+    boolean mismatched = first.isMismatched() || last.isMismatched();
+    if (first.lane.group.required && !mismatched && call.inBytes() + call.outBytes() > 0) {
       throw NcclBackend.refusal(reason);
     }
   }

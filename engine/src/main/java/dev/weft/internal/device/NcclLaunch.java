@@ -57,6 +57,7 @@ final class NcclLaunch {
   private int step;
   private int stepAtMark;
   private boolean ncclIsBusy;
+  private boolean mismatched;
   private String whyStaged = "";
 
   /** The events' start and end are recorded around the launches. */
@@ -92,6 +93,11 @@ final class NcclLaunch {
   /** Whether some of it may be on the GPU. */
   boolean hasBegunToLaunch() {
     return state == State.LAUNCH || state == State.LAUNCHED;
+  }
+
+  /** Whether it is staged because the ranks' offers differ. */
+  boolean isMismatched() {
+    return mismatched;
   }
 
   String whyStaged() {
@@ -194,6 +200,7 @@ final class NcclLaunch {
     agreed = NcclOffer.common(vote);
     if (agreed == null) {
       // The staged path finds the mismatch again, and names the ranks as it does for any call.
+      mismatched = true;
       return stage("the ranks make different calls");
     } else if (lane.isConnected()) {
       return proposeOrder(agreed.alone());
