@@ -14,7 +14,8 @@ import java.nio.file.Path;
 /**
  * A rank of an elastic job that counts its steps until there is a file {@code finish}. From its
  * third step in each group, the file {@code memberRANK} has the size, and the ids of this process
- * and its parent. With an argument, the job has checkpoints in that folder.
+ * and its parent. With an argument, the job has checkpoints in that folder. After its last step it
+ * stays in the job while there is a file {@code busyRANK}.
  */
 public final class CountingRank {
   private static final String RANK = System.getenv("WEFT_RANK");
@@ -51,6 +52,9 @@ public final class CountingRank {
           });
       System.out.printf(
           "rank %s of %s began at %s and repeated %s%n", RANK, job.group().size(), first, repeated);
+      while (Files.exists(Path.of("busy" + RANK))) {
+        Thread.sleep(20);
+      }
     }
   }
 

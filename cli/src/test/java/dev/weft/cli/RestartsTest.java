@@ -83,6 +83,23 @@ class RestartsTest {
   }
 
   @Test
+  void aRankThatDiesAfterTheLastStepFailsTheJob() throws IOException {
+    Outcome result =
+        run(
+            """
+            start -np 2 --max-restarts 2
+            members 2 0 1
+            touch busy0 finish
+            while kill -0 $(pid 1) 2>/dev/null; do pause; done
+            kill -KILL $(pid 0)
+            end
+            """);
+    assertThat(result.status()).as(result.errors()).isEqualTo(1);
+    assertThat(messages(result).getLast())
+        .matches("rank 0 .*SIGKILL.* work undone; ending the job");
+  }
+
+  @Test
   @Tag("slow")
   void aRankThatLeavesOnSigtermIsNoFailureAndNothingIsRepeated() throws IOException {
     Outcome result =

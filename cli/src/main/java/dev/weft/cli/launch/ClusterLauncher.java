@@ -236,7 +236,7 @@ final class ClusterLauncher {
 
   private Decision decide(RankExited exit) {
     String who = "rank " + exit.rank() + " on " + exit.host().name();
-    Decision decision = failures.exited(exit.rank(), who, exit.status(), exit.state());
+    Decision decision = failures.exited(exit.rank(), who, exit.status(), exit.standing());
     RankState ended = exit.status() == 0 ? RankState.FINISHED : RankState.GONE;
     states[exit.rank()] = decision == Decision.RESTART ? RankState.TO_START : ended;
     if (limits.restarts() > 0 && exit.status() != 0) {

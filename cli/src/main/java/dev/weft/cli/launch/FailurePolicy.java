@@ -1,5 +1,6 @@
 package dev.weft.cli.launch;
 
+import dev.weft.internal.rendezvous.JoinMark.Standing;
 import dev.weft.internal.rendezvous.JoinMark.State;
 import java.util.HashMap;
 import java.util.List;
@@ -22,8 +23,9 @@ final class FailurePolicy {
    *
    * @param isOwnError whether the program failed after leaving the job, so that the others' success
    *     says nothing about its work
+   * @param standing where the rank stood when it failed
    */
-  private record Loss(String description, boolean isOwnError) {}
+  private record Loss(String description, boolean isOwnError, Standing standing) {}
 
   private final FailureLimits limits;
   private final Consumer<String> say;
@@ -34,6 +36,9 @@ final class FailurePolicy {
   private int notReplaced;
   private boolean elastic;
   private boolean finished;
+
+  /** Where the first rank stood that finished. */
+  private Standing finisher = Standing.NONE;
 
   /** {@code dismissWaiting} ends the ranks that have not joined, once the job has finished. */
   FailurePolicy(FailureLimits limits, Consumer<String> say, Runnable dismissWaiting) {
@@ -57,11 +62,13 @@ final class FailurePolicy {
   }
 
   /** {@code who} is a phrase such as "rank 3". */
-  Decision exited(int rank, String who, int status, State state) {
+  Decision exited(int rank, String who, int status, Standing standing) {
+    State state = standing.state();
     elastic |= state != State.NONE;
     Loss earlier = restarted.remove(rank);
     if (status == 0) {
       if (elastic && !finished) {
+        finisher = standing;
         dismissWaiting.run();
       }
       finished = true;
@@ -69,7 +76,7 @@ final class FailurePolicy {
     }
     boolean preempted = state == State.LEFT && status == TERMINATED;
     String what = who + (preempted ? " left the job on SIGTERM" : describe(status));
-    Loss loss = new Loss(what, state == State.LEFT && !preempted);
+    Loss loss = new Loss(what, state == State.LEFT && !preempted, standing);
     boolean neverJoined = earlier != null && elastic && state == State.NONE;
     if (earlier != null && neverJoined) {
       loss = earlier;
@@ -78,6 +85,10 @@ final class FailurePolicy {
       return Decision.RESTART;
     } else if (neverJoined && loss.isOwnError) {
       return failed(1, loss.description + ", and no replacement joined");
+    } else if (loss.standing.state() == State.JOINED && loss.standing.sharesGroupWith(finisher)) {
+      // The others never went on without it, so nobody took over what it had left to do.
+      return failed(
+          1, loss.description + " after the job's last call, and may have left work undone");
     } else if (neverJoined) {
       return goOn(
           finished
@@ -91,7 +102,7 @@ final class FailurePolicy {
 
   /** For ranks whose host is lost. */
   Decision lost(List<Integer> ranks, String what) {
-    return restart(ranks, what, new Loss(what, false))
+    return restart(ranks, what, new Loss(what, false, Standing.NONE))
         ? Decision.RESTART
         : lostForGood(ranks.size(), what);
   }

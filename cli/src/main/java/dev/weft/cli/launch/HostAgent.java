@@ -136,8 +136,9 @@ final class HostAgent implements Launcher.ExitPolicy {
   }
 
   @Override
-  public Decision decide(int rank, int status, JoinMark.State state) throws InterruptedException {
-    report(err, AgentProtocol.EXIT + " " + rank + " " + status + " " + state);
+  public Decision decide(int rank, int status, JoinMark.Standing standing)
+      throws InterruptedException {
+    report(err, AgentProtocol.EXIT + " " + rank + " " + status + " " + standing.encode());
     return limits.restarts() > 0 && status != 0 && !stopped ? decisions.take() : Decision.GO_ON;
   }
 

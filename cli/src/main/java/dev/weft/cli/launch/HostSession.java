@@ -42,7 +42,7 @@ final class HostSession {
 
   record Prepared(HostSession host, Ready ready) implements Event {}
 
-  record RankExited(HostSession host, int rank, int status, JoinMark.State state)
+  record RankExited(HostSession host, int rank, int status, JoinMark.Standing standing)
       implements Event {}
 
   record RankRestarted(int rank) implements Event {}
@@ -201,7 +201,7 @@ final class HostSession {
                     host,
                     Integer.parseInt(report[2]),
                     Integer.parseInt(report[3]),
-                    JoinMark.State.valueOf(report[4])));
+                    JoinMark.Standing.decode(report[4])));
         case AgentProtocol.RESTARTED ->
             events.accept(new RankRestarted(Integer.parseInt(report[2])));
         case AgentProtocol.MORE -> inputTaken.release();

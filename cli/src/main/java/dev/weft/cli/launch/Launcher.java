@@ -54,7 +54,8 @@ final class Launcher {
 
   /** Hears of each rank's exit. */
   interface ExitPolicy {
-    Decision decide(int worldRank, int status, JoinMark.State state) throws InterruptedException;
+    Decision decide(int worldRank, int status, JoinMark.Standing standing)
+        throws InterruptedException;
 
     /** Hears that a restart was made, which it is not once this launcher is being ended. */
     default void restarted(int worldRank) {}
@@ -92,8 +93,8 @@ final class Launcher {
   int run() throws IOException, InterruptedException {
     FailurePolicy failures = new FailurePolicy(job.limits(), this::say, this::dismissWaiting);
     ExitPolicy policy =
-        (rank, status, state) -> {
-          Decision decision = failures.exited(rank, "rank " + rank, status, state);
+        (rank, status, standing) -> {
+          Decision decision = failures.exited(rank, "rank " + rank, status, standing);
           return decision == Decision.GO_ON && !failures.hasFinished() && isStranded()
               ? failures.stranded()
               : decision;
@@ -257,7 +258,7 @@ final class Launcher {
           running--;
           gone.kill();
           int status = gone.process().exitValue();
-          Decision decision = policy.decide(worldRank(rank), status, gone.state());
+          Decision decision = policy.decide(worldRank(rank), status, gone.standing());
           if (decision == Decision.RESTART && startUnlessEnded(rank, null)) {
             replacements.put(rank, ranks.getLast());
             policy.restarted(worldRank(rank));

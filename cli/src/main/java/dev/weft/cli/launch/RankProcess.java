@@ -12,7 +12,7 @@ final class RankProcess {
 
   private final ProcessTree tree;
   private final JoinMark mark;
-  private JoinMark.@Nullable State lastState;
+  private JoinMark.@Nullable Standing lastStanding;
 
   RankProcess(ProcessTree tree, JoinMark mark) {
     this.tree = tree;
@@ -24,7 +24,8 @@ final class RankProcess {
    * leaving}.
    */
   static void end(List<RankProcess> ranks, Duration leaving) throws InterruptedException {
-    boolean elastic = ranks.stream().anyMatch(rank -> rank.state() != JoinMark.State.NONE);
+    boolean elastic =
+        ranks.stream().anyMatch(rank -> rank.standing().state() != JoinMark.State.NONE);
     ProcessTree.terminate(trees(ranks), elastic ? leaving : TERMINATION);
     for (RankProcess rank : ranks) {
       rank.kill();
@@ -40,18 +41,18 @@ final class RankProcess {
   }
 
   /** How far the rank has come in an elastic job. */
-  synchronized JoinMark.State state() {
-    return lastState != null ? lastState : mark.read();
+  synchronized JoinMark.Standing standing() {
+    return lastStanding != null ? lastStanding : mark.read();
   }
 
   /** Whether it runs, and has not entered an elastic job. */
   boolean isOutside() {
-    return process().isAlive() && state() == JoinMark.State.NONE;
+    return process().isAlive() && standing().state() == JoinMark.State.NONE;
   }
 
   /** Kills whatever is left of the rank. That deletes its mark, which is therefore read first. */
   synchronized void kill() throws InterruptedException {
-    lastState = state();
+    lastStanding = standing();
     tree.kill();
   }
 }

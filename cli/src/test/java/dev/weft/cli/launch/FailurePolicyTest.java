@@ -3,11 +3,9 @@ package dev.weft.cli.launch;
 import static dev.weft.cli.launch.FailurePolicy.Decision.END_JOB;
 import static dev.weft.cli.launch.FailurePolicy.Decision.GO_ON;
 import static dev.weft.cli.launch.FailurePolicy.Decision.RESTART;
-import static dev.weft.internal.rendezvous.JoinMark.State.JOINED;
-import static dev.weft.internal.rendezvous.JoinMark.State.LEFT;
-import static dev.weft.internal.rendezvous.JoinMark.State.NONE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.internal.rendezvous.JoinMark.Standing;
 import dev.weft.internal.rendezvous.JoinMark.State;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -15,6 +13,12 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class FailurePolicyTest {
+  private static final Standing NONE = Standing.NONE;
+  private static final Standing JOINED = new Standing(State.JOINED, 1, 4);
+
+  /** In a group that has gone on without one of those four. */
+  private static final Standing LEFT = new Standing(State.LEFT, 1, 3);
+
   private final List<String> said = new ArrayList<>();
 
   private FailurePolicy policy(int restarts, int failures) {
@@ -60,6 +64,21 @@ class FailurePolicyTest {
     assertThat(last.exited(0, "rank 0", 1, LEFT)).isEqualTo(END_JOB);
   }
 
+  /** Rank 0 is killed while it saves the model, say, before it has closed the job. */
+  @Test
+  void aDeathAfterTheLastStepIsNotHiddenByARestartInEitherOrder() {
+    Standing beside = Standing.decode(new Standing(State.LEFT, 1, 4).encode());
+    FailurePolicy first = policy(5, 0);
+    assertThat(first.exited(0, "rank 0", 137, JOINED)).isEqualTo(RESTART);
+    first.exited(1, "rank 1", 0, beside);
+    assertThat(first.exited(0, "rank 0", 137, NONE)).isEqualTo(END_JOB);
+    assertThat(said.getLast()).contains("SIGKILL", "may have left work undone");
+
+    FailurePolicy last = policy(5, 0);
+    last.exited(1, "rank 1", 0, beside);
+    assertThat(last.exited(0, "rank 0", 137, JOINED)).isEqualTo(END_JOB);
+  }
+
   @Test
   void aRankThatLeavesOnSigtermIsNoFailure() {
     FailurePolicy policy = policy(0, 0);
@@ -95,12 +114,12 @@ class FailurePolicyTest {
 
   @Test
   void onlyAnElasticJobSucceedsWithoutAHostThatDidNotComeBack() {
-    for (State state : List.of(LEFT, NONE)) {
+    for (Standing state : List.of(LEFT, NONE)) {
       FailurePolicy policy = policy(1, 0);
       policy.lost(List.of(1), "b is lost");
       policy.notReplaced(1, "b");
       policy.exited(0, "rank 0", 0, state);
-      assertThat(policy.succeeded()).isEqualTo(state == LEFT);
+      assertThat(policy.succeeded()).isEqualTo(state.equals(LEFT));
     }
   }
 }

@@ -36,6 +36,7 @@ final class ElasticRank {
   private @Nullable Roster roster;
 
   private long latestEpoch;
+  private int members;
   private int contexts;
   private boolean isOut;
 
@@ -87,8 +88,8 @@ final class ElasticRank {
           new NewcomerQueue(port, attempt == null ? "" : attempt, sharedSettings(), next);
       current = new Services(port, self, queue, new JobAdvertiser(port, sources, self, next));
       services = current;
-      JoinMark.write(settings.launcherVariables(), JoinMark.State.JOINED);
     }
+    mark(JoinMark.State.JOINED, next.ranks().size());
     current.queue.update(next);
     current.advertiser.update(next);
   }
@@ -100,6 +101,7 @@ final class ElasticRank {
       List<Integer> slots = roster().slots();
       boolean isFirst = roster().ranks().get(survivors.getFirst()).equals(current.self);
       current.advertiser.setCalling(isFirst && slots.get(survivors.getFirst()) != 0);
+      mark(JoinMark.State.JOINED, survivors.size());
     }
   }
 
@@ -156,8 +158,14 @@ final class ElasticRank {
       current.queue.close(inGoodOrder);
       isOut = true;
       if (inGoodOrder) {
-        JoinMark.write(settings.launcherVariables(), JoinMark.State.LEFT);
+        mark(JoinMark.State.LEFT, members);
       }
     }
+  }
+
+  private synchronized void mark(JoinMark.State state, int size) {
+    members = size;
+    JoinMark.write(
+        settings.launcherVariables(), new JoinMark.Standing(state, roster().epoch(), size));
   }
 }

@@ -2,7 +2,6 @@ package dev.weft.internal.rendezvous;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.CREATE;
-import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.weft.internal.config.KnownVariables;
@@ -12,6 +11,7 @@ import java.io.File;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.nio.file.Files;
+import java.util.HexFormat;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 
@@ -20,13 +20,39 @@ import java.util.concurrent.ThreadLocalRandom;
  * launcher could not otherwise tell a replacement that works from one that still waits.
  */
 public final class JoinMark {
-  /** The file's length is the ordinal, so that a state is read whole or not at all. */
+  /** Whether a process is in an elastic job. */
   public enum State {
     /** The process has not entered a job, or its program is not elastic. */
     NONE,
     JOINED,
     /** It has closed its groups in good order. */
     LEFT
+  }
+
+  /**
+   * A rank's state, and the last group of the whole job that it was in. An epoch only ever loses
+   * members, so two ranks with the same epoch and size were in a group together.
+   */
+  public record Standing(State state, long epoch, int size) {
+    public static final Standing NONE = new Standing(State.NONE, 0, 0);
+
+    public boolean sharesGroupWith(Standing other) {
+      return size > 0 && size == other.size && epoch == other.epoch;
+    }
+
+    /** Of one length, so that a single write replaces all of it. */
+    public String encode() {
+      return state.ordinal() + HexFormat.of().toHexDigits(epoch) + HexFormat.of().toHexDigits(size);
+    }
+
+    public static Standing decode(String text) {
+      return text.length() != NONE.encode().length()
+          ? NONE
+          : new Standing(
+              State.values()[text.charAt(0) - '0'],
+              HexFormat.fromHexDigitsToLong(text, 1, 17),
+              HexFormat.fromHexDigits(text, 17, 25));
+    }
   }
 
   private final File file;
@@ -39,27 +65,25 @@ public final class JoinMark {
   }
 
   /** For the rank. It does nothing under any other launcher. */
-  public static void write(Variables variables, State state) {
+  public static void write(Variables variables, Standing standing) {
     String name = variables.text(KnownVariables.JOIN_MARK);
     try {
       if (name != null) {
-        Files.write(
-            new File(name).toPath(),
-            new byte[state.ordinal()],
-            CREATE,
-            WRITE,
-            TRUNCATE_EXISTING,
-            NOFOLLOW_LINKS);
+        Files.writeString(
+            new File(name).toPath(), standing.encode(), CREATE, WRITE, NOFOLLOW_LINKS);
       }
     } catch (IOException e) {
-      EventLoop.log(Level.WARNING, "Weft cannot tell its launcher that this rank has joined: " + e);
+      EventLoop.log(
+          Level.WARNING, "Weft cannot tell its launcher how far this rank has come: " + e);
     }
   }
 
-  public State read() {
-    return !file.exists()
-        ? State.NONE
-        : file.length() < State.LEFT.ordinal() ? State.JOINED : State.LEFT;
+  public Standing read() {
+    try {
+      return Standing.decode(Files.readString(file.toPath()));
+    } catch (IOException notWritten) {
+      return Standing.NONE;
+    }
   }
 
   /** The launcher deletes this file when the rank has ended. */
