@@ -410,9 +410,7 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
     if (!publishBacklog()) {
       flushNews();
     }
-    if (control.size() > 1) {
-      exitHook.remove();
-    }
+    exitHook.remove();
     dumps.close();
   }
 }
