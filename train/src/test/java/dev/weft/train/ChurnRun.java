@@ -69,14 +69,14 @@ final class ChurnRun {
       int before = events;
       burst();
       awaitCommit();
-      if (early == null && events >= Math.min(total, 30)) {
+      if (early == null && events >= Math.min(total / 2, 30)) {
         early = holdingsAtFullSize(null);
       }
       if (events / 100 > before / 100) {
         System.out.println(events + " events after " + secondsSince(start) + " s");
       }
     }
-    long[] late = total > 30 ? holdingsAtFullSize(early) : early;
+    long[] late = holdingsAtFullSize(early);
     String end = finish();
     return """
     %s events in %s s: %s

@@ -26,7 +26,7 @@ class ElasticChurnTest {
   @Test
   @Tag("system")
   void aSampleOfChurnBreaksNoPromise() throws Exception {
-    churn(1, 12);
+    churn(1, 8);
   }
 
   /** {@code scripts/churn} runs it. */
