@@ -5,6 +5,9 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 
 /**
@@ -13,7 +16,12 @@ import java.util.stream.IntStream;
  * uses only collectives, since an RDMA ring allows messages only between neighbours.
  */
 final class StateTransfer {
-  private static final long PIECE_BYTES = 1 << 20;
+  private static final long LEAST_PIECE_BYTES = 4 << 10;
+
+  /** All ranks meet after each window, which costs more than large pieces lose in the cache. */
+  private static final long MOST_PIECE_BYTES = 16 << 20;
+
+  private static final int LEAST_WINDOWS = 4;
   private static final long MOST_WINDOW_BYTES = 64 << 20;
   private static final MemorySegment NOTHING = MemorySegment.ofArray(new byte[0]);
 
@@ -34,7 +42,8 @@ final class StateTransfer {
     this.memory = memory;
     receivers = IntStream.range(0, group.size()).filter(r -> !holders.contains(r)).boxed().toList();
     place = holders.indexOf(group.rank());
-    piece = Math.min(PIECE_BYTES, MOST_WINDOW_BYTES / holders.size());
+    long window = Math.min(MOST_WINDOW_BYTES, memory.byteSize() / LEAST_WINDOWS);
+    piece = Math.clamp(window / holders.size(), LEAST_PIECE_BYTES, MOST_PIECE_BYTES);
   }
 
   /**
@@ -59,8 +68,10 @@ final class StateTransfer {
     long window = piece * holders.size();
     // An all-gather sends each byte to everybody, which pays only if most ranks need it.
     boolean toAll = receivers.size() > holders.size();
-    long sum = 0;
-    try (Arena arena = group.newArena()) {
+    AtomicLong sum = new AtomicLong();
+    try (Arena arena = group.newArena();
+        ExecutorService hasher =
+            Executors.newSingleThreadExecutor(Thread.ofPlatform().name("weft-hasher").factory())) {
       MemorySegment unwanted =
           toAll && place >= 0 ? arena.allocate(Math.min(window, memory.byteSize())) : NOTHING;
       for (long start = 0; start < memory.byteSize(); start += window) {
@@ -76,12 +87,19 @@ final class StateTransfer {
         } else {
           sendToEach(in, memory.asSlice(start, length), counts);
         }
-        for (int i = 0; i < holders.size(); i++) {
-          if (place < 0 || place == (i + 1) % holders.size()) {
-            // The odd factor ties a hash to the piece's position.
-            sum += checksum.of(pieceOf(start, i)) * (2 * (start / piece + i) + 1);
-          }
-        }
+        long arrived = start;
+        hasher.execute(() -> sum.addAndGet(hash(arrived)));
+      }
+    }
+    return sum.get();
+  }
+
+  private long hash(long windowStart) {
+    long sum = 0;
+    for (int i = 0; i < holders.size(); i++) {
+      if (place < 0 || place == (i + 1) % holders.size()) {
+        // The odd factor ties a hash to the piece's position.
+        sum += checksum.of(pieceOf(windowStart, i)) * (2 * (windowStart / piece + i) + 1);
       }
     }
     return sum;

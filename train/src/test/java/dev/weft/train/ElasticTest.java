@@ -61,7 +61,7 @@ class ElasticTest {
       AtomicBoolean crashed = new AtomicBoolean();
       Program<Long> program =
           (job, slot) -> {
-            Ledger ledger = new Ledger(job, 420_001, 1001);
+            Ledger ledger = new Ledger(job, 20_001, 1001);
             job.minSize(4)
                 .run(
                     4,
