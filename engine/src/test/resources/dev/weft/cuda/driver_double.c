@@ -55,7 +55,7 @@ struct object {
   double millis;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
 static object *objects, default_streams[MAX_DEVICES];
 static int initialized, devices = 2, retained[MAX_DEVICES], fixed_millis, concurrent_managed = 1;

@@ -24,6 +24,9 @@ final class CudaContext {
   /** Where the driver reports a popped context, which nobody reads. */
   private static final MemorySegment POPPED = Arena.global().allocate(ADDRESS);
 
+  /** The handle of the context that a thread has {@linkplain #enter entered}, or 0. */
+  private static final ThreadLocal<long[]> ENTERED = ThreadLocal.withInitial(() -> new long[1]);
+
   private final DriverCalls driver;
   private final int device;
   private final MemorySegment handle;
@@ -287,12 +290,36 @@ final class CudaContext {
     return CudaDriver.cuMemHostRegister_v2(ofAddress(address), bytes, flags);
   }
 
+  /**
+   * Keeps the context current until {@link #leave}, which must follow if this returns true. That
+   * spares each call a push and a pop. A virtual thread cannot do so, because it may move.
+   */
+  boolean enter() {
+    if (Thread.currentThread().isVirtual() || ENTERED.get()[0] != 0) {
+      return false;
+    }
+    push();
+    ENTERED.get()[0] = handle.address();
+    return true;
+  }
+
+  void leave() {
+    ENTERED.get()[0] = 0;
+    pop("", CudaDriver.CUDA_SUCCESS());
+  }
+
+  private boolean isEntered() {
+    return ENTERED.get()[0] == handle.address();
+  }
+
   private void push() {
-    driver.check("cuCtxPushCurrent", CudaDriver.cuCtxPushCurrent_v2(handle));
+    if (!isEntered()) {
+      driver.check("cuCtxPushCurrent", CudaDriver.cuCtxPushCurrent_v2(handle));
+    }
   }
 
   private void pop(String function, int result) {
-    int popped = CudaDriver.cuCtxPopCurrent_v2(POPPED);
+    int popped = isEntered() ? CudaDriver.CUDA_SUCCESS() : CudaDriver.cuCtxPopCurrent_v2(POPPED);
     driver.check(function, result);
     driver.check("cuCtxPopCurrent", popped);
   }

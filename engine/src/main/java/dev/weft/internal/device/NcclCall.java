@@ -27,6 +27,7 @@ final class NcclCall implements BackendCall {
   /** Opens once the call is on the GPU, is known to be staged, or has ended. */
   private final CountDownLatch decided = new CountDownLatch(1);
 
+  private boolean enteredContext;
   private boolean completed;
 
   // Guarded by this.
@@ -77,15 +78,18 @@ final class NcclCall implements BackendCall {
   /** The vote and the launch do not wait for the caller's stream, but peers see the call later. */
   @Override
   public void awaitReady() {
-    launches.getFirst().lane.noteTurn(launches.getFirst());
+    NcclLaunch first = launches.getFirst();
+    first.lane.noteTurn(first);
+    enteredContext = main.gpu().context().enter();
     waiter.progressed();
     advance();
-    while (!staged.isReady()) {
+    // A call that has ended was ready.
+    while (!(first.isLaunched() && first.isComplete()) && !staged.isReady()) {
       staged.idleUntilReady();
       advance();
     }
     waiter.progressed();
-    if (isTwoWay() || launches.getFirst().isStaged()) {
+    if (isTwoWay() || first.isStaged()) {
       main.recordStart();
     }
     for (NcclLaunch launch : launches) {
@@ -141,9 +145,12 @@ final class NcclCall implements BackendCall {
 
   @Override
   public void close() {
-    try {
+    try (DriverCleanup cleanup = new DriverCleanup()) {
       synchronized (this) {
         onStream = false;
+      }
+      if (enteredContext) {
+        cleanup.run(main.gpu().context()::leave);
       }
       if (!completed) {
         abort();
@@ -223,8 +230,6 @@ final class NcclCall implements BackendCall {
       } else if (launch.isLaunched() && isTwoWay()) {
         // Its peer is no longer awaited once it has ended.
         var unused = launch.isComplete();
-      } else if (launch.isLaunched()) {
-        launch.checkForErrors();
       }
     }
     if (isTwoWay()) {

@@ -45,6 +45,9 @@ final class NcclLaunch {
   /** The wait for the caller's stream, and the two events. */
   private static final int LAUNCHES_AROUND_STEPS = 3;
 
+  /** A short wait ends sooner than a thread that has given up its core gets it back. */
+  private static final int POLLS = 8;
+
   final NcclLane lane;
   final GpuCall events;
   private final NcclCall owner;
@@ -58,6 +61,7 @@ final class NcclLaunch {
   private int stepAtMark;
   private boolean ncclIsBusy;
   private boolean mismatched;
+  private boolean complete;
   private String whyStaged = "";
 
   /** The events' start and end are recorded around the launches. */
@@ -139,16 +143,19 @@ final class NcclLaunch {
 
   /** Whether a launched call has ended on the GPU. It throws if NCCL has failed. */
   boolean isComplete() {
-    boolean reached = events.end().isReached();
+    if (complete) {
+      return true;
+    }
+    boolean reached = false;
+    for (int poll = 0; !reached && poll < POLLS; poll++) {
+      reached = events.end().isReached();
+    }
     if (reached) {
       events.start().noteReached();
     }
-    checkForErrors();
-    return reached;
-  }
-
-  void checkForErrors() {
     var unused = communicator().isReady();
+    complete = reached;
+    return reached;
   }
 
   void noteCompleted() {
@@ -320,10 +327,12 @@ final class NcclLaunch {
 
   private boolean launchNext() {
     NcclCommunicator communicator = communicator();
-    if (ncclIsBusy && !communicator.isReady()) {
+    for (int poll = 0; ncclIsBusy && poll < POLLS; poll++) {
+      ncclIsBusy = !communicator.isReady();
+    }
+    if (ncclIsBusy) {
       return false;
     }
-    ncclIsBusy = false;
     if (step == steps.size()) {
       events.end().record(communicator.stream());
       lane.group.owner.order.remove(lane.place);
