@@ -95,6 +95,8 @@ public final class AlgorithmTable {
     Algorithm flat = flatAllReduce(size, bytes);
     if (canonical && twoLevels && bytes > SMALL_BYTES) {
       return chainsInRankOrder(bytes, scale) ? Algorithm.HOST_CHAINS : Algorithm.HOST_STARS;
+    } else if (canonical && outrunsDirect(bytes)) {
+      return Algorithm.HOST_STARS;
     } else if (canonical || bytes * scale <= TINY_BYTES) {
       return flat;
     } else if (repaysOneStream(bytes, scale)) {
@@ -104,8 +106,7 @@ public final class AlgorithmTable {
     } else if (twoLevels) {
       long longest = hosts.count() <= MESH_RANKS ? PAIR_BYTES : MEDIUM_BYTES;
       return bytes <= longest ? Algorithm.TWO_LEVEL : Algorithm.HOST_STARS;
-    } else if (switched && size <= MESH_RANKS && bytes > 2 * MEDIUM_BYTES) {
-      // Unlike the direct algorithm, trees keep enough under way to fill a long link.
+    } else if (outrunsDirect(bytes)) {
       return Algorithm.HOST_STARS;
     }
     return scale > 1 && flat == Algorithm.DOUBLING ? Algorithm.DIRECT : flat;
@@ -204,6 +205,11 @@ public final class AlgorithmTable {
 
   Algorithm allToAll() {
     return ring ? Algorithm.RING : Algorithm.DIRECT;
+  }
+
+  /** The direct all-reduce keeps too little under way to fill a long link. */
+  private boolean outrunsDirect(long bytes) {
+    return switched && !sharedMemory && size <= MESH_RANKS && bytes > 2 * MEDIUM_BYTES;
   }
 
   /** Whether crossing to each host only once is worth a message for every rank's block. */

@@ -9,7 +9,7 @@ public final class GroupTopology {
   public enum Cabling {
     /** All of a host's traffic shares one link. */
     SWITCH,
-    /** A host may have a cable to each other host, so it gains by talking to all at once. */
+    /** No link is known to be shared. A host may have a cable to each other host, or need none. */
     MESH,
     /** Ranks should talk only to their two neighbours. */
     RING

@@ -32,7 +32,7 @@ final class GroupContext {
     }
     topology =
         rank.transports.layout(
-            id.members(), id.members().indexOf(rank.control.rank()), rank.reproducible);
+            id.members(), id.members().indexOf(rank.control.rank()), rank.reproducible, rank.hosts);
     log = rank.recorder.register(id.name(), description, members, rank.control.timeout());
     health = rank.coordinator.watch(id, parent);
     counters = rank.counters.open(id.members(), health::failureCause);

@@ -88,13 +88,13 @@ final class TransportSelector implements AutoCloseable {
     return fallback;
   }
 
-  GroupTopology layout(List<Integer> members, int rank, boolean reproducible) {
+  GroupTopology layout(List<Integer> members, int rank, boolean reproducible, HostTable hosts) {
     int[] islands =
         EquivalenceClasses.of(members, (one, other) -> between(one, other).sharesMemory());
-    return new GroupTopology(rank, islands, cabling(members), reproducible);
+    return new GroupTopology(rank, islands, cabling(members, hosts), reproducible);
   }
 
-  private GroupTopology.Cabling cabling(List<Integer> members) {
+  private GroupTopology.Cabling cabling(List<Integer> members, HostTable hosts) {
     if (isRing(members)) {
       return GroupTopology.Cabling.RING;
     }
@@ -103,7 +103,13 @@ final class TransportSelector implements AutoCloseable {
         return GroupTopology.Cabling.MESH;
       }
     }
-    return GroupTopology.Cabling.SWITCH;
+    for (int member : members) {
+      if (!hosts.together(members.getFirst(), member)) {
+        return GroupTopology.Cabling.SWITCH;
+      }
+    }
+    // Loopback is no link to keep full. There it pays more to keep the chunks in cache.
+    return GroupTopology.Cabling.MESH;
   }
 
   /**

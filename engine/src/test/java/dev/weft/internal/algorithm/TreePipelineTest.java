@@ -24,12 +24,13 @@ import org.junit.jupiter.params.provider.MethodSource;
 class TreePipelineTest {
   private static final int PERIOD = 251;
 
-  /** These have more partial results than a rank may have under way. The last has two slices. */
+  /** Most have more partial results than a rank may have under way. The last has two slices. */
   @ParameterizedTest
   @CsvSource({
     "aaab,   false, BF16,    3000000",
     "abaaaa, false, F8_E5M2, 1500000",
     "aabc,   true,  F32,     1500000",
+    "abc,    true,  F32,     600000",
     "abac,   false, F32,     2200000",
   })
   void longCallsUseTheirSlotsAgain(String layout, boolean reproducible, DType type, int count)
