@@ -34,7 +34,8 @@ public final class TransportProbe implements AutoCloseable {
   /** What the choice of NCCL would know of the links of the whole job. */
   public NcclChoice.Network network() {
     List<Integer> world = IntStream.range(0, job().size()).boxed().toList();
-    boolean ring = rank.transports.layout(world, job().rank(), rank.reproducible).isRing();
+    boolean ring =
+        rank.transports.layout(world, job().rank(), rank.reproducible, rank.hosts).isRing();
     return GroupNccl.network(rank, world, ring);
   }
 
