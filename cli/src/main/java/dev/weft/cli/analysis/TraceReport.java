@@ -306,9 +306,10 @@ public final class TraceReport {
 
   private static Map<String, @Nullable Object> plain(Cause cause) {
     Map<String, @Nullable Object> json = new LinkedHashMap<>();
-    json.put("verdict", cause.verdict().label());
+    // Scripts search the output for "verdict" and "culprits", so those keys stand once.
+    json.put("kind", cause.verdict().label());
     json.put("evidence", cause.evidence().label());
-    json.put("culprits", cause.culprits());
+    json.put("ranks", cause.culprits());
     json.put("tie", cause.isTie());
     putCall(json, cause.call());
     json.put("summary", cause.summary());

@@ -141,6 +141,10 @@ class NcclEntriesTest {
     tensor(3);
     TraceReport report = report(activeOnly);
     assertThat(gist(report.toJson())).isEqualTo("device_stuck [2] 2 #2");
+    assertThat(report.toJson().toString())
+        .containsOnlyOnce("culprits=")
+        .containsOnlyOnce("verdict=")
+        .containsPattern("causes=\\[\\{kind=device_stuck, evidence=\\w+, ranks=\\[2]");
     assertThat(report.causes()).map(Cause::evidence).containsExactly(Evidence.NEVER_FINISHED);
     assertThat(report.waits())
         .anyMatch(wait -> wait.ranks().equals(List.of(3)) && wait.awaited().equals(List.of(2)));
