@@ -57,7 +57,7 @@ class NcclProcessTest {
                         "WEFT_WORLD_SIZE", "3",
                         "WEFT_COORDINATOR", port.coordinator(),
                         "WEFT_NCCL", "1",
-                        "WEFT_LIVENESS", "1h"))
+                        "WEFT_LIVENESS", "1m"))
                 .start());
       }
       assertThat(ranks.get(0).await().succeeded()).contains("leaked 0, breached 0");

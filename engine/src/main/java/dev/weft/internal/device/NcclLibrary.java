@@ -64,7 +64,7 @@ public record NcclLibrary(String name, int version, Optional<String> problem) {
   }
 
   /** A {@code ncclConfig_t} whose communicator never blocks, with NCCL's defaults otherwise. */
-  static MemorySegment nonblockingConfig(Arena arena) {
+  public static MemorySegment nonblockingConfig(Arena arena) {
     MemorySegment config = ncclConfig_v22700.allocate(arena).fill((byte) 0);
     int unset = Nccl.NCCL_CONFIG_UNDEF_INT();
     ncclConfig_v22700.size(config, config.byteSize());

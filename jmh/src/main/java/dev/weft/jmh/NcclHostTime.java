@@ -1,4 +1,4 @@
-package dev.weft.internal.device;
+package dev.weft.jmh;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
@@ -12,6 +12,7 @@ import dev.weft.Work;
 import dev.weft.bindings.generated.cuda.CudaDriver;
 import dev.weft.bindings.generated.nccl.Nccl;
 import dev.weft.cuda.CudaDevice;
+import dev.weft.internal.device.NcclLibrary;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
