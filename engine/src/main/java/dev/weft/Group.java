@@ -605,6 +605,14 @@ public interface Group extends AutoCloseable {
   int newcomers();
 
   /**
+   * Tells whether the job has ever admitted a newcomer. Right after {@link Weft#join}, that says
+   * whether this rank has entered a running job, and not started one. The call is local.
+   *
+   * @return false in a job that was started with {@link Weft#init}
+   */
+  boolean hasGrown();
+
+  /**
    * Forms a group of this one's members and the newcomers that wait at any of them. Every member
    * calls it, on the group that {@link Weft#join} returned or on its latest successor. As after
    * {@link #shrink()}, this group refuses work afterwards, and arenas stay valid.

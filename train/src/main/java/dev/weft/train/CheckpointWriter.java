@@ -58,6 +58,10 @@ final class CheckpointWriter implements AutoCloseable {
     return Optional.ofNullable(latest).map(CompletableFuture::join);
   }
 
+  boolean isWriting() {
+    return latest != null && !latest.isDone();
+  }
+
   /** For when the outcome has been reported. */
   void forget() {
     latest = null;

@@ -186,6 +186,10 @@ public final class Checkpoints implements AutoCloseable {
     }
   }
 
+  boolean isWriting() {
+    return writer.isWriting();
+  }
+
   static void warn(String message) {
     System.getLogger("dev.weft.checkpoint").log(Level.WARNING, message);
   }

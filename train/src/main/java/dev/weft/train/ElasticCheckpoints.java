@@ -1,6 +1,7 @@
 package dev.weft.train;
 
 import dev.weft.Group;
+import dev.weft.ReduceOp;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +17,9 @@ final class ElasticCheckpoints implements AutoCloseable {
   private final JobState state;
   private @Nullable Checkpoints checkpoints;
 
+  /** Whether the members have changed since they last knew how the latest save ended. */
+  private boolean isInDoubt;
+
   ElasticCheckpoints(ElasticSettings settings, JobState state) {
     this.settings = settings;
     this.state = state;
@@ -24,6 +28,21 @@ final class ElasticCheckpoints implements AutoCloseable {
   boolean isDue(long step) {
     return settings.checkpointFolder != null
         && step / settings.checkpointEvery > state.progress.saved() / settings.checkpointEvery;
+  }
+
+  void noteNewGroup() {
+    isInDoubt = true;
+  }
+
+  /** Makes a save that has lost a writer due again. It does not wait for those that still write. */
+  void reviewLatest(Group group) {
+    Checkpoints store = store();
+    if (isInDoubt
+        && store != null
+        && group.allReduce(store.isWriting() ? 1L : 0L, ReduceOp.MAX) == 0) {
+      isInDoubt = false;
+      awaitLatest(group, store);
+    }
   }
 
   /** Starts a save. A full disk must not end a job that is otherwise well. */
@@ -58,7 +77,7 @@ final class ElasticCheckpoints implements AutoCloseable {
       return Optional.empty();
     }
     // The newest may be one that a survivor is still writing.
-    warnIfFails(group, () -> store.await(group));
+    awaitLatest(group, store);
     try {
       return store
           .load(group, describe())
@@ -76,6 +95,12 @@ final class ElasticCheckpoints implements AutoCloseable {
       }
     } catch (CheckpointException e) {
       Checkpoints.warn(String.valueOf(e.getMessage()));
+    }
+  }
+
+  private void awaitLatest(Group group, Checkpoints store) {
+    if (warnIfFails(group, () -> store.await(group))) {
+      state.progress = state.progress.savedAt(0);
     }
   }
 
@@ -110,13 +135,16 @@ final class ElasticCheckpoints implements AutoCloseable {
     return size.matches("[1-9]\\d{0,8}") ? Integer.parseInt(size) : group.size();
   }
 
-  private static void warnIfFails(Group group, Runnable call) {
+  /** Returns whether the call has failed. */
+  private static boolean warnIfFails(Group group, Runnable call) {
     try {
       call.run();
+      return false;
     } catch (CheckpointException e) {
       if (group.rank() == 0) {
         Checkpoints.warn("the job goes on, but " + e.getMessage());
       }
+      return true;
     }
   }
 }

@@ -76,9 +76,13 @@ final class StateRecovery {
     holdNewParts(group, state, staying, copies);
   }
 
-  /** Whether the job is known to have committed steps that these ranks cannot restore. */
+  /**
+   * Whether the job has had a state that these ranks cannot restore. Only one that had a state has
+   * grown, which is all that newcomers know if the members were lost before they had reported.
+   */
   boolean isBehind() {
-    return Math.max(best.step(), 0) < state.progress.reached();
+    return Math.max(best.step(), 0) < state.progress.reached()
+        || (!best.exists() && group.hasGrown());
   }
 
   /** Every rank calls it. */
@@ -86,9 +90,16 @@ final class StateRecovery {
     long groupId = reports.getFirst().random();
     state.shards.forEach(store -> store.divide(group, everyone));
     Optional<CommitId> loaded = Optional.empty();
-    if (isBehind() || holders(best).stream().allMatch(rank -> mayBeStale(reports.get(rank)))) {
+    // Members take sharded state at step 0 for zeros, which a checkpoint of that step may not be.
+    boolean mayNotBeZeros = best.step() == 0 && !state.shards.isEmpty();
+    if (isBehind()
+        || mayNotBeZeros
+        || holders(best).stream().allMatch(rank -> mayBeStale(reports.get(rank)))) {
       state.markDirty();
-      loaded = checkpoints.load(group, groupId).filter(found -> found.step() > best.step());
+      loaded =
+          checkpoints
+              .load(group, groupId)
+              .filter(found -> mayNotBeZeros || found.step() > best.step());
     }
     if (loaded.isPresent()) {
       state.commitReplicated(loaded.get());
@@ -115,6 +126,11 @@ final class StateRecovery {
                   state.progress.reached(),
                   loaded.isPresent() ? "a checkpoint" : "an older copy",
                   step));
+    } else if (isBehind() && state.progress.reached() == 0 && group.rank() == 0) {
+      StepLoop.LOG.log(
+          Level.WARNING,
+          "Weft has lost every member that had the state, and goes on from a checkpoint after "
+              + step);
     }
     state.progress = state.progress.resumedAt(step);
   }
@@ -206,9 +222,10 @@ final class StateRecovery {
                 + state.shards.stream().map(store -> store.name).toList()
                 + " was lost together with its copies; raise shardCopies(), or"
             : "every member that had the state was lost;";
+    long reached = state.progress.reached();
     return new WeftException(
-        "the job cannot go on after %s steps, and has no checkpoint: %s use checkpoints()"
-            .formatted(state.progress.reached(), what),
+        "the job cannot go on%s, and has no checkpoint: %s use checkpoints()"
+            .formatted(reached > 0 ? " after " + reached + " steps" : "", what),
         List.of());
   }
 }

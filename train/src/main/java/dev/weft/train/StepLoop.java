@@ -159,6 +159,7 @@ final class StepLoop implements AutoCloseable {
   private boolean startGroup(long steps, boolean isOver) {
     calls = membership.group().labelled("Elastic");
     growsBeforeNextStep = false;
+    checkpoints.noteNewGroup();
     GroupStart.Outcome outcome = start.run(calls, steps, isOver);
     next =
         switch (outcome) {
@@ -178,8 +179,11 @@ final class StepLoop implements AutoCloseable {
       throw new GroupAbortedException(
           "this rank was interrupted", List.of(group.worldRanks().get(group.rank())));
     }
-    if (step == state.committed().step() && checkpoints.isDue(step)) {
-      checkpoints.begin(calls);
+    if (step == state.committed().step()) {
+      checkpoints.reviewLatest(calls);
+      if (checkpoints.isDue(step)) {
+        checkpoints.begin(calls);
+      }
     }
     boolean isTooSmall = group.size() < settings.minSize;
     if (isTooSmall) {

@@ -4,14 +4,20 @@ import static dev.weft.train.ElasticThreads.awaitNewcomers;
 import static dev.weft.train.ElasticThreads.crash;
 import static dev.weft.train.ElasticThreads.failure;
 import static dev.weft.train.ElasticThreads.result;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.DType;
+import dev.weft.testing.LocalRanks;
 import dev.weft.train.ElasticThreads.Program;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -63,6 +69,81 @@ class ElasticCheckpointsTest {
           Files.writeString(saves().resolve(name).resolve("index.json"), "{");
         }
       }
+    }
+  }
+
+  /** Rank 0 makes the draft, and is lost after the save's two last calls, before it writes. */
+  @Test
+  void aSaveThatLosesAWriterIsMadeAgainBeforeTheNextIsDue() throws IOException {
+    GroupFaults faults = new GroupFaults();
+    try (ElasticThreads ranks = new ElasticThreads(folder, 2)) {
+      ranks.joiner = faults::join;
+      List<Future<Object>> all =
+          ranks.startAll(
+              (job, slot) -> {
+                Ledger ledger = new Ledger(job, 10, 10);
+                AtomicInteger calls = new AtomicInteger();
+                faults.afterCall(
+                    slot == 0,
+                    _ -> job.step() == 3 && hasDraft() && calls.incrementAndGet() == 2,
+                    () -> crash(job));
+                job.checkpoints(saves(), 3)
+                    .run(
+                        5,
+                        (group, step) -> {
+                          awaitWriters();
+                          ledger.step(group, step);
+                        });
+                return null;
+              });
+      assertThat(failure(all.get(0))).isInstanceOf(IllegalStateException.class);
+      result(all.get(1));
+    }
+    assertThat(Checkpoints.in(saves()).steps()).containsExactly(3L, 5L);
+  }
+
+  private boolean hasDraft() {
+    return saves().toFile().list((_, name) -> name.endsWith(".partial")).length > 0;
+  }
+
+  private static void awaitWriters() throws InterruptedException {
+    for (Thread thread : Thread.getAllStackTraces().keySet()) {
+      if (thread.getName().equals("weft-checkpoint")) {
+        thread.join();
+      }
+    }
+  }
+
+  @Test
+  void shardedStateFromACheckpointOfStepZeroSurvivesAFailureInThatStep() throws IOException {
+    LocalRanks.of(1)
+        .run(
+            world -> {
+              MemorySegment table = MemorySegment.ofArray(new long[] {7, 7});
+              try (Checkpoints checkpoints = Checkpoints.in(saves())) {
+                checkpoints.save(
+                    world, 0, new CheckpointState().sharded("table", table, DType.I64, 0, 2));
+              }
+            });
+    try (ElasticThreads ranks = new ElasticThreads(folder, 2)) {
+      List<List<Long>> all =
+          ranks.runAll(
+              (job, _) -> {
+                ShardedState table = job.shardedState("table", DType.I64, 2);
+                List<Long> seen = new ArrayList<>();
+                job.onCommit(_ -> seen.add(table.local().get(JAVA_LONG, 0)));
+                AtomicInteger tries = new AtomicInteger();
+                job.checkpoints(saves(), 100)
+                    .run(
+                        1,
+                        (_, _) -> {
+                          if (tries.incrementAndGet() == 1) {
+                            throw new IOException("only once");
+                          }
+                        });
+                return seen;
+              });
+      assertThat(all).containsOnly(List.of(7L));
     }
   }
 

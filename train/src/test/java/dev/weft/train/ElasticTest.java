@@ -468,8 +468,11 @@ class ElasticTest {
     }
   }
 
-  @Test
-  void aNewcomerThatOutlivesAllMembersDoesNotStartAgainFromNothing() throws IOException {
+  /** The member is lost as it serves the newcomer, or before it has told it anything. */
+  @ParameterizedTest
+  @CsvSource({"allToAll, cannot go on after 1 steps", "allGatherBytes, 'cannot go on, and'"})
+  void aNewcomerThatOutlivesAllMembersDoesNotStartAgainFromNothing(String call, String message)
+      throws IOException {
     try (ElasticThreads ranks = new ElasticThreads(folder, 1)) {
       CountDownLatch started = new CountDownLatch(1);
       GroupFaults faults = new GroupFaults();
@@ -478,7 +481,8 @@ class ElasticTest {
           (job, slot) -> {
             Ledger ledger = new Ledger(job, 10, 0);
             job.minSize(1, Duration.ofMillis(1));
-            faults.beforeCall(slot == 0, "allToAll"::equals, () -> crash(job));
+            faults.beforeCall(
+                slot == 0, each -> each.equals(call) && job.group().size() == 2, () -> crash(job));
             job.run(
                 2,
                 (group, step) -> {
@@ -492,7 +496,7 @@ class ElasticTest {
       await(started);
       assertThat(failure(ranks.start(1, program)))
           .isInstanceOf(WeftException.class)
-          .hasMessageContainingAll("after 1 steps", "every member that had the state was lost");
+          .hasMessageContainingAll(message, "every member that had the state was lost");
     }
   }
 

@@ -387,6 +387,12 @@ final class DefaultGroup implements Group {
   }
 
   @Override
+  public boolean hasGrown() {
+    ElasticRank elastic = context.rank.elastic;
+    return elastic != null && elastic.hasGrown();
+  }
+
+  @Override
   public Group grow(int maxSize) {
     ElasticRank elastic = context.rank.elastic;
     if (maxSize < 1) {

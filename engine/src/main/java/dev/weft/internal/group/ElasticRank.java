@@ -33,7 +33,7 @@ final class ElasticRank {
 
   private volatile @Nullable Services services;
   private volatile @Nullable ControlPlane control;
-  private @Nullable Roster roster;
+  private volatile @Nullable Roster roster;
 
   private long latestEpoch;
   private int members;
@@ -121,6 +121,11 @@ final class ElasticRank {
   List<Participant> waiting() {
     Services current = services;
     return current == null ? List.of() : current.queue.waiting();
+  }
+
+  boolean hasGrown() {
+    Roster current = roster;
+    return current != null && current.epoch() > Membership.FIRST_EPOCH;
   }
 
   void invite(Roster next) {
