@@ -23,7 +23,9 @@ class OutOfHeapTest {
       String name = "weft_trace_0000000000005eed_rank_" + rank + ".json";
       String text = Files.readString(Installation.DUMPS.resolve(name));
       String padding = "x".repeat(rank * 16_000_000);
-      Files.writeString(folder.resolve(name), text.replace("\"host\":\"", "\"host\":\"" + padding));
+      Files.writeString(
+          folder.resolve(name),
+          text.substring(0, text.lastIndexOf('}')) + ",\"padding\":\"" + padding + "\"}");
     }
     assertTrouble(Cli.fork(SMALL_HEAP, "trace", "analyze", folder.toString()));
   }

@@ -237,6 +237,10 @@ class TraceCommandTest {
     assertThat(export(exported))
         .extracting(Cli::status, again -> again.err().contains("is not empty"))
         .containsExactly(2, true);
+    // In PyTorch's format, files as young as the last call are those of a job that runs.
+    for (File file : exported.toFile().listFiles()) {
+      assertThat(file.setLastModified(file.lastModified() + 10_000)).isTrue();
+    }
     folder = exported;
     assertThat(gist(analyze(1))).isEqualTo("[missing, [1], 0, 13]");
   }
