@@ -44,6 +44,7 @@ class ElasticStatusTest {
   private final List<WeftException> failures = new CopyOnWriteArrayList<>();
 
   private final Semaphore witnessIsInStep = new Semaphore(0);
+  private final Semaphore shrunkGroupIsInStep = new Semaphore(0);
   private final List<String> looks = new CopyOnWriteArrayList<>();
 
   @Test
@@ -65,6 +66,8 @@ class ElasticStatusTest {
         ranks.add(threads.submit(() -> train(own, true)));
       }
       ranks.get(1).get();
+      // A newcomer that came before this step would be admitted before it, which waits for one.
+      shrunkGroupIsInStep.acquire();
       Config replacement = config.rank(1).build();
       ranks.add(threads.submit(() -> train(replacement, false)));
       for (Future<?> rank : ranks) {
@@ -92,6 +95,7 @@ class ElasticStatusTest {
               witnessIsInStep.acquireUninterruptibly();
               job.close();
             } else if ((step == 2 && slot == 3) || (step == 3 && slot == 1)) {
+              shrunkGroupIsInStep.release();
               look(group);
             } else if (slot == 2 && group.size() == 4 && (step == 1 || step == 4)) {
               witnessIsInStep.release();
