@@ -168,20 +168,25 @@ final class NcclFaultScenarios {
 
   @Scenario
   void aRankThatNeverCallsIsNamed() {
+    CyclicBarrier othersAreReady = new CyclicBarrier(3);
     CountDownLatch failed = new CountDownLatch(2);
     Ranks.run(
         required(3),
         rank -> {
           MemorySegment data = rank.deviceArena().allocate(8);
           rank.world().allReduce(data, I64, SUM);
+          // Rank 2 calls before rank 0's time runs, or it could be named too.
+          ThrowingCallable call =
+              rank.number() == 2
+                  ? rank.world().allReduceAsync(data, I64, SUM)::await
+                  : () -> rank.world().withTimeout(SHORT).allReduce(data, I64, SUM);
+          othersAreReady.await();
           if (rank.number() == 1) {
             failed.await();
             return;
           }
-          Group view = rank.number() == 0 ? rank.world().withTimeout(SHORT) : rank.world();
           try {
-            assertThat(blamesOne(WeftTimeoutException.class, () -> view.allReduce(data, I64, SUM)))
-                .contains("never made the call");
+            assertThat(blamesOne(WeftTimeoutException.class, call)).contains("never made the call");
           } finally {
             failed.countDown();
           }

@@ -89,7 +89,8 @@ class ElasticFaultTest {
                     (group, step) -> {
                       boolean wasCounting = counting.getAndSet(false);
                       try {
-                        awaitNewcomers(group, step == 1 && !admitted.get() ? 1 : 0);
+                        // A newcomer whose member dies must find another before the job ends.
+                        awaitNewcomers(group, step >= 1 && !admitted.get() ? 1 : 0);
                       } finally {
                         counting.set(wasCounting);
                       }

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.weft.internal.rendezvous.JoinMark.Standing;
+import dev.weft.internal.rendezvous.JoinMark.State;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -23,10 +25,13 @@ class LauncherTest {
   private static final String WAITING_REPLACEMENT =
       """
       if [ $WEFT_RANK = 1 ] && [ -e failed ]; then touch waiting; exec sleep 3600; fi
-      printf 1 >"$WEFT_JOIN_MARK"
+      printf %s >"$WEFT_JOIN_MARK"
       if [ $WEFT_RANK = 1 ]; then touch failed; exit 1; fi
       until [ -e waiting ]; do sleep 0.05; done
-      """;
+      printf %s >"$WEFT_JOIN_MARK"
+      """
+          .formatted(
+              new Standing(State.JOINED, 1, 2).encode(), new Standing(State.JOINED, 1, 1).encode());
 
   private final ByteArrayOutputStream out = new ByteArrayOutputStream();
   private final ByteArrayOutputStream err = new ByteArrayOutputStream();

@@ -262,14 +262,20 @@ class ObserverTest {
               });
     }
 
-    private static void exhaust(List<FileInputStream> files) {
-      try {
-        while (true) {
-          files.add(new FileInputStream("/dev/null"));
+    /** It repeats, since the last observer's connection or a file of the JVM's may close late. */
+    private static void exhaust(List<FileInputStream> files) throws InterruptedException {
+      for (int before = -1; files.size() > before; ) {
+        before = files.size();
+        try {
+          Thread.sleep(300);
+          while (true) {
+            files.add(new FileInputStream("/dev/null"));
+          }
+        } catch (FileNotFoundException full) {
+          // None is free for now.
         }
-      } catch (FileNotFoundException full) {
-        System.out.println("exhausted");
       }
+      System.out.println("exhausted");
     }
   }
 

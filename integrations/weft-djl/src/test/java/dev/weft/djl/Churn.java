@@ -10,8 +10,6 @@ import dev.weft.Group;
 import dev.weft.ReduceOp;
 import dev.weft.train.Elastic;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
@@ -38,12 +36,9 @@ final class Churn extends TrainingListenerAdapter {
 
   /** The settings of a new job of the first few processes. Every process must call it. */
   static Config newJob(Group processes, int ranks) throws IOException {
-    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      long port = processes.allReduce((long) free.getLocalPort(), ReduceOp.MAX);
-      return Config.builder().worldSize(ranks).coordinator("127.0.0.1:" + port).build();
-    } finally {
-      processes.barrier();
-    }
+    long own = processes.rank() == 0 ? RankJob.reservePort() : 0;
+    long port = processes.allReduce(own, ReduceOp.MAX);
+    return Config.builder().worldSize(ranks).coordinator("127.0.0.1:" + port).build();
   }
 
   static void run(Group processes, Toy.Recipe recipe, Consumer<Elastic> setUp, Toy.Program program)

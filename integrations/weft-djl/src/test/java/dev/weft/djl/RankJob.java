@@ -12,13 +12,15 @@ import java.lang.annotation.RetentionPolicy;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.net.InetAddress;
-import java.net.ServerSocket;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
 
@@ -29,6 +31,7 @@ import org.junit.jupiter.api.DynamicTest;
  */
 final class RankJob {
   private static final int RANKS = 3;
+  private static final List<Socket> RESERVED = new CopyOnWriteArrayList<>();
 
   /** The variable SCENARIOS selects some by a regular expression, since JUnit cannot. */
   private static final String ONLY = System.getenv().getOrDefault("SCENARIOS", ".*");
@@ -52,10 +55,7 @@ final class RankJob {
   static List<ChildProcess.Outcome> launch(Class<?> main, List<String> flags, String... arguments)
       throws IOException {
     String token = UUID.randomUUID().toString();
-    int port;
-    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      port = free.getLocalPort();
-    }
+    int port = reservePort();
     List<ChildProcess> ranks = new ArrayList<>();
     try {
       for (int rank = 0; rank < RANKS; rank++) {
@@ -78,6 +78,17 @@ final class RankJob {
     } finally {
       ranks.forEach(ChildProcess::close);
     }
+  }
+
+  /**
+   * Until this JVM ends, the system gives the port to nobody, but a coordinator may listen there.
+   */
+  static int reservePort() throws IOException {
+    Socket holder = new Socket();
+    RESERVED.add(holder);
+    holder.setReuseAddress(true);
+    holder.bind(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0));
+    return holder.getLocalPort();
   }
 
   public static void main(String[] args) throws ReflectiveOperationException {
