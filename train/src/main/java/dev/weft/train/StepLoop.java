@@ -43,6 +43,10 @@ final class StepLoop implements AutoCloseable {
 
   private volatile boolean wantsLeave;
   private volatile long step;
+
+  /** A step's failure may reach a member in its vote, when it has counted the step already. */
+  private long attempted;
+
   private Next next = Next.START_GROUP;
   private @Nullable TerminationSignal signal;
 
@@ -189,11 +193,11 @@ final class StepLoop implements AutoCloseable {
     if (isTooSmall) {
       StepVote.pause();
     } else if (!start.hasLeaver()) {
-      long current = step;
+      attempted = step;
       state.markDirty();
-      callbacks.beforeStep(group, current, state.committed().size());
-      body.run(group, current);
-      step = current + 1;
+      callbacks.beforeStep(group, attempted, state.committed().size());
+      body.run(group, attempted);
+      step = attempted + 1;
     }
     voteAndCommit(steps, end, isTooSmall);
     if (vote.has(Wish.LEAVE)) {
@@ -291,7 +295,7 @@ final class StepLoop implements AutoCloseable {
       throw new JobEnd(failure);
     }
     Group group = membership.group();
-    failures.add(failure, step, group.size());
+    failures.add(failure, attempted, group.size());
     if (StepFailures.isOwn(failure)) {
       group.abort();
     }
