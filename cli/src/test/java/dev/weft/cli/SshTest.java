@@ -132,6 +132,7 @@ class SshTest {
   }
 
   @Test
+  @Tag("slow")
   void bothSidesOfAPulledCableEndTheirRanks() throws IOException {
     String script = "ip link set dev cable down; wait $!; echo status $?\n" + AWAIT_RANKS_END;
     Outcome result = cluster.run(ALPHA, "export WEFT_LIVENESS=12s\n" + START_IDLE_JOB + script);

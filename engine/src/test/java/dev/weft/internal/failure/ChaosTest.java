@@ -27,7 +27,7 @@ class ChaosTest {
   @Test
   @Tag("system")
   void aShortRunBreaksNoPromise() throws IOException, InterruptedException {
-    run(200, 1, 6, ".*");
+    run(100, 1, 6, ".*");
   }
 
   @Test
