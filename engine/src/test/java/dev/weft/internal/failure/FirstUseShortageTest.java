@@ -38,6 +38,9 @@ class FirstUseShortageTest {
       // A thread that ended later would make room for another.
       assertThat(job.get(1).tell("settle").answer()).isEqualTo("ok settled");
       Commands.require(stoppingThreads(job.get(1).pid()));
+      // The C library keeps the stack of the thread that ended last, and the limit lets it be
+      // reused.
+      assertThat(job.get(1).tell("take-threads").answer()).isEqualTo("ok taken");
       assertThat(job.get(1).tell("future").answer()).isEqualTo("ok asked");
       job.get(0).tell("begin").answer();
       assertThat(job.get(1).tell("join").answer()).isEqualTo("ok joined");

@@ -12,14 +12,20 @@ import dev.weft.internal.control.TestJobs;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * A rank in a process of its own, which does what the lines on its input say and answers each with
@@ -28,6 +34,9 @@ import java.util.stream.IntStream;
 final class Puppet {
   private static final int HAMMER_BYTES = 4 << 20;
   private static final byte MARK = 0x11;
+
+  /** The start of the name of each thread that stays while a queued call waits. */
+  private static final List<String> LASTING = List.of("weft-side", "weft-recorder", "weft-rank");
 
   private volatile Group group = Weft.init();
   private final Arena arena = group.newArena();
@@ -95,8 +104,12 @@ final class Puppet {
         yield "begun";
       }
       case "settle" -> {
-        TestJobs.await("the end of the warm-up", () -> !isWarmingUp());
+        TestJobs.await("only these of Weft's threads are left: " + LASTING, Puppet::isSettled);
         yield "settled";
+      }
+      case "take-threads" -> {
+        new Hog(Fault.THREADS, 0).take();
+        yield "taken";
       }
       case "future" -> {
         future = begun.toCompletableFuture();
@@ -159,9 +172,20 @@ final class Puppet {
     }
   }
 
-  private static boolean isWarmingUp() {
-    return Thread.getAllStackTraces().keySet().stream()
-        .anyMatch(thread -> thread.getName().equals("weft-kernel-warmer"));
+  /** Java knows a thread's name first, and Linux knows of the thread until its stack is free. */
+  private static boolean isSettled() {
+    List<String> names = new ArrayList<>();
+    Thread.getAllStackTraces().keySet().forEach(thread -> names.add(thread.getName()));
+    try (Stream<Path> threads = Files.list(Path.of("/proc/self/task"))) {
+      for (Path thread : threads.toList()) {
+        names.add(Files.readString(thread.resolve("comm")));
+      }
+    } catch (IOException | UncheckedIOException threadEnded) {
+      return false;
+    }
+    return names.stream()
+        .filter(name -> name.startsWith("weft-"))
+        .allMatch(name -> LASTING.stream().anyMatch(name::startsWith));
   }
 
   private boolean isMarked() {
