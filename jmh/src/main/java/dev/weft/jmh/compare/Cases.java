@@ -68,6 +68,22 @@ final class Cases {
     return cases;
   }
 
+  /** All-reduce with a core for each rank. */
+  Comparison onCores(int ranks) {
+    List<Setup> rivals =
+        peers.stream()
+            .map(peer -> new Setup(peer, ranks, peer == Library.GLOO, false, Setup.Mode.CORES))
+            .toList();
+    return new Comparison(
+        "cores-" + ranks,
+        "all-reduce, " + ranks + " ranks with a core each",
+        new Setup(Library.WEFT, ranks, false, true, Setup.Mode.CORES),
+        rivals,
+        Task.ALL_REDUCE,
+        sizes(SIX),
+        largeGoal(1));
+  }
+
   private Comparison allReduce(
       String name, String what, Setup weft, BiFunction<Comparison, Samples, List<Target>> goals) {
     String title = "all-reduce, " + what;

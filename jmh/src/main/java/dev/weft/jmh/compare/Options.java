@@ -20,18 +20,21 @@ final class Options {
       Cases: arena (the default), private, tcp, all-gather, reduce-scatter, broadcast,
              all-to-all, ranks-4, ranks-8, half, cold, sweep, nccl, and between network
              namespaces hosts-4x1, hosts-2x2, delay-1, delay-20, loss; or all.
+             cores-N, which all leaves out, has N ranks with a core each.
 
         --rounds N     rounds (default: 5; the sweep takes part in the first 3)
         --peers LIST   of openmpi, mpich and gloo, or none (default: those installed)
         --sizes LIST   such as 8,64K,16M, in place of each case's own
         --millis N     how long each size is timed in a round (default: 100)
         --out FOLDER   for compare.json and compare.svg (default: target/compare)
+        --found        only say which peers there are
 
       Open MPI is found on the PATH or in OPENMPI_HOME, MPICH on the PATH or in MPICH_HOME, and
       Gloo in python3 or GLOO_PYTHON if that has PyTorch. The case nccl is skipped without two GPUs.
       Exit status: 0 every run succeeded, 1 one failed or gave wrong results, 2 bad usage.
       """;
 
+  private static final String CORES = "cores-";
   private static final long LARGEST = 4096 * Task.MIB;
 
   final List<String> cases = new ArrayList<>();
@@ -58,13 +61,22 @@ final class Options {
   }
 
   List<Case> selectedCases() {
-    List<Case> all = new Cases(peers, sizes).all();
+    Cases catalogue = new Cases(peers, sizes);
+    List<Case> all = new ArrayList<>(catalogue.all());
+    cases.stream()
+        .filter(name -> name.startsWith(CORES))
+        .distinct()
+        .forEach(name -> all.add(catalogue.onCores(cores(name))));
     List<String> names =
         Stream.concat(all.stream().map(Case::name), Stream.of(GpuCase.NAME)).toList();
     for (String name : cases) {
       if (!name.equals("all") && !names.contains(name)) {
         throw new IllegalArgumentException(
-            "unknown case '" + name + "'; choose from " + String.join(", ", names) + ", all");
+            "unknown case '"
+                + name
+                + "'; choose from "
+                + String.join(", ", names)
+                + ", cores-N, all");
       }
     }
     List<Case> selected = new ArrayList<>(all);
@@ -115,6 +127,17 @@ final class Options {
       throw new IllegalArgumentException(flag + " is '" + value + "'; give a number above 0");
     }
     return Integer.parseInt(value);
+  }
+
+  private static int cores(String name) {
+    int most = Runtime.getRuntime().availableProcessors();
+    String number = name.substring(CORES.length());
+    int ranks = number.matches("[1-9]\\d{0,5}") ? Integer.parseInt(number) : 0;
+    if (ranks < 2 || ranks > most) {
+      throw new IllegalArgumentException(
+          "the case " + name + " needs a number from 2 to this machine's CPUs, which are " + most);
+    }
+    return ranks;
   }
 
   private static long size(String text) {

@@ -50,7 +50,7 @@ final class Runner {
     Path err = scratch.resolve("err.txt");
     List<String> command = new ArrayList<>();
     String twoCores = System.getProperty("compare.cores", "");
-    if (setup.ranks() > 2 && !twoCores.isEmpty() && setup.mode() != Setup.Mode.GPU) {
+    if (setup.sharesCores() && !twoCores.isEmpty()) {
       command.addAll(List.of("taskset", "-c", twoCores));
     }
     ShapedNetwork network = setup.network();
@@ -109,10 +109,10 @@ final class Runner {
       }
       case OPEN_MPI -> {
         command.addAll(List.of(program, "-np", ranks, "--oversubscribe", "--bind-to"));
-        command.add(setup.ranks() > 2 || network.isShaped() ? "none" : "core");
-        if (network.isShaped()) {
-          command.addAll(List.of("--host", network.slots(setup.ranks())));
-        }
+        command.add(setup.sharesCores() || network.isShaped() ? "none" : "core");
+        // Without --host, it would use the hosts of a scheduler or of its default host file.
+        String slots = network.isShaped() ? network.slots(setup.ranks()) : "localhost:" + ranks;
+        command.addAll(List.of("--host", slots));
         command.add(scratch.resolve(Library.OPEN_MPI.key).toString());
       }
       case MPICH -> {
@@ -140,7 +140,7 @@ final class Runner {
     String worker = WeftWorker.class.getName();
     String memory = setup.arena() ? "arena" : "private";
     return switch (setup.mode()) {
-      case WARM, MEMORY -> List.of(worker, memory, "" + JIT_QUIET_MILLIS, "" + timedMillis);
+      case WARM, MEMORY, CORES -> List.of(worker, memory, "" + JIT_QUIET_MILLIS, "" + timedMillis);
       case GPU -> List.of(GpuWorker.class.getName(), "" + JIT_QUIET_MILLIS, "" + timedMillis);
       case SWEEP -> List.of(SweepWorker.class.getName(), memory);
       case COLD -> List.of(ColdWorker.class.getName(), memory, "" + System.currentTimeMillis());
@@ -195,7 +195,7 @@ final class Runner {
               "OMPI_MCA_btl", setup.tcp() ? "self,tcp" : "self,vader",
               "OMPI_MCA_btl_tcp_if_include", "lo",
               "OMPI_MCA_oob_tcp_if_include", "lo",
-              "OMPI_MCA_mpi_yield_when_idle", setup.ranks() > 2 ? "1" : "0");
+              "OMPI_MCA_mpi_yield_when_idle", setup.sharesCores() ? "1" : "0");
       case MPICH -> Map.of("UCX_NET_DEVICES", "lo", "FI_TCP_IFACE", "lo", "FI_SOCKETS_IFACE", "lo");
       case NCCL -> Map.of("NCCL_SOCKET_IFNAME", "lo", "NCCL_COMM_BLOCKING", "1");
       case GLOO -> Map.of("GLOO_SOCKET_IFNAME", "lo", "OMP_NUM_THREADS", "1");

@@ -12,6 +12,8 @@ record Setup(
     SWEEP,
     /** Like {@link #WARM}, in a job apart, so that no other case's work shows in its memory. */
     MEMORY,
+    /** Like {@link #WARM}, with a core for each of any number of ranks. */
+    CORES,
     COLD,
     GPU
   }
@@ -34,6 +36,11 @@ record Setup(
     return new Setup(library, ranks, tcp || library == Library.GLOO, false, Mode.WARM);
   }
 
+  /** Whether all ranks are held to two cores. */
+  boolean sharesCores() {
+    return ranks > 2 && mode != Mode.CORES && mode != Mode.GPU;
+  }
+
   String describe() {
     return library.title
         + ", "
@@ -45,6 +52,7 @@ record Setup(
           case WARM -> "";
           case SWEEP -> ", sweep";
           case MEMORY -> ", memory";
+          case CORES -> ", a core each";
           case COLD -> ", cold";
           case GPU -> ", a GPU each";
         };

@@ -107,6 +107,18 @@ class CompareTest {
   }
 
   @Test
+  void onlyTheCaseOfManyCoresGivesEachRankOne() {
+    Cases cases = new Cases(EnumSet.of(Library.OPEN_MPI, Library.MPICH), List.of());
+    assertThat(cases.onCores(8).setups()).hasSize(3).noneMatch(Setup::sharesCores);
+    assertThat(Setup.weft(8, false, true).sharesCores()).isTrue();
+    for (String bad : List.of("cores-1", "cores-x", "cores-99999")) {
+      assertThatIllegalArgumentException()
+          .isThrownBy(() -> new Options(List.of(bad), Path.of("")).selectedCases())
+          .withMessageContaining(bad + " needs a number");
+    }
+  }
+
+  @Test
   void badArgumentsAreNamed() {
     for (String bad : List.of("--rounds=0", "--sizes=7", "--peers=nccl", "--fast", "areno")) {
       assertThatIllegalArgumentException()
