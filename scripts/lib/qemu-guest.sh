@@ -1,22 +1,24 @@
 # shellcheck shell=bash
-# Prepares the guest of test-rdma: Debian's kernel, and this host's /usr and JDK, read-only.
+# Prepares a guest that has no network card: Debian's kernel, and this host's /usr and JDK, read-only.
+# The caller adds the modules that it needs to guest_modules. The cache keeps only those, so each list
+# of modules needs a guest_cache of its own.
 
-guest_modules=(virtio_pci 9pnet_virtio 9p crc32_generic rdma_rxe veth dummy)
+guest_modules=(virtio_pci 9pnet_virtio 9p)
 guest_cache=${XDG_CACHE_HOME:-$HOME/.cache}/weft/kernels
 
 cannot_boot() {
-  echo "test-rdma: $*" >&2
+  echo "${0##*/}: $*" >&2
   exit 2
 }
 
+# require_guest_tools TOOL...: checks for these too.
 require_guest_tools() {
-  local tool packages='qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers'
+  local tool packages='qemu-system-x86 busybox-static cpio kmod iproute2'
   PATH=$PATH:/usr/sbin:/sbin
   [[ $(uname -sm) == 'Linux x86_64' ]] || cannot_boot "the guest needs an x86-64 Linux host"
-  for tool in qemu-system-x86_64 busybox cpio depmod modprobe ip rdma setpriv prlimit; do
+  for tool in qemu-system-x86_64 busybox cpio depmod modprobe ip "$@"; do
     command -v "$tool" >/dev/null || cannot_boot "$tool is missing; apt install $packages"
   done
-  [[ -e /etc/libibverbs.d/rxe.driver ]] || cannot_boot "Soft-RoCE is missing; apt install $packages"
   if ldd "$(command -v busybox)" >/dev/null 2>&1; then
     cannot_boot "busybox is not static; apt install busybox-static"
   fi
@@ -42,7 +44,7 @@ find_kernel() {
   guest_kernel=$(LC_ALL=C apt-cache depends linux-image-amd64 2>/dev/null |
     awk '$1 == "Depends:" && $2 ~ /^linux-image-/ { print $2; exit }') || true
   if [[ -n $guest_kernel && ! -d $guest_cache/$guest_kernel ]]; then
-    echo "test-rdma: downloading $guest_kernel (once)" >&2
+    echo "${0##*/}: downloading $guest_kernel (once)" >&2
     download=$(mktemp -d "$guest_cache/download.XXXXXX")
     if download_kernel "$guest_kernel" "$download" >&2; then
       mv -T "$download/kernel" "$guest_cache/$guest_kernel" || true
@@ -81,7 +83,7 @@ share() {
   mount -t proc proc proc
   mount -t sysfs sys sys
   mount -t devtmpfs dev dev
-  chroot /guest /usr/bin/bash /work/rdma-guest.sh
+  chroot /guest /usr/bin/bash /work/guest.sh
 )
 # Setting the console waits until its output has left.
 stty sane
@@ -89,10 +91,12 @@ poweroff -f
 INIT
 }
 
-# prepare_guest WORK: sets guest_kernel and guest_command.
+# prepare_guest WORK SCRIPT: sets guest_kernel and guest_command. The guest runs the script as root,
+# sees the folder WORK as /work, and then powers off.
 prepare_guest() {
   local share image=$1/initramfs
   find_kernel
+  cp "$2" "$1/guest.sh"
   mkdir "$image"
   cp -r "$guest_cache/$guest_kernel/modules" "$image"
   cp "$(command -v busybox)" "$image/busybox"
