@@ -98,6 +98,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   private final AtomicBoolean closed = new AtomicBoolean();
   private final Membership membership;
   private final List<Integer> slots;
+  private final boolean hasSideChannel;
   private final Runnable detach = this::detach;
 
   // Both are null in a job of one.
@@ -106,6 +107,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
 
   private ControlPlane(Config config, @Nullable RunningJobWatch watch) {
     slots = List.of();
+    hasSideChannel = config.sideChannel().isPresent();
     settings = new Settings(config.variables());
     JobSettings limits = settings.job();
     timeout = limits.timeout();
@@ -130,6 +132,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     this.settings = settings;
     this.membership = membership;
     this.slots = slots;
+    hasSideChannel = false;
     JobSettings limits = settings.job();
     timeout = limits.timeout();
     liveness = limits.liveness();
@@ -237,6 +240,14 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   /** Null in a job of one that listens nowhere. */
   public @Nullable MemberPort port() {
     return connections == null ? null : connections.port;
+  }
+
+  /**
+   * Whether no other host can reach this rank, now or after the job has grown. A job of one that
+   * has a side channel does not count, since its framework may run a wider job in this JVM next.
+   */
+  public boolean isOnLoopback() {
+    return connections == null ? !hasSideChannel : connections.port.isOnLoopback();
   }
 
   /** This epoch is the job's from now on. */

@@ -102,6 +102,11 @@ public final class MemberPort {
     return acceptor.lastRefusal();
   }
 
+  /** For any thread. */
+  boolean isOnLoopback() {
+    return acceptor.listensOnLoopback();
+  }
+
   boolean isElastic() {
     return elastic;
   }

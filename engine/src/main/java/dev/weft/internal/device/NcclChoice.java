@@ -25,13 +25,20 @@ public final class NcclChoice {
    * @param severalHosts whether the group spans hosts
    * @param encrypted whether Weft encrypts TCP between those
    * @param limitedPorts whether {@code WEFT_PORTS} is set
+   * @param onLoopback whether the rank can be reached only on loopback
    */
   public record Network(
-      boolean ring, boolean severalHosts, boolean encrypted, boolean limitedPorts) {}
+      boolean ring,
+      boolean severalHosts,
+      boolean encrypted,
+      boolean limitedPorts,
+      boolean onLoopback) {}
 
   private NcclChoice() {}
 
-  /** Why one rank cannot use NCCL. It loads the library only if nothing else is in the way. */
+  /**
+   * Why one rank cannot use NCCL. If nothing else is in the way, it loads and prepares the library.
+   */
   public static Optional<String> obstacle(NcclSettings settings, Network network) {
     boolean free = settings.use() == NcclSettings.Use.AUTO && network.severalHosts();
     if (settings.use() == NcclSettings.Use.NEVER) {
@@ -49,7 +56,9 @@ public final class NcclChoice {
     } else if (System.getenv("NCCL_COMM_ID") != null) {
       return Optional.of("NCCL_COMM_ID would give every communicator the same address; unset it");
     }
-    return NcclLibrary.load(settings.library()).problem();
+    return NcclLibrary.load(settings.library())
+        .problem()
+        .or(() -> NcclInterface.prepare(network.onLoopback()));
   }
 
   /** Why ranks that can each use NCCL cannot do so together. */

@@ -105,6 +105,7 @@ final class GroupNccl implements GroupVotes.Queues, Supplier<NcclGroup> {
         ring,
         !remote.isEmpty(),
         remote.stream().anyMatch(control::wantsEncryptionWith),
-        control.settings().address().ports() != null);
+        control.settings().address().ports() != null,
+        control.isOnLoopback());
   }
 }

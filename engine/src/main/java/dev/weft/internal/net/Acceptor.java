@@ -127,6 +127,10 @@ public final class Acceptor {
     return server.socket().getInetAddress().isAnyLocalAddress();
   }
 
+  public boolean listensOnLoopback() {
+    return server.socket().getInetAddress().isLoopbackAddress();
+  }
+
   public int port() {
     return server.socket().getLocalPort();
   }
