@@ -4,6 +4,7 @@ import dev.weft.Config;
 import dev.weft.Group;
 import dev.weft.internal.call.CallOptions;
 import dev.weft.internal.config.Settings;
+import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.transport.TransportFactory;
 import java.util.function.BiFunction;
 import java.util.function.Function;
@@ -34,6 +35,8 @@ public final class DefaultGroupFactory implements BiFunction<Config, Boolean, Gr
   private static Group formWorld(RankContext rank) {
     try {
       Preloader.run();
+      // A job of one has no event loop to do this, and needs the room to close on a full heap.
+      HeapReserve.restore();
 
       GroupCore core = GroupCore.ofWorld(rank);
       Group world = DefaultGroup.open(core, CallOptions.NONE);
