@@ -11,6 +11,8 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -25,7 +27,8 @@ class HungJobTest {
           + HangingRank.class.getName();
   private static final String STATUS = "weft status --interval 0.2 ";
 
-  private static final int MOST_TRIES = 30;
+  private static final String LOADING = ", at " + HangingRank.class.getName() + ".loadData";
+  private static final long PATIENCE_NANOS = TimeUnit.MINUTES.toNanos(2);
 
   @TempDir private Path folder;
 
@@ -38,7 +41,7 @@ class HungJobTest {
     try (Cluster cluster = new Cluster(folder);
         ChildProcess first = cluster.start(ALPHA, start + 0 + PROGRAM);
         ChildProcess _ = cluster.start(BETA, start + 1 + PROGRAM)) {
-      String hung = until(cluster, ALPHA, STATUS + "--json", "Waiting: ranks 0-2,");
+      String hung = until(cluster, ALPHA, STATUS + "--json", "Waiting: ranks 0-2,", LOADING);
       assertThat(jobIn(hung)).containsEntry("late", List.of(3L)).containsEntry("ok", true);
       assertThat(rank(hung, 0))
           .containsEntry("host", "alpha")
@@ -58,16 +61,28 @@ class HungJobTest {
               + (" add rule ip wall in iif cable tcp flags == syn tcp dport " + port + " reject'"));
       String fetch = "WEFT_TOKEN=right " + STATUS + "--wait 60 --dump /run/fetched alpha:29400";
       assertThat(cluster.run(ALPHA, fetch + " && ls /run/fetched | wc -l").succeeded())
-          .contains("Late: rank 3 on beta, at " + HangingRank.class.getName() + ".loadData")
+          .contains("Late: rank 3 on beta" + LOADING)
           .endsWith("\n8\n");
       cluster.require(BETA, "nft delete table ip wall; kill -STOP " + rank(hung, 2).get("pid"));
 
-      String stopped = until(cluster, ALPHA, STATUS + "--json --wait 1", "Waiting: ranks 0, 1,");
+      String stopped =
+          until(
+              cluster,
+              ALPHA,
+              STATUS + "--json --wait 1",
+              "Waiting: ranks 0, 1,",
+              "paused: rank 2 on");
       assertThat(rank(stopped, 2)).containsEntry("state", "stopped");
       assertThat(first.output()).as("the job has noticed nothing").isEmpty();
 
       cluster.require(BETA, "kill -KILL " + rank(hung, 2).get("pid"));
-      String dead = until(cluster, BETA, STATUS + "--json", "A group has failed on ranks 0, 1, 3");
+      String dead =
+          until(
+              cluster,
+              BETA,
+              STATUS + "--json",
+              "A group has failed on ranks 0, 1, 3",
+              "Dead: rank 2");
       assertThat(rank(dead, 2)).containsEntry("state", "dead");
       assertThat(jobIn(dead)).containsEntry("culprits", List.of(2L)).containsEntry("ok", false);
     }
@@ -77,7 +92,7 @@ class HungJobTest {
   void statusFindsTheJobOfWeftRunAndSigtermLeavesItsDumps() throws IOException {
     try (Cluster cluster = new Cluster(folder);
         ChildProcess job = cluster.start(ALPHA, "echo $$ >pid; exec weft run -np 2" + PROGRAM)) {
-      until(cluster, ALPHA, STATUS, "Late: rank 1 on alpha");
+      until(cluster, ALPHA, STATUS, "Late: rank 1 on alpha" + LOADING);
       cluster.require(ALPHA, "kill -TERM $(cat pid)");
       assertThat(job.await().status()).isEqualTo(143);
 
@@ -89,14 +104,16 @@ class HungJobTest {
     }
   }
 
-  /** Repeats a command until it prints a text, since the job may not have got there yet. */
-  private static String until(Cluster cluster, int host, String command, String text)
+  /** Repeats a command until it prints these texts, since the job may not have got there yet. */
+  private static String until(Cluster cluster, int host, String command, String... texts)
       throws IOException {
     ChildProcess.Outcome outcome = cluster.run(host, command);
-    for (int tries = 1; tries < MOST_TRIES && !outcome.output().contains(text); tries++) {
+    for (long start = System.nanoTime();
+        !Stream.of(texts).allMatch(outcome.output()::contains)
+            && System.nanoTime() - start < PATIENCE_NANOS; ) {
       outcome = cluster.run(host, command);
     }
-    assertThat(outcome.output()).as(outcome.errors()).contains(text);
+    assertThat(outcome.output()).as(outcome.errors()).contains(texts);
     return outcome.output();
   }
 

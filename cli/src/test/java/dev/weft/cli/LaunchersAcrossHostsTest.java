@@ -109,6 +109,8 @@ class LaunchersAcrossHostsTest {
           SlurmctldLogFile=$PWD/slurmctld.log
           SlurmdLogFile=$PWD/slurmd-%n.log
           ProctrackType=proctrack/linuxproc
+          # Only backfilling starts a heterogeneous job, and by default it runs every 30 s.
+          SchedulerParameters=bf_interval=1
           SlurmdParameters=config_overrides
           NodeName=alpha NodeAddr=192.0.2.1 CPUs=2
           NodeName=beta NodeAddr=192.0.2.2 CPUs=2
@@ -124,7 +126,7 @@ class LaunchersAcrossHostsTest {
                 mkdir /run/munge /run/slurm-state /run/slurm-spool
                 munged --force --key-file "$PWD/munge.key" --log-file /run/munge/log \\
                   --seed-file /run/munge/seed
-                [[ $HOSTNAME != alpha ]] || slurmctld
+                [[ $(hostname) != alpha ]] || slurmctld
                 slurmd
                 """);
       }

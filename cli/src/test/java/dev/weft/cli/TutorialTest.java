@@ -5,7 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.ServerSocket;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -51,6 +52,10 @@ class TutorialTest {
 
   private final Map<String, Terminal> terminals = new HashMap<>();
   private final String secret = UUID.randomUUID().toString();
+
+  /** Linux gives a bound port to nobody else, yet lets a coordinator listen there. */
+  private final Socket reservedPort = new Socket();
+
   private Installation installation;
   private Path clone;
 
@@ -58,13 +63,16 @@ class TutorialTest {
   void install(@TempDir Path folder) throws IOException {
     installation = Installation.in(folder.resolve("installed"));
     clone = folder;
+    reservedPort.setReuseAddress(true);
+    reservedPort.bind(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0));
     Path scripts = Files.createDirectory(clone.resolve("scripts"));
     Files.createSymbolicLink(scripts.resolve("weft"), installation.home().resolve("bin/weft"));
   }
 
   @AfterEach
-  void closeTerminals() {
+  void closeTerminals() throws IOException {
     terminals.values().forEach(Terminal::close);
+    reservedPort.close();
   }
 
   @Test
@@ -101,7 +109,7 @@ class TutorialTest {
 
   /** Types all commands before it reads any output, because the hosts wait for each other. */
   private void run(List<Command> commands) throws IOException, InterruptedException {
-    String coordinator = "127.0.0.1:" + freePort();
+    String coordinator = "127.0.0.1:" + reservedPort.getLocalPort();
     for (Command command : commands) {
       terminal(command.host())
           .type(command.text().replace("node-a:29400", coordinator).replace("<secret>", secret));
@@ -126,11 +134,5 @@ class TutorialTest {
       terminals.put(host, new Terminal(shell));
     }
     return terminals.get(host);
-  }
-
-  private static int freePort() throws IOException {
-    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    }
   }
 }

@@ -9,6 +9,7 @@ import dev.weft.ReduceOp;
 import dev.weft.testing.LocalRanks;
 import java.lang.management.ManagementFactory;
 import java.util.Arrays;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -19,6 +20,7 @@ class SteadyStepTest {
   private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
   private static final int PARAMETERS = 32;
   private static final int STEPS = 2;
+  private static final long PATIENCE_NANOS = TimeUnit.MINUTES.toNanos(1);
 
   /** Less than one object for each parameter, bucket or block would make on two ranks. */
   private static final long LIMIT = 2 * 16 * PARAMETERS;
@@ -38,7 +40,10 @@ class SteadyStepTest {
               try (GradientBuckets gradients = sharded ? optimizer.gradients() : model.build()) {
                 // The first rounds run before the JIT has removed the JDK's short-lived objects.
                 long bytes = Long.MAX_VALUE;
-                for (int round = 0; round < 300 && bytes > LIMIT; round++) {
+                // The count also jumps, either way, while a thread ends.
+                long start = System.nanoTime();
+                while ((bytes < 0 || bytes > LIMIT)
+                    && world.allReduce(System.nanoTime() - start, ReduceOp.MAX) < PATIENCE_NANOS) {
                   bytes = bytesPerStep(world, gradients, optimizer);
                 }
                 assertThat(bytes).isBetween(0L, LIMIT);
