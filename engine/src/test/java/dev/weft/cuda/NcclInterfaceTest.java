@@ -110,14 +110,14 @@ class NcclInterfaceTest {
     }
   }
 
-  /** Runs one job at each address, and prints the path of its call. */
+  /** Runs one job of two hosts at each address, and prints the path of its call. */
   static final class Jobs {
     private Jobs() {}
 
     public static void main(String[] addresses) {
       for (String address : addresses) {
         Ranks.run(
-            NcclRanks.auto(2).with(config -> config.set("WEFT_ADDRESS", address)),
+            NcclRanks.apart(NcclRanks.auto(2)).with(config -> config.set("WEFT_ADDRESS", address)),
             rank -> {
               rank.world().allReduce(rank.deviceArena().allocate(8), I64, SUM);
               if (rank.number() == 0) {

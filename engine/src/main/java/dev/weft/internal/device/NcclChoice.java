@@ -56,9 +56,7 @@ public final class NcclChoice {
     } else if (System.getenv("NCCL_COMM_ID") != null) {
       return Optional.of("NCCL_COMM_ID would give every communicator the same address; unset it");
     }
-    return NcclLibrary.load(settings.library())
-        .problem()
-        .or(() -> NcclInterface.prepare(network.onLoopback()));
+    return NcclLibrary.load(settings.library()).problem().or(() -> NcclInterface.prepare(network));
   }
 
   /** Why ranks that can each use NCCL cannot do so together. */

@@ -31,17 +31,17 @@ final class NcclInterface {
 
   private NcclInterface() {}
 
-  /** Must precede a job's first communicator. Returns why that job cannot have one. */
-  static synchronized Optional<String> prepare(boolean jobIsOnLoopback) {
+  /** Must precede a group's first communicator. Returns why that group cannot have one. */
+  static synchronized Optional<String> prepare(NcclChoice.Network network) {
     if (!decided) {
-      onLoopback = jobIsOnLoopback && USERS_CHOICES.stream().noneMatch(NcclInterface::isSet);
+      onLoopback = network.onLoopback() && USERS_CHOICES.stream().noneMatch(NcclInterface::isSet);
       if (onLoopback) {
         // Without the equals sign, NCCL would take every interface whose name starts so.
         setVariable(VARIABLE, "=lo");
       }
       decided = true;
     }
-    return onLoopback && !jobIsOnLoopback
+    return onLoopback && network.severalHosts() && !network.onLoopback()
         ? Optional.of(
             "NCCL listens only on loopback, as an earlier job of this JVM did; set "
                 + VARIABLE
