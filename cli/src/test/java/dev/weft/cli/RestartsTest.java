@@ -96,7 +96,24 @@ class RestartsTest {
             """);
     assertThat(result.status()).as(result.errors()).isEqualTo(1);
     assertThat(messages(result).getLast())
-        .matches("rank 0 .*SIGKILL.* work undone; ending the job");
+        .matches("rank 0 .*SIGKILL.* work may be left undone");
+  }
+
+  @Test
+  void aHostThatIsLostAfterTheLastStepFailsTheJob() throws IOException {
+    cluster.startSsh();
+    Outcome result =
+        run(
+            """
+            start --hosts beta,alpha --max-restarts 1
+            members 2 0 1
+            touch busy0 finish
+            while kill -0 $(pid 1) 2>/dev/null; do pause; done
+            ssh beta kill -KILL $(parent 0) $(pid 0)
+            end
+            """);
+    assertThat(result.status()).as(result.errors()).isEqualTo(1);
+    assertThat(messages(result).getLast()).matches(".* beta .*rank 0; .* work may be left undone");
   }
 
   @Test

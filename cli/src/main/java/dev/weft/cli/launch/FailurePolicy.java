@@ -2,9 +2,10 @@ package dev.weft.cli.launch;
 
 import dev.weft.internal.rendezvous.JoinMark.Standing;
 import dev.weft.internal.rendezvous.JoinMark.State;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /** Applies {@code --max-restarts} and {@code --max-failures} to exits, and tells the user. */
@@ -19,25 +20,23 @@ final class FailurePolicy {
   }
 
   /**
-   * The failure that a restarted rank is to make good.
+   * The end of a rank that has not been counted as a failure, since others may make it good.
    *
-   * @param isOwnError whether the program failed after leaving the job, so that the others' success
-   *     says nothing about its work
-   * @param standing where the rank stood when it failed
+   * @param isOwnError whether its program failed after it had closed the job
    */
-  private record Loss(String description, boolean isOwnError, Standing standing) {}
+  private record Loss(String description, boolean isOwnError) {}
 
   private final FailureLimits limits;
   private final Consumer<String> say;
   private final Runnable dismissWaiting;
-  private final Map<Integer, Loss> restarted = new HashMap<>();
+  private final Map<Integer, Loss> losses = new TreeMap<>();
   private int failures;
   private int restarts;
   private int notReplaced;
   private boolean elastic;
   private boolean finished;
 
-  /** Where the first rank stood that finished. */
+  /** Of the ranks that have finished, the one that was in the latest group. */
   private Standing finisher = Standing.NONE;
 
   /** {@code dismissWaiting} ends the ranks that have not joined, once the job has finished. */
@@ -52,43 +51,48 @@ final class FailurePolicy {
     return finished;
   }
 
-  /** For when all ranks have ended, and no decision has ended the job. */
+  /**
+   * For when all ranks have ended, and no decision has ended the job. Only now is the job's last
+   * group known, and no rank can be cut short in writing its results.
+   */
   boolean succeeded() {
-    if (!finished && elastic) {
-      say.accept("no rank is left, and none has finished its work");
+    if (!finished) {
+      if (elastic) {
+        say.accept("no rank is left, and none has finished its work");
+      }
+      return false;
+    } else if (!elastic) {
+      // Only in an elastic job do the others take over a rank's work.
+      return failures + notReplaced <= limits.failures();
     }
-    // Only in an elastic job do the others take over a rank's work.
-    return finished && (elastic || failures + notReplaced <= limits.failures());
+    List<Integer> late = losses.keySet().stream().filter(this::mayHaveLeftWorkUndone).toList();
+    late.stream()
+        .map(rank -> Objects.requireNonNull(losses.get(rank)).description)
+        .distinct()
+        .forEach(what -> say.accept(what + "; no replacement joined, so work may be left undone"));
+    return failures + late.size() <= limits.failures();
   }
 
   /** {@code who} is a phrase such as "rank 3". */
   Decision exited(int rank, String who, int status, Standing standing) {
     State state = standing.state();
     elastic |= state != State.NONE;
-    Loss earlier = restarted.remove(rank);
+    boolean neverJoined = losses.containsKey(rank) && elastic && state == State.NONE;
     if (status == 0) {
-      if (elastic && !finished) {
-        finisher = standing;
-        dismissWaiting.run();
+      if (!neverJoined) {
+        losses.remove(rank);
       }
-      finished = true;
+      finish(standing);
       return Decision.GO_ON;
     }
     boolean preempted = state == State.LEFT && status == TERMINATED;
     String what = who + (preempted ? " left the job on SIGTERM" : describe(status));
-    Loss loss = new Loss(what, state == State.LEFT && !preempted, standing);
-    boolean neverJoined = earlier != null && elastic && state == State.NONE;
-    if (earlier != null && neverJoined) {
-      loss = earlier;
+    if (!neverJoined) {
+      losses.put(rank, new Loss(what, state == State.LEFT && !preempted));
     }
-    if (restart(List.of(rank), what, loss)) {
+    List<Integer> ranks = List.of(rank);
+    if (restart(ranks, what)) {
       return Decision.RESTART;
-    } else if (neverJoined && loss.isOwnError) {
-      return failed(1, loss.description + ", and no replacement joined");
-    } else if (loss.standing.state() == State.JOINED && loss.standing.sharesGroupWith(finisher)) {
-      // The others never went on without it, so nobody took over what it had left to do.
-      return failed(
-          1, loss.description + " after the job's last call, and may have left work undone");
     } else if (neverJoined) {
       return goOn(
           finished
@@ -97,14 +101,13 @@ final class FailurePolicy {
     } else if (preempted) {
       return goOn(what + "; the others go on");
     }
-    return state == State.JOINED ? lostForGood(1, what) : failed(1, what);
+    return state == State.JOINED ? lostForGood(ranks, what) : failed(ranks, what);
   }
 
   /** For ranks whose host is lost. */
   Decision lost(List<Integer> ranks, String what) {
-    return restart(ranks, what, new Loss(what, false, Standing.NONE))
-        ? Decision.RESTART
-        : lostForGood(ranks.size(), what);
+    ranks.forEach(rank -> losses.put(rank, new Loss(what, false)));
+    return restart(ranks, what) ? Decision.RESTART : lostForGood(ranks, what);
   }
 
   /** For ranks that were to be restarted on a host that has not come back. */
@@ -122,21 +125,39 @@ final class FailurePolicy {
     return Decision.END_JOB;
   }
 
+  private void finish(Standing standing) {
+    if (standing.group().isAfter(finisher.group())) {
+      finisher = standing;
+    }
+    if (elastic && !finished) {
+      dismissWaiting.run();
+    }
+    finished = true;
+  }
+
+  /**
+   * The others take over a rank's steps by going on without it. Nobody takes over what its program
+   * does after them, such as writing the model. The finisher's word is needed because a host that
+   * is lost cannot say how far its ranks had come.
+   */
+  private boolean mayHaveLeftWorkUndone(int rank) {
+    return finisher.ranks().contains(rank) || Objects.requireNonNull(losses.get(rank)).isOwnError;
+  }
+
   /** A loss that a restart would have covered is no failure just because it was seen late. */
-  private Decision lostForGood(int ranks, String what) {
-    if (finished && elastic && ranks <= limits.restarts() - restarts) {
-      restarts += ranks;
+  private Decision lostForGood(List<Integer> ranks, String what) {
+    if (finished && elastic && ranks.size() <= limits.restarts() - restarts) {
+      restarts += ranks.size();
       return goOn(what + "; the others have finished without it");
     }
     return failed(ranks, what);
   }
 
-  private boolean restart(List<Integer> ranks, String what, Loss loss) {
+  private boolean restart(List<Integer> ranks, String what) {
     if (finished || ranks.size() > limits.restarts() - restarts) {
       return false;
     }
     restarts += ranks.size();
-    ranks.forEach(rank -> restarted.put(rank, loss));
     say.accept(what + "; restarting (" + restarts + " of " + limits.restarts() + ")");
     return true;
   }
@@ -146,8 +167,9 @@ final class FailurePolicy {
     return Decision.GO_ON;
   }
 
-  private Decision failed(int ranks, String what) {
-    failures += ranks;
+  private Decision failed(List<Integer> ranks, String what) {
+    ranks.forEach(losses::remove);
+    failures += ranks.size();
     if (failures <= limits.failures()) {
       return goOn(what + "; the others go on");
     }

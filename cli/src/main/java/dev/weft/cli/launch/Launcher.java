@@ -86,7 +86,7 @@ final class Launcher {
   }
 
   /**
-   * Runs the job, and returns 0 or the exit status of the rank whose failure ended it.
+   * Runs the job, and returns 0 if it succeeds. A failure that ends it gives that rank's status.
    *
    * @throws OutputLostException if the ranks' output cannot be passed on, which ends the job
    */
@@ -102,7 +102,7 @@ final class Launcher {
     int outcome = run(policy, _ -> true, null);
     // With none of its own ranks left, a host cannot tell whether the job went on elsewhere.
     return outcome == 0 && !ranks.isEmpty() && !failures.succeeded()
-        ? ranks.getLast().process().exitValue()
+        ? Math.max(1, ranks.getLast().process().exitValue())
         : outcome;
   }
 

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.weft.internal.rendezvous.GroupPosition;
+import java.util.Set;
 import dev.weft.internal.rendezvous.JoinMark.Standing;
 import dev.weft.internal.rendezvous.JoinMark.State;
 import java.io.ByteArrayOutputStream;
@@ -31,7 +33,7 @@ class LauncherTest {
       printf %s >"$WEFT_JOIN_MARK"
       """
           .formatted(
-              new Standing(State.JOINED, 1, 2).encode(), new Standing(State.JOINED, 1, 1).encode());
+              new Standing(State.JOINED, new GroupPosition(1, 2), Set.of(0, 1)).encode(), new Standing(State.JOINED, new GroupPosition(1, 1), Set.of(0)).encode());
 
   private final ByteArrayOutputStream out = new ByteArrayOutputStream();
   private final ByteArrayOutputStream err = new ByteArrayOutputStream();

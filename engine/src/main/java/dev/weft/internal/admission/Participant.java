@@ -17,6 +17,11 @@ public record Participant(long id, int slot, PeerAddress address) {
   /** Sorts after every rank. */
   public static final int NO_SLOT = Integer.MAX_VALUE;
 
+  /** Whether it was added to the job, with no rank from a launcher. */
+  public boolean isExtra() {
+    return slot == NO_SLOT;
+  }
+
   public MessageEncoder encode(MessageEncoder out) {
     return address.encode(out.putLong(id).putInt(slot));
   }

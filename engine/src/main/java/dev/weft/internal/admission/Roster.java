@@ -43,7 +43,7 @@ public record Roster(
         waiting.stream()
             .sorted(
                 Comparator.comparing(
-                    each -> each.slot() == Participant.NO_SLOT || taken.contains(each.slot())))
+                    each -> each.isExtra() || taken.contains(each.slot())))
             .limit(Math.max(0, maxSize - members.size()))
             .toList();
     List<Participant> all = new ArrayList<>(members);

@@ -9,12 +9,15 @@ import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.ControlPlane;
 import dev.weft.internal.control.MemberPort;
 import dev.weft.internal.metrics.RankCounters;
+import dev.weft.internal.rendezvous.GroupPosition;
 import dev.weft.internal.rendezvous.JoinMark;
 import dev.weft.internal.rendezvous.LaunchPlace;
 import dev.weft.internal.rendezvous.Membership;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,7 +39,7 @@ final class ElasticRank {
   private volatile @Nullable Roster roster;
 
   private long latestEpoch;
-  private int members;
+  private JoinMark.Standing standing = JoinMark.Standing.NONE;
   private int contexts;
   private boolean isOut;
 
@@ -89,7 +92,7 @@ final class ElasticRank {
       current = new Services(port, self, queue, new JobAdvertiser(port, sources, self, next));
       services = current;
     }
-    mark(JoinMark.State.JOINED, next.ranks().size());
+    noteGroup(next.ranks());
     current.queue.update(next);
     current.advertiser.update(next);
   }
@@ -101,7 +104,7 @@ final class ElasticRank {
       List<Integer> slots = roster().slots();
       boolean isFirst = roster().ranks().get(survivors.getFirst()).equals(current.self);
       current.advertiser.setCalling(isFirst && slots.get(survivors.getFirst()) != 0);
-      mark(JoinMark.State.JOINED, survivors.size());
+      noteGroup(survivors.stream().map(roster().ranks()::get).toList());
     }
   }
 
@@ -163,14 +166,23 @@ final class ElasticRank {
       current.queue.close(inGoodOrder);
       isOut = true;
       if (inGoodOrder) {
-        mark(JoinMark.State.LEFT, members);
+        mark(new JoinMark.Standing(JoinMark.State.LEFT, standing.group(), standing.ranks()));
       }
     }
   }
 
-  private synchronized void mark(JoinMark.State state, int size) {
-    members = size;
-    JoinMark.write(
-        settings.launcherVariables(), new JoinMark.Standing(state, roster().epoch(), size));
+  private void noteGroup(List<Participant> members) {
+    GroupPosition position = new GroupPosition(roster().epoch(), members.size());
+    Set<Integer> slots =
+        members.stream()
+            .filter(each -> !each.isExtra())
+            .map(Participant::slot)
+            .collect(Collectors.toSet());
+    mark(new JoinMark.Standing(JoinMark.State.JOINED, position, slots));
+  }
+
+  private synchronized void mark(JoinMark.Standing next) {
+    standing = next;
+    JoinMark.write(settings.launcherVariables(), next);
   }
 }

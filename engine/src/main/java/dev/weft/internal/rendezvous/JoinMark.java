@@ -11,8 +11,10 @@ import java.io.File;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.nio.file.Files;
+import java.util.BitSet;
 import java.util.HexFormat;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
@@ -30,28 +32,30 @@ public final class JoinMark {
   }
 
   /**
-   * A rank's state, and the last group of the whole job that it was in. An epoch only ever loses
-   * members, so two ranks with the same epoch and size were in a group together.
+   * A rank's state, and the last group of the whole job that it was in.
+   *
+   * @param ranks the ranks that launchers gave that group's members
    */
-  public record Standing(State state, long epoch, int size) {
-    public static final Standing NONE = new Standing(State.NONE, 0, 0);
+  public record Standing(State state, GroupPosition group, Set<Integer> ranks) {
+    public static final Standing NONE = new Standing(State.NONE, GroupPosition.NONE, Set.of());
 
-    public boolean sharesGroupWith(Standing other) {
-      return size > 0 && size == other.size && epoch == other.epoch;
-    }
-
-    /** Of one length, so that a single write replaces all of it. */
+    /** One word. Its last comma ends it, so that a single write replaces a longer one too. */
     public String encode() {
-      return state.ordinal() + HexFormat.of().toHexDigits(epoch) + HexFormat.of().toHexDigits(size);
+      BitSet bits = new BitSet();
+      ranks.forEach(bits::set);
+      String hex = HexFormat.of().formatHex(bits.toByteArray());
+      return state.ordinal() + "," + group.epoch() + "," + group.size() + "," + hex + ",";
     }
 
     public static Standing decode(String text) {
-      return text.length() != NONE.encode().length()
+      String[] parts = text.split(",", -1);
+      return parts.length < 5
           ? NONE
           : new Standing(
-              State.values()[text.charAt(0) - '0'],
-              HexFormat.fromHexDigitsToLong(text, 1, 17),
-              HexFormat.fromHexDigits(text, 17, 25));
+              State.values()[Integer.parseInt(parts[0])],
+              new GroupPosition(Long.parseLong(parts[1]), Integer.parseInt(parts[2])),
+              Set.copyOf(
+                  BitSet.valueOf(HexFormat.of().parseHex(parts[3])).stream().boxed().toList()));
     }
   }
 
