@@ -657,6 +657,13 @@ public interface Group extends AutoCloseable {
   Metrics metrics();
 
   /**
+   * {@linkplain #close() Closes} this rank's groups that were split from this one, and those made
+   * from them by {@link #split} or {@link #shrink()}. When it returns, none of their calls uses its
+   * buffers any more. The call is local, and leaves this group as it is.
+   */
+  void closeSubgroups();
+
+  /**
    * Leaves the group and frees its links, in bounded time. Calls still in progress are aborted.
    * Groups made from this one stay open; the rank leaves the job when its last group closes.
    * Closing twice does nothing.

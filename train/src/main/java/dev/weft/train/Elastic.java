@@ -325,8 +325,8 @@ public final class Elastic implements AutoCloseable {
 
   /**
    * Builds something anew for each group, such as {@link GradientBuckets} or a mesh. If it is
-   * {@link AutoCloseable}, it is closed as its group ends, before the state is put back. Make every
-   * subgroup in this way.
+   * {@link AutoCloseable}, it is closed as its group ends, before the state is put back. So is
+   * every subgroup, however it was made.
    *
    * @param <T> what is built
    * @param factory runs on all members before a group's first step, and may make collective calls

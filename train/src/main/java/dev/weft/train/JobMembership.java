@@ -37,7 +37,7 @@ final class JobMembership implements AutoCloseable {
     return group.newArena();
   }
 
-  /** Shrinks or grows the group. The old one is closed even if this rank is left out. */
+  /** Shrinks or grows the group. The old one and its subgroups are closed, come what may. */
   void replace(UnaryOperator<Group> successor) {
     Group old = group;
     isMember = false;
@@ -67,8 +67,8 @@ final class JobMembership implements AutoCloseable {
   }
 
   private static void leave(Group group) {
-    try {
-      group.close();
+    try (group) {
+      group.closeSubgroups();
     } catch (WeftException undelivered) {
       // A peer that misses this rank's last data recovers as from any other failure.
     }

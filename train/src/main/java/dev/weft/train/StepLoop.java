@@ -256,7 +256,7 @@ final class StepLoop implements AutoCloseable {
     if (staying.size() < settings.minSize) {
       checkpoints.complete(calls);
     }
-    callbacks.endGroup();
+    endGroup();
     if (!staying.isEmpty()) {
       StateRecovery.handOver(calls, state, staying, settings.shardCopies);
     }
@@ -303,9 +303,15 @@ final class StepLoop implements AutoCloseable {
     next = Next.SHRINK;
   }
 
+  /** After this, no call in a subgroup can write to state that is put back or handed over. */
+  private void endGroup() {
+    callbacks.endGroup();
+    membership.group().closeSubgroups();
+  }
+
   /** Forms the next group, unless this rank is left out of it. */
   private void regroup() {
-    callbacks.endGroup();
+    endGroup();
     try {
       if (membership.isMember()) {
         membership.replace(next == Next.GROW ? old -> old.grow(settings.maxSize) : Group::shrink);

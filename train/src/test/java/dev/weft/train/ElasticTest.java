@@ -19,6 +19,7 @@ import dev.weft.PeerLostException;
 import dev.weft.ReduceOp;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
+import dev.weft.Work;
 import dev.weft.testing.EmulatedFabric;
 import dev.weft.train.ElasticThreads.Program;
 import java.io.IOException;
@@ -109,6 +110,51 @@ class ElasticTest {
     if (now) {
       fabric.unplug(0, 2);
     }
+  }
+
+  /** The receive has no sender, so only the end of its group can end it. */
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void subgroupsThatAStepLeavesOpenEndWithTheirGroup(boolean fails) throws IOException {
+    try (ElasticThreads ranks = new ElasticThreads(folder, 3)) {
+      Program<Integer> program =
+          (job, slot) -> {
+            MemorySegment state = job.state("state", 8);
+            List<Group> parts = new ArrayList<>();
+            List<Work> receives = new ArrayList<>();
+            job.tries(2)
+                .onChange(
+                    _ -> {
+                      assertThat(receives).allMatch(Work::isDone);
+                      parts.forEach(ElasticTest::assertClosed);
+                    });
+            try {
+              job.run(
+                  2,
+                  (group, _) -> {
+                    parts.add(group.split(0, 0));
+                    int source = (group.rank() + 1) % group.size();
+                    receives.add(parts.getLast().recvAsync(state, source));
+                    group.barrier();
+                    if (slot == 2 && !fails) {
+                      job.leave();
+                    } else if (slot == 2 && parts.size() == 1) {
+                      throw new IOException("once");
+                    }
+                  });
+            } catch (JobLeftException left) {
+              assertThat(slot).isEqualTo(2);
+            }
+            job.close();
+            parts.forEach(ElasticTest::assertClosed);
+            return parts.size();
+          };
+      assertThat(ranks.runAll(program).getFirst()).isEqualTo(fails ? 3 : 2);
+    }
+  }
+
+  private static void assertClosed(Group group) {
+    assertThatIllegalStateException().isThrownBy(group::barrier).withMessageContaining("closed");
   }
 
   @Test

@@ -48,6 +48,9 @@ final class DefaultGroup implements Group {
   /** Makes a new group's first view. From then on the group keeps its rank in the job. */
   static Group open(GroupCore core, CallOptions options) {
     Group group = new DefaultGroup(core, options);
+    if (core.context.id.isSplit()) {
+      core.context.rank.subgroups.add(core);
+    }
     core.context.rank.retain();
     return group;
   }
@@ -442,6 +445,11 @@ final class DefaultGroup implements Group {
   @Override
   public Metrics metrics() {
     return context.rank.counters.snapshot();
+  }
+
+  @Override
+  public void closeSubgroups() {
+    context.rank.subgroups.closeBelow(context.id.id());
   }
 
   @Override

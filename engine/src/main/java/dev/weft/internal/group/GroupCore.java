@@ -16,6 +16,7 @@ import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.shrink.Successor;
 import dev.weft.internal.transport.Waiter;
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -40,6 +41,9 @@ final class GroupCore {
   private final GroupNccl nccl;
   private final Cleanup closers = new Cleanup();
   private long splits;
+
+  /** The ids of the groups above this one. A successor takes the place of the group it follows. */
+  private long[] ancestors = {};
 
   /** The peers whose links failed the groups before this one. */
   private Set<Integer> suspects = Set.of();
@@ -70,6 +74,7 @@ final class GroupCore {
     arrays = new ArrayCalls.Shared(context);
     hosts = EquivalenceClasses.of(id.members(), rank.hosts::together);
 
+    closers.add(() -> rank.subgroups.remove(this));
     closers.add(rank::release);
     closers.add(context.log::close);
     closers.add(() -> rank.counters.close(context.counters));
@@ -105,8 +110,22 @@ final class GroupCore {
             .sorted(Comparator.comparingInt(other -> choices[2 * other + 1]))
             .map(context.id.members()::get)
             .toList();
-    return new GroupCore(
-        context.rank, context.id.split(splits, color, members), "split", context.health);
+    long[] above = Arrays.copyOf(ancestors, ancestors.length + 1);
+    above[ancestors.length] = context.id.id();
+    GroupCore part =
+        new GroupCore(
+            context.rank, context.id.split(splits, color, members), "split", context.health);
+    part.ancestors = above;
+    return part;
+  }
+
+  boolean descendsFrom(long id) {
+    for (long ancestor : ancestors) {
+      if (ancestor == id) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Ends this group's calls. {@link #successor} must follow. */
@@ -143,6 +162,7 @@ final class GroupCore {
     }
     GroupCore survivors = new GroupCore(context.rank, id, "shrunk", null);
     survivors.suspects = links.suspects();
+    survivors.ancestors = ancestors;
     return survivors;
   }
 
@@ -160,14 +180,14 @@ final class GroupCore {
     return error;
   }
 
+  /** A second thread waits for the first, since its caller may reuse the calls' buffers too. */
   void close() {
     synchronized (closers) {
-      if (closed) {
-        return;
+      if (!closed) {
+        closed = true;
+        closers.run();
       }
-      closed = true;
     }
-    closers.run();
   }
 
   private void endCalls() {

@@ -33,6 +33,7 @@ final class RankContext {
   final NcclSettings ncclSettings;
   final boolean reproducible;
   final Warmup warmup;
+  final OpenSubgroups subgroups = new OpenSubgroups();
 
   /** Null unless the job can grow. */
   final @Nullable ElasticRank elastic;

@@ -143,6 +143,30 @@ class OrderingTest {
   }
 
   @Test
+  void closeSubgroupsReachesAllDescendantsAndNoOtherGroup() {
+    LocalRanks.of(2)
+        .run(
+            world -> {
+              try (var sibling = world.split(0, 0);
+                  var parent = world.split(0, 0)) {
+                var child = parent.split(0, 0);
+                var grandchild = child.split(0, 0);
+                var successor = child.shrink();
+                child.close();
+                var pending = grandchild.recvAsync(MemorySegment.ofArray(new long[1]), 1 - world.rank());
+                parent.closeSubgroups();
+                assertThatThrownBy(pending::await).isInstanceOf(GroupAbortedException.class);
+                for (var closed : List.of(grandchild, successor)) {
+                  assertThatThrownBy(closed::barrier).hasMessageContaining("is closed");
+                }
+                for (var open : List.of(world, sibling, parent)) {
+                  assertThat(open.allReduce(1L, ReduceOp.SUM)).isEqualTo(2);
+                }
+              }
+            });
+  }
+
+  @Test
   void ranksWithDifferentSettingsAreToldSo() {
     LocalRanks job = LocalRanks.of(2).withEach((config, rank) -> config.reproducible(rank == 1));
     assertThatThrownBy(() -> job.run(world -> world.barrier()))
