@@ -95,8 +95,7 @@ class RestartsTest {
             end
             """);
     assertThat(result.status()).as(result.errors()).isEqualTo(1);
-    assertThat(messages(result).getLast())
-        .matches("rank 0 .*SIGKILL.* work may be left undone");
+    assertThat(messages(result).getLast()).matches("rank 0 .*SIGKILL.* work may be left undone");
   }
 
   @Test

@@ -9,6 +9,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weft.CallMismatchException;
 import dev.weft.Config;
@@ -125,8 +126,8 @@ class ElasticTest {
             job.tries(2)
                 .onChange(
                     _ -> {
-                      assertThat(receives).allMatch(Work::isDone);
                       parts.forEach(ElasticTest::assertClosed);
+                      receives.forEach(each -> assertThatThrownBy(each::await));
                     });
             try {
               job.run(

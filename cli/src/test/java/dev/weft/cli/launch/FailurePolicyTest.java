@@ -5,13 +5,13 @@ import static dev.weft.cli.launch.FailurePolicy.Decision.GO_ON;
 import static dev.weft.cli.launch.FailurePolicy.Decision.RESTART;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.internal.rendezvous.GroupPosition;
 import dev.weft.internal.rendezvous.JoinMark.Standing;
 import dev.weft.internal.rendezvous.JoinMark.State;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import dev.weft.internal.rendezvous.GroupPosition;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weft.internal.rendezvous.GroupPosition;
-import java.util.Set;
 import dev.weft.internal.rendezvous.JoinMark.Standing;
 import dev.weft.internal.rendezvous.JoinMark.State;
 import java.io.ByteArrayOutputStream;
@@ -17,6 +16,7 @@ import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -33,7 +33,8 @@ class LauncherTest {
       printf %s >"$WEFT_JOIN_MARK"
       """
           .formatted(
-              new Standing(State.JOINED, new GroupPosition(1, 2), Set.of(0, 1)).encode(), new Standing(State.JOINED, new GroupPosition(1, 1), Set.of(0)).encode());
+              new Standing(State.JOINED, new GroupPosition(1, 2), Set.of(0, 1)).encode(),
+              new Standing(State.JOINED, new GroupPosition(1, 1), Set.of(0)).encode());
 
   private final ByteArrayOutputStream out = new ByteArrayOutputStream();
   private final ByteArrayOutputStream err = new ByteArrayOutputStream();

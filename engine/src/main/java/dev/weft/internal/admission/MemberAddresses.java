@@ -14,7 +14,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Collects the addresses at which a job's members may listen, from every source that has some. */
@@ -36,16 +35,19 @@ public final class MemberAddresses {
 
   private final @Nullable LaunchPlace place;
   private final MembersFile file;
+  private final RecordFolder records;
   private final List<InetSocketAddress> listed = new ArrayList<>();
   private final boolean namesMembers;
   private volatile @Nullable Roster roster;
   private volatile List<InetSocketAddress> announced = List.of();
+  private volatile Map<InetSocketAddress, Expected> recorded = Map.of();
 
   /** Checks the settings, and looks nothing up. */
   public MemberAddresses(Settings settings) {
     Variables variables = settings.launcherVariables();
     place = LaunchPlace.detect(variables);
     file = new MembersFile(variables, place == null ? null : place.key());
+    records = new RecordFolder(file, place);
     String text = variables.text(VARIABLE);
     for (String entry : text == null ? new String[0] : text.split("[,\\s]+", -1)) {
       if (!entry.isEmpty()) {
@@ -83,6 +85,10 @@ public final class MemberAddresses {
     return file;
   }
 
+  RecordFolder records() {
+    return records;
+  }
+
   /** Whether this process can only add to a running job, as it has no rank in a new one. */
   public boolean isExtraRank() {
     return place == null && namesMembers;
@@ -106,17 +112,11 @@ public final class MemberAddresses {
     announced = member.sockets();
   }
 
-  /** The addresses of each recent member that has no rank, and so no part in a new job. */
-  List<Set<InetSocketAddress>> extras() {
-    List<Set<InetSocketAddress>> extras = new ArrayList<>();
-    for (List<InetSocketAddress> own : file.read().extras()) {
-      Map<InetSocketAddress, Expected> resolved = new LinkedHashMap<>();
-      add(resolved, own, ANY);
-      if (!resolved.isEmpty()) {
-        extras.add(resolved.keySet());
-      }
-    }
-    return extras;
+  /** Adds the members of a job that another host has on record. */
+  void learn(long job, List<Participant> members) {
+    Map<InetSocketAddress, Expected> sockets = new LinkedHashMap<>();
+    members.forEach(each -> add(sockets, each.address().sockets(), new Expected(job, 0)));
+    recorded = sockets;
   }
 
   /** The likeliest address first. It may block, to look names up and to read the file. */
@@ -138,6 +138,7 @@ public final class MemberAddresses {
     if (latest != null) {
       add(sources, latest.addresses(), new Expected(latest.firstJobId(), 0));
     }
+    recorded.forEach(sources::putIfAbsent);
     add(sources, listed, ANY);
     return sources;
   }

@@ -7,6 +7,7 @@ import dev.weft.internal.net.MessageEncoder;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +26,7 @@ final class MemberConnection implements FramedSocket.Handler {
   volatile String sharedSettings = "";
   volatile @Nullable Roster roster;
   volatile @Nullable Roster invitation;
+  volatile OptionalLong askedAbout = OptionalLong.empty();
   volatile boolean saidGoodbye;
   volatile boolean lost;
 
@@ -52,6 +54,12 @@ final class MemberConnection implements FramedSocket.Handler {
     speak();
   }
 
+  /** Answers the question. A rank that asks one never lets a newcomer register. */
+  void answer(EndEvidence evidence) {
+    byte[] bytes = evidence.encode(new MessageEncoder()).toBytes();
+    connection.send(new MessageEncoder().putFlag(true).putBytes(bytes).toBytes());
+  }
+
   private void repeat() {
     if (++unanswered > NewcomerQueue.SILENCE_NANOS / REPEAT_NANOS) {
       end();
@@ -75,6 +83,7 @@ final class MemberConnection implements FramedSocket.Handler {
         roster = Roster.decode(frame);
       }
       case STILL_HERE -> {}
+      case QUESTION -> askedAbout = OptionalLong.of(frame.getLong());
       case INVITATION -> {
         invitation = Roster.decode(frame);
         end();

@@ -15,7 +15,6 @@ import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +40,7 @@ final class MemberSearch implements AddressSearch.Listener {
 
   private final EventLoop loop;
   private final Credentials credentials;
+  private final boolean isExtra;
   private final @Nullable String attempt;
   private final Runnable changed;
   private final AddressSearch search;
@@ -50,9 +50,14 @@ final class MemberSearch implements AddressSearch.Listener {
   private int fruitlessTries;
 
   MemberSearch(
-      EventLoop loop, Credentials credentials, @Nullable String attempt, Runnable changed) {
+      EventLoop loop,
+      Credentials credentials,
+      boolean isExtra,
+      @Nullable String attempt,
+      Runnable changed) {
     this.loop = loop;
     this.credentials = credentials;
+    this.isExtra = isExtra;
     this.attempt = attempt;
     this.changed = changed;
     search = new AddressSearch(loop, GAP_NANOS, this);
@@ -66,16 +71,6 @@ final class MemberSearch implements AddressSearch.Listener {
       search.start(0);
     }
     takeStock();
-  }
-
-  /** Whether one of a process's addresses has shown that it is no member any more. */
-  boolean isGone(Set<InetSocketAddress> addresses) {
-    return addresses.stream().noneMatch(connecting::containsKey)
-        && addresses.stream()
-            .anyMatch(
-                each ->
-                    search.hasMet(each, ConnectAttempt.Setback.NO_LISTENER)
-                        || search.hasMet(each, ConnectAttempt.Setback.UNUSABLE));
   }
 
   /** What was tried, and what it answered. */
@@ -95,7 +90,7 @@ final class MemberSearch implements AddressSearch.Listener {
     }
     fruitlessTries = 0;
     if (greeting.hasFormed() && !connecting.containsKey(address)) {
-      ConnectRequest request = new ConnectRequest.ToWait(expected.job(), attempt);
+      ConnectRequest request = new ConnectRequest.ToWait(expected.job(), isExtra, attempt);
       connecting.put(
           address,
           new Connector(

@@ -19,7 +19,6 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
@@ -35,26 +34,21 @@ public final class MembersFile {
   static final String VARIABLE = "WEFT_MEMBERS_FILE";
   private static final String JOB = "# Weft job ";
   private static final Pattern JOB_LINE = Pattern.compile(JOB + "(\\p{XDigit}{16})");
-  private static final String EXTRA = "# No rank: ";
   private static final long MOST_BYTES = 16 << 20;
 
   /** A default file that no member has touched for this long is left from a job that has ended. */
   private static final Duration STALE = Duration.ofDays(1);
-
-  /** Members rewrite the file far more often. A start that comes later than this is a new job. */
-  private static final Duration RECENT = Duration.ofHours(1);
 
   /**
    * What a file says.
    *
    * @param job the id with which the job began, or 0 if the file does not say
    * @param addresses unresolved
-   * @param extras the addresses of each member that no launcher gave a rank, if the file is recent
    */
-  record Content(
-      long job, List<InetSocketAddress> addresses, List<List<InetSocketAddress>> extras) {}
+  record Content(long job, List<InetSocketAddress> addresses) {}
 
   private final @Nullable Path path;
+  private final Path defaultFolder;
   private final boolean isDefault;
   private boolean warned;
 
@@ -62,17 +56,15 @@ public final class MembersFile {
   MembersFile(Variables variables, @Nullable String key) {
     String chosen = variables.text(VARIABLE);
     isDefault = chosen == null;
+    String user = System.getProperty("user.name", "").replaceAll("\\W", "_");
+    defaultFolder = Path.of(System.getProperty("java.io.tmpdir"), "weft-members-" + user);
     if (chosen != null) {
       path = Path.of(chosen).toAbsolutePath();
       if (Files.isDirectory(path)) {
         throw variables.invalid(VARIABLE, "the name of a file, not of a folder");
       }
     } else {
-      String user = System.getProperty("user.name", "").replaceAll("\\W", "_");
-      path =
-          key == null
-              ? null
-              : Path.of(System.getProperty("java.io.tmpdir"), "weft-members-" + user, key);
+      path = key == null ? null : defaultFolder.resolve(key);
     }
   }
 
@@ -84,22 +76,11 @@ public final class MembersFile {
     StringBuilder text =
         new StringBuilder(JOB).append(HexFormat.of().toHexDigits(roster.firstJobId())).append('\n');
     roster.addresses().forEach(address -> text.append(LocalAddresses.show(address)).append('\n'));
-    for (Participant member : roster.ranks()) {
-      if (member.slot() == Participant.NO_SLOT) {
-        List<String> own = member.address().sockets().stream().map(LocalAddresses::show).toList();
-        text.append(EXTRA).append(String.join(" ", own)).append('\n');
-      }
-    }
     try {
       Path folder = Objects.requireNonNull(path.getParent());
+      makeFolder(folder);
       if (isDefault) {
-        Files.createDirectories(
-            folder,
-            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-        requireOwn(folder);
         removeStale(folder);
-      } else if (!Files.isDirectory(folder)) {
-        Files.createDirectories(folder);
       }
       if (!isDefault && Files.isRegularFile(path) && !isMembersFile(path)) {
         throw new IOException("it holds something other than addresses");
@@ -124,39 +105,51 @@ public final class MembersFile {
   Content read() {
     long job = 0;
     List<InetSocketAddress> addresses = new ArrayList<>();
-    List<List<InetSocketAddress>> extras = new ArrayList<>();
     try {
-      if (path != null && isDefault) {
-        requireOwn(Objects.requireNonNull(path.getParent()));
-      }
-      for (String line : path == null ? List.<String>of() : lines(path)) {
+      for (String line : path == null || !isTrusted() ? List.<String>of() : lines(path)) {
         Matcher header = JOB_LINE.matcher(line);
         InetSocketAddress address = parse(line);
         if (header.matches()) {
           job = HexFormat.fromHexDigitsToLong(header.group(1));
         } else if (address != null) {
           addresses.add(address);
-        } else if (line.startsWith(EXTRA) && isRecent(Objects.requireNonNull(path))) {
-          extras.add(
-              Arrays.stream(line.substring(EXTRA.length()).split(" ", -1))
-                  .map(MembersFile::parse)
-                  .filter(Objects::nonNull)
-                  .toList());
         }
       }
     } catch (IOException e) {
       // No member has run on this host, and the other sources must do.
     }
-    return new Content(job, addresses, extras);
+    return new Content(job, addresses);
   }
 
-  @Override
-  public String toString() {
-    return Printable.of(String.valueOf(path));
+  boolean isDefault() {
+    return isDefault;
   }
 
-  private static boolean isRecent(Path file) throws IOException {
-    return Files.getLastModifiedTime(file).toInstant().isAfter(Instant.now().minus(RECENT));
+  /** Where the {@link RecordFolder} is. By default all of the user's jobs share one. */
+  Path recordFolder() {
+    return isDefault ? defaultFolder.resolve("records") : Path.of(path + ".records");
+  }
+
+  /** Makes the folder of this file, or the record folder. */
+  void makeFolder(Path folder) throws IOException {
+    if (isDefault) {
+      Files.createDirectories(
+          defaultFolder,
+          PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+      if (!isTrusted()) {
+        throw new IOException("its folder belongs to another user");
+      }
+    }
+    if (!Files.isDirectory(folder)) {
+      Files.createDirectories(folder);
+    }
+  }
+
+  /** Anyone can take a name among the temporary files first. */
+  boolean isTrusted() throws IOException {
+    return !isDefault
+        || Files.getOwner(defaultFolder, LinkOption.NOFOLLOW_LINKS)
+            .equals(OwnerOnlyFiles.currentUser());
   }
 
   /** A mistyped variable must not cost the user a file. */
@@ -182,21 +175,18 @@ public final class MembersFile {
     }
   }
 
-  /** Anyone can take a name among the temporary files first. */
-  private static void requireOwn(Path folder) throws IOException {
-    if (!Files.getOwner(folder, LinkOption.NOFOLLOW_LINKS).equals(OwnerOnlyFiles.currentUser())) {
-      throw new IOException("its folder belongs to another user");
+  private static void removeStale(Path folder) throws IOException {
+    try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, Files::isRegularFile)) {
+      deleteOlder(STALE, files);
     }
   }
 
-  private static void removeStale(Path folder) throws IOException {
-    Instant limit = Instant.now().minus(STALE);
-    try (DirectoryStream<Path> files = Files.newDirectoryStream(folder)) {
-      for (Path file : files) {
-        long written = file.toFile().lastModified();
-        if (written != 0 && Instant.ofEpochMilli(written).isBefore(limit)) {
-          Files.deleteIfExists(file);
-        }
+  static void deleteOlder(Duration age, Iterable<Path> files) throws IOException {
+    Instant limit = Instant.now().minus(age);
+    for (Path file : files) {
+      long written = file.toFile().lastModified();
+      if (written != 0 && Instant.ofEpochMilli(written).isBefore(limit)) {
+        Files.deleteIfExists(file);
       }
     }
   }

@@ -20,12 +20,10 @@ import dev.weft.internal.rendezvous.TokenSource;
 import dev.weft.internal.text.MessageFormats;
 import dev.weft.internal.text.Printable;
 import java.io.IOException;
-import java.lang.System.Logger.Level;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
+import java.util.OptionalLong;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
@@ -42,11 +40,11 @@ import org.jspecify.annotations.Nullable;
 public final class Newcomer implements RunningJobWatch, AutoCloseable {
   private static final long FIRST_LOOK_NANOS = TimeUnit.SECONDS.toNanos(1);
   private static final long REFRESH_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
-  private static final long WARN_NANOS = TimeUnit.SECONDS.toNanos(10);
   private static final long NAP_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
   private final Settings settings;
   private final MemberAddresses sources;
+  private final RecordKeeper keeper;
   private final Credentials credentials;
   private final EventLoop loop;
   private final MemberSearch search;
@@ -55,9 +53,11 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
   private @Nullable MemberPort port;
   private @Nullable Participant self;
 
-  public Newcomer(Config config, Settings settings, MemberAddresses sources) throws IOException {
+  public Newcomer(Config config, Settings settings, MemberAddresses sources, RecordKeeper keeper)
+      throws IOException {
     this.settings = settings;
     this.sources = sources;
+    this.keeper = keeper;
     LaunchPlace place = sources.place();
     slot = place == null ? Participant.NO_SLOT : place.rank();
     String attempt =
@@ -65,7 +65,9 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
     credentials = new Credentials(TokenSource.load(config), settings.encryption());
     loop = new EventLoop("weft-side-channel-" + (place == null ? "extra" : Integer.toString(slot)));
     Thread joiner = Thread.currentThread();
-    search = new MemberSearch(loop, credentials, attempt, () -> LockSupport.unpark(joiner));
+    search =
+        new MemberSearch(
+            loop, credentials, place == null, attempt, () -> LockSupport.unpark(joiner));
   }
 
   /** Tries every address once, briefly, and returns whether a member has answered. */
@@ -77,39 +79,6 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
       nap();
     }
     return hasFoundMember();
-  }
-
-  /**
-   * A new job needs every rank, so it can only form beside members that have none. This waits for
-   * as long as such a member is silent, as behind a partition.
-   *
-   * @return true once all are gone, and false if a member answers
-   */
-  public boolean awaitNoExtras(long deadline) throws IOException, InterruptedException {
-    long start = System.nanoTime();
-    for (boolean warned = false; !hasFoundMember(); nap()) {
-      List<Set<InetSocketAddress>> extras = sources.extras();
-      List<String> silent =
-          onLoop(
-              () ->
-                  extras.stream()
-                      .filter(each -> !search.isGone(each))
-                      .map(each -> LocalAddresses.show(each.iterator().next()))
-                      .toList());
-      if (silent.isEmpty()) {
-        return !hasFoundMember();
-      }
-      String reason =
-          ("the job may still be running at " + String.join(", ", silent) + ", which does not")
-              + (" answer. If it has ended, delete " + sources.file());
-      if (System.nanoTime() - deadline > 0) {
-        throw timeout(reason);
-      } else if (!warned && System.nanoTime() - start > WARN_NANOS) {
-        EventLoop.log(Level.WARNING, "Weft starts no new job, since " + reason);
-        warned = true;
-      }
-    }
-    return false;
   }
 
   @Override
@@ -161,6 +130,7 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
       throws IOException, InterruptedException {
     MemberConnection contact = Objects.requireNonNull(search.contact);
     String where = "the member at " + LocalAddresses.show(contact.address);
+    boolean hasAnswered = false;
     for (boolean lost = false; !lost; ) {
       lost = contact.lost;
       Roster roster = contact.roster;
@@ -174,6 +144,12 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
         if (self == null && !lost) {
           register(contact, roster);
         }
+      }
+      OptionalLong earlierJob = contact.askedAbout;
+      if (earlierJob.isPresent() && !hasAnswered) {
+        EndEvidence evidence = EndEvidence.of(sources.records(), earlierJob.getAsLong());
+        loop.execute(() -> contact.answer(evidence));
+        hasAnswered = true;
       }
       if (!lost && System.nanoTime() - deadline > 0) {
         throw timeout(
@@ -243,6 +219,7 @@ public final class Newcomer implements RunningJobWatch, AutoCloseable {
     Participant participant =
         new Participant(id, slot, opened.forAnyHost(PeerAddress.mine(advertised, acceptor.port())));
     self = participant;
+    keeper.begin(roster.firstJobId(), participant);
     loop.execute(
         () -> {
           opened.open();

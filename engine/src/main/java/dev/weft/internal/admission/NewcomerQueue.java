@@ -29,7 +29,9 @@ public final class NewcomerQueue {
     /** The roster of the epoch that the newcomer should set up. */
     INVITATION,
     /** The member leaves the job in good order. */
-    GOODBYE;
+    GOODBYE,
+    /** From a rank whose job cannot start yet: what is known of the end of this earlier job? */
+    QUESTION;
 
     MessageEncoder begin() {
       return new MessageEncoder().putByte(ordinal());

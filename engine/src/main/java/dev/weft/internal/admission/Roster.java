@@ -41,9 +41,7 @@ public record Roster(
     Set<Integer> taken = members.stream().map(Participant::slot).collect(Collectors.toSet());
     List<Participant> admitted =
         waiting.stream()
-            .sorted(
-                Comparator.comparing(
-                    each -> each.isExtra() || taken.contains(each.slot())))
+            .sorted(Comparator.comparing(each -> each.isExtra() || taken.contains(each.slot())))
             .limit(Math.max(0, maxSize - members.size()))
             .toList();
     List<Participant> all = new ArrayList<>(members);

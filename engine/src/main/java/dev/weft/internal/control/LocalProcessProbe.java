@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * Asks this host's kernel whether a peer has ended. No packet is involved, so no firewall can forge
  * the answer. Any thread may ask.
  */
-sealed interface LocalProcessProbe {
+public sealed interface LocalProcessProbe {
   /** The service under which each member publishes {@link #describeSelf}. */
   String SERVICE = "process";
 
@@ -65,6 +65,24 @@ sealed interface LocalProcessProbe {
     }
     ByProcess process = new ByProcess(peer.getLong(), peer.getLong());
     return sameProcesses && process.started >= 0 && process.isRunning() ? process : null;
+  }
+
+  /**
+   * Whether a peer that this rank never saw running was on this host, and has ended. Its addresses
+   * must be this host's, which rules out clones of a virtual machine. False when in doubt.
+   */
+  static boolean hasEndedHere(byte[] peerDescription, PeerAddress peerAddress) {
+    MessageDecoder own = new MessageDecoder(describeSelf());
+    MessageDecoder peer = new MessageDecoder(peerDescription);
+    boolean sameNetwork = own.getText().equals(peer.getText());
+    boolean sameProcesses = own.getText().equals(peer.getText());
+    ByProcess process = new ByProcess(peer.getLong(), peer.getLong());
+    return sameNetwork
+        && peerAddress.sockets().stream()
+            .map(InetSocketAddress::getAddress)
+            .allMatch(address -> LocalAddresses.bindable(address).equals(address))
+        && ((sameProcesses && process.started >= 0 && process.hasEnded())
+            || new ByPort(peerAddress.socket()).hasEnded());
   }
 
   /**

@@ -6,6 +6,7 @@ import dev.weft.PeerLostException;
 import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
+import dev.weft.internal.admission.EarlierJobs;
 import dev.weft.internal.admission.Newcomer;
 import dev.weft.internal.admission.Participant;
 import dev.weft.internal.admission.Roster;
@@ -30,6 +31,7 @@ import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -80,19 +82,24 @@ final class ElasticJoin {
   RankContext run() {
     rehearse();
     if (config.sideChannel().isPresent() || !rank.sources.hasSources()) {
-      return startJob(NO_WATCH);
+      return startJob(() -> ControlPlane.joinElastic(config, NO_WATCH));
     }
     try {
       while (true) {
         long pause;
-        try (Newcomer newcomer = new Newcomer(config, rank.settings, rank.sources)) {
-          RankContext entered = tryOnce(newcomer);
+        RankContext entered = null;
+        try (Newcomer newcomer = new Newcomer(config, rank.settings, rank.sources, rank.keeper)) {
+          entered = tryOnce(newcomer);
           if (entered != null) {
             return entered;
           }
           pause = SHORTEST_PAUSE;
         } catch (FailedTry setback) {
           pause = setback.pauseNanos;
+        } finally {
+          if (entered == null) {
+            rank.keeper.withdraw();
+          }
         }
         TimeUnit.NANOSECONDS.sleep(Math.min(pause, deadline - System.nanoTime()));
       }
@@ -120,9 +127,9 @@ final class ElasticJoin {
   /** Null if the member at which this rank waited is gone. */
   private @Nullable RankContext tryOnce(Newcomer newcomer)
       throws IOException, InterruptedException, FailedTry {
-    if (!newcomer.lookAround() && mayStartJob && newcomer.awaitNoExtras(deadline)) {
+    if (!newcomer.lookAround() && mayStartJob) {
       try {
-        return startJob(newcomer);
+        return startJob(() -> meetAfterEarlierJobs(newcomer));
       } catch (WeftException e) {
         if (Thread.currentThread().isInterrupted()) {
           throw e;
@@ -142,16 +149,36 @@ final class ElasticJoin {
     return invitation == null ? null : accept(invitation, newcomer);
   }
 
-  private RankContext startJob(RunningJobWatch watch) {
-    RankContext context =
-        new RankContext(
-            rank.settings, rank.plan, rank, false, () -> ControlPlane.joinElastic(config, watch));
+  /** A new job needs every launched rank, but an earlier one may go on with none of them. */
+  private ControlPlane meetAfterEarlierJobs(RunningJobWatch watch) {
+    ControlPlane control = ControlPlane.joinElastic(config, watch);
+    boolean mayStart = false;
+    try {
+      if (control.port() != null) {
+        new EarlierJobs(control, rank.sources, watch, deadline).awaitEnd();
+      }
+      mayStart = true;
+      return control;
+    } catch (IOException e) {
+      throw StartupErrors.cannotStart(slot, e);
+    } catch (InterruptedException e) {
+      throw StartupErrors.interrupted(slot);
+    } finally {
+      if (!mayStart) {
+        control.close();
+      }
+    }
+  }
+
+  private RankContext startJob(Supplier<ControlPlane> meeting) {
+    RankContext context = new RankContext(rank.settings, rank.plan, rank, false, meeting);
     try {
       ControlPlane control = context.control;
       MemberPort port = control.port();
       if (port != null) {
         Member self = control.self();
         Participant own = new Participant(self.id(), self.rank(), port.forAnyHost(self.address()));
+        rank.keeper.begin(control.jobId(), own);
         List<Participant> all =
             control.allGather(own.encode(new MessageEncoder()).toBytes()).stream()
                 .map(each -> Participant.decode(new MessageDecoder(each)))

@@ -4,6 +4,7 @@ import dev.weft.internal.admission.JobAdvertiser;
 import dev.weft.internal.admission.MemberAddresses;
 import dev.weft.internal.admission.NewcomerQueue;
 import dev.weft.internal.admission.Participant;
+import dev.weft.internal.admission.RecordKeeper;
 import dev.weft.internal.admission.Roster;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.ControlPlane;
@@ -28,6 +29,7 @@ final class ElasticRank {
   final Settings settings;
   final TransportPlan plan;
   final MemberAddresses sources;
+  final RecordKeeper keeper;
   final RankCounters counters = new RankCounters();
 
   /** The parts that exist once this rank is a member that newcomers can reach. */
@@ -47,6 +49,7 @@ final class ElasticRank {
     this.settings = settings;
     this.plan = plan;
     sources = new MemberAddresses(settings);
+    keeper = new RecordKeeper(sources);
   }
 
   String sharedSettings() {
@@ -132,6 +135,7 @@ final class ElasticRank {
   }
 
   void invite(Roster next) {
+    keeper.prepareFor(next);
     Objects.requireNonNull(services).queue.invite(next);
   }
 
@@ -168,6 +172,7 @@ final class ElasticRank {
       if (inGoodOrder) {
         mark(new JoinMark.Standing(JoinMark.State.LEFT, standing.group(), standing.ranks()));
       }
+      keeper.leave(Objects.requireNonNull(control), roster(), inGoodOrder);
     }
   }
 
@@ -179,6 +184,7 @@ final class ElasticRank {
             .map(Participant::slot)
             .collect(Collectors.toSet());
     mark(new JoinMark.Standing(JoinMark.State.JOINED, position, slots));
+    keeper.entered(position, members);
   }
 
   private synchronized void mark(JoinMark.Standing next) {

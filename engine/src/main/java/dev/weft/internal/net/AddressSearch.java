@@ -90,12 +90,6 @@ public final class AddressSearch {
     return !candidates.isEmpty() && candidates.stream().allMatch(each -> each.setback == setback);
   }
 
-  /** Whether an address's last try ended like this. */
-  public boolean hasMet(InetSocketAddress address, Setback setback) {
-    return candidates.stream()
-        .anyMatch(each -> each.address.equals(address) && each.setback == setback);
-  }
-
   boolean hasOpenPort() {
     return candidates.stream().anyMatch(candidate -> candidate.attempt.isOpen());
   }

@@ -15,7 +15,7 @@ public sealed interface ConnectRequest {
   static ConnectRequest decode(MessageDecoder in) {
     return switch (in.getByte()) {
       case 0 -> ToJoin.decode(in);
-      case ToWait.TAG -> new ToWait(in.getLong(), in.getFlag() ? in.getText() : null);
+      case ToWait.TAG -> new ToWait(in.getLong(), in.getFlag(), in.getFlag() ? in.getText() : null);
       case ToAnnounce.TAG -> new ToAnnounce(in.getText(), in.getBytes());
       case ToObserve.TAG -> new ToObserve(in.getLong(), in.getLong());
       default -> ToMember.decode(in);
@@ -68,9 +68,10 @@ public sealed interface ConnectRequest {
    * A newcomer asks to wait at a member until the job grows.
    *
    * @param job the id with which the job that it seeks began, or 0 for any job
+   * @param isExtra whether no launcher gave it a rank
    * @param attempt the name of the try that it belongs to, or null for any
    */
-  record ToWait(long job, @Nullable String attempt) implements ConnectRequest {
+  record ToWait(long job, boolean isExtra, @Nullable String attempt) implements ConnectRequest {
     private static final int TAG = 3;
 
     @Override
@@ -80,7 +81,8 @@ public sealed interface ConnectRequest {
 
     @Override
     public byte[] encode() {
-      MessageEncoder out = new MessageEncoder().putByte(TAG).putLong(job).putFlag(attempt != null);
+      MessageEncoder out =
+          new MessageEncoder().putByte(TAG).putLong(job).putFlag(isExtra).putFlag(attempt != null);
       return (attempt == null ? out : out.putText(attempt)).toBytes();
     }
   }

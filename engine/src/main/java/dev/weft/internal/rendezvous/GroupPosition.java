@@ -1,5 +1,8 @@
 package dev.weft.internal.rendezvous;
 
+import dev.weft.internal.net.MessageDecoder;
+import dev.weft.internal.net.MessageEncoder;
+
 /**
  * Where a group stands in the one line of groups that an elastic job goes through. An epoch only
  * ever loses members, so two groups with the same epoch and size have the same members.
@@ -10,5 +13,13 @@ public record GroupPosition(long epoch, int size) {
 
   public boolean isAfter(GroupPosition other) {
     return epoch == other.epoch ? size < other.size : epoch > other.epoch;
+  }
+
+  public MessageEncoder encode(MessageEncoder out) {
+    return out.putLong(epoch).putInt(size);
+  }
+
+  public static GroupPosition decode(MessageDecoder in) {
+    return new GroupPosition(in.getLong(), in.getInt());
   }
 }

@@ -64,6 +64,10 @@ final class GrowingJob implements AutoCloseable {
     return this;
   }
 
+  String coordinator() {
+    return port.coordinator();
+  }
+
   Future<Group> join(Config.Builder config) {
     return threads.submit(() -> joiner.apply(config.build()));
   }

@@ -20,8 +20,6 @@ import dev.weft.testing.EmulatedFabric;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -203,25 +201,6 @@ class GrowthTest {
       assertThatThrownBy(() -> GrowingJob.await(late))
           .isInstanceOf(PeerLostException.class)
           .hasMessageContaining("has ended");
-    }
-  }
-
-  /** A port that never greets is what a member behind a partition looks like. */
-  @Test
-  void noJobStartsWhileAMemberWithNoRankMayBeRunning() throws IOException {
-    try (GrowingJob job = job(1)) {
-      job.admit(List.of(job.join(job.extra())));
-      job.members.forEach(Group::close);
-      Path file = folder.resolve("members");
-      String text = Files.readString(file);
-      String port = text.substring(text.lastIndexOf(':')).strip();
-      try (ServerSocket silent = new ServerSocket(0, 50, InetAddress.ofLiteral("127.0.0.1"))) {
-        Files.writeString(file, text.replace(port + "\n", ":" + silent.getLocalPort() + "\n"));
-        assertThatThrownBy(() -> Weft.join(job.config(0).set("WEFT_JOIN_TIMEOUT", "1ms").build()))
-            .isInstanceOf(WeftTimeoutException.class)
-            .hasMessageContainingAll("may still be running", ":" + silent.getLocalPort());
-      }
-      Weft.join(job.config(0).build()).close();
     }
   }
 

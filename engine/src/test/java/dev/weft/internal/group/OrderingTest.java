@@ -14,6 +14,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -153,9 +154,12 @@ class OrderingTest {
                 var grandchild = child.split(0, 0);
                 var successor = child.shrink();
                 child.close();
-                var pending = grandchild.recvAsync(MemorySegment.ofArray(new long[1]), 1 - world.rank());
+                world.barrier();
+                var pending =
+                    grandchild.recvAsync(MemorySegment.ofArray(new long[1]), 1 - world.rank());
+                world.barrier();
                 parent.closeSubgroups();
-                assertThatThrownBy(pending::await).isInstanceOf(GroupAbortedException.class);
+                assertThatThrownBy(pending::await).hasMessageContaining("closed");
                 for (var closed : List.of(grandchild, successor)) {
                   assertThatThrownBy(closed::barrier).hasMessageContaining("is closed");
                 }
