@@ -8,8 +8,8 @@ import dev.weft.internal.net.MessageDecoder;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +23,7 @@ final class EvidenceRequests implements FramedSocket.Handler, AutoCloseable {
   /** Only the event loop uses it. */
   private final List<FramedSocket> connections = new ArrayList<>();
 
-  private final Map<FramedSocket, byte[]> answers = new ConcurrentHashMap<>();
+  private final Queue<byte[]> answers = new ConcurrentLinkedQueue<>();
   private volatile boolean closed;
 
   EvidenceRequests(MemberPort port, long job) {
@@ -34,8 +34,8 @@ final class EvidenceRequests implements FramedSocket.Handler, AutoCloseable {
 
   /** Moves the answers so far into the evidence. */
   void drainTo(EndEvidence evidence) {
-    for (FramedSocket each : answers.keySet()) {
-      evidence.add(new MessageDecoder(answers.remove(each)));
+    for (byte[] answer = answers.poll(); answer != null; answer = answers.poll()) {
+      evidence.add(new MessageDecoder(answer));
     }
   }
 
@@ -55,7 +55,7 @@ final class EvidenceRequests implements FramedSocket.Handler, AutoCloseable {
   @Override
   public void received(FramedSocket from, MessageDecoder frame) {
     if (frame.getFlag()) {
-      answers.put(from, frame.getBytes());
+      answers.add(frame.getBytes());
     }
   }
 

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Future;
@@ -118,6 +119,25 @@ class EarlierJobTest {
       job.admit(List.of(joinExtra(job, "far"), job.join(job.extra())));
       end(job);
       assertThat(job.start(1).members).noneMatch(Group::hasGrown);
+      assertThat(records()).isEmpty();
+    }
+  }
+
+  /** Putting the records back leaves them as if all processes had been killed. */
+  @Test
+  void theKernelVouchesForAnExtraRankOfItsOwnHost() throws IOException {
+    try (GrowingJob job = job(1)) {
+      job.admit(List.of(job.join(job.extra())));
+      Map<Path, byte[]> running = new HashMap<>();
+      for (Path file : records()) {
+        running.put(file, Files.readAllBytes(file));
+      }
+      assertThat(running).hasSize(2);
+      end(job);
+      for (var file : running.entrySet()) {
+        Files.write(file.getKey(), file.getValue());
+      }
+      job.start(1);
       assertThat(records()).isEmpty();
     }
   }
