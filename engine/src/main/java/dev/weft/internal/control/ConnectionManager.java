@@ -2,10 +2,10 @@ package dev.weft.internal.control;
 
 import dev.weft.internal.control.Mailbox.Slot;
 import dev.weft.internal.net.Acceptor;
-import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
 import dev.weft.internal.net.Credentials;
+import dev.weft.internal.net.DataConnection;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.MessageDecoder;
 import dev.weft.internal.net.MessageEncoder;
@@ -245,7 +245,7 @@ final class ConnectionManager {
     return new Connector(loop, credentials, route(peer), request, outcome);
   }
 
-  void connectData(Slot slot, CompletableFuture<ByteStream> future) {
+  void connectData(Slot slot, CompletableFuture<DataConnection> future) {
     if (detached) {
       future.completeExceptionally(new IOException("this rank has left the job"));
       return;

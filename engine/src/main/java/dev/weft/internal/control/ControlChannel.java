@@ -1,7 +1,7 @@
 package dev.weft.internal.control;
 
 import dev.weft.internal.config.Settings;
-import dev.weft.internal.net.ByteStream;
+import dev.weft.internal.net.DataConnection;
 import dev.weft.internal.net.Topic;
 import java.time.Duration;
 import java.util.List;
@@ -82,7 +82,7 @@ public interface ControlChannel {
    * An authenticated, non-blocking connection, which completes once both ranks have asked for it.
    * It then belongs to the caller. Cancelling the future closes a connection that comes later.
    */
-  CompletableFuture<ByteStream> connect(int peer, Topic topic);
+  CompletableFuture<DataConnection> connect(int peer, Topic topic);
 
   /** Drops the messages and connections on the topic that nobody has taken, now and later. */
   void forget(int peer, Topic topic);

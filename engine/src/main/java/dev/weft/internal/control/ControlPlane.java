@@ -5,7 +5,7 @@ import dev.weft.WeftException;
 import dev.weft.internal.config.JobSettings;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.Mailbox.Slot;
-import dev.weft.internal.net.ByteStream;
+import dev.weft.internal.net.DataConnection;
 import dev.weft.internal.net.EncryptionWish;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
@@ -359,10 +359,10 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   }
 
   @Override
-  public CompletableFuture<ByteStream> connect(int peer, Topic topic) {
+  public CompletableFuture<DataConnection> connect(int peer, Topic topic) {
     ConnectionManager manager = connectionsTo(peer);
     Slot slot = new Slot(member(peer), topic);
-    CompletableFuture<ByteStream> future = new CompletableFuture<>();
+    CompletableFuture<DataConnection> future = new CompletableFuture<>();
     var unused =
         future.whenComplete(
             (stream, failure) -> {

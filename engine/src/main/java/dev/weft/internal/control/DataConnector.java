@@ -2,10 +2,10 @@ package dev.weft.internal.control;
 
 import dev.weft.internal.control.Mailbox.Slot;
 import dev.weft.internal.net.Acceptor;
-import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.net.ConnectRequest;
 import dev.weft.internal.net.Connector;
 import dev.weft.internal.net.Credentials;
+import dev.weft.internal.net.DataConnection;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
 import dev.weft.internal.net.Route;
@@ -39,7 +39,7 @@ final class DataConnector {
   private final Function<Member, Route> routes;
   private final Mailbox mailbox;
   private final Duration liveness;
-  private final Map<Slot, CompletableFuture<ByteStream>> wanted = new HashMap<>();
+  private final Map<Slot, CompletableFuture<DataConnection>> wanted = new HashMap<>();
   private final Map<Slot, Acceptor.Incoming> early = new HashMap<>();
   private final Map<Slot, Connector> connectors = new HashMap<>();
 
@@ -58,7 +58,7 @@ final class DataConnector {
     this.mailbox = mailbox;
   }
 
-  void request(Slot slot, CompletableFuture<ByteStream> future) {
+  void request(Slot slot, CompletableFuture<DataConnection> future) {
     if (future.isDone()) {
       return;
     }
@@ -140,7 +140,7 @@ final class DataConnector {
       incoming.decline(MessageFormats.reason(reason));
       early.remove(slot);
     }
-    CompletableFuture<ByteStream> future = wanted.get(slot);
+    CompletableFuture<DataConnection> future = wanted.get(slot);
     if (future != null) {
       future.completeExceptionally(reason);
       wanted.remove(slot);
@@ -148,11 +148,11 @@ final class DataConnector {
   }
 
   private void deliver(Slot slot, FramedSocket connection) {
-    CompletableFuture<ByteStream> future = wanted.get(slot);
-    ByteStream stream = connection.detach();
+    CompletableFuture<DataConnection> future = wanted.get(slot);
+    DataConnection detached = connection.detach();
     // A sender whose kernel gave up on the connection tells nobody, and may never use it again.
-    stream.probeWhenIdle(liveness);
-    if (future == null || !future.complete(stream)) {
+    detached.stream().probeWhenIdle(liveness);
+    if (future == null || !future.complete(detached)) {
       connection.close();
     }
     connectors.remove(slot);

@@ -278,7 +278,8 @@ public final class Acceptor {
     }
 
     public FramedSocket admit() {
-      connection.send(handshake.accept());
+      boolean forData = request instanceof ConnectRequest.ToMember member && member.topic() != null;
+      connection.send(handshake.accept(forData ? connection.adviseStripes() : 1));
       return connection;
     }
 

@@ -12,7 +12,7 @@ import java.security.MessageDigest;
  * connector: magic, wish
  *            (if they encrypt: the TLS handshake, and then a frame from the acceptor)
  * connector: magic, version, nonce, request, proof
- * acceptor:  accepted, proof  |  refused, reason
+ * acceptor:  accepted, proof, stripes  |  refused, reason
  * </pre>
  *
  * A proof is HMAC-SHA-256 under the token, over the prover's role, both nonces, both wishes, the
@@ -132,15 +132,16 @@ public final class AuthHandshake {
     return claimed;
   }
 
-  byte[] accept() {
-    return new MessageEncoder().putFlag(true).putBytes(proof(ACCEPTOR)).toBytes();
+  byte[] accept(int stripes) {
+    return new MessageEncoder().putFlag(true).putBytes(proof(ACCEPTOR)).putInt(stripes).toBytes();
   }
 
   static byte[] refuse(String reason) {
     return new MessageEncoder().putFlag(false).putText(reason).toBytes();
   }
 
-  void confirm(MessageDecoder reply) throws RefusedException {
+  /** Returns the {@link StripeAdvice} of the acceptor. */
+  int confirm(MessageDecoder reply) throws RefusedException {
     if (!reply.getFlag()) {
       String reason = MessageFormats.printable(reply.getText());
       throw reason.startsWith(DIFFERS) ? ownTokenDiffers() : new RefusedException(reason);
@@ -148,6 +149,7 @@ public final class AuthHandshake {
     if (!isProof(reply.getBytes(), ACCEPTOR)) {
       throw ownTokenDiffers();
     }
+    return Math.clamp(reply.getInt(), 1, StripeAdvice.MOST);
   }
 
   /** Only the connector names its token's origin, as the acceptor's reason goes to anyone. */

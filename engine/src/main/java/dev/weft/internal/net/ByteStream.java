@@ -40,6 +40,11 @@ public interface ByteStream extends Closeable {
   /** Says that the handshake is over, and that the stream now carries a transport's data. */
   default void beginData() {}
 
+  /** How many connections would fill this one's path, from what the kernel has measured. */
+  default int adviseStripes() {
+    return 1;
+  }
+
   /** How many bytes the stream has added to the data, as encryption does. Any thread may ask. */
   default long overheadSent() {
     return 0;

@@ -134,7 +134,7 @@ public final class Connector implements ConnectAttempt.Listener {
         awaitingTls = null;
         connection.send(handshake.answer(request));
       } else {
-        handshake.confirm(frame);
+        connection.takeAdvice(handshake.confirm(frame));
         attempt.release();
         outcome.connected(connection);
       }

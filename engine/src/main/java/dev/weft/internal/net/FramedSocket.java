@@ -46,6 +46,7 @@ public final class FramedSocket {
   private ByteStream stream;
   private Handler handler;
   private int limit = HANDSHAKE_LIMIT;
+  private int advisedStripes = 1;
   private @Nullable ByteBuffer body;
   private @Nullable IOException failure;
 
@@ -117,10 +118,21 @@ public final class FramedSocket {
   }
 
   /** Takes the stream out of the event loop. It then belongs to the caller. */
-  public ByteStream detach() {
+  public DataConnection detach() {
+    DataConnection detached = new DataConnection(stream, advisedStripes);
     stream.beginData();
     key.cancel();
-    return stream;
+    return detached;
+  }
+
+  /** For the accepting side, which tells the other side the answer. */
+  int adviseStripes() {
+    advisedStripes = stream.adviseStripes();
+    return advisedStripes;
+  }
+
+  void takeAdvice(int stripes) {
+    advisedStripes = stripes;
   }
 
   /** Closes the socket without telling the handler. */

@@ -1,6 +1,9 @@
 package dev.weft.internal.net;
 
+import dev.weft.internal.os.HeapReserve;
+import dev.weft.internal.os.TcpSocket;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
@@ -52,6 +55,19 @@ public final class SocketStream implements ByteStream {
   @Override
   public int available() throws IOException {
     return channel.socket().getInputStream().available();
+  }
+
+  @Override
+  public int adviseStripes() {
+    InetAddress peer = remote.getAddress();
+    boolean onThisHost = peer.isLoopbackAddress() || peer.equals(local.getAddress());
+    // One connection works on any path, so the question is not worth the last of the heap.
+    if (onThisHost || !HeapReserve.isPlentiful()) {
+      return 1;
+    }
+    try (TcpSocket socket = new TcpSocket(local, remote)) {
+      return StripeAdvice.of(socket.roundTripMicros(), socket.congestionControl());
+    }
   }
 
   @Override

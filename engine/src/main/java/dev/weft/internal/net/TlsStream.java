@@ -273,6 +273,11 @@ final class TlsStream implements ByteStream {
   }
 
   @Override
+  public int adviseStripes() {
+    return socket.adviseStripes();
+  }
+
+  @Override
   public long overheadSent() {
     return overheadSent;
   }

@@ -87,6 +87,11 @@ public interface Link {
    */
   void finish();
 
+  /** Whether a round trip is known to take a millisecond or more. */
+  default boolean isLong() {
+    return false;
+  }
+
   /** Always the same object, or null if a message is with the peer once the link is drained. */
   default @Nullable Delivery delivery() {
     return null;

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.weft.Config;
 import dev.weft.PeerLostException;
 import dev.weft.internal.net.ByteStream;
+import dev.weft.internal.net.DataConnection;
 import dev.weft.internal.net.Topic;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -163,11 +164,11 @@ class ControlPlaneTest {
   @ValueSource(ints = {0, 1})
   void connectJoinsTwoRanksOnceBothAsk(int first) throws IOException {
     try (TestJobs jobs = TestJobs.join(2, Map.of("WEFT_TOKEN", "s3cret"))) {
-      CompletableFuture<ByteStream> early = jobs.get(first).connect(1 - first, TOPIC);
+      CompletableFuture<DataConnection> early = jobs.get(first).connect(1 - first, TOPIC);
       jobs.onEach(control -> control.allGather(new byte[0]));
       assertThat(early).isNotDone();
-      try (ByteStream late = result(jobs.get(1 - first).connect(first, TOPIC));
-          ByteStream other = result(early)) {
+      try (ByteStream late = result(jobs.get(1 - first).connect(first, TOPIC)).stream();
+          ByteStream other = result(early).stream()) {
         ByteBuffer got = ByteBuffer.allocate(8);
         assertThat(other.read(got)).isZero();
         late.write(ByteBuffer.wrap(new byte[] {42}));
@@ -185,7 +186,7 @@ class ControlPlaneTest {
   @ValueSource(ints = {0, 1})
   void connectFailsWhenThePeerLeaves(int asker) {
     try (TestJobs jobs = TestJobs.join(2)) {
-      CompletableFuture<ByteStream> future = jobs.get(asker).connect(1 - asker, TOPIC);
+      CompletableFuture<DataConnection> future = jobs.get(asker).connect(1 - asker, TOPIC);
       jobs.get(1 - asker).close();
       await("the connection fails", future::isCompletedExceptionally);
     }

@@ -50,9 +50,9 @@ class AuthHandshakeTest {
   void bothSidesProveTheTokenWithoutSendingIt() throws RefusedException {
     byte[] answer = answer();
     assertThat(acceptor.verify(new MessageDecoder(answer))).isEqualTo(REQUEST);
-    connector.confirm(new MessageDecoder(acceptor.accept()));
+    assertThat(connector.confirm(new MessageDecoder(acceptor.accept(2)))).isEqualTo(2);
     assertThat(new String(answer, StandardCharsets.ISO_8859_1)).doesNotContain(TOKEN);
-    assertThat(new String(acceptor.accept(), StandardCharsets.ISO_8859_1)).doesNotContain(TOKEN);
+    assertThat(new String(acceptor.accept(1), StandardCharsets.ISO_8859_1)).doesNotContain(TOKEN);
   }
 
   @Test

@@ -3,7 +3,7 @@ package dev.weft.internal.transport;
 import dev.weft.internal.config.Settings;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.control.PeerState;
-import dev.weft.internal.net.ByteStream;
+import dev.weft.internal.net.DataConnection;
 import dev.weft.internal.net.SocketStream;
 import dev.weft.internal.net.Topic;
 import java.io.IOException;
@@ -36,7 +36,8 @@ public final class StubPeers implements ControlChannel {
     final Map<Mailbox, CompletableFuture<byte[]>> descriptions = new ConcurrentHashMap<>();
     final Map<Mailbox, Service> services = new ConcurrentHashMap<>();
     final Map<Mailbox, Queue<byte[]>> mail = new ConcurrentHashMap<>();
-    final Map<Mailbox, CompletableFuture<ByteStream>> callers = new ConcurrentHashMap<>();
+    final Map<Mailbox, CompletableFuture<DataConnection>> callers = new ConcurrentHashMap<>();
+    volatile int advisedStripes = 1;
 
     Job(int size, InetAddress address) {
       this.address = address;
@@ -81,6 +82,16 @@ public final class StubPeers implements ControlChannel {
               () -> step.apply(peers), task -> Thread.ofPlatform().daemon().start(task)));
     }
     return results.stream().map(CompletableFuture::join).toList();
+  }
+
+  /** Makes all later connections of the job look like those of a long path. */
+  public void adviseStripes(int stripes) {
+    job.advisedStripes = stripes;
+  }
+
+  /** How many connections the ranks of the job have asked for. */
+  public int connections() {
+    return job.callers.size();
   }
 
   /** How often this rank has called {@link #allGather}. */
@@ -174,10 +185,10 @@ public final class StubPeers implements ControlChannel {
   }
 
   @Override
-  public CompletableFuture<ByteStream> connect(int peer, Topic topic) {
-    CompletableFuture<ByteStream> mine = new CompletableFuture<>();
+  public CompletableFuture<DataConnection> connect(int peer, Topic topic) {
+    CompletableFuture<DataConnection> mine = new CompletableFuture<>();
     Mailbox pair = new Mailbox(Math.min(rank, peer), Math.max(rank, peer), topic);
-    CompletableFuture<ByteStream> theirs = job.callers.putIfAbsent(pair, mine);
+    CompletableFuture<DataConnection> theirs = job.callers.putIfAbsent(pair, mine);
     if (theirs != null) {
       try (ServerSocketChannel server = ServerSocketChannel.open()) {
         server.bind(new InetSocketAddress(job.address, 0));
@@ -201,9 +212,9 @@ public final class StubPeers implements ControlChannel {
     return job.mail.computeIfAbsent(mailbox, unused -> new ConcurrentLinkedQueue<>());
   }
 
-  private static void deliver(SocketChannel channel, CompletableFuture<ByteStream> to)
+  private void deliver(SocketChannel channel, CompletableFuture<DataConnection> to)
       throws IOException {
-    if (!to.complete(new SocketStream(channel))) {
+    if (!to.complete(new DataConnection(new SocketStream(channel), job.advisedStripes))) {
       channel.close();
     }
   }

@@ -16,7 +16,6 @@ final class FrameReader {
 
   private final StripedStream stream;
   private final SocketBuffer staging;
-  private final int stripes;
   private final int peer;
   private final BufferViews views = new BufferViews();
 
@@ -32,10 +31,9 @@ final class FrameReader {
 
   private int to;
 
-  FrameReader(StripedStream stream, SocketBuffer staging, int stripes, int peer) {
+  FrameReader(StripedStream stream, SocketBuffer staging, int peer) {
     this.stream = stream;
     this.staging = staging;
-    this.stripes = stripes;
     this.peer = peer;
   }
 
@@ -52,7 +50,7 @@ final class FrameReader {
     MemorySegment frame = staging.segment;
     long mark = frame.get(FrameHeader.WORD, from);
     long bytes = frame.get(FrameHeader.WORD, from + FrameHeader.LENGTH);
-    if (mark != FrameHeader.mark(stripes, number) || bytes < 0) {
+    if (mark != FrameHeader.mark(stream.stripes(), number) || bytes < 0) {
       throw refusal(mark, bytes);
     }
     stamp = frame.get(FrameHeader.WORD, from + FrameHeader.STAMP);
@@ -144,6 +142,7 @@ final class FrameReader {
   }
 
   private LinkException refusal(long mark, long bytes) {
+    int stripes = stream.stripes();
     int theirs = FrameHeader.stripes(mark);
     if (theirs != stripes && mark == FrameHeader.mark(theirs, 0) && number == 0) {
       return new LinkException(

@@ -14,7 +14,6 @@ final class FrameWriter {
 
   private final StripedStream stream;
   private final SocketBuffer staging;
-  private final int stripes;
   private final BufferViews views = new BufferViews();
 
   private int number;
@@ -28,15 +27,18 @@ final class FrameWriter {
 
   private int to;
 
-  FrameWriter(StripedStream stream, SocketBuffer staging, int stripes) {
+  FrameWriter(StripedStream stream, SocketBuffer staging) {
     this.stream = stream;
     this.staging = staging;
-    this.stripes = stripes;
   }
 
   /** Answers as {@link Link#send} does. */
   long send(long stamp, long extent, MemorySegment source, long offset, long bytes) {
     if (!begun) {
+      Objects.checkFromIndexSize(offset, bytes, source.byteSize());
+      if (stream.stripes() == 0) {
+        return Link.NOT_BEGUN;
+      }
       begin(stamp, extent, source, offset, bytes);
     }
     long enough = written + BufferViews.LARGEST_RANGE;
@@ -56,14 +58,13 @@ final class FrameWriter {
   }
 
   private void begin(long stamp, long extent, MemorySegment source, long offset, long bytes) {
-    Objects.checkFromIndexSize(offset, bytes, source.byteSize());
     // The header shares a write with the odd part of the message, and whole packets follow from
     // the caller's memory. A gathering write would save the copy, but makes garbage.
     long odd = source.isNative() && bytes > PACKET_BYTES ? bytes % PACKET_BYTES : bytes;
     int head = (int) Math.min(odd, staging.capacity - FrameHeader.BYTES);
     MemorySegment frame = staging.segment;
     SegmentCopy.copy(source, offset, frame, FrameHeader.BYTES, head);
-    frame.set(FrameHeader.WORD, 0, FrameHeader.mark(stripes, number++));
+    frame.set(FrameHeader.WORD, 0, FrameHeader.mark(stream.stripes(), number++));
     frame.set(FrameHeader.WORD, FrameHeader.STAMP, stamp);
     frame.set(FrameHeader.WORD, FrameHeader.EXTENT, extent);
     frame.set(FrameHeader.WORD, FrameHeader.LENGTH, bytes);

@@ -2,6 +2,7 @@ package dev.weft.internal.transport.tcp;
 
 import dev.weft.internal.config.TcpSettings;
 import dev.weft.internal.net.ByteStream;
+import dev.weft.internal.net.DataConnection;
 import dev.weft.internal.transport.LinkException;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
@@ -12,27 +13,59 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The connections of one link, as one stream. The stream moves to the next connection after every
  * {@link #STRIPE_BYTES}, wherever messages end, so the two ends need not talk about it.
+ *
+ * <p>Unless the user has fixed the number of stripes, the first connection says how many there are.
  */
 final class StripedStream {
   static final int STRIPE_BYTES = 128 << 10;
 
   private final int peer;
-  private final List<CompletableFuture<ByteStream>> connections = new CopyOnWriteArrayList<>();
+  private final int setting;
+  private final IntFunction<CompletableFuture<DataConnection>> connector;
+  private final List<CompletableFuture<DataConnection>> connections = new CopyOnWriteArrayList<>();
   private final Cursor in = new Cursor();
   private final Cursor out = new Cursor();
+  private volatile int stripes;
+  private volatile boolean longPath;
 
-  StripedStream(int peer) {
+  // Guarded by this.
+  private boolean taken;
+
+  /** Takes {@link TcpSettings#stripes}, and a way to ask for the connection of each stripe. */
+  StripedStream(int peer, int setting, IntFunction<CompletableFuture<DataConnection>> connector) {
     this.peer = peer;
+    this.setting = setting;
+    this.connector = connector;
   }
 
-  /** Adds the next stripe. All are added before anything else is called. */
-  void add(CompletableFuture<ByteStream> connection) {
-    connections.add(connection);
+  /** Asks for the connections that are known to be needed. It comes before all else. */
+  void open() {
+    connect(Math.max(1, setting));
+    // The peer may need the other stripes before this rank uses the link. If asking for them fails
+    // here, the link's next use tries again.
+    var unused = connections.getFirst().thenRun(this::stripes);
+  }
+
+  /** The number of stripes, or 0 while the first connection is still to come. */
+  int stripes() {
+    if (stripes == 0 && connections.getFirst().isDone()) {
+      int advised = connection(0).advisedStripes();
+      int count = setting == TcpSettings.AUTO ? advised : setting;
+      connect(count);
+      longPath = advised > 1;
+      stripes = count;
+    }
+    return stripes;
+  }
+
+  boolean hasLongPath() {
+    return longPath;
   }
 
   /** Reads without blocking, and returns the number of bytes. Throws at the end of the stream. */
@@ -131,17 +164,35 @@ final class StripedStream {
 
   /** Gives up the connections that are still to come, and hands over the others. */
   List<ByteStream> takeConnections() {
-    for (CompletableFuture<ByteStream> connection : connections) {
+    synchronized (this) {
+      taken = true;
+    }
+    for (CompletableFuture<DataConnection> connection : connections) {
       connection.cancel(false);
     }
     return connected();
   }
 
+  /** The sending, the receiving and the control plane's thread may all come here. */
+  private synchronized void connect(int count) {
+    while (!taken && connections.size() < count) {
+      connections.add(connector.apply(connections.size()));
+    }
+  }
+
+  private DataConnection connection(int stripe) {
+    try {
+      return connections.get(stripe).join();
+    } catch (CompletionException | CancellationException e) {
+      throw broken(e.getCause() == null ? e : e.getCause());
+    }
+  }
+
   private List<ByteStream> connected() {
     List<ByteStream> streams = new ArrayList<>();
-    for (CompletableFuture<ByteStream> connection : connections) {
+    for (CompletableFuture<DataConnection> connection : connections) {
       if (connection.isDone() && !connection.isCompletedExceptionally()) {
-        streams.add(connection.join());
+        streams.add(connection.join().stream());
       }
     }
     return streams;
@@ -160,20 +211,18 @@ final class StripedStream {
 
     /** Shortens the buffer to the present stripe. Returns its connection, or null before that. */
     @Nullable ByteStream prepare(ByteBuffer buffer) {
+      int count = stripes();
       int stripe = 0;
-      if (connections.size() > 1) {
-        stripe = (int) (position / STRIPE_BYTES % connections.size());
+      if (count == 0) {
+        return null;
+      } else if (count > 1) {
+        stripe = (int) (position / STRIPE_BYTES % count);
         int left = STRIPE_BYTES - (int) (position % STRIPE_BYTES);
         buffer.limit(buffer.position() + Math.min(buffer.remaining(), left));
       }
       ByteStream stream = ready[stripe];
       if (stream == null && connections.get(stripe).isDone()) {
-        try {
-          stream = connections.get(stripe).join();
-        } catch (CompletionException | CancellationException e) {
-          throw broken(e.getCause() == null ? e : e.getCause());
-        }
-
+        stream = connection(stripe).stream();
         ready[stripe] = stream;
       }
       return stream;

@@ -23,20 +23,15 @@ final class TcpLink implements Link {
   private boolean ended;
   private boolean freed;
 
-  TcpLink(
-      TcpTransport transport,
-      TcpDelivery delivery,
-      StripedStream sockets,
-      int stripes,
-      int stagingBytes) {
+  TcpLink(TcpTransport transport, TcpDelivery delivery, StripedStream sockets, int stagingBytes) {
     this.transport = transport;
     this.delivery = delivery;
     this.peer = delivery.peer;
     this.sockets = sockets;
     this.inbound = transport.takeBuffer(stagingBytes);
     this.outbound = transport.takeBuffer(stagingBytes / 2);
-    this.reader = new FrameReader(sockets, inbound, stripes, peer);
-    this.writer = new FrameWriter(sockets, outbound, stripes);
+    this.reader = new FrameReader(sockets, inbound, peer);
+    this.writer = new FrameWriter(sockets, outbound);
   }
 
   @Override
@@ -105,6 +100,11 @@ final class TcpLink implements Link {
   public void finish() {
     requireOpen();
     reader.finish();
+  }
+
+  @Override
+  public boolean isLong() {
+    return sockets.hasLongPath();
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.weft.internal.transport.tcp;
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.net.Topic;
 import dev.weft.internal.os.HeapReserve;
+import dev.weft.internal.os.Linux;
 import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.Transport;
@@ -35,6 +36,8 @@ public final class TcpTransport implements Transport {
 
   /** Reads the settings. It talks to nobody until a link is opened. */
   public static Transport start(ControlChannel control) {
+    // Advice on stripes needs system calls. Binding them later could fail for good in a shortage.
+    var unused = Linux.isAvailable();
     return new TcpTransport(control);
   }
 
@@ -52,21 +55,23 @@ public final class TcpTransport implements Transport {
   public Link open(Lane lane, int peer) {
     int share = Integer.highestOneBit(LANE_BUDGET / Math.max(1, lane.members() - 1));
     int stagingBytes = Math.clamp(share, SMALLEST_STAGING, LARGEST_STAGING);
-    StripedStream sockets = new StripedStream(peer);
+    StripedStream sockets =
+        new StripedStream(peer, stripes, stripe -> control.connect(peer, topic(lane, stripe)));
     TcpDelivery delivery = new TcpDelivery(peer, lane.id(), sockets, receipts, closer());
-    TcpLink link = new TcpLink(this, delivery, sockets, stripes, stagingBytes);
+    TcpLink link = new TcpLink(this, delivery, sockets, stagingBytes);
     // The peer may ask about the link as soon as it is connected.
     receipts.add(delivery);
     try {
-      for (int stripe = 0; stripe < stripes; stripe++) {
-        String service = stripe == 0 ? "tcp" : "tcp".concat(Integer.toString(stripe));
-        sockets.add(control.connect(peer, new Topic(service, lane.id())));
-      }
+      sockets.open();
     } catch (RuntimeException | Error e) {
       HeapReserve.insist(link::sever);
       throw e;
     }
     return link;
+  }
+
+  private static Topic topic(Lane lane, int stripe) {
+    return new Topic(stripe == 0 ? "tcp" : "tcp".concat(Integer.toString(stripe)), lane.id());
   }
 
   @Override

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weft.internal.net.ByteStream;
+import dev.weft.internal.net.DataConnection;
 import dev.weft.internal.net.MemoryStream;
 import dev.weft.internal.transport.LinkException;
 import java.lang.foreign.Arena;
@@ -21,8 +22,10 @@ class FramingTest {
   private final MemorySegment pool = scramble(Arena.ofAuto().allocate(200_000), 1);
 
   private static StripedStream over(ByteStream connection) {
-    StripedStream stream = new StripedStream(0);
-    stream.add(CompletableFuture.completedFuture(connection));
+    StripedStream stream =
+        new StripedStream(
+            0, 1, stripe -> CompletableFuture.completedFuture(new DataConnection(connection, 1)));
+    stream.open();
     return stream;
   }
 
@@ -30,7 +33,7 @@ class FramingTest {
   void aMessageIsNotWhollyTakenWhileTheStreamHoldsBytesBack() {
     for (int bytes : new int[] {0, 100}) {
       MemoryStream stream = new MemoryStream(1000, () -> Integer.MAX_VALUE);
-      FrameWriter writer = new FrameWriter(over(stream), outbound, 1);
+      FrameWriter writer = new FrameWriter(over(stream), outbound);
       stream.holdsBack = true;
       assertThat(writer.send(1, 1, pool, 0, bytes)).isLessThan(bytes);
       stream.holdsBack = false;
@@ -42,7 +45,7 @@ class FramingTest {
   @Test
   void aSmallMessageIsOneWriteAndOneRead() {
     MemoryStream stream = new MemoryStream(2000, () -> Integer.MAX_VALUE);
-    FrameReader reader = new FrameReader(over(stream), inbound, 1, 0);
+    FrameReader reader = new FrameReader(over(stream), inbound, 0);
     write(stream, 1024);
     assertThat(read(reader, 1024).mismatch(pool.asSlice(0, 1024))).isEqualTo(-1);
     assertThat(stream.calls).isEqualTo(2);
@@ -56,7 +59,7 @@ class FramingTest {
       int[] lengths = random.ints(5, 0, largestStep < 64 ? 100 : 150_000).toArray();
       lengths[random.nextInt(5)] = 0;
       write(stream, lengths);
-      FrameReader reader = new FrameReader(over(stream), inbound, 1, 0);
+      FrameReader reader = new FrameReader(over(stream), inbound, 0);
       for (int bytes : lengths) {
         assertThat(read(reader, bytes).mismatch(pool.asSlice(0, bytes))).isEqualTo(-1);
       }
@@ -73,7 +76,7 @@ class FramingTest {
         stream.bytes[random.nextInt(stream.written)] = (byte) random.nextInt();
       }
       try {
-        skipEverything(new FrameReader(over(stream), inbound, 1, 0));
+        skipEverything(new FrameReader(over(stream), inbound, 0));
       } catch (LinkException e) {
         refusals += e.getMessage().contains("closed its TCP connection") ? 0 : 1;
       }
@@ -86,7 +89,7 @@ class FramingTest {
     for (int round = 0; round < 200; round++) {
       MemoryStream stream = new MemoryStream(FrameHeader.BYTES, () -> Integer.MAX_VALUE);
       stream.write(scramble(heap(FrameHeader.BYTES), round).asByteBuffer());
-      FrameReader reader = new FrameReader(over(stream), inbound, 1, 7);
+      FrameReader reader = new FrameReader(over(stream), inbound, 7);
       for (int attempt = 0; attempt < 2; attempt++) {
         assertThatThrownBy(reader::arrived).hasMessageContaining("rank 7 sent a malformed");
       }
@@ -94,7 +97,7 @@ class FramingTest {
   }
 
   private void write(MemoryStream stream, int... lengths) {
-    FrameWriter writer = new FrameWriter(over(stream), outbound, 1);
+    FrameWriter writer = new FrameWriter(over(stream), outbound);
     for (int bytes : lengths) {
       MemorySegment source =
           random.nextBoolean() ? pool : heap(bytes + 1L).copyFrom(pool.asSlice(0, bytes + 1L));

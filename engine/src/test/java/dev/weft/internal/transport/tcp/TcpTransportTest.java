@@ -50,6 +50,16 @@ class TcpTransportTest {
   }
 
   @ParameterizedTest
+  @CsvSource({", 1, 1", ", 4, 4", "1, 4, 1", "3, 1, 3"})
+  void aLinkHasTheAdvisedStripesUnlessTheyAreSet(String setting, int advised, int expected) {
+    List<StubPeers> job =
+        StubPeers.job(2, rank -> setting == null ? Map.of() : Map.of(TcpSettings.STRIPES, setting));
+    job.getFirst().adviseStripes(advised);
+    sendOneMessage(job);
+    assertThat(job.getFirst().connections()).isEqualTo(expected);
+  }
+
+  @ParameterizedTest
   @ValueSource(strings = {"0", "17", "many"})
   void aBadNumberOfStripesNamesTheVariable(String stripes) {
     StubPeers peers = StubPeers.job(1, rank -> Map.of(TcpSettings.STRIPES, stripes)).getFirst();
