@@ -6,6 +6,8 @@ enum Algorithm {
   WHOLE,
   /** Every block goes straight to the rank that needs it. */
   DIRECT,
+  /** Like {@link #DIRECT}, to one peer after the other. */
+  PAIRWISE,
   /** Ranks work in each other's arena memory, if all buffers are there. */
   WINDOW,
   /** Like {@link #WINDOW}, on chunks that each rank copies to a small arena and back. */

@@ -39,7 +39,7 @@ final class AlgorithmContext implements AutoCloseable {
     direct = new DirectAlgorithm(exchange, reducer);
     bruck = new BruckAlgorithm(exchange, reducer, working);
     doubling = new RecursiveDoubling(exchange, reducer, working);
-    tree = new BinomialTree(exchange, working);
+    tree = new BinomialTree(exchange, topology.hosts(), topology.rank(), working);
     ring = new RingAlgorithm(exchange, reducer, working);
     relay = new RingRelay(exchange, working);
   }

@@ -23,7 +23,7 @@ public final class AlgorithmTable {
   /** The unit of pipelines: small enough to stay in cache between a fold and the next send. */
   public static final long CHUNK_BYTES = 128 << 10;
 
-  /** Up to here, two ranks on a network swap whole buffers: the same bytes in half the steps. */
+  /** Up to here, two ranks on RDMA swap whole buffers: the same bytes in half the steps. */
   public static final long PAIR_BYTES = 256 << 10;
 
   /** Up to here, a ring's 2N steps cost more than its bytes save. Also the size of scratch. */
@@ -37,6 +37,9 @@ public final class AlgorithmTable {
 
   /** The most partial results that a rank has under way in trees. */
   static final long PARTIALS_BYTES = 4 << 20;
+
+  /** What may still be to come when a pairwise exchange moves on. With less, links run dry. */
+  static final long PAIRWISE_LEAD_BYTES = 3 << 19;
 
   /** The most input, or output, that a rank handles at a time. */
   public static final long SLICE_BYTES = 8 << 20;
@@ -52,6 +55,7 @@ public final class AlgorithmTable {
   private final boolean sharedMemory;
   private final boolean canonical;
   private final boolean twoLevels;
+  private final long longestSwap;
   private final int size;
   private final HostLayout hosts;
 
@@ -61,6 +65,8 @@ public final class AlgorithmTable {
     sharedMemory = topology.sharesMemory();
     canonical = topology.isCanonical();
     twoLevels = topology.hasTwoLevels();
+    // TCP copies every byte anyway, whereas RDMA moves a long share with no copy.
+    longestSwap = sharedMemory ? TINY_PAIR_BYTES : topology.usesTcp() ? MEDIUM_BYTES : PAIR_BYTES;
     size = topology.size();
     hosts = topology.hosts();
   }
@@ -116,7 +122,7 @@ public final class AlgorithmTable {
   Algorithm flatAllReduce(int ranks, long bytes) {
     if (ranks <= FEW_RANKS && bytes * (ranks - 1) <= TINY_BYTES) {
       return Algorithm.WHOLE;
-    } else if (ranks == 2 && bytes <= (sharedMemory ? TINY_PAIR_BYTES : PAIR_BYTES)) {
+    } else if (ranks == 2 && bytes <= longestSwap) {
       return Algorithm.WHOLE;
     } else if (canonical && ranks > FEW_RANKS && bytes <= TINY_BYTES) {
       return bytes * ranks <= MEDIUM_BYTES ? Algorithm.BRUCK : Algorithm.DIRECT;
@@ -141,6 +147,8 @@ public final class AlgorithmTable {
     long bytes = in.totalLength();
     if (ring) {
       return canonical ? Algorithm.CHAIN : Algorithm.RING;
+    } else if (switched && size == 2 && !sharedMemory) {
+      return Algorithm.PAIRWISE;
     } else if (canonical) {
       return chainsInRankOrder(bytes, scale) ? Algorithm.HOST_CHAINS : Algorithm.DIRECT;
     } else if (repaysOneStream(bytes, scale) || starsOverloadAHost(in, bytes, scale)) {
@@ -203,8 +211,13 @@ public final class AlgorithmTable {
     return size > FEW_RANKS && blockBytes * size <= SMALL_BYTES ? Algorithm.TREE : Algorithm.DIRECT;
   }
 
-  Algorithm allToAll() {
-    return ring ? Algorithm.RING : Algorithm.DIRECT;
+  /** Uneven blocks would make a rank wait for a long one while its own link is idle. */
+  Algorithm allToAll(boolean even, long blockBytes) {
+    if (ring) {
+      return Algorithm.RING;
+    }
+    boolean streamsCompete = switched && hosts.count() > 2 && blockBytes * size > MEDIUM_BYTES;
+    return even && streamsCompete ? Algorithm.PAIRWISE : Algorithm.DIRECT;
   }
 
   /** The direct all-reduce keeps too little under way to fill a long link. */

@@ -58,6 +58,10 @@ final class BlockLengths implements RingRelay.Lengths, AutoCloseable {
     return longestBlock;
   }
 
+  boolean areEven() {
+    return even;
+  }
+
   BlockLengths inSlice(long slice) {
     this.slice = slice;
     return this;

@@ -53,7 +53,7 @@ final class CopyCollectives {
     context.signalNeighbours();
     switch (context.table.gatherOrScatter(in.length(0))) {
       case RING -> context.relay.gather(all, in, out, root);
-      case TREE -> context.tree.gather(all, in, out, root);
+      case TREE -> context.tree.gather(in, out, root);
       default -> context.direct.gather(all, in, out, root);
     }
   }
@@ -62,18 +62,25 @@ final class CopyCollectives {
     context.signalNeighbours();
     switch (context.table.gatherOrScatter(out.length(0))) {
       case RING -> context.relay.scatter(all, in, out, root);
-      case TREE -> context.tree.scatter(all, in, out, root);
+      case TREE -> context.tree.scatter(in, out, root);
       default -> context.direct.scatter(all, in, out, root);
     }
   }
 
-  void allToAll(Blocks in, Blocks out, RingRelay.Lengths lengths) {
-    if (context.table.allToAll() == Algorithm.RING) {
-      context.signalNeighbours();
-      context.relay.allToAll(all, in, out, lengths);
-    } else {
-      context.direct.allToAll(all, in, out);
-      overlapBetweenHosts();
+  void allToAll(Blocks in, Blocks out, BlockLengths lengths) {
+    switch (context.table.allToAll(lengths.areEven(), lengths.longest())) {
+      case RING -> {
+        context.signalNeighbours();
+        context.relay.allToAll(all, in, out, lengths);
+      }
+      case PAIRWISE -> {
+        context.direct.pairwiseAllToAll(all, in, out);
+        overlapBetweenHosts();
+      }
+      default -> {
+        context.direct.allToAll(all, in, out);
+        overlapBetweenHosts();
+      }
     }
   }
 

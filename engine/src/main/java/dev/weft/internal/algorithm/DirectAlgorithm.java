@@ -78,6 +78,20 @@ final class DirectAlgorithm {
     fold(ranks, in, ranks.me(), out, divisor);
   }
 
+  /** For two ranks. Nothing waits for the fold, so the next slice can keep the link busy. */
+  void pairReduceScatter(RankSubset ranks, Blocks in, Blocks out, int divisor) {
+    int me = ranks.me();
+    sendBlocks(ranks, in);
+    reducer.foldPeerLater(
+        ranks.rank(me + 1),
+        in.memory(me),
+        in.offset(me),
+        out.memory(0),
+        out.offset(0),
+        in.length(me),
+        divisor);
+  }
+
   void reduce(RankSubset ranks, Blocks in, Blocks out, int root, int divisor) {
     if (ranks.me() == root) {
       fold(ranks, in, 0, out, divisor);
@@ -96,6 +110,23 @@ final class DirectAlgorithm {
     sendBlocks(ranks, in);
     receiveBlocks(ranks, out);
     in.copyTo(ranks.me(), out, ranks.me());
+  }
+
+  /**
+   * Sends the same messages as {@link #allToAll}, but each only when little of the earlier ones'
+   * counterparts is still to come. So a host's link carries few streams at a time.
+   */
+  void pairwiseAllToAll(RankSubset ranks, Blocks in, Blocks out) {
+    for (int step = 1; step < ranks.size(); step++) {
+      int to = ranks.wrap(ranks.me() + step);
+      int from = ranks.wrap(ranks.me() - step);
+      exchange.awaitMostReceived(AlgorithmTable.PAIRWISE_LEAD_BYTES);
+      exchange.send(ranks.rank(to), in, to);
+      exchange.receive(ranks.rank(from), out, from);
+      if (step == 1) {
+        in.copyTo(ranks.me(), out, ranks.me());
+      }
+    }
   }
 
   void broadcast(RankSubset ranks, Blocks data, int root) {

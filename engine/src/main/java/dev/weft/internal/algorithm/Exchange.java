@@ -88,6 +88,13 @@ final class Exchange {
     }
   }
 
+  /** Waits until at most so many bytes are still to come from all peers, but for distant ones. */
+  void awaitMostReceived(long leaving) {
+    while (bytesToComeOnShortLinks() > leaving) {
+      step();
+    }
+  }
+
   /** Waits until at most {@code leaving} messages to the peer are still queued. */
   void awaitSent(int peer, int leaving) {
     PeerQueue queue = queue(peer);
@@ -218,6 +225,15 @@ final class Exchange {
       busy.add(queue);
     }
     return queue;
+  }
+
+  private long bytesToComeOnShortLinks() {
+    long bytes = 0;
+    for (int i = 0; i < busy.size(); i++) {
+      PeerQueue queue = busy.get(i);
+      bytes += queue.link.isLong() ? 0 : queue.bytesToCome();
+    }
+    return bytes;
   }
 
   private void countWait(long nanos) {

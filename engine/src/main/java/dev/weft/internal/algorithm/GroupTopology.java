@@ -9,7 +9,9 @@ public final class GroupTopology {
   public enum Cabling {
     /** All of a host's traffic shares one link. */
     SWITCH,
-    /** No link is known to be shared. A host may have a cable to each other host, or need none. */
+    /** All ranks are on one machine, and those that share no memory use TCP. */
+    LOOPBACK,
+    /** No link is known to be shared. A host may have a cable to each other host. */
     MESH,
     /** Ranks should talk only to their two neighbours. */
     RING
@@ -47,6 +49,10 @@ public final class GroupTopology {
 
   boolean isSwitched() {
     return cabling == Cabling.SWITCH;
+  }
+
+  boolean usesTcp() {
+    return !sharesMemory() && (cabling == Cabling.SWITCH || cabling == Cabling.LOOPBACK);
   }
 
   HostLayout hosts() {

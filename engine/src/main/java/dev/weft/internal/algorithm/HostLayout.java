@@ -8,6 +8,11 @@ final class HostLayout {
   private final int[] hosts;
   private final int[] positions;
   private final int[][] members;
+
+  /** All ranks, host after host, and where each host begins among them. */
+  private final int[] byHost;
+
+  private final int[] starts;
   private final int[] distinctSizes;
   private final boolean numberedByHost;
 
@@ -23,11 +28,15 @@ final class HostLayout {
     }
     numberedByHost = ascending;
     members = new int[sizes.length][];
+    byHost = new int[hosts.length];
+    starts = new int[sizes.length];
     for (int host = 0; host < sizes.length; host++) {
       members[host] = new int[sizes[host]];
+      starts[host] = host == 0 ? 0 : starts[host - 1] + sizes[host - 1];
     }
     for (int rank = 0; rank < hosts.length; rank++) {
       members[hosts[rank]][positions[rank]] = rank;
+      byHost[starts[hosts[rank]] + positions[rank]] = rank;
     }
     Arrays.sort(sizes);
     int distinct = 1;
@@ -63,6 +72,22 @@ final class HostLayout {
   /** The rank at a position on a host. Positions wrap round. */
   int member(int host, int position) {
     return members[host][position % members[host].length];
+  }
+
+  /** A rank's place in an order that begins with the root, and lists one host after the other. */
+  int placeAfter(int root, int rank) {
+    int home = hosts[root];
+    return hosts[rank] == home
+        ? Math.floorMod(positions[rank] - positions[root], size(home))
+        : Math.floorMod(starts[hosts[rank]] + positions[rank] - starts[home], hosts.length);
+  }
+
+  /** The inverse of {@link #placeAfter}. */
+  int rankAfter(int root, int place) {
+    int home = hosts[root];
+    return place < size(home)
+        ? member(home, positions[root] + place)
+        : byHost[(starts[home] + place) % hosts.length];
   }
 
   /** The numbers of ranks that hosts have, each once and in ascending order. */

@@ -25,6 +25,7 @@ final class PeerQueue {
   private boolean starved;
   private long openedBytes;
   private long received;
+  private long bytesToCome;
   private long messagesPosted;
   private long receivesPosted;
   private long markedSends;
@@ -59,9 +60,10 @@ final class PeerQueue {
     sends.add(memory, offset, bytes, lend).operand = operand;
   }
 
-  void receive(MemorySegment memory, long offset, long bytes) {
+  Transfer receive(MemorySegment memory, long offset, long bytes) {
     receivesPosted++;
-    receives.add(memory, offset, bytes, false);
+    bytesToCome += bytes;
+    return receives.add(memory, offset, bytes, false);
   }
 
   /** Notes the messages that have been queued so far, for {@link #isPastMark}. */
@@ -98,6 +100,11 @@ final class PeerQueue {
 
   int queuedReceives() {
     return receives.size();
+  }
+
+  /** What the queued receives still lack. */
+  long bytesToCome() {
+    return bytesToCome;
   }
 
   boolean isSending() {
@@ -181,13 +188,27 @@ final class PeerQueue {
     return moved || !undrained;
   }
 
+  private long foldArrived(DeferredFold fold, Transfer transfer) {
+    long lent = link.peek();
+    if (lent > 0) {
+      fold.foldLent(link, transfer, received, lent);
+      link.consume(lent);
+    }
+    return lent;
+  }
+
   private boolean pullReceives() {
     boolean moved = false;
     while (!receives.isEmpty() && open(receives.first().bytes)) {
       Transfer next = receives.first();
       if (received < next.bytes) {
-        long more = link.receive(next.memory, next.offset + received, next.bytes - received);
+        DeferredFold fold = next.fold;
+        long more =
+            fold == null
+                ? link.receive(next.memory, next.offset + received, next.bytes - received)
+                : foldArrived(fold, next);
         received += more;
+        bytesToCome -= more;
         if (received < next.bytes) {
           return moved || more > 0;
         }

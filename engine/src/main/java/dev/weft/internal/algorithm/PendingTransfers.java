@@ -1,6 +1,7 @@
 package dev.weft.internal.algorithm;
 
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /** A first-in, first-out queue of messages to send or receive, whose entries are reused. */
 final class PendingTransfers {
@@ -11,6 +12,13 @@ final class PendingTransfers {
     long bytes;
     boolean lend;
     boolean operand;
+
+    /** For a receive that is folded with {@link #own} into {@link #memory}, and not copied. */
+    @Nullable DeferredFold fold;
+
+    MemorySegment own = MemorySegment.NULL;
+    long ownOffset;
+    int divisor;
   }
 
   private Transfer[] entries = {new Transfer(), new Transfer()};
@@ -39,11 +47,13 @@ final class PendingTransfers {
     transfer.bytes = bytes;
     transfer.lend = lend;
     transfer.operand = false;
+    transfer.fold = null;
     return transfer;
   }
 
   void removeFirst() {
     entries[head].memory = MemorySegment.NULL;
+    entries[head].own = MemorySegment.NULL;
     head = (head + 1) & (entries.length - 1);
     size--;
   }

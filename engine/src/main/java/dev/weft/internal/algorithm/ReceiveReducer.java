@@ -2,6 +2,7 @@ package dev.weft.internal.algorithm;
 
 import dev.weft.DType;
 import dev.weft.ReduceOp;
+import dev.weft.internal.algorithm.PendingTransfers.Transfer;
 import dev.weft.internal.kernel.Reducer;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.type.TypeDescriptor;
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The partial results of a narrow type are of a wider one, and so {@link #partialScale} times as
  * long as the elements that they stand for. Lengths here are always those of the elements.
  */
-final class ReceiveReducer implements AutoCloseable {
+final class ReceiveReducer implements DeferredFold, AutoCloseable {
   /** The divisor of a fold that is not the last one of an average. */
   static final int PARTIAL = 1;
 
@@ -25,6 +26,7 @@ final class ReceiveReducer implements AutoCloseable {
   private DType type = DType.F32;
   private ReduceOp op = ReduceOp.SUM;
   private long callBytes;
+  private int selectedDivisor = PARTIAL;
   private boolean overwritesSends;
 
   /** Whether some operand of the next fold is not of {@link #type}. */
@@ -81,6 +83,7 @@ final class ReceiveReducer implements AutoCloseable {
 
   /** The kernels, set to the call's type and operator. */
   Reducer kernels(int divisor) {
+    selectedDivisor = divisor;
     fold.select(type, op, divisor);
     return fold;
   }
@@ -157,6 +160,41 @@ final class ReceiveReducer implements AutoCloseable {
     queue.finish();
     overwritesSends = false;
     mixed = false;
+  }
+
+  /**
+   * Like {@link #foldPeer}, but returns at once, as {@link Exchange#receive} does. All operands are
+   * elements, and their order does not matter to the result.
+   */
+  void foldPeerLater(
+      int peer,
+      MemorySegment own,
+      long ownOffset,
+      MemorySegment out,
+      long outOffset,
+      long bytes,
+      int divisor) {
+    kernelsFor(2, divisor);
+    Transfer transfer = exchange.polled(peer).receive(out, outOffset, bytes);
+    transfer.fold = this;
+    transfer.own = own;
+    transfer.ownOffset = ownOffset;
+    transfer.divisor = divisor;
+  }
+
+  /** Another fold may be waiting for its inputs, and needs the kernels back as it chose them. */
+  @Override
+  public void foldLent(Link link, Transfer transfer, long done, long bytes) {
+    fold.select(callType, op, transfer.divisor);
+    fold.pair(
+        link.peeked(),
+        link.peekedOffset(),
+        transfer.own,
+        transfer.ownOffset + done,
+        transfer.memory,
+        transfer.offset + done,
+        bytes);
+    fold.select(type, op, selectedDivisor);
   }
 
   /** Folds the next message of every other member with this rank's bytes, in the subset's order. */

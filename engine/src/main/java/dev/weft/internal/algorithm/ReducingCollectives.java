@@ -50,6 +50,10 @@ final class ReducingCollectives {
         context.signalNeighbours();
         context.trees().reduceScatter(algorithm, in, out);
       }
+      case PAIRWISE -> {
+        context.direct.pairReduceScatter(all, in, out, size);
+        context.exchange.allowOverlap();
+      }
       case DOUBLING -> reduceAllAndKeepOwn(in, out);
       case CHAIN -> {
         context.signalNeighbours();

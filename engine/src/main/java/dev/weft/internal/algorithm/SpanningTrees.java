@@ -1,5 +1,6 @@
 package dev.weft.internal.algorithm;
 
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +16,11 @@ final class SpanningTrees {
   private final HostLayout hosts;
   private final int rank;
 
+  /** The whole of the tree that is being built. Only this rank's node of it takes new memory. */
+  private final int[] parents;
+
+  private final int[] childCounts;
+
   /** By shape and scale, and then by root. */
   private final @Nullable TreeNode[] @Nullable [] nodes =
       new TreeNode[TreeShape.values().length * SCALES][];
@@ -22,6 +28,8 @@ final class SpanningTrees {
   SpanningTrees(HostLayout hosts, int rank) {
     this.hosts = hosts;
     this.rank = rank;
+    parents = new int[hosts.ranks()];
+    childCounts = new int[hosts.ranks()];
   }
 
   /** The scale is that of the partial results that travel up the tree, or 1 if there are none. */
@@ -34,14 +42,23 @@ final class SpanningTrees {
     }
     TreeNode node = byRoot[root];
     if (node == null) {
-      int[] parents = new int[hosts.ranks()];
+      Arrays.fill(childCounts, 0);
       for (int other = 0; other < parents.length; other++) {
         parents[other] = other == root ? TreeNode.NONE : parentOf(other, shape, root, scale);
+        if (other != root) {
+          childCounts[parents[other]]++;
+        }
       }
-      node = new TreeNode(hosts, parents, rank, scale > 1);
+      node = new TreeNode(hosts, parents, childCounts, rank, scale > 1);
       byRoot[root] = node;
     }
     return node;
+  }
+
+  /** Whether every rank is a child of the root, whichever that is. */
+  boolean isFlat(TreeShape shape, int scale) {
+    return shape == TreeShape.FLAT
+        || (hosts.largestSize() <= scale && shape.isStar(hosts.count(), hosts.largestSize()));
   }
 
   private int parentOf(int child, TreeShape shape, int root, int scale) {

@@ -13,6 +13,8 @@ import java.util.stream.IntStream;
  */
 final class TreeCollectives implements AutoCloseable {
   private final TreePipeline pipeline;
+  private final ReceiveReducer reducer;
+  private final LongLinkVote vote;
   private final HostLayout hosts;
   private final int rank;
   private final boolean canonical;
@@ -24,9 +26,12 @@ final class TreeCollectives implements AutoCloseable {
         topology.isRing()
             ? new HostLayout(IntStream.range(0, topology.size()).toArray())
             : topology.hosts();
+    this.reducer = reducer;
     rank = topology.rank();
     canonical = topology.isCanonical();
-    pipeline = new TreePipeline(exchange, reducer, hosts, rank, scratch);
+    vote = new LongLinkVote(exchange, rank, topology.size());
+    boolean defersFolds = topology.isSwitched() && !canonical;
+    pipeline = new TreePipeline(exchange, reducer, hosts, rank, defersFolds, scratch);
   }
 
   void broadcast(Algorithm algorithm, Blocks data, int root) {
@@ -64,7 +69,12 @@ final class TreeCollectives implements AutoCloseable {
   }
 
   void allReduce(Algorithm algorithm, Blocks in, Blocks out) {
-    if (algorithm == Algorithm.HOST_STARS || !canonical) {
+    if (algorithm == Algorithm.HOST_STARS
+        && isPairWithALoneRank()
+        && (canonical || reducer.partialScale() > 1)) {
+      // The lone rank's elements cross, and not the other host's, which are more or wider.
+      addShares(hosts.size(0) == 1 ? 1 : 0, 1, EVERYONE, in, out);
+    } else if (algorithm == Algorithm.HOST_STARS || !canonical) {
       int fewest = Math.min(hosts.count(), MESH_RANKS);
       addShares(
           0, Math.clamp(in.length(0) / SHARE_BYTES, fewest, hosts.count()), EVERYONE, in, out);
@@ -82,6 +92,10 @@ final class TreeCollectives implements AutoCloseable {
       default -> addRange(root, root, in, out, 0, in.length(0));
     }
     reduceBlocks(algorithm);
+  }
+
+  private boolean isPairWithALoneRank() {
+    return hosts.count() == 2 && (hosts.size(0) == 1) != (hosts.size(1) == 1);
   }
 
   /** Divides a buffer evenly among some consecutive hosts, and each host's part among its ranks. */
@@ -121,7 +135,11 @@ final class TreeCollectives implements AutoCloseable {
           case HOST_CHAIN_FORWARDS -> TreeShape.HOST_CHAIN_BACKWARDS;
           default -> down;
         };
-    pipeline.reduce(up, down);
+    // One round of these chains fills a short link. More would only wait in its queue, and there
+    // delay the acknowledgements on which the incoming stream depends.
+    boolean oneRoundFills =
+        algorithm == Algorithm.HOST_CHAINS && !canonical && hosts.count() == hosts.ranks();
+    pipeline.reduce(up, down, !oneRoundFills || vote.anyLinkIsLong());
   }
 
   private static TreeShape downwards(Algorithm algorithm) {

@@ -42,6 +42,9 @@ final class TreePipeline implements AutoCloseable {
 
     int downRound;
 
+    /** Whether any rank holds chunks of this block in scratch. */
+    boolean needsSlots;
+
     /** The slots of scratch in which chunks wait for the link, and the last message from each. */
     long firstSlot;
 
@@ -55,6 +58,7 @@ final class TreePipeline implements AutoCloseable {
   private final ReceiveReducer reducer;
   private final HostLayout hosts;
   private final int rank;
+  private final boolean defersFolds;
   private final SpanningTrees trees;
   private final ScratchBuffer wideInputs;
   private final long slotsBytes;
@@ -66,16 +70,22 @@ final class TreePipeline implements AutoCloseable {
   private int lag;
   private int scale;
 
+  /**
+   * If it defers folds, a root that keeps its result adds what comes from another host last, and
+   * does not wait for it. The next slice can then begin to send. That is not rank order.
+   */
   TreePipeline(
       Exchange exchange,
       ReceiveReducer reducer,
       HostLayout hosts,
       int rank,
+      boolean defersFolds,
       ScratchBuffer scratch) {
     this.exchange = exchange;
     this.reducer = reducer;
     this.hosts = hosts;
     this.rank = rank;
+    this.defersFolds = defersFolds;
     trees = new SpanningTrees(hosts, rank);
     wideInputs = scratch;
     slotsBytes = PARTIALS_BYTES + 2 * SPARE_BYTES * Float.BYTES * hosts.ranks();
@@ -118,20 +128,36 @@ final class TreePipeline implements AutoCloseable {
     run(false, shape, shape);
   }
 
-  /** Reduces each block, and gives the result to its receiver. */
-  void reduce(TreeShape up, TreeShape down) {
+  /**
+   * Reduces each block, and gives the result to its receiver. Unless ranks may run ahead, the lag
+   * is one round.
+   */
+  void reduce(TreeShape up, TreeShape down, boolean runAhead) {
     scale = reducer.partialScale();
+    boolean partialsTravel = !trees.isFlat(up, scale);
+    for (int k = 0; k < routeCount; k++) {
+      Route route = routes.get(k);
+      route.needsSlots =
+          route.receiver == EVERYONE
+              ? partialsTravel && scale > 1
+              : partialsTravel || route.receiver != route.root;
+    }
     long load = heaviestLoad();
     // A gateway has slots for one round more than the lag, so at least two rounds must fit.
     chunks = Math.max(chunksOfLongestBlock(), (int) Math.ceilDiv(2 * load * scale, PARTIALS_BYTES));
     long roundBytes = (load / chunks + SPARE_BYTES * Math.max(1, routeCount)) * scale;
-    lag = Math.clamp(slotsBytes / roundBytes - 1, 1, Math.min(chunks, LONGEST_LAG));
+    int longestLag = Math.min(chunks, LONGEST_LAG);
+    if (!runAhead) {
+      lag = 1;
+    } else {
+      lag = load == 0 ? chunks : Math.clamp(slotsBytes / roundBytes - 1, 1, longestLag);
+    }
     long used = 0;
     for (int k = 0; k < routeCount; k++) {
       Route route = routes.get(k);
       TreeNode node = trees.node(up, route.root, scale);
       route.upRound = -node.roundsFromRoot(lag);
-      if (node.children.length > 0) {
+      if (route.needsSlots && node.children.length > 0) {
         route.firstSlot = used;
         route.slotBytes = ((route.bytes / chunks + SPARE_BYTES) & -64) * scale;
         used += route.slotBytes * (lag + 1);
@@ -149,14 +175,15 @@ final class TreePipeline implements AutoCloseable {
     return (int) Math.ceilDiv(longest, TREE_CHUNK_BYTES);
   }
 
-  /** The most bytes of blocks for which any one rank is its host's gateway. */
+  /** The most bytes of blocks that need slots, and for which any one rank is its host's gateway. */
   private long heaviestLoad() {
     long heaviest = 0;
     for (int size : hosts.distinctSizes()) {
       Arrays.fill(loads, 0, size, 0);
       for (int k = 0; k < routeCount; k++) {
-        int gateway = hosts.positionOf(routes.get(k).root) % size;
-        loads[gateway] += routes.get(k).bytes;
+        Route route = routes.get(k);
+        int gateway = hosts.positionOf(route.root) % size;
+        loads[gateway] += route.needsSlots ? route.bytes : 0;
         heaviest = Math.max(heaviest, loads[gateway]);
       }
     }
@@ -213,6 +240,8 @@ final class TreePipeline implements AutoCloseable {
     boolean isRoot = route.root == rank;
     if (node.children.length == 0) {
       exchange.sendOperand(node.parent, route.in, route.inOffset + start, bytes);
+    } else if (isRoot && route.receiver == rank && canDefer(node)) {
+      foldRemoteLater(route, node, start, bytes);
     } else if (isRoot && (route.receiver == EVERYONE || route.receiver == rank)) {
       fold(route, node, start, bytes, route.out, route.outOffset + start);
     } else if (route.receiver == EVERYONE && scale == 1) {
@@ -242,6 +271,25 @@ final class TreePipeline implements AutoCloseable {
     reducer
         .withPartials(false, !isRoot)
         .foldAll(node.otherInputs, route.in, route.inOffset + start, to, toOffset, bytes, divisor);
+  }
+
+  /** Several deferred folds into one place would be made in the order of their arrival. */
+  private boolean canDefer(TreeNode node) {
+    return defersFolds && scale == 1 && node.soleRemoteChild != TreeNode.NONE;
+  }
+
+  private void foldRemoteLater(Route route, TreeNode node, long start, long bytes) {
+    MemorySegment own = route.in;
+    long ownOffset = route.inOffset + start;
+    long offset = route.outOffset + start;
+    if (node.localInputs.size() > 1) {
+      reducer.foldAll(
+          node.localInputs, own, ownOffset, route.out, offset, bytes, ReceiveReducer.PARTIAL);
+      own = route.out;
+      ownOffset = offset;
+    }
+    reducer.foldPeerLater(
+        node.soleRemoteChild, own, ownOffset, route.out, offset, bytes, hosts.ranks());
   }
 
   /** In a pass of their own, since a link may lend too few wide values to match 8 narrow bytes. */

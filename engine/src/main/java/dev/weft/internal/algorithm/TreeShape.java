@@ -42,6 +42,11 @@ enum TreeShape {
     return node == hosts - 1 || parentHost(node + 1) != node;
   }
 
+  /** Whether both patterns are stars, for so many hosts of so many ranks. */
+  boolean isStar(int hosts, int ranksOnHost) {
+    return hosts <= Math.max(2, acrossHosts) && ranksOnHost <= Math.max(2, insideHost);
+  }
+
   int parentInsideHost(int node) {
     return parent(node, insideHost);
   }

@@ -109,7 +109,7 @@ final class TransportSelector implements AutoCloseable {
       }
     }
     // Loopback is no link to keep full. There it pays more to keep the chunks in cache.
-    return GroupTopology.Cabling.MESH;
+    return GroupTopology.Cabling.LOOPBACK;
   }
 
   /**

@@ -2,11 +2,13 @@ package dev.weft.internal.algorithm;
 
 import static dev.weft.internal.call.Operation.ALL_GATHER_UNEVEN;
 import static dev.weft.internal.call.Operation.ALL_REDUCE;
+import static dev.weft.internal.call.Operation.ALL_TO_ALL;
 import static dev.weft.internal.call.Operation.ALL_TO_ALL_UNEVEN;
 import static dev.weft.internal.call.Operation.BARRIER;
 import static dev.weft.internal.call.Operation.BROADCAST;
 import static dev.weft.internal.call.Operation.GATHER;
 import static dev.weft.internal.call.Operation.REDUCE;
+import static dev.weft.internal.call.Operation.REDUCE_SCATTER;
 import static dev.weft.internal.call.Operation.REDUCE_SCATTER_UNEVEN;
 import static dev.weft.internal.call.Operation.SCATTER;
 import static java.lang.foreign.MemorySegment.NULL;
@@ -28,6 +30,7 @@ import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Every algorithm, on wirings and at sizes that are too costly to reach with real transports. */
@@ -45,6 +48,7 @@ class AlgorithmsTest {
         new Simulation(7, rank -> rank / 3, false, false),
         Simulation.of("abacaa", false),
         Simulation.of("aabbb", true),
+        Simulation.of("abbabbaba", false),
         new Simulation(3, rank -> rank, true, false),
         new Simulation(6, rank -> rank, true, false),
         new Simulation(5, rank -> rank, true, true));
@@ -221,6 +225,35 @@ class AlgorithmsTest {
             assertArrayEquals(expected, got);
           }
         });
+  }
+
+  /** Each has several slices, which overlap. */
+  @ParameterizedTest
+  @CsvSource({"ab, -1", "aabb, -1", "abac, -1", "abc, -1", "abcd, 2"})
+  void longReduceScattersAndAllToAllsReachTheirPlaces(String layout, int distantHost)
+      throws InterruptedException {
+    int size = layout.length();
+    int count = (int) (5 * AlgorithmTable.SLICE_BYTES / 4 / Integer.BYTES / size);
+    Simulation.of(layout, false)
+        .withDistantHost(distantHost)
+        .run(
+            (rank, run) -> {
+              int[] in = joined(size, to -> block(rank, to, count));
+              int[] out = new int[in.length];
+              run.accept(new CallArguments().of(ALL_TO_ALL, ofArray(in), ofArray(out)));
+              assertArrayEquals(joined(size, from -> block(from, rank, count)), out);
+
+              int[] sums = new int[count];
+              for (int i = 0; i < out.length; i++) {
+                sums[i % count] += out[i];
+              }
+              MemorySegment own = ofArray(in).asSlice(4L * count * rank, 4L * count);
+              run.accept(
+                  new CallArguments()
+                      .of(REDUCE_SCATTER, ofArray(in), own)
+                      .reducing(DType.I32, ReduceOp.SUM));
+              assertThat(own.mismatch(ofArray(sums))).isEqualTo(-1);
+            });
   }
 
   @ParameterizedTest

@@ -101,12 +101,58 @@ class HostTrafficTest {
         .isEqualTo(IntStream.of(sizes(layout)).map(here -> here * (size - here)).sum() * block);
   }
 
+  @ParameterizedTest
+  @CsvSource({"ababababab", "aaaaabbbbb", "abcabcaaaac"})
+  void onATreeOnlyOtherHostsBlocksUseTheLinkOfTheRoot(String layout) throws InterruptedException {
+    int size = layout.length();
+    for (int root = 0; root < size; root += 3) {
+      long away = (long) size - sizes(layout)[layout.charAt(root) - 'a'];
+      for (Operation operation : List.of(Operation.GATHER, Operation.SCATTER)) {
+        IntFunction<CallArguments> calls = calls(operation, size, root, 100 * size);
+        List<Tally> tallies =
+            Simulation.of(layout, false).run((rank, run) -> run.accept(calls.apply(rank)));
+        long onLink = 0;
+        for (int rank = 0; rank < size; rank++) {
+          if (layout.charAt(rank) == layout.charAt(root)) {
+            onLink += tallies.get(rank).bytesToOtherHosts + tallies.get(rank).bytesFromOtherHosts;
+          }
+        }
+        assertThat(onLink).isEqualTo(100 * away);
+      }
+    }
+  }
+
+  /**
+   * A host sends its sum in F32, or its ranks' elements if those are no longer, and the results
+   * travel as elements. The totals are in buffers, and the root of a reduce is rank 0.
+   */
+  @ParameterizedTest
+  @CsvSource({
+    "abab,     ALL_REDUCE,     BF16,    3",
+    "aaab,     ALL_REDUCE,     BF16,    2",
+    "abbbbb,   ALL_REDUCE,     F8_E5M2, 2",
+    "ababaa,   ALL_REDUCE,     F8_E5M2, 4",
+    "aaab,     REDUCE_SCATTER, BF16,    1.25",
+    "abcabc,   REDUCE_SCATTER, F16,     4",
+    "aaab,     REDUCE,         BF16,    1",
+    "abbb,     REDUCE,         BF16,    2",
+    "ababaa,   REDUCE,         F8_E5M2, 2",
+  })
+  void narrowTypesAreWidenedOnlyWhereThatSavesBytes(
+      String layout, Operation operation, DType type, double total) throws InterruptedException {
+    IntFunction<CallArguments> calls = calls(operation, layout.length(), 0, BYTES);
+    assertThat(
+            traffic(layout, false, rank -> calls.apply(rank).reducing(type, ReduceOp.SUM)).total())
+        .isEqualTo((long) (total * BYTES));
+  }
+
   /** The totals are in buffers. */
   @ParameterizedTest
   @CsvSource({
     "aabb,      ALL_REDUCE,     2",
     "aaabbbccc, ALL_REDUCE,     4",
     "abab,      ALL_REDUCE,     3",
+    "abaa,      ALL_REDUCE,     2",
     "aaaabbbb,  REDUCE_SCATTER, 1.5",
     "aaaabbbb,  REDUCE,         2",
   })
@@ -137,9 +183,10 @@ class HostTrafficTest {
       out[layout.charAt(rank) - 'a'] += tallies.get(rank).bytesToOtherHosts;
       in[layout.charAt(rank) - 'a'] += tallies.get(rank).bytesFromOtherHosts;
     }
+    // Rounding down drops the few bytes of a group's one vote on long links.
     return new Traffic(
-        LongStream.of(out).sum(),
-        LongStream.concat(Arrays.stream(in), Arrays.stream(out)).max().orElseThrow());
+        LongStream.of(out).sum() & -16,
+        LongStream.concat(Arrays.stream(in), Arrays.stream(out)).max().orElseThrow() & -16);
   }
 
   /** In the uneven forms, the root's block is the whole buffer. */

@@ -6,6 +6,7 @@ import static dev.weft.internal.algorithm.Algorithm.DIRECT;
 import static dev.weft.internal.algorithm.Algorithm.DOUBLING;
 import static dev.weft.internal.algorithm.Algorithm.HOST_CHAINS;
 import static dev.weft.internal.algorithm.Algorithm.HOST_STARS;
+import static dev.weft.internal.algorithm.Algorithm.PAIRWISE;
 import static dev.weft.internal.algorithm.Algorithm.RING;
 import static dev.weft.internal.algorithm.Algorithm.SCATTER_GATHER;
 import static dev.weft.internal.algorithm.Algorithm.STAGED;
@@ -34,11 +35,13 @@ class NarrowPathsTest {
     assertThat(allReduce)
         .containsOnly(
             WHOLE, DIRECT, WINDOW, STAGED, BRUCK, DOUBLING, RING, CHAIN, HOST_STARS, HOST_CHAINS);
-    assertThat(reduceScatter).containsOnly(DIRECT, DOUBLING, RING, CHAIN, HOST_STARS, HOST_CHAINS);
+    assertThat(reduceScatter)
+        .containsOnly(DIRECT, PAIRWISE, DOUBLING, RING, CHAIN, HOST_STARS, HOST_CHAINS);
     assertThat(reduce).containsOnly(DIRECT, TREE, CHAIN, SCATTER_GATHER, HOST_CHAINS);
     // The table picks these two for no narrow type.
     Set<Algorithm> covered = EnumSet.of(Algorithm.HALVING, Algorithm.TWO_LEVEL);
     covered.addAll(allReduce);
+    covered.addAll(reduceScatter);
     covered.addAll(reduce);
     assertThat(covered).containsOnly(Algorithm.values());
   }

@@ -69,17 +69,19 @@ final class SimulatedLink implements Link {
   private final Wire in;
   private final Tally tally;
   private final boolean leavesHost;
+  private final boolean isLong;
   private long taken = NOT_BEGUN;
   private long read;
   private long readOfPiece;
   private Piece current;
   private MemorySegment staging;
 
-  SimulatedLink(Wire out, Wire in, Tally tally, boolean leavesHost) {
+  SimulatedLink(Wire out, Wire in, Tally tally, boolean leavesHost, boolean isLong) {
     this.out = out;
     this.in = in;
     this.tally = tally;
     this.leavesHost = leavesHost;
+    this.isLong = isLong;
     tally.links++;
   }
 
@@ -191,6 +193,11 @@ final class SimulatedLink implements Link {
     dropPiece();
     current = null;
     read = 0;
+  }
+
+  @Override
+  public boolean isLong() {
+    return isLong;
   }
 
   @Override

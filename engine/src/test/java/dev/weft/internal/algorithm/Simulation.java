@@ -24,6 +24,7 @@ final class Simulation {
   private final int[] hosts;
   private final boolean ring;
   private final boolean reproducible;
+  private int distantHost = -1;
 
   Simulation(int size, IntUnaryOperator host, boolean ring, boolean reproducible) {
     this.hosts = IntStream.range(0, size).map(host).toArray();
@@ -38,6 +39,12 @@ final class Simulation {
   /** Takes a letter for the host of each rank. New letters must first occur in order, from a. */
   static Simulation of(String layout, boolean reproducible) {
     return new Simulation(layout.length(), rank -> layout.charAt(rank) - 'a', false, reproducible);
+  }
+
+  /** Makes the links between one host and the others long. */
+  Simulation withDistantHost(int host) {
+    distantHost = host;
+    return this;
   }
 
   int size() {
@@ -94,7 +101,8 @@ final class Simulation {
         wires.computeIfAbsent(List.of(rank, peer), key -> new Wire()),
         wires.computeIfAbsent(List.of(peer, rank), key -> new Wire()),
         tally,
-        hosts[rank] != hosts[peer]);
+        hosts[rank] != hosts[peer],
+        (hosts[rank] == distantHost) != (hosts[peer] == distantHost));
   }
 
   @Override
