@@ -24,6 +24,7 @@
     <module>train</module>
     <module>cli</module>
     <module>jmh</module>
+    <module>bundle</module>
     <module>integrations</module>
   </modules>
 

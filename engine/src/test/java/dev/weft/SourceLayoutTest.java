@@ -38,6 +38,7 @@ class SourceLayoutTest {
             "train",
             "cli",
             "jmh",
+            "bundle",
             "integrations/weft-djl",
             "integrations/weft-micrometer",
             "integrations/weft-spark")) {

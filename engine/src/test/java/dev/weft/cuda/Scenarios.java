@@ -44,7 +44,9 @@ final class Scenarios implements TestExecutionListener {
     List<DynamicTest> tests = new ArrayList<>();
     for (TestIdentifier test : plan.getDescendants(plan.getRoots().iterator().next())) {
       boolean skipped = outcome.output().contains(line(test, TestExecutionResult.Status.ABORTED));
-      if (test.isTest() && !(maySkip && skipped)) {
+      if (test.isTest() && maySkip && skipped) {
+        System.out.println("LEFT OUT " + test.getDisplayName());
+      } else if (test.isTest()) {
         String passed = line(test, TestExecutionResult.Status.SUCCESSFUL);
         tests.add(
             dynamicTest(

@@ -7,8 +7,14 @@ import java.util.List;
 import java.util.StringJoiner;
 
 /** Divides the CPUs that this process may use among ranks. */
-final class Cores {
+public final class Cores {
   private Cores() {}
+
+  /** How many ranks can have a physical core each. */
+  public static int count() throws IOException {
+    int cores = CpuLayout.read(Path.of("/")).stream().mapToInt(List::size).sum();
+    return Math.min(cores, Runtime.getRuntime().availableProcessors());
+  }
 
   /** Each rank's CPUs as {@code taskset} takes them, or nothing if there are too few. */
   static List<String> shares(int ranks) {

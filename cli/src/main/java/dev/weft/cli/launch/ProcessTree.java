@@ -23,7 +23,7 @@ import java.util.concurrent.TimeUnit;
  * rank's id. The signaller then finds the rank by the random name of its {@link JoinMark}, which is
  * in the rank's environment. It looks twice, since the rank may not have been executed yet.
  */
-final class ProcessTree {
+public final class ProcessTree {
   private static final String SIGNALLER =
       """
       trap '' HUP INT TERM
@@ -58,7 +58,7 @@ final class ProcessTree {
   }
 
   /** The {@code mark} is a rank's file, which is deleted when the tree is killed, or is empty. */
-  static ProcessTree start(ProcessBuilder builder, String mark) throws IOException {
+  public static ProcessTree start(ProcessBuilder builder, String mark) throws IOException {
     return startInThisGroup(builder.command(inOwnGroup(builder.command())), mark);
   }
 
@@ -88,7 +88,7 @@ final class ProcessTree {
   }
 
   /** Asks the trees to end, and kills what is left of them after the limit. */
-  static void end(List<ProcessTree> trees, Duration limit) throws InterruptedException {
+  public static void end(List<ProcessTree> trees, Duration limit) throws InterruptedException {
     terminate(trees, limit);
     for (ProcessTree tree : trees) {
       tree.kill();
@@ -112,7 +112,7 @@ final class ProcessTree {
     }
   }
 
-  Process process() {
+  public Process process() {
     return process;
   }
 
