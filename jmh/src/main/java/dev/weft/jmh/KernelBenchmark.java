@@ -81,7 +81,7 @@ public class KernelBenchmark {
     scalarFold = BenchmarkKernels.scalarFold(type, op, inputs, outputs);
     fold.select(type, op, inputs.length);
     ProfilePollution.apply(fold);
-    if (!BenchmarkKernels.awaitWarm(type, op) && BenchmarkKernels.hasVectorLoops(type, op)) {
+    if (!BenchmarkKernels.awaitWarm(type, op) && Kernels.vectorBits() > 0) {
       throw new IllegalStateException("the vector loops of " + kernel + " did not get fast");
     }
   }

@@ -25,6 +25,7 @@ public final class NarrowKernels {
       List.of(ReduceOp.SUM, ReduceOp.AVG, ReduceOp.PROD, ReduceOp.MAX);
   private static final int IN_CACHE = 32 << 10;
   private static final int OUT_OF_CACHE = 16 << 20;
+  private static final int INPUTS = 4;
   private static final int ROUNDS = 9;
 
   private NarrowKernels() {}
@@ -46,40 +47,55 @@ public final class NarrowKernels {
   }
 
   private static void table(int count, Arena arena, Reducer reducer) {
-    MemorySegment floats = arena.allocate((long) count * Float.BYTES, 64);
-    MemorySegment wide = arena.allocate(floats.byteSize(), 64);
+    MemorySegment wide = arena.allocate((long) count * Float.BYTES, 64);
+    MemorySegment floats = arena.allocate(JAVA_FLOAT.byteSize() * (count + INPUTS), 64);
     Random random = new Random(1);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count + INPUTS; i++) {
       floats.setAtIndex(JAVA_FLOAT, i, (float) random.nextGaussian());
     }
     List<Runnable> cells = new ArrayList<>();
     for (DType type : TYPES) {
       long bytes = (long) count * type.byteSize();
-      MemorySegment a = arena.allocate(bytes, 64);
-      DType.convert(floats, DType.F32, a, type);
-      MemorySegment b = arena.allocate(bytes, 64).copyFrom(a);
+      // Each input starts at another value, so that terms cancel as they do in real sums.
+      MemorySegment[] inputs = new MemorySegment[INPUTS];
+      for (int k = 0; k < INPUTS; k++) {
+        inputs[k] = arena.allocate(bytes, 64);
+        MemorySegment values = floats.asSlice(k * JAVA_FLOAT.byteSize(), wide.byteSize());
+        DType.convert(values, DType.F32, inputs[k], type);
+      }
+      MemorySegment first = floats.asSlice(0, wide.byteSize());
       MemorySegment out = wide.asSlice(0, bytes);
       for (ReduceOp op : OPS) {
         cells.add(
             () -> {
               reducer.select(type, op, 2);
-              reducer.pair(a, 0, b, 0, out, 0, bytes);
+              reducer.pair(inputs[0], 0, inputs[1], 0, out, 0, bytes);
             });
       }
-      cells.add(() -> DType.convert(floats, DType.F32, out, type));
-      cells.add(() -> DType.convert(a, type, wide, DType.F32));
+      cells.add(
+          () -> {
+            reducer.select(type, ReduceOp.SUM, 1);
+            for (MemorySegment input : inputs) {
+              reducer.input(input, 0);
+            }
+            reducer.output(out, 0);
+            reducer.run(bytes);
+          });
+      cells.add(() -> DType.convert(first, DType.F32, out, type));
+      cells.add(() -> DType.convert(inputs[0], type, wide, DType.F32));
     }
     double[] medians = medianNanos(cells, OUT_OF_CACHE / count);
     System.out.printf(
         "%d elements on %s, ns for 1000 elements, medians of %d interleaved rounds%n",
         count, Kernels.describe(), ROUNDS);
-    System.out.print("type         SUM     AVG    PROD     MAX  from F32  to F32");
+    System.out.print(
+        "type           SUM       AVG      PROD       MAX  SUM of 4  from F32    to F32");
     int columns = cells.size() / TYPES.size();
     for (int cell = 0; cell < cells.size(); cell++) {
       if (cell % columns == 0) {
         System.out.printf("%n%-8s", TYPES.get(cell / columns));
       }
-      System.out.printf(Locale.ROOT, "%8.0f", medians[cell] * 1000 / OUT_OF_CACHE);
+      System.out.printf(Locale.ROOT, "%10.0f", medians[cell] * 1000 / OUT_OF_CACHE);
     }
     System.out.println();
   }

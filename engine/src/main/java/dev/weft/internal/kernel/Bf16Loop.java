@@ -1,8 +1,9 @@
 package dev.weft.internal.kernel;
 
+import static dev.weft.internal.kernel.Floats.HALF_MAGNITUDE;
+import static jdk.incubator.vector.VectorOperators.GT;
 import static jdk.incubator.vector.VectorOperators.LSHL;
 import static jdk.incubator.vector.VectorOperators.LSHR;
-import static jdk.incubator.vector.VectorOperators.NE;
 
 import dev.weft.ReduceOp;
 import java.lang.foreign.MemorySegment;
@@ -10,6 +11,7 @@ import java.lang.invoke.MethodHandles;
 import java.nio.ByteOrder;
 import jdk.incubator.vector.FloatVector;
 import jdk.incubator.vector.IntVector;
+import jdk.incubator.vector.ShortVector;
 import jdk.incubator.vector.VectorOperators;
 import jdk.incubator.vector.VectorSpecies;
 
@@ -18,7 +20,8 @@ import jdk.incubator.vector.VectorSpecies;
  * no helper method.
  *
  * <p>An {@code int} lane holds two elements. Masking it gives the upper one as a float and shifting
- * it gives the lower, so nothing is shuffled.
+ * it gives the lower, so nothing is shuffled. Results are packed first and rounded in {@code short}
+ * lanes, which takes half as many steps.
  */
 final class Bf16Loop {
   private static final KernelSpecializer.Argument ARGUMENT =
@@ -35,6 +38,9 @@ final class Bf16Loop {
   private static final boolean WRITES_TOTALS = ARGUMENT.variant().writesTotals();
   private static final boolean DIVIDES = ARGUMENT.reduction().op() == ReduceOp.AVG;
   private static final int UPPER = 0xffff0000;
+  private static final short ONE = 1;
+  private static final short INFINITY = 0x7f80;
+  private static final short NAN = (short) NarrowFormat.BF16.nan;
 
   /** The totals of the lower elements come first, and those of the upper ones start here. */
   private static final long UPPER_TOTALS = KernelScratch.TOTALS_BYTES / 2;
@@ -57,6 +63,8 @@ final class Bf16Loop {
     MemorySegment right = NativeSegments.unowned(b);
     MemorySegment to = NativeSegments.unowned(out);
     MemorySegment also = NativeSegments.unowned(twin);
+    boolean byPowerOfTwo = Integer.bitCount(divisor) == 1;
+    float reciprocal = 1f / divisor;
     if (bytes == 0) {
       return;
     }
@@ -79,16 +87,23 @@ final class Bf16Loop {
         upper.intoMemorySegment(to, outOffset + UPPER_TOTALS + i, ORDER);
         continue;
       }
-      if (DIVIDES) {
+      if (DIVIDES && byPowerOfTwo) {
+        lower = lower.mul(reciprocal);
+        upper = upper.mul(reciprocal);
+      } else if (DIVIDES) {
         lower = lower.div((float) divisor);
         upper = upper.div((float) divisor);
       }
-      IntVector low = lower.blend(Float.NaN, lower.compare(NE, lower)).reinterpretAsInts();
-      IntVector high = upper.blend(Float.NaN, upper.compare(NE, upper)).reinterpretAsInts();
-      // Rounds to nearest even, into the upper half of each lane.
-      low = low.add(0x7fff).add(low.lanewise(LSHR, 16).and(1));
-      high = high.add(0x7fff).add(high.lanewise(LSHR, 16).and(1));
-      IntVector result = low.lanewise(LSHR, 16).or(high.and(UPPER));
+      IntVector low = lower.reinterpretAsInts();
+      IntVector high = upper.reinterpretAsInts();
+      ShortVector kept = low.lanewise(LSHR, 16).or(high.and(UPPER)).reinterpretAsShorts();
+      ShortVector dropped = high.lanewise(LSHL, 16).or(low.and(~UPPER)).reinterpretAsShorts();
+      // Rounds to nearest even. The last kept bit breaks a tie, and then only a rest above one half
+      // has its top bit both before and after losing one.
+      ShortVector rest = dropped.or(kept.and(ONE));
+      ShortVector rounded = kept.add(rest.and(rest.sub(ONE)).lanewise(LSHR, 15));
+      // A computed NaN is quiet, so its kept bits show it.
+      ShortVector result = rounded.blend(NAN, kept.and(HALF_MAGNITUDE).compare(GT, INFINITY));
       result.intoMemorySegment(to, outOffset + i, ORDER);
       result.intoMemorySegment(also, twinOffset + i, ORDER);
     }

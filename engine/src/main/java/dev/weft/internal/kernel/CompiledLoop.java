@@ -30,10 +30,14 @@ final class CompiledLoop {
   /** The JIT does not trust this field to be constant, as it would a static or a record's one. */
   private final MethodHandle handle;
 
+  /** Whether the loop calls {@link KernelScratch#madeTiles}. */
+  private final boolean needsTiles;
+
   /** Whether a {@link WarmupLoop} has seen it run fast. Only the warm-up uses this. */
   boolean fast;
 
-  CompiledLoop(MethodHandle handle) {
+  CompiledLoop(MethodHandle handle, boolean needsTiles) {
+    this.needsTiles = needsTiles;
     this.handle = handle;
   }
 
@@ -57,6 +61,9 @@ final class CompiledLoop {
       int bytes,
       int divisor,
       KernelScratch scratch) {
+    if (needsTiles) {
+      var unused = scratch.tiles();
+    }
     boolean changed = scratch.mode.enterDefault();
     try {
       handle.invokeExact(

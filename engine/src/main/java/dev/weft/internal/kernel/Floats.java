@@ -5,6 +5,10 @@ import dev.weft.ReduceOp;
 /** Arithmetic on single values that accumulate in F32. Narrowing rounds to nearest even. */
 final class Floats {
   static final short F16_NAN = 0x7e00;
+  static final short F16_INFINITY = 0x7c00;
+
+  /** All bits of an F16 or a BF16 but the sign. */
+  static final short HALF_MAGNITUDE = 0x7fff;
 
   private Floats() {}
 

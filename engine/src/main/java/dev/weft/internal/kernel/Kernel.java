@@ -1,6 +1,5 @@
 package dev.weft.internal.kernel;
 
-import dev.weft.ReduceOp;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +34,7 @@ final class Kernel {
     return new Kernel(ArrayLoop.class, reduction, ARRAY_STEP);
   }
 
-  /** Null where there are no vectors, or no vector loop for the reduction. */
+  /** Null where there are no vectors. */
   static @Nullable Kernel vectors(Reduction reduction) {
     int step = Kernels.vectorBits() / Byte.SIZE;
     if (step == 0) {
@@ -44,16 +43,15 @@ final class Kernel {
     if (reduction.isNarrow() && reduction.compares()) {
       return new Kernel(NarrowOrderLoop.class, reduction, step);
     }
-    boolean multiplies = reduction.op() == ReduceOp.PROD || reduction.op() == ReduceOp.AVG;
     return switch (reduction.type()) {
-      case F16 -> multiplies ? null : new Kernel(F16Loop.class, reduction, step);
+      case F16 -> new Kernel(F16Loop.class, reduction, step);
       case BF16 -> new Kernel(Bf16Loop.class, reduction, step);
-      case F8_E4M3, F8_E5M2 -> widening(reduction);
+      case F8_E4M3, F8_E5M2 -> new Kernel(Fp8Loop.class, reduction, step / 2);
       default -> new Kernel(VectorLoop.class, reduction, step);
     };
   }
 
-  /** The one kernel of a narrow type that also converts it. Null where there are no vectors. */
+  /** The kernel that converts a narrow type. Null where there are no vectors. */
   static @Nullable Kernel widening(Reduction reduction) {
     int step = Kernels.vectorBits() / Float.SIZE * reduction.type().byteSize();
     return step == 0 ? null : new Kernel(WideningLoop.class, reduction, step);

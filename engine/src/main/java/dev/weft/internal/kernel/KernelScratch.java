@@ -3,6 +3,7 @@ package dev.weft.internal.kernel;
 import dev.weft.internal.os.FloatMode;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,6 +42,14 @@ final class KernelScratch {
       tiles = made;
     }
     return made;
+  }
+
+  /**
+   * The tiles, once {@link #tiles} has made them. A vector loop that made them itself would be
+   * discarded by the JIT at that point, since its warm-up never gets there.
+   */
+  Tiles madeTiles() {
+    return Objects.requireNonNull(tiles);
   }
 
   void release() {

@@ -28,7 +28,9 @@ final class KernelSpecializer {
           MethodHandles.lookup()
               .defineHiddenClassWithClassData(
                   code.readAllBytes(), new Argument(reduction, variant), true);
-      return new CompiledLoop(copy.findStatic(copy.lookupClass(), "run", CompiledLoop.TYPE));
+      boolean needsTiles = template == F16Loop.class || template == Fp8Loop.class;
+      return new CompiledLoop(
+          copy.findStatic(copy.lookupClass(), "run", CompiledLoop.TYPE), needsTiles);
     } catch (IOException | ReflectiveOperationException e) {
       throw new IllegalStateException(
           "cannot make the " + reduction + " kernel from " + template.getName() + ": " + e, e);

@@ -66,13 +66,13 @@ enum NarrowFormat {
   }
 
   /** The bits of the F32 that follows the greatest finite value, to which larger ones are cut. */
-  int overflow(int rebias) {
+  int overflow() {
     return ((largest + 1) << dropped) + rebias;
   }
 
   /** The bits of the greatest F32 that does not become NaN. A tie rounds to the even neighbour. */
-  int lastNumber(int rebias) {
-    return hasInfinity ? F32_EXPONENT : overflow(rebias) - (1 << (dropped - 1));
+  int lastNumber() {
+    return hasInfinity ? F32_EXPONENT : overflow() - (1 << (dropped - 1));
   }
 
   /**
@@ -80,7 +80,7 @@ enum NarrowFormat {
    * the processor rounds when it adds the value to that float, and leaves the number of steps in
    * the low bits. Those start from a number that cancels the difference of the exponents' biases.
    */
-  int rounder(int rebias) {
+  int rounder() {
     int leastNormal = rebias + (1 << F32_FRACTION_BITS);
     return (dropped << F32_FRACTION_BITS) + (-(leastNormal >>> dropped) & (2 * sign - 1));
   }
@@ -93,12 +93,12 @@ enum NarrowFormat {
   /** Rounds to nearest even, for the types of one byte. */
   byte round(float value) {
     int all = Float.floatToRawIntBits(value);
-    if ((all & F32_MAGNITUDE) > lastNumber(rebias)) {
+    if ((all & F32_MAGNITUDE) > lastNumber()) {
       return (byte) nan;
     }
-    int size = Math.min(all & F32_MAGNITUDE, overflow(rebias));
+    int size = Math.min(all & F32_MAGNITUDE, overflow());
     int exponent = Math.max(size & F32_EXPONENT, rebias + (1 << F32_FRACTION_BITS));
-    float steps = Float.intBitsToFloat(size) + Float.intBitsToFloat(exponent + rounder(rebias));
+    float steps = Float.intBitsToFloat(size) + Float.intBitsToFloat(exponent + rounder());
     return (byte)
         ((Float.floatToRawIntBits(steps) + (exponent >>> dropped)) | ((all >> 31) & sign));
   }

@@ -15,6 +15,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -43,8 +44,7 @@ class KernelsAgreeTest {
   static KernelDispatcher vector(Pair pair) {
     assumeTrue(Kernels.vectorBits() > 0, "this JVM has no vectors");
     KernelDispatcher dispatcher = KernelDispatcher.of(pair.type(), pair.op());
-    Kernel vectors = Kernel.vectors(dispatcher.reduction);
-    return vectors == null ? plain(pair) : TestKernels.fixedTo(dispatcher.reduction, vectors);
+    return TestKernels.fixedTo(dispatcher.reduction, Kernel.vectors(dispatcher.reduction));
   }
 
   @ParameterizedTest
@@ -111,20 +111,60 @@ class KernelsAgreeTest {
   @ParameterizedTest
   @MethodSource("fp8Pairs")
   void everyTwoFp8Values(Pair pair) {
+    List<byte[]> two = everyTwoBytes();
+    byte[] between = Samples.mixed(pair.type(), 1 << 16, 1);
+    for (KernelDispatcher dispatcher : List.of(scalar(pair), plain(pair), vector(pair))) {
+      check(dispatcher, pair, two, 1, 0);
+      check(dispatcher, pair, List.of(two.get(0), between, two.get(1)), 1, 0);
+    }
+  }
+
+  private static List<byte[]> everyTwoBytes() {
     byte[] rows = new byte[1 << 16];
     byte[] columns = new byte[rows.length];
     for (int i = 0; i < rows.length; i++) {
       rows[i] = (byte) (i >> 8);
       columns[i] = (byte) i;
     }
-    for (KernelDispatcher dispatcher : List.of(scalar(pair), plain(pair), vector(pair))) {
-      check(dispatcher, pair, List.of(rows, columns), 1, 0);
-      check(
-          dispatcher,
-          pair,
-          List.of(rows, Samples.mixed(pair.type(), rows.length, 1), columns),
-          1,
-          0);
+    return List.of(rows, columns);
+  }
+
+  /** Each product of equal factors leaves F32's range at its own step, or comes back to 1. */
+  @ParameterizedTest
+  @EnumSource(names = {"F16", "BF16", "F8_E4M3", "F8_E5M2"})
+  void aRunningProductHasTheRangeOfF32(DType type) {
+    Pair pair = new Pair(type, ReduceOp.PROD);
+    int size = type.byteSize();
+    byte[] factors = new byte[64 * size];
+    byte[] inverses = new byte[factors.length];
+    for (int i = 0; i < 64; i++) {
+      double factor = Math.scalb(1.0, i % 17 - 8);
+      SerialFold.write(factors, i * size, size, SerialFold.bits(type, factor));
+      SerialFold.write(inverses, i * size, size, SerialFold.bits(type, 1 / factor));
+    }
+    for (int steps : new int[] {15, 16, 19, 22}) {
+      List<byte[]> data = new ArrayList<>(Collections.nCopies(steps, factors));
+      data.addAll(Collections.nCopies(steps, inverses));
+      for (KernelDispatcher dispatcher : List.of(scalar(pair), plain(pair), vector(pair))) {
+        check(dispatcher, pair, data, 1, 0);
+      }
+    }
+  }
+
+  /** The sign of the third input decides a tie, from far below the last place of an F16. */
+  @Test
+  void aTinyTermBreaksATieOfFp8() {
+    DType type = DType.F8_E5M2;
+    Pair pair = new Pair(type, ReduceOp.SUM);
+    List<byte[]> data = List.of(new byte[256], new byte[256], new byte[256]);
+    for (int bits = 0; bits < 256; bits++) {
+      double step = SerialFold.value(type, bits + 1L) - SerialFold.value(type, bits);
+      data.get(0)[bits] = (byte) bits;
+      data.get(1)[bits] = (byte) SerialFold.bits(type, step / 2);
+    }
+    for (int tiny : new int[] {0x01, 0x81}) {
+      Arrays.fill(data.get(2), (byte) tiny);
+      check(vector(pair), pair, data, 1, 0);
     }
   }
 
@@ -179,30 +219,67 @@ class KernelsAgreeTest {
   }
 
   /**
-   * The F16 loops work on scaled floats and on bits, so they are held to the array loop on all 2^32
-   * pairs.
+   * Only compiled code uses the processor's vector instructions for F16. Every operator commutes,
+   * so half of the 2^32 pairs stand for all.
    */
   @Tag("slow")
   @ParameterizedTest
-  @EnumSource(names = {"SUM", "MIN", "MAX"})
-  void everyTwoF16Values(ReduceOp op) throws InterruptedException {
-    assumeTrue(TestKernels.awaitWarm(DType.F16, op), "this JVM has no vectors");
-    KernelDispatcher vectors = KernelDispatcher.of(DType.F16, op);
-    KernelDispatcher arrays = plain(new Pair(DType.F16, op));
+  @CsvSource({
+    "F16,SUM",
+    "F16,PROD",
+    "F16,AVG",
+    "F16,MIN",
+    "F16,MAX",
+    "BF16,SUM",
+    "BF16,PROD",
+    "BF16,AVG"
+  })
+  void everyTwoHalfValues(DType type, ReduceOp op) throws InterruptedException {
+    assumeTrue(TestKernels.awaitWarm(type, op), "this JVM has no vectors");
+    KernelDispatcher vectors = KernelDispatcher.of(type, op);
     KernelScratch scratch = new KernelScratch();
-    int bytes = 2 << 16;
+    int divisor = op == ReduceOp.AVG ? 2 : 1;
+    int count = 1 << 16;
+    float[] values = new float[2 * count];
+    short[] expected = new short[count];
     try (Arena arena = Arena.ofConfined()) {
-      MemorySegment twice = arena.allocate(2L * bytes, 64);
-      MemorySegment found = arena.allocate(bytes, 64);
-      MemorySegment expected = arena.allocate(bytes, 64);
-      for (int i = 0; i < bytes; i++) {
+      MemorySegment twice = arena.allocate(4L * count, 64);
+      MemorySegment found = arena.allocate(2L * count, 64);
+      for (int i = 0; i < values.length; i++) {
         twice.setAtIndex(JAVA_SHORT, i, (short) i);
+        values[i] = (float) SerialFold.value(type, i % count);
       }
-      for (int shift = 0; shift < bytes; shift += 2) {
-        vectors.pair(twice, 0, twice, shift, found, 0, bytes, 1, scratch);
-        arrays.pair(twice, 0, twice, shift, expected, 0, bytes, 1, scratch);
-        assertThat(found.mismatch(expected)).as("shifted by %d bytes", shift).isEqualTo(-1);
+      for (int shift = 0; shift <= count / 2; shift++) {
+        vectors.pair(twice, 0, twice, 2L * shift, found, 0, 2 * count, divisor, scratch);
+        foldShifted(type, op, values, shift, expected);
+        assertThat(found.mismatch(MemorySegment.ofArray(expected)))
+            .as("shifted by %d", shift)
+            .isEqualTo(-1);
       }
+    }
+  }
+
+  /** Stands in for the serial fold, which would take an hour. */
+  private static void foldShifted(DType type, ReduceOp op, float[] values, int shift, short[] to) {
+    float share = op == ReduceOp.AVG ? 0.5f : 1;
+    for (int i = 0; i < to.length; i++) {
+      float total = Floats.apply(op, values[i], values[i + shift]) * share;
+      to[i] = type == DType.F16 ? Floats.toF16(total) : Floats.toBf16(total);
+    }
+  }
+
+  @Tag("slow")
+  @ParameterizedTest
+  @MethodSource("fp8Pairs")
+  void everyThreeFp8Values(Pair pair) throws InterruptedException {
+    assumeTrue(TestKernels.awaitWarm(pair.type(), pair.op()), "this JVM has no vectors");
+    KernelDispatcher vectors = KernelDispatcher.of(pair.type(), pair.op());
+    List<byte[]> two = everyTwoBytes();
+    check(vectors, pair, two, 2, 0);
+    byte[] third = new byte[1 << 16];
+    for (int value = 0; value < 1 << 8; value++) {
+      Arrays.fill(third, (byte) value);
+      check(vectors, pair, List.of(two.get(0), two.get(1), third), 1, 0);
     }
   }
 
@@ -210,7 +287,7 @@ class KernelsAgreeTest {
   @ParameterizedTest
   @MethodSource(PAIRS)
   void everyKernelCompilesAndAgrees(Pair pair) throws InterruptedException {
-    boolean hasVectors = Kernel.vectors(Reduction.of(pair.type(), pair.op())) != null;
+    boolean hasVectors = Kernels.vectorBits() > 0;
     assertThat(TestKernels.awaitWarm(pair.type(), pair.op()))
         .as("vector loops got fast")
         .isEqualTo(hasVectors);

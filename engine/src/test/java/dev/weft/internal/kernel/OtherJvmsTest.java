@@ -49,7 +49,7 @@ class OtherJvmsTest {
       Kernels.newWarmup(Duration.ofMinutes(2)).afterJoin(2, false);
       for (DType type :
           List.of(DType.F32, DType.BF16, DType.F16, DType.U16, DType.F64, DType.F8_E4M3)) {
-        boolean averages = type.supports(ReduceOp.AVG) && type != DType.F16;
+        boolean averages = type.supports(ReduceOp.AVG);
         Pair pair = new Pair(type, averages ? ReduceOp.AVG : ReduceOp.MIN);
         if (Kernels.vectorBits() == 0) {
           assertThat(TestKernels.awaitWarm(type, pair.op())).isFalse();

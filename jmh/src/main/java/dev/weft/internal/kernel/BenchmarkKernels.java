@@ -33,11 +33,6 @@ public final class BenchmarkKernels {
     }
   }
 
-  /** Whether this JVM has vector loops for a reduction, compiled or not. */
-  public static boolean hasVectorLoops(DType type, ReduceOp op) {
-    return Kernel.vectors(Reduction.of(type, op)) != null;
-  }
-
   /** A fold of whole native buffers that goes element by element, to measure the others against. */
   public static Runnable scalarFold(
       DType type, ReduceOp op, MemorySegment[] inputs, MemorySegment[] outputs) {
