@@ -64,7 +64,9 @@ final class Cases {
     cases.add(link("delay-1", new ShapedNetwork(2, 1, 0), 2, two));
     cases.add(link("delay-20", new ShapedNetwork(2, 20, 0), 2, two));
     cases.add(link("loss", new ShapedNetwork(2, 1, 1000), 2, two));
-    cases.addAll(List.of(new Half(), new Cold(), new Sweep(chosenSizes)));
+    cases.add(NarrowCase.half(sizes(NarrowCase.SIZES)));
+    cases.add(NarrowCase.everything(sizes(NarrowCase.SIZES)));
+    cases.addAll(List.of(new Cold(), new Sweep(chosenSizes)));
     return cases;
   }
 
@@ -149,42 +151,6 @@ final class Cases {
             1.2),
         atLeast(
             "lowest ratio to Gloo", comparison.against(Library.GLOO).leastRatio(samples, SIX), 1));
-  }
-
-  private static final class Half implements Case {
-    private static final Task F32 = Task.allReduce(16 * MIB);
-    private static final Task BF16 = new Task(Task.ALL_REDUCE, "bf16", F32.bytes());
-    private static final Task F16 = new Task(Task.ALL_REDUCE, "f16", F32.bytes());
-
-    @Override
-    public String name() {
-      return "half";
-    }
-
-    @Override
-    public String title() {
-      return "all-reduce of 16 MiB by type, arena buffers";
-    }
-
-    @Override
-    public Map<Setup, List<Task>> work() {
-      return Map.of(ARENA, List.of(F32, BF16, F16));
-    }
-
-    @Override
-    public List<String> table(Samples samples) {
-      return List.of(
-          Case.row(List.of("F32 (us)", "BF16 (us)", "F16 (us)")),
-          Case.row(Stream.of(F32, BF16, F16).map(t -> Case.time(samples, ARENA, t)).toList()));
-    }
-
-    @Override
-    public List<Target> targets(Samples samples) {
-      double single = samples.micros(ARENA, F32);
-      return List.of(
-          atMost("BF16 time over F32", samples.micros(ARENA, BF16) / single, 1.5),
-          atMost("F16 time over F32", samples.micros(ARENA, F16) / single, 2.5));
-    }
   }
 
   private static final class Cold implements Case {

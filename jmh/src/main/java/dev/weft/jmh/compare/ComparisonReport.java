@@ -71,6 +71,7 @@ record ComparisonReport(
     json.put("setup", setup.describe());
     json.put("collective", task.collective());
     json.put("type", task.type());
+    json.put("op", task.op());
     json.put("bytes", task.bytes());
     putIfMeasured(json, "median_us", samples.micros(setup, task));
     json.put("rounds_us", samples.all(setup, task, Samples.MICROS));

@@ -18,8 +18,8 @@ final class Options {
       Times Weft and the installed peers on the same work, in interleaved rounds.
 
       Cases: arena (the default), private, tcp, all-gather, reduce-scatter, broadcast,
-             all-to-all, ranks-4, ranks-8, half, cold, sweep, nccl, and between network
-             namespaces hosts-4x1, hosts-2x2, delay-1, delay-20, loss; or all.
+             all-to-all, ranks-4, ranks-8, half, narrow, cold, sweep, nccl, and between
+             network namespaces hosts-4x1, hosts-2x2, delay-1, delay-20, loss; or all.
              cores-N, which all leaves out, has N ranks with a core each.
 
         --rounds N     rounds (default: 5; the sweep takes part in the first 3)

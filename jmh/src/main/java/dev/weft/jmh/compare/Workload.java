@@ -16,7 +16,7 @@ import java.util.Locale;
  */
 final class Workload {
   private static final int PERIOD = 4093;
-  private static final int SUM_OF_ALL = -1;
+  private static final int ALL_RANKS = -1;
   private static final int PAGE = 4096;
 
   private enum Kind {
@@ -31,6 +31,7 @@ final class Workload {
   private final Group group;
   private final Kind kind;
   private final DType type;
+  private final ReduceOp op;
   private final long block;
   private final MemorySegment in;
   private final MemorySegment out;
@@ -41,6 +42,7 @@ final class Workload {
     this.group = group;
     kind = Kind.valueOf(task.collective().toUpperCase(Locale.ROOT).replace('-', '_'));
     type = DType.valueOf(task.type().toUpperCase(Locale.ROOT));
+    op = ReduceOp.valueOf(task.op().toUpperCase(Locale.ROOT));
     block = task.bytes() / group.size();
     in = arena.allocate(kind == Kind.ALL_GATHER ? block : task.bytes(), PAGE);
     out =
@@ -62,9 +64,9 @@ final class Workload {
     group.barrier();
     long start = System.nanoTime();
     switch (kind) {
-      case ALL_REDUCE -> group.allReduce(in, type, ReduceOp.SUM);
+      case ALL_REDUCE -> group.allReduce(in, type, op);
       case ALL_GATHER -> group.allGather(in, out);
-      case REDUCE_SCATTER -> group.reduceScatter(in, out, type, ReduceOp.SUM);
+      case REDUCE_SCATTER -> group.reduceScatter(in, out, type, op);
       case BROADCAST -> group.broadcast(in, 0);
       case ALL_TO_ALL -> group.allToAll(in, out);
       case COPY -> out.copyFrom(in);
@@ -77,9 +79,9 @@ final class Workload {
     long own = group.rank() * block;
     long wrong =
         switch (kind) {
-          case ALL_REDUCE -> differences(out, SUM_OF_ALL, 0);
+          case ALL_REDUCE -> differences(out, ALL_RANKS, 0);
           case ALL_GATHER -> differencesInBlocks(0);
-          case REDUCE_SCATTER -> differences(out, SUM_OF_ALL, own);
+          case REDUCE_SCATTER -> differences(out, ALL_RANKS, own);
           case BROADCAST -> differences(out, 0, 0);
           case ALL_TO_ALL -> differencesInBlocks(own);
           case COPY -> differences(out, group.rank(), 0);
@@ -112,18 +114,36 @@ final class Workload {
   private MemorySegment tile(int source, int which) {
     MemorySegment tile = Arena.ofAuto().allocate((long) PERIOD * type.byteSize(), PAGE);
     for (int i = 0; i < PERIOD; i++) {
-      float value = 0;
-      for (int rank = 0; rank < group.size(); rank++) {
-        if (source == rank || source == SUM_OF_ALL) {
-          value += (i * (2 * rank + 1) + i / 16 + rank + 5 * which) % 16;
-        }
-      }
+      float value = source == ALL_RANKS ? reduced(i, which) : input(source, i, which);
       switch (type) {
+        case F32 -> tile.setAtIndex(JAVA_FLOAT, i, value);
         case F16 -> tile.setAtIndex(JAVA_SHORT, i, Float.floatToFloat16(value));
         case BF16 -> tile.setAtIndex(JAVA_SHORT, i, (short) (Float.floatToIntBits(value) >>> 16));
-        default -> tile.setAtIndex(JAVA_FLOAT, i, value);
+        default ->
+            DType.convert(
+                MemorySegment.ofArray(new float[] {value}), DType.F32, tile.asSlice(i, 1), type);
       }
     }
     return tile;
+  }
+
+  /** A whole number that the type holds exactly. */
+  private float input(int rank, int i, int which) {
+    return (i * (2 * rank + 1) + i / 16 + rank + 5 * which) % (type.byteSize() == 1 ? 8 : 16);
+  }
+
+  private float reduced(int i, int which) {
+    float total = input(0, i, which);
+    for (int rank = 1; rank < group.size(); rank++) {
+      float next = input(rank, i, which);
+      total =
+          switch (op) {
+            case PROD -> total * next;
+            case MIN -> Math.min(total, next);
+            case MAX -> Math.max(total, next);
+            default -> total + next;
+          };
+    }
+    return op == ReduceOp.AVG ? total / group.size() : total;
   }
 }

@@ -64,6 +64,27 @@ class CompareTest {
   }
 
   @Test
+  void aNarrowTypeIsHeldAgainstF32WithTheSameSizeAndOperator() {
+    Case narrow = NarrowCase.everything(NarrowCase.SIZES);
+    narrow
+        .work()
+        .forEach(
+            (setup, tasks) -> {
+              for (Task task : tasks) {
+                double single = task.bytes() * task.op().length();
+                double micros = task.type().equals("f16") ? 2 * single : single;
+                samples.add(setup, "result " + task.text() + " wrong=0 us=" + micros);
+              }
+            });
+    assertThat(narrow.table(samples).stream().skip(1))
+        .hasSize(10)
+        .allMatch(row -> row.matches(".* 1\\.00 +2\\.00 +1\\.00 +1\\.00"));
+    assertThat(narrow.targets(samples))
+        .map(Target::verdict)
+        .containsExactly("met", "met", "met", "NOT MET");
+  }
+
+  @Test
   void roundsGiveAMedianAndASpreadAndWrongResultsGiveNothing() {
     for (double micros : new double[] {30, 8, 11, 9}) {
       record(arena.weft(), micros);
