@@ -50,7 +50,7 @@ class ResourcesTest {
 
   @Tag("slow")
   @ParameterizedTest
-  @CsvSource({"SHM, 2", "SHM, 4", "TCP, 2", "TCP, 4"})
+  @CsvSource({"SHM, 2", "SHM, 4", "SHM, 9", "TCP, 2", "TCP, 4"})
   void norDoTheyWithVectorKernels(Wiring wiring, String size) {
     ChildJvm jvm =
         ChildJvm.of(Garbage.class, wiring.name(), size)

@@ -8,6 +8,8 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
 import java.lang.foreign.MemorySegment;
 import java.util.Random;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -49,6 +51,12 @@ class StagedAllReduceTest {
                 }
               }
             });
+  }
+
+  @Tag("slow")
+  @Test
+  void soDoTheyOnSharedStages() {
+    anyOriginsInAnyOrderGiveTheCanonicalSum(10);
   }
 
   /** Shares of less than a chunk, or within a few elements of one to three whole chunks. */

@@ -26,6 +26,8 @@ final class AlgorithmContext implements AutoCloseable {
   private final ScratchBuffer working = new ScratchBuffer(AlgorithmTable.MEDIUM_BYTES);
   private @Nullable ZeroCopyAlgorithm zeroCopy;
   private @Nullable StagedAllReduce staged;
+  private @Nullable SharedStages stages;
+  private @Nullable ManyRankCollectives manyRanks;
   private @Nullable TreeCollectives trees;
   private @Nullable RankSubset hostMates;
   private @Nullable RankSubset counterparts;
@@ -55,7 +57,8 @@ final class AlgorithmContext implements AutoCloseable {
 
   ZeroCopyAlgorithm zeroCopy() {
     if (zeroCopy == null) {
-      zeroCopy = new ZeroCopyAlgorithm(exchange, reducer, direct, all, working);
+      SharedStages shared = table.hasManyOnOneHost() && hasStages() ? stages : null;
+      zeroCopy = new ZeroCopyAlgorithm(exchange, reducer, direct, all, working, shared);
     }
     return zeroCopy;
   }
@@ -65,6 +68,25 @@ final class AlgorithmContext implements AutoCloseable {
       staged = new StagedAllReduce(exchange, reducer, direct, all);
     }
     return staged;
+  }
+
+  /** Whether {@link #manyRanks} can run. The first call is collective. */
+  boolean hasStages() {
+    return stages().open();
+  }
+
+  ManyRankCollectives manyRanks() {
+    if (manyRanks == null) {
+      manyRanks = new ManyRankCollectives(exchange, reducer, stages(), all);
+    }
+    return manyRanks;
+  }
+
+  private SharedStages stages() {
+    if (stages == null) {
+      stages = new SharedStages(exchange, bruck, all);
+    }
+    return stages;
   }
 
   TreeCollectives trees() {
@@ -98,6 +120,9 @@ final class AlgorithmContext implements AutoCloseable {
   public void close() {
     if (staged != null) {
       staged.close();
+    }
+    if (stages != null) {
+      stages.close();
     }
     if (trees != null) {
       trees.close();

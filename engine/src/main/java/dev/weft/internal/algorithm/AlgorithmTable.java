@@ -47,6 +47,15 @@ public final class AlgorithmTable {
   /** Up to here, a link to every peer is affordable. */
   static final int MESH_RANKS = 16;
 
+  /** In a barrier on one host, three messages take hardly longer than one. */
+  static final int HOST_RADIX = 4;
+
+  /** In {@link SharedStages}, a few adjacent cache lines arrive about as soon as one. */
+  static final long LEAST_SHARE_BYTES = 256;
+
+  /** From here, copying an input to its stage costs more than the barriers of lending it. */
+  static final long LENDING_BYTES = 256 << 10;
+
   private final boolean ring;
   private final boolean switched;
   private final boolean sharedMemory;
@@ -86,6 +95,41 @@ public final class AlgorithmTable {
       return Algorithm.RING;
     }
     return size <= FEW_RANKS ? Algorithm.DIRECT : Algorithm.BRUCK;
+  }
+
+  int barrierRadix() {
+    return sharedMemory ? HOST_RADIX : 2;
+  }
+
+  /**
+   * Whether the group prefers {@link SharedStages} to every other rule here, unless a call is so
+   * small that log N steps of messages cost less. A group without room for them follows the others.
+   */
+  boolean hasManyOnOneHost() {
+    return sharedMemory && size > FEW_RANKS;
+  }
+
+  boolean stagesAllReduce(long bytes) {
+    return hasManyOnOneHost() && bytes * size > TINY_BYTES;
+  }
+
+  /** Whether such an all-reduce first tries windows, in which a rank folds pages of all inputs. */
+  boolean repaysWindows(long bytes) {
+    return bytes >= size * SHARE_BYTES;
+  }
+
+  boolean stagesBroadcast(long bytes) {
+    return hasManyOnOneHost() && bytes > 4 * LEAST_SHARE_BYTES;
+  }
+
+  /** Outside arenas, stages spare the root a copy for each peer, and cost a barrier. */
+  boolean stagesBroadcastWithoutWindows(long bytes) {
+    return size > FEW_RANKS / 2 && bytes >= SMALL_BYTES;
+  }
+
+  /** For gather, scatter and all-gather, given the length of all blocks together. */
+  boolean stagesGather(long bytes) {
+    return hasManyOnOneHost() && bytes > Math.min(size * LEAST_SHARE_BYTES, SMALL_BYTES);
   }
 
   Algorithm allReduce(long bytes, int scale) {

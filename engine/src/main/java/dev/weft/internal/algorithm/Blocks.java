@@ -6,7 +6,7 @@ import java.util.Arrays;
 
 /** A reusable list of byte ranges, which stands in for slices of segments so as not to allocate. */
 public final class Blocks {
-  private static final int CACHE_LINE = 64;
+  static final int CACHE_LINE = 64;
 
   /** Not {@code MemorySegment[]}: code that stores into one is compiled again and again. */
   private Object[] memory = new Object[2];

@@ -19,11 +19,16 @@ final class BruckAlgorithm {
     this.scratch = scratch;
   }
 
-  void barrier(RankSubset ranks) {
-    for (int distance = 1; distance < ranks.size(); distance *= 2) {
-      int from = ranks.rank(ranks.me() - distance);
-      exchange.signal(ranks.rank(ranks.me() + distance), from);
-      exchange.awaitReceived(from, 0);
+  /** Each step multiplies by {@code radix} the number of ranks that are known to have arrived. */
+  void barrier(RankSubset ranks, int radix) {
+    for (int known = 1; known < ranks.size(); known *= radix) {
+      int end = Math.min(known * radix, ranks.size());
+      for (int distance = known; distance < end; distance += known) {
+        exchange.signal(ranks.rank(ranks.me() + distance), ranks.rank(ranks.me() - distance));
+      }
+      for (int distance = known; distance < end; distance += known) {
+        exchange.awaitReceived(ranks.rank(ranks.me() - distance), 0);
+      }
     }
   }
 

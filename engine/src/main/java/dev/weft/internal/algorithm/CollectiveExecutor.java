@@ -36,7 +36,7 @@ public final class CollectiveExecutor implements SliceExecutor, AutoCloseable {
     copies = new CopyCollectives(context);
     buckets = new BucketCollectives(context, reductions, copies);
     slicer = new Slicer(topology.rank(), topology.size());
-    blockLengths = new BlockLengths(context.all, slicer);
+    blockLengths = new BlockLengths(context.all, slicer, context.table.hasManyOnOneHost());
   }
 
   /**

@@ -15,12 +15,16 @@ final class CopyCollectives {
   void barrier() {
     switch (context.table.barrier()) {
       case RING -> context.ring.barrier(all);
-      case BRUCK -> context.bruck.barrier(all);
+      case BRUCK -> context.bruck.barrier(all, context.table.barrierRadix());
       default -> context.direct.barrier(all);
     }
   }
 
   void allGather(Blocks in, Blocks out) {
+    if (context.table.stagesGather(out.totalLength()) && context.hasStages()) {
+      context.manyRanks().gather(in, out, ManyRankCollectives.EVERYONE);
+      return;
+    }
     Algorithm algorithm = context.table.allGather(out);
     switch (algorithm) {
       case HOST_STARS, HOST_CHAINS -> {
@@ -37,10 +41,17 @@ final class CopyCollectives {
   }
 
   void broadcast(Blocks data, int root) {
+    if (context.table.stagesBroadcast(data.length(0)) && context.hasStages()) {
+      context.manyRanks().broadcast(data, root);
+      return;
+    }
     Algorithm algorithm = context.table.broadcast(data.length(0));
     if (algorithm != Algorithm.WINDOW) {
       context.signalNeighbours();
     } else if (context.zeroCopy().broadcast(data, root)) {
+      return;
+    } else if (context.table.stagesBroadcastWithoutWindows(data.length(0)) && context.hasStages()) {
+      context.manyRanks().broadcast(data, root);
       return;
     }
     switch (algorithm) {
@@ -50,6 +61,10 @@ final class CopyCollectives {
   }
 
   void gather(Blocks in, Blocks out, int root) {
+    if (context.table.stagesGather(in.length(0) * all.size()) && context.hasStages()) {
+      context.manyRanks().gather(in, out, root);
+      return;
+    }
     context.signalNeighbours();
     switch (context.table.gatherOrScatter(in.length(0))) {
       case RING -> context.relay.gather(all, in, out, root);
@@ -59,6 +74,10 @@ final class CopyCollectives {
   }
 
   void scatter(Blocks in, Blocks out, int root) {
+    if (context.table.stagesGather(out.length(0) * all.size()) && context.hasStages()) {
+      context.manyRanks().scatter(in, out, root, out.length(0));
+      return;
+    }
     context.signalNeighbours();
     switch (context.table.gatherOrScatter(out.length(0))) {
       case RING -> context.relay.scatter(all, in, out, root);
@@ -68,6 +87,10 @@ final class CopyCollectives {
   }
 
   void allToAll(Blocks in, Blocks out, RingRelay.Lengths lengths) {
+    if (context.table.hasManyOnOneHost() && context.hasStages()) {
+      context.manyRanks().scatter(in, out, ManyRankCollectives.EVERYONE, lengths.longest());
+      return;
+    }
     if (context.table.allToAll() == Algorithm.RING) {
       context.signalNeighbours();
       context.relay.allToAll(all, in, out, lengths);

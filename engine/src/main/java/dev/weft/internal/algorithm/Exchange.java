@@ -1,5 +1,6 @@
 package dev.weft.internal.algorithm;
 
+import dev.weft.internal.metrics.PeerCounters;
 import dev.weft.internal.metrics.QueueCounters;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.Waiter;
@@ -20,6 +21,7 @@ final class Exchange {
   private final Waiter waiter;
   private final QueueCounters counters;
   private final @Nullable PeerQueue[] queues;
+  private final @Nullable PeerCounters[] traffic;
   private final List<PeerQueue> opened = new ArrayList<>();
   private final List<PeerQueue> busy = new ArrayList<>();
   private long stamp;
@@ -32,6 +34,7 @@ final class Exchange {
     this.waiter = waiter;
     this.counters = counters;
     this.queues = new PeerQueue[size];
+    this.traffic = new PeerCounters[size];
   }
 
   /** Sets the signature that messages carry, and must carry, from now on. */
@@ -167,7 +170,7 @@ final class Exchange {
   PeerQueue queue(int peer) {
     PeerQueue queue = queues[peer];
     if (queue == null) {
-      queue = new PeerQueue(peer, links.apply(peer), counters.addPeer(peer));
+      queue = new PeerQueue(peer, links.apply(peer), trafficWith(peer));
       opened.add(queue);
       queues[peer] = queue;
     }
@@ -184,9 +187,18 @@ final class Exchange {
     return window;
   }
 
-  /** Counts bytes that moved to and from a peer through its window or this rank's. */
+  /** Counts bytes that moved to and from a peer in shared memory. It opens no link. */
   void countShared(int peer, long sent, long received) {
-    queue(peer).counters.shared(sent, received);
+    trafficWith(peer).shared(sent, received);
+  }
+
+  private PeerCounters trafficWith(int peer) {
+    PeerCounters known = traffic[peer];
+    if (known == null) {
+      known = counters.addPeer(peer);
+      traffic[peer] = known;
+    }
+    return known;
   }
 
   /** The peers that the current call needs something from. Other threads get a recent answer. */

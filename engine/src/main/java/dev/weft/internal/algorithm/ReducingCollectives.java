@@ -21,6 +21,10 @@ final class ReducingCollectives {
   }
 
   void allReduce(Blocks in, Blocks out) {
+    if (context.table.stagesAllReduce(in.length(0)) && context.hasStages()) {
+      allReduceAmongMany(in, out);
+      return;
+    }
     int scale = context.reducer.partialScale();
     Algorithm algorithm = context.table.allReduce(in.length(0), scale);
     switch (algorithm) {
@@ -43,6 +47,10 @@ final class ReducingCollectives {
   }
 
   void reduceScatter(Blocks in, Blocks out) {
+    if (context.table.hasManyOnOneHost() && context.hasStages()) {
+      context.manyRanks().reduceScatter(in, out);
+      return;
+    }
     Algorithm algorithm = context.table.reduceScatter(in, context.reducer.partialScale());
     switch (algorithm) {
       case RING -> context.ring.reduceScatter(all, in, out, size);
@@ -62,6 +70,10 @@ final class ReducingCollectives {
   }
 
   void reduce(Blocks in, Blocks out, int root) {
+    if (context.table.hasManyOnOneHost() && context.hasStages()) {
+      context.manyRanks().reduce(in, out, root);
+      return;
+    }
     context.signalNeighbours();
     Algorithm algorithm = context.table.reduce(in.length(0), context.reducer.partialScale());
     if (algorithm == Algorithm.DIRECT) {
@@ -71,6 +83,17 @@ final class ReducingCollectives {
     } else {
       context.trees().reduce(algorithm, in, out, root);
     }
+  }
+
+  private void allReduceAmongMany(Blocks in, Blocks out) {
+    if (context.table.repaysWindows(in.length(0))) {
+      ZeroCopyAlgorithm zeroCopy = context.zeroCopy();
+      zeroCopy.describeBuffers(in, out);
+      if (zeroCopy.allReduce(in, out) == size) {
+        return;
+      }
+    }
+    context.manyRanks().reduce(in, out, ManyRankCollectives.EVERYONE);
   }
 
   /** Only the exchange that begins {@link Algorithm#WINDOW} tells whether it can run. */

@@ -32,6 +32,10 @@ final class ZeroCopyAlgorithm {
   private final DirectAlgorithm direct;
   private final RankSubset ranks;
   private final ScratchBuffer edges;
+
+  /** Among many ranks, these take the place of a link to every peer. */
+  private final @Nullable SharedStages stages;
+
   private final MemorySegment table;
 
   /** A view of the table of everyone's descriptors. It compiles more quickly than a segment. */
@@ -49,13 +53,15 @@ final class ZeroCopyAlgorithm {
       ReceiveReducer reducer,
       DirectAlgorithm direct,
       RankSubset ranks,
-      ScratchBuffer edges) {
+      ScratchBuffer edges,
+      @Nullable SharedStages stages) {
+    this.stages = stages;
     this.exchange = exchange;
     this.reducer = reducer;
     this.direct = direct;
     this.ranks = ranks;
     this.edges = edges;
-    this.table = Arena.ofAuto().allocate(DESCRIPTOR_BYTES * ranks.size(), Long.BYTES);
+    this.table = Arena.ofAuto().allocate(DESCRIPTOR_BYTES * ranks.size(), Blocks.CACHE_LINE);
     this.descriptors = table.asByteBuffer().order(ByteOrder.nativeOrder()).asLongBuffer();
   }
 
@@ -119,7 +125,11 @@ final class ZeroCopyAlgorithm {
       exposedOffset = out.offset(0);
       exposedBytes = out.length(0);
     }
-    direct.swap(ranks, table, DESCRIPTOR_BYTES);
+    if (stages == null) {
+      direct.swap(ranks, table, DESCRIPTOR_BYTES);
+    } else {
+      stages.swap(table, DESCRIPTOR_BYTES);
+    }
     int sharers = 0;
     for (int position = 0; position < ranks.size(); position++) {
       sharers += descriptor(position, IN_HANDLE) == Window.NONE ? 0 : 1;
@@ -135,13 +145,15 @@ final class ZeroCopyAlgorithm {
         ins.add(in.memory(0), in.offset(0), bytes);
         outs.add(out.memory(0), out.offset(0), bytes);
       } else {
-        Window window = window(position);
-        ins.add(
-            window.view(descriptor(position, IN_HANDLE)), descriptor(position, IN_OFFSET), bytes);
-        outs.add(
-            window.view(descriptor(position, OUT_HANDLE)), descriptor(position, OUT_OFFSET), bytes);
+        ins.add(view(position, IN_HANDLE), descriptor(position, IN_OFFSET), bytes);
+        outs.add(view(position, OUT_HANDLE), descriptor(position, OUT_OFFSET), bytes);
       }
     }
+  }
+
+  private MemorySegment view(int position, int field) {
+    long handle = descriptor(position, field);
+    return stages == null ? window(position).view(handle) : stages.view(position, handle);
   }
 
   private void work(Blocks out) {
@@ -164,15 +176,24 @@ final class ZeroCopyAlgorithm {
       computeEdge(end, bytes - end, start);
     }
     computeShare(from, to - from);
-    // Nobody may trust this rank's share if one of its sources gave up meanwhile.
-    for (int step = 1; step < ranks.size(); step++) {
-      window(ranks.me() + step).verify();
-    }
-    direct.barrier(ranks);
+    awaitShares();
     if (hasEdges) {
       Blocks.copy(edges.get(), 0, out.memory(0), out.offset(0), start);
       Blocks.copy(edges.get(), start, out.memory(0), out.offset(0) + end, bytes - end);
     }
+  }
+
+  /** Nobody may trust this rank's share if one of its sources gave up meanwhile. */
+  private void awaitShares() {
+    if (stages != null) {
+      stages.barrier();
+      stages.barrier();
+      return;
+    }
+    for (int step = 1; step < ranks.size(); step++) {
+      window(ranks.me() + step).verify();
+    }
+    direct.barrier(ranks);
   }
 
   /** Counts what the same call would send as messages, whichever rank did the copying. */

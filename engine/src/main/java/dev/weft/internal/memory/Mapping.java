@@ -45,32 +45,50 @@ public final class Mapping {
    * @throws IOException if the process or the memory is gone, or out of this process's reach
    */
   public static Mapping of(ProcessId owner, long handle) throws IOException {
-    try (MemoryFile file = MemoryFile.openOf(owner.pid(), SharedFileHandle.descriptor(handle))) {
-      if (file == null) {
-        throw new IOException("its owner has closed it");
-      }
-      long[] header = file.read(0, 4);
-      if (header[0] != FORMAT
-          || header[1] != owner.nonce()
-          || header[2] != SharedFileHandle.withRemapCount(handle, 0)) {
-        throw new IOException("its owner has closed it");
-      }
-      long bytes = header[3];
-      if (!isPages(bytes) || bytes > file.size() - memoryOffset(bytes)) {
-        throw new IOException("its header is damaged");
-      }
-      Mapping mapping = new Mapping(file, bytes);
-      try {
-        mapping.replayRemaps(file, SharedFileHandle.remapCount(handle));
-        Pages.populate(mapping.address(), bytes);
-      } catch (IOException | RuntimeException | Error e) {
-        mapping.unmap();
-        throw e;
-      }
-      return mapping;
+    return of(owner, handle, true);
+  }
+
+  /** Fills the page tables at once only if asked to. */
+  static Mapping of(ProcessId owner, long handle, boolean populate) throws IOException {
+    try (MemoryFile file = open(owner, handle)) {
+      return of(file, owner, handle, populate);
     } catch (SystemCallException e) {
       throw new IOException(e.getMessage(), e);
     }
+  }
+
+  static MemoryFile open(ProcessId owner, long handle) throws IOException {
+    MemoryFile file = MemoryFile.openOf(owner.pid(), SharedFileHandle.descriptor(handle));
+    if (file == null) {
+      throw new IOException("its owner has closed it");
+    }
+    return file;
+  }
+
+  /** Maps a file from {@link #open}, if it still is the one that the handle stands for. */
+  static Mapping of(MemoryFile file, ProcessId owner, long handle, boolean populate)
+      throws IOException {
+    long[] header = file.read(0, 4);
+    if (header[0] != FORMAT
+        || header[1] != owner.nonce()
+        || header[2] != SharedFileHandle.withRemapCount(handle, 0)) {
+      throw new IOException("its owner has closed it");
+    }
+    long bytes = header[3];
+    if (!isPages(bytes) || bytes > file.size() - memoryOffset(bytes)) {
+      throw new IOException("its header is damaged");
+    }
+    Mapping mapping = new Mapping(file, bytes);
+    try {
+      mapping.replayRemaps(file, SharedFileHandle.remapCount(handle));
+      if (populate) {
+        Pages.populate(mapping.address(), bytes);
+      }
+    } catch (IOException | RuntimeException | Error e) {
+      mapping.unmap();
+      throw e;
+    }
+    return mapping;
   }
 
   static long memoryOffset(long bytes) {

@@ -86,9 +86,21 @@ public final class PeerMemory {
    * @throws IOException if the owner or the region is gone
    */
   public MemorySegment view(long handle) throws IOException {
+    return view(handle, true);
+  }
+
+  /**
+   * Like {@link #view}, for one of many ranks that each read a part. Page tables are then filled on
+   * first use, since those for all of every peer's region would grow with the square of the ranks.
+   */
+  public MemorySegment sparseView(long handle) throws IOException {
+    return view(handle, false);
+  }
+
+  private MemorySegment view(long handle, boolean populate) throws IOException {
     MemorySegment view = find(handle);
     if (view == null) {
-      view = map(handle);
+      view = map(handle, populate);
       startSweeper();
     }
     return view;
@@ -103,14 +115,14 @@ public final class PeerMemory {
     return null;
   }
 
-  private synchronized MemorySegment map(long handle) throws IOException {
+  private synchronized MemorySegment map(long handle, boolean populate) throws IOException {
     MemorySegment known = find(handle);
     if (known != null) {
       return known;
     }
     dropClosed(0);
     View[] grown = Arrays.copyOf(views, views.length + 1);
-    Mapping mapping = Mapping.of(owner, handle);
+    Mapping mapping = Mapping.of(owner, handle, populate);
     try {
       grown[views.length] = new View(handle, mapping);
     } catch (OutOfMemoryError e) {

@@ -209,7 +209,7 @@ public final class Region {
     file.file().write(recordOffset, start, length);
     long fresh = Pages.map(file.file(), remap.fileOffset(), length);
     try {
-      file.reserve(fresh, remap.fileOffset(), length);
+      SharedFile.reserve(file.file(), fresh, remap.fileOffset(), length);
     } catch (SystemCallException | WeftException e) {
       Pages.unmap(fresh, length);
       file.file().discard(remap.fileOffset(), length);

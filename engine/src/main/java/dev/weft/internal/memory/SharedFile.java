@@ -4,10 +4,13 @@ import dev.weft.WeftException;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.Linux;
 import dev.weft.internal.os.MemoryFile;
+import dev.weft.internal.os.NumaNodes;
 import dev.weft.internal.os.Pages;
 import dev.weft.internal.os.Proc;
 import dev.weft.internal.os.SystemCallException;
+import java.io.IOException;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +27,7 @@ public final class SharedFile {
   private final Mapping mapping;
   private final long handle;
 
-  private SharedFile(MemoryFile file, long bytes) {
+  private SharedFile(MemoryFile file, long bytes, boolean withPages) {
     this.file = file;
     this.handle = SharedFileHandle.of(SERIAL.getAndIncrement(), file.descriptor());
     long offset = Mapping.memoryOffset(bytes);
@@ -32,7 +35,9 @@ public final class SharedFile {
     file.write(0, Mapping.FORMAT, ProcessId.SELF.nonce(), handle, bytes);
     this.mapping = new Mapping(file, bytes);
     try {
-      reserve(mapping.address(), offset, bytes);
+      if (withPages) {
+        reserve(file, mapping.address(), offset, bytes);
+      }
     } catch (RuntimeException | Error e) {
       mapping.unmap();
       throw e;
@@ -46,6 +51,39 @@ public final class SharedFile {
    * @throws WeftException with the bytes needed, if there is not enough
    */
   public static @Nullable SharedFile create(long bytes) {
+    return create(bytes, true);
+  }
+
+  /** Like {@link #create}, but leaves the pages to those who {@link #join}. */
+  public static @Nullable SharedFile createEmpty(long bytes) {
+    return create(bytes, false);
+  }
+
+  /**
+   * Maps all of a file from {@link #createEmpty}, and gives one part of it this process's pages.
+   *
+   * @throws IOException if the file is gone or out of reach, or the system has no pages for it
+   */
+  public static Mapping join(ProcessId owner, long handle, long partOffset, long partBytes)
+      throws IOException {
+    HeapReserve.requireRoom();
+    try (MemoryFile file = Mapping.open(owner, handle)) {
+      Mapping mapping = Mapping.of(file, owner, handle, false);
+      try {
+        Objects.checkFromIndexSize(partOffset, partBytes, mapping.byteSize());
+        long offset = Mapping.memoryOffset(mapping.byteSize()) + partOffset;
+        reserve(file, mapping.address() + partOffset, offset, partBytes);
+        return mapping;
+      } catch (RuntimeException | Error e) {
+        mapping.unmap();
+        throw e;
+      }
+    } catch (SystemCallException | WeftException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+  }
+
+  private static @Nullable SharedFile create(long bytes, boolean withPages) {
     if (!Linux.isAvailable()) {
       return null;
     }
@@ -65,7 +103,7 @@ public final class SharedFile {
       throw shortage(bytes, "this process has millions of open files; close some");
     }
     try {
-      return new SharedFile(file, Pages.roundUp(bytes, Pages.BYTES));
+      return new SharedFile(file, Pages.roundUp(bytes, Pages.BYTES), withPages);
     } catch (SystemCallException e) {
       file.close();
       String remedy =
@@ -104,12 +142,13 @@ public final class SharedFile {
   }
 
   /** Puts pages under a range of the file that is mapped at {@code address}. */
-  void reserve(long address, long offset, long bytes) {
+  static void reserve(MemoryFile file, long address, long offset, long bytes) {
+    NumaNodes.preferOwnNode(address, bytes);
     // Room is checked as it goes, because the other ranks of the host are taking theirs meanwhile.
     for (long done = 0; done < bytes; ) {
       requireRoom(bytes, done);
       long next = Math.min(bytes, ((offset + done + CHECK_INTERVAL) & -Pages.HUGE) - offset);
-      reserveStep(address + done, offset + done, next - done);
+      reserveStep(file, address + done, offset + done, next - done);
       done = next;
     }
   }
@@ -128,7 +167,7 @@ public final class SharedFile {
     }
   }
 
-  private void reserveStep(long address, long offset, long bytes) {
+  private static void reserveStep(MemoryFile file, long address, long offset, long bytes) {
     // The kernel collapses a range that has one page, which is cheaper than copying all of them.
     long huge = Pages.roundUp(offset, Pages.HUGE);
     for (; huge + Pages.HUGE <= offset + bytes; huge += Pages.HUGE) {

@@ -26,6 +26,8 @@ public final class Linux {
     FCNTL(72, 25),
     FTRUNCATE(77, 46),
     FCHMOD(91, 52),
+    MBIND(237, 235),
+    GET_MEMPOLICY(239, 236),
     OPENAT(257, 56),
     FALLOCATE(285, 47),
     MEMFD_CREATE(319, 279);

@@ -25,6 +25,9 @@ public interface Window {
    */
   MemorySegment view(long handle);
 
+  /** Opens access to all ranks of this host, which outlives the link. */
+  GroupMemory openGroupMemory();
+
   /** Throws {@link LinkException} if the peer severed the link, which spoils what was read. */
   void verify();
 

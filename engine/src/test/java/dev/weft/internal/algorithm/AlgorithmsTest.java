@@ -40,6 +40,7 @@ class AlgorithmsTest {
         Simulation.network(5),
         Simulation.network(19),
         new Simulation(3, rank -> 0, false, false),
+        new Simulation(9, rank -> 0, false, false),
         new Simulation(11, rank -> rank, false, true),
         new Simulation(6, rank -> rank % 3, false, false),
         new Simulation(7, rank -> rank / 3, false, false),

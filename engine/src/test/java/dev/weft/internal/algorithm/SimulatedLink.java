@@ -1,5 +1,6 @@
 package dev.weft.internal.algorithm;
 
+import dev.weft.internal.transport.GroupMemory;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.Window;
 import java.lang.foreign.Arena;
@@ -37,6 +38,11 @@ final class SimulatedLink implements Link {
     }
 
     @Override
+    public GroupMemory openGroupMemory() {
+      return new NoSecondStage();
+    }
+
+    @Override
     public void verify() {}
 
     @Override
@@ -46,6 +52,35 @@ final class SimulatedLink implements Link {
 
     @Override
     public void cutOff(MemorySegment buffer) {}
+  }
+
+  /** All ranks but one get a stage, which none may use. */
+  private static final class NoSecondStage implements GroupMemory {
+    @Override
+    public int member() {
+      return 0;
+    }
+
+    @Override
+    public long create(long bytes) {
+      return 1;
+    }
+
+    @Override
+    public MemorySegment join(int creator, long handle, long partOffset, long partBytes) {
+      return partOffset == partBytes ? null : MemorySegment.NULL;
+    }
+
+    @Override
+    public void withdraw() {}
+
+    @Override
+    public MemorySegment view(int owner, long handle) {
+      throw new AssertionError("no handle was given out");
+    }
+
+    @Override
+    public void close() {}
   }
 
   /** One direction. */

@@ -50,7 +50,7 @@ final class ShmLink implements Link {
   private long outboundHandle;
   private boolean peerEndedUnconnected;
 
-  ShmLink(ControlChannel control, Lane lane, int peer, ProcessId process) {
+  ShmLink(ShmTransport transport, ControlChannel control, Lane lane, int peer, ProcessId process) {
     this.control = control;
     this.peer = peer;
     this.process = process;
@@ -66,7 +66,7 @@ final class ShmLink implements Link {
       this.inbound = new ShmRingBuffer(file.mapping().address(), areaBytes);
       acquired = PeerMemory.acquire(process);
       this.memory = acquired;
-      this.window = new ShmWindow(this, memory, peer);
+      this.window = new ShmWindow(transport, this, memory, peer);
       this.reader = new RingReader(inbound, peer, window);
       control.post(peer, topic, ByteBuffer.allocate(Long.BYTES).putLong(file.handle()).array());
     } catch (RuntimeException | Error e) {

@@ -2,6 +2,7 @@ package dev.weft.internal.transport.shm;
 
 import dev.weft.internal.control.ControlChannel;
 import dev.weft.internal.memory.ProcessId;
+import dev.weft.internal.transport.GroupMemory;
 import dev.weft.internal.transport.Lane;
 import dev.weft.internal.transport.Link;
 import dev.weft.internal.transport.PeerTable;
@@ -54,12 +55,16 @@ public final class ShmTransport implements Transport {
       throw new IllegalArgumentException(
           "Rank " + control.rank() + " has no shared-memory link to rank " + peer);
     }
-    return new ShmLink(control, lane, peer, process);
+    return new ShmLink(this, control, lane, peer, process);
+  }
+
+  GroupMemory openGroupMemory() {
+    return new ShmGroupMemory(control.rank(), processes);
   }
 
   @Override
   public void close() {
-    // The links own all the memory.
+    // Links and groups own all the memory.
   }
 
   /** A member that is unknown here, or had no part in the agreement, is a host of its own. */

@@ -3,6 +3,7 @@ package dev.weft.internal.transport.shm;
 import dev.weft.internal.memory.PeerMemory;
 import dev.weft.internal.memory.Region;
 import dev.weft.internal.os.Pages;
+import dev.weft.internal.transport.GroupMemory;
 import dev.weft.internal.transport.LinkException;
 import dev.weft.internal.transport.Window;
 import java.io.IOException;
@@ -11,11 +12,13 @@ import java.util.function.LongFunction;
 
 /** The arena memory of one peer on this host. */
 final class ShmWindow implements Window, LongFunction<MemorySegment> {
+  private final ShmTransport transport;
   private final ShmLink link;
   private final PeerMemory memory;
   private final int peer;
 
-  ShmWindow(ShmLink link, PeerMemory memory, int peer) {
+  ShmWindow(ShmTransport transport, ShmLink link, PeerMemory memory, int peer) {
+    this.transport = transport;
     this.link = link;
     this.memory = memory;
     this.peer = peer;
@@ -46,9 +49,18 @@ final class ShmWindow implements Window, LongFunction<MemorySegment> {
     try {
       return memory.view(handle);
     } catch (IOException e) {
-      throw new LinkException(
-          peer, "cannot map the arena memory of rank " + peer + ": " + e.getMessage(), e);
+      throw unmappable(peer, e);
     }
+  }
+
+  static LinkException unmappable(int peer, IOException cause) {
+    return new LinkException(
+        peer, "cannot map the arena memory of rank " + peer + ": " + cause.getMessage(), cause);
+  }
+
+  @Override
+  public GroupMemory openGroupMemory() {
+    return transport.openGroupMemory();
   }
 
   @Override
