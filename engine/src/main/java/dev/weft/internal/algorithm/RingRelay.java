@@ -11,6 +11,8 @@ final class RingRelay {
     long between(int from, int to);
 
     long longest();
+
+    boolean areEven();
   }
 
   private final Exchange exchange;
