@@ -72,7 +72,8 @@ public final class NetemRank {
     // The peer must count its connections before this rank closes them.
     group.barrier();
     if (group.rank() == 0) {
-      System.out.printf("PASS %s: stripes %d, buffers each way %.3f%n", test.name, test.stripes, buffers);
+      System.out.printf(
+          "PASS %s: stripes %d, buffers each way %.3f%n", test.name, test.stripes, buffers);
     }
   }
 
