@@ -31,7 +31,6 @@ import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -82,7 +81,7 @@ final class ElasticJoin {
   RankContext run() {
     rehearse();
     if (config.sideChannel().isPresent() || !rank.sources.hasSources()) {
-      return startJob(() -> ControlPlane.joinElastic(config, NO_WATCH));
+      return startJob(NO_WATCH);
     }
     try {
       while (true) {
@@ -129,7 +128,7 @@ final class ElasticJoin {
       throws IOException, InterruptedException, FailedTry {
     if (!newcomer.lookAround() && mayStartJob) {
       try {
-        return startJob(() -> meetAfterEarlierJobs(newcomer));
+        return startJob(newcomer);
       } catch (WeftException e) {
         if (Thread.currentThread().isInterrupted()) {
           throw e;
@@ -150,32 +149,28 @@ final class ElasticJoin {
   }
 
   /** A new job needs every launched rank, but an earlier one may go on with none of them. */
-  private ControlPlane meetAfterEarlierJobs(RunningJobWatch watch) {
-    ControlPlane control = ControlPlane.joinElastic(config, watch);
-    boolean mayStart = false;
+  private void awaitEarlierJobs(ControlPlane control, RunningJobWatch watch) {
     try {
-      if (control.port() != null) {
-        new EarlierJobs(control, rank.sources, watch, deadline).awaitEnd();
-      }
-      mayStart = true;
-      return control;
+      new EarlierJobs(control, rank.sources, watch, deadline).awaitEnd();
     } catch (IOException e) {
       throw StartupErrors.cannotStart(slot, e);
     } catch (InterruptedException e) {
       throw StartupErrors.interrupted(slot);
-    } finally {
-      if (!mayStart) {
-        control.close();
-      }
     }
   }
 
-  private RankContext startJob(Supplier<ControlPlane> meeting) {
-    RankContext context = new RankContext(rank.settings, rank.plan, rank, false, meeting);
+  private RankContext startJob(RunningJobWatch watch) {
+    RankContext context =
+        new RankContext(
+            rank.settings, rank.plan, rank, false, () -> ControlPlane.joinElastic(config, watch));
     try {
       ControlPlane control = context.control;
       MemberPort port = control.port();
       if (port != null) {
+        // Only now is it known that no rank called Weft.init, and so lacks these all-gathers.
+        if (!watch.equals(NO_WATCH)) {
+          awaitEarlierJobs(control, watch);
+        }
         Member self = control.self();
         Participant own = new Participant(self.id(), self.rank(), port.forAnyHost(self.address()));
         rank.keeper.begin(control.jobId(), own);

@@ -28,6 +28,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Future;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
@@ -201,6 +202,20 @@ class GrowthTest {
       assertThatThrownBy(() -> GrowingJob.await(late))
           .isInstanceOf(PeerLostException.class)
           .hasMessageContaining("has ended");
+    }
+  }
+
+  @Test
+  void ranksThatMixInitAndJoinAreToldSo() {
+    Function<Config, Group> mixed =
+        config ->
+            "0".equals(config.variables().get("WEFT_RANK")) ? Weft.init(config) : Weft.join(config);
+    try (GrowingJob job = new GrowingJob(folder, Map.of("WEFT_WORLD_SIZE", "2"), mixed)) {
+      for (Future<Group> rank : List.of(job.join(job.config(0)), job.join(job.config(1)))) {
+        assertThatThrownBy(() -> GrowingJob.await(rank))
+            .isInstanceOf(IllegalArgumentException.class)
+            .hasMessageContaining("(with Weft.join)");
+      }
     }
   }
 
