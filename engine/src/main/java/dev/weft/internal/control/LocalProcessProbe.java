@@ -69,19 +69,25 @@ public sealed interface LocalProcessProbe {
 
   /**
    * Whether a peer that this rank never saw running was on this host, and has ended. Its addresses
-   * must be this host's, which rules out clones of a virtual machine. False when in doubt.
+   * must be this host's, which rules out clones of a virtual machine. Its host's name takes the
+   * place of the kernel's id if the host has booted since. False when in doubt.
    */
   static boolean hasEndedHere(byte[] peerDescription, PeerAddress peerAddress) {
     MessageDecoder own = new MessageDecoder(describeSelf());
     MessageDecoder peer = new MessageDecoder(peerDescription);
-    boolean sameNetwork = own.getText().equals(peer.getText());
+    String peerNetwork = peer.getText();
+    boolean sameNetwork = own.getText().equals(peerNetwork);
     boolean sameProcesses = own.getText().equals(peer.getText());
+    boolean hasBooted =
+        !peerNetwork.startsWith(Proc.bootId())
+            && peerAddress.host().equals(LocalAddresses.hostName());
     ByProcess process = new ByProcess(peer.getLong(), peer.getLong());
-    return sameNetwork
+    return (sameNetwork || hasBooted)
         && peerAddress.sockets().stream()
             .map(InetSocketAddress::getAddress)
             .allMatch(address -> LocalAddresses.bindable(address).equals(address))
-        && ((sameProcesses && process.started >= 0 && process.hasEnded())
+        && (hasBooted
+            || (sameProcesses && process.started >= 0 && process.hasEnded())
             || new ByPort(peerAddress.socket()).hasEnded());
   }
 
