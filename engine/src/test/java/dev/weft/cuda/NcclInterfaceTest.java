@@ -86,7 +86,7 @@ class NcclInterfaceTest {
   }
 
   private List<String> run(ChildJvm jvm) {
-    ProcessBuilder builder = jvm.variables(Map.of("HOME", home.toString())).builder();
+    ProcessBuilder builder = jvm.flags("-Duser.home=" + home).builder();
     builder.command().addAll(0, hosts.enter(0));
     return ChildProcess.run(builder).succeeded().lines().toList();
   }

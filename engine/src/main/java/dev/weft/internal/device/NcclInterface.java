@@ -52,7 +52,8 @@ final class NcclInterface {
   /** NCCL reads its files later, and a variable that is set by then would win over them. */
   private static boolean isSet(String name) {
     String named = System.getenv().getOrDefault("NCCL_CONF_FILE", "");
-    String own = named.isEmpty() ? System.getenv("HOME") + "/.nccl.conf" : named;
+    // NCCL takes the home from the user database, as Java does, and not from HOME.
+    String own = named.isEmpty() ? System.getProperty("user.home") + "/.nccl.conf" : named;
     return hasVariable(name)
         || Stream.of(own, "/etc/nccl.conf").anyMatch(file -> isSetIn(file, name));
   }
