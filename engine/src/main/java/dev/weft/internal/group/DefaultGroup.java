@@ -48,10 +48,14 @@ final class DefaultGroup implements Group {
   /** Makes a new group's first view. From then on the group keeps its rank in the job. */
   static Group open(GroupCore core, CallOptions options) {
     Group group = new DefaultGroup(core, options);
-    if (core.context.id.isSplit()) {
-      core.context.rank.subgroups.add(core);
+    RankContext rank = core.context.rank;
+    // Another thread's closeSubgroups() must not release the rank before it is retained.
+    synchronized (rank.subgroups) {
+      if (core.context.id.isSplit()) {
+        rank.subgroups.add(core);
+      }
+      rank.retain();
     }
-    core.context.rank.retain();
     return group;
   }
 
