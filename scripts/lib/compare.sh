@@ -97,6 +97,14 @@ find_gloo() {
   fi
 }
 
+find_baseline() {
+  [[ -n ${BASELINE_HOME:-} ]] || return 0
+  # This also builds it, which must not count towards its first launch.
+  "$BASELINE_HOME/scripts/weft" --version >/dev/null ||
+    refuse "BASELINE_HOME is $BASELINE_HOME, which is not a checkout of Weft that builds"
+  found baseline "$BASELINE_HOME/scripts/weft"
+}
+
 # Prints what the cases between hosts lack on this machine, if anything.
 prepare_hosts() {
   if ! PATH=$PATH:/usr/sbin:/sbin command -v tc >/dev/null; then
@@ -125,6 +133,7 @@ compare() {
   local obstacle
   each_mpi find_mpi
   find_gloo
+  find_baseline
   obstacle=$(prepare_hosts)
   [[ -z $obstacle ]] || missing namespaces "it needs $obstacle"
   if compile_nccl_worker || use_prebuilt nccl; then

@@ -24,12 +24,14 @@ final class Cases {
       List.of(Task.ALL_REDUCE, "all-gather", "reduce-scatter", "broadcast", "all-to-all");
   private static final Setup ARENA = Setup.weft(2, false, true);
 
-  private final Set<Library> peers;
+  private final List<Library> peers;
+  private final boolean hasBaseline;
   private final List<Long> chosenSizes;
 
   /** Sizes that are given replace those of the comparisons and the sweep. */
   Cases(Set<Library> peers, List<Long> chosenSizes) {
-    this.peers = peers;
+    this.peers = peers.stream().filter(peer -> peer != Library.BASELINE).toList();
+    this.hasBaseline = peers.contains(Library.BASELINE);
     this.chosenSizes = chosenSizes;
   }
 
@@ -67,7 +69,25 @@ final class Cases {
     cases.add(NarrowCase.half(sizes(NarrowCase.SIZES)));
     cases.add(NarrowCase.everything(sizes(NarrowCase.SIZES)));
     cases.addAll(List.of(new Cold(), new Sweep(chosenSizes)));
+    cases.add(new FirstCallsCase("first", 2, hasBaseline));
+    cases.add(new FirstCallsCase("first-4", 4, hasBaseline));
+    if (hasBaseline) {
+      cases.add(againstBaseline("arena-baseline", "arena buffers", ARENA));
+      cases.add(againstBaseline("private-baseline", "own buffers", Setup.weft(2, false, false)));
+    }
     return cases;
+  }
+
+  private Comparison againstBaseline(String name, String what, Setup weft) {
+    return new Comparison(
+        name,
+        "all-reduce beside the baseline, " + what,
+        weft,
+        List.of(weft.onBaseline()),
+        Task.ALL_REDUCE,
+        sizes(SIX),
+        (comparison, samples) ->
+            List.of(atLeast("mean ratio", comparison.meanRatio(samples, SIX), 1)));
   }
 
   /** All-reduce with a core for each rank. */

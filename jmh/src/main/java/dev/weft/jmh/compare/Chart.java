@@ -18,7 +18,7 @@ final class Chart {
 
   /** Okabe and Ito's colours, which colour-blind readers can tell apart, in library order. */
   private static final List<String> COLOURS =
-      List.of("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00");
+      List.of("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9");
 
   private final StringBuilder svg = new StringBuilder();
   private final Samples samples;

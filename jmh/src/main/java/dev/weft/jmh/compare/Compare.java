@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -59,7 +60,9 @@ public final class Compare {
         System.err.print("round " + round + " of " + options.rounds + ": " + setup.describe());
         long start = System.nanoTime();
         try {
-          runner.run(setup, work.getOrDefault(setup, Set.of()), samples);
+          for (Collection<Task> job : jobs(setup, work.getOrDefault(setup, Set.of()))) {
+            runner.run(setup, job, samples);
+          }
           System.err.println(" (" + Case.number((System.nanoTime() - start) / 1e9) + " s)");
         } catch (IllegalStateException e) {
           System.err.println(" FAILED: " + e.getMessage());
@@ -76,5 +79,12 @@ public final class Compare {
     Files.writeString(options.out.resolve("compare.svg"), Chart.of(cases, samples));
     System.err.println("compare: wrote compare.json and compare.svg in " + options.out);
     return failures.isEmpty();
+  }
+
+  /** Only one task can be a job's first. */
+  private static List<Set<Task>> jobs(Setup setup, Set<Task> tasks) {
+    return setup.mode() == Setup.Mode.FIRST_CALLS
+        ? tasks.stream().map(Set::of).toList()
+        : List.of(tasks);
   }
 }

@@ -7,7 +7,9 @@ enum Library {
   MPICH("mpich", "MPICH"),
   GLOO("gloo", "Gloo"),
   /** The peer of {@link GpuCase} alone. */
-  NCCL("nccl", "NCCL");
+  NCCL("nccl", "NCCL"),
+  /** Another version of Weft. It has cases of its own, and never counts as the best peer. */
+  BASELINE("baseline", "Baseline");
 
   final String key;
   final String title;

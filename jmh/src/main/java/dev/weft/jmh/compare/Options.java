@@ -21,9 +21,11 @@ final class Options {
              all-to-all, ranks-4, ranks-8, half, narrow, cold, sweep, nccl, and between
              network namespaces hosts-4x1, hosts-2x2, delay-1, delay-20, loss; or all.
              cores-N, which all leaves out, has N ranks with a core each.
+             first and first-4 time a job's first calls. If BASELINE_HOME names another
+             checkout of Weft, they compare with it, as do arena-baseline and private-baseline.
 
         --rounds N     rounds (default: 5; the sweep takes part in the first 3)
-        --peers LIST   of openmpi, mpich and gloo, or none (default: those installed)
+        --peers LIST   of openmpi, mpich, gloo and baseline, or none (default: those installed)
         --sizes LIST   such as 8,64K,16M, in place of each case's own
         --millis N     how long each size is timed in a round (default: 100)
         --out FOLDER   for compare.json and compare.svg (default: target/compare)

@@ -98,10 +98,12 @@ final class Runner {
     String ranks = Integer.toString(setup.ranks());
     String program = programOf(setup.library());
     ShapedNetwork network = setup.network();
-    List<String> weftRun = new ArrayList<>(List.of(root.resolve("scripts/weft").toString(), "run"));
+    boolean baseline = setup.library() == Library.BASELINE;
+    String weft = baseline ? program : root.resolve("scripts/weft").toString();
+    List<String> weftRun = new ArrayList<>(List.of(weft, "run"));
     weftRun.addAll(network.isShaped() ? network.weftOptions(setup.ranks()) : List.of("-np", ranks));
     switch (setup.library()) {
-      case WEFT -> {
+      case WEFT, BASELINE -> {
         command.addAll(weftRun);
         command.addAll(List.of("-cp", scratch.resolve("classes").toString()));
         command.addAll(weftWorker(setup));
@@ -144,6 +146,8 @@ final class Runner {
       case GPU -> List.of(GpuWorker.class.getName(), "" + JIT_QUIET_MILLIS, "" + timedMillis);
       case SWEEP -> List.of(SweepWorker.class.getName(), memory);
       case COLD -> List.of(ColdWorker.class.getName(), memory, "" + System.currentTimeMillis());
+      case FIRST_CALLS ->
+          List.of(FirstCallsWorker.class.getName(), "" + System.currentTimeMillis());
     };
   }
 
@@ -176,7 +180,7 @@ final class Runner {
 
   private static Map<String, String> environment(Setup setup) {
     return switch (setup.library()) {
-      case WEFT ->
+      case WEFT, BASELINE ->
           Map.of(
               "WEFT_TRANSPORT",
               setup.tcp() ? "tcp" : "shm",

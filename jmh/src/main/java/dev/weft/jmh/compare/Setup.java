@@ -15,6 +15,8 @@ record Setup(
     /** Like {@link #WARM}, with a core for each of any number of ranks. */
     CORES,
     COLD,
+    /** Times the calls that follow start-up at once. */
+    FIRST_CALLS,
     GPU
   }
 
@@ -36,6 +38,11 @@ record Setup(
     return new Setup(library, ranks, tcp || library == Library.GLOO, false, Mode.WARM);
   }
 
+  /** The same job on the other version of Weft. */
+  Setup onBaseline() {
+    return new Setup(Library.BASELINE, ranks, tcp, arena, mode, network);
+  }
+
   /** Whether all ranks are held to two cores. */
   boolean sharesCores() {
     return ranks > 2 && mode != Mode.CORES && mode != Mode.GPU;
@@ -54,6 +61,7 @@ record Setup(
           case MEMORY -> ", memory";
           case CORES -> ", a core each";
           case COLD -> ", cold";
+          case FIRST_CALLS -> ", first calls";
           case GPU -> ", a GPU each";
         };
   }

@@ -140,6 +140,29 @@ class CompareTest {
   }
 
   @Test
+  void theBaselineHasItsOwnCasesAndIsNoPeerInOthers() {
+    List<Case> cases = new Cases(EnumSet.of(Library.BASELINE), List.of()).all();
+    assertThat(cases)
+        .filteredOn(
+            each -> each.work().keySet().stream().anyMatch(s -> s.library() == Library.BASELINE))
+        .map(Case::name)
+        .containsExactly("first", "first-4", "arena-baseline", "private-baseline");
+  }
+
+  @Test
+  void firstCallsAndLaunchAreJudgedAgainstTheBaseline() {
+    Case first = new FirstCallsCase("first", 2, true);
+    for (Setup setup : first.work().keySet()) {
+      boolean weft = setup.library() == Library.WEFT;
+      String figures = weft ? "summed_ms=800 us=100" : "summed_ms=600 us=300";
+      samples.add(setup, "result all-reduce:f32:4096 wrong=0 " + figures);
+    }
+    assertThat(first.targets(samples))
+        .map(Target::value)
+        .containsExactly(3.0, 0.75, Double.NaN, Double.NaN);
+  }
+
+  @Test
   void badArgumentsAreNamed() {
     for (String bad : List.of("--rounds=0", "--sizes=7", "--peers=nccl", "--fast", "areno")) {
       assertThatIllegalArgumentException()
