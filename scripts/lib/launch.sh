@@ -72,7 +72,9 @@ weft_rehearse_trace() {
 # weft_archive NAME FLAG LISTS...
 weft_archive() {
   # Resolving constants (@cp) would link picocli's old class files, which keeps them out.
-  awk '{ sub(/ id: [0-9]+$/, "") } !/^@cp (picocli|dev.weft.cli)/ && !seen[$0]++' "${@:3}" \
+  # A class's lambdas can have equal lines, and each needs its own.
+  awk '{ sub(/ id: [0-9]+$/, "") } /^@cp (picocli|dev.weft.cli)/ { next }
+    !seen[$0, /^@lambda-proxy/ ? nth[FILENAME, $0]++ : 0]++' "${@:3}" \
     >"$weft_cache/$1.classes" &&
     weft_plain_java "$2" -XX:+UseG1GC -Xshare:dump -XX:SharedArchiveFile="$weft_cache/$1.new" \
       -XX:SharedClassListFile="$weft_cache/$1.classes" &&
@@ -120,9 +122,10 @@ weft_exec() {
   local archive=launcher flags=("${weft_flags[@]}")
   if weft_needs_engine "$@"; then
     archive=rank
-    flags+=("$weft_vector" -XX:MaxRAMPercentage=75)
+    flags+=("$weft_vector" -XX:MaxRAMPercentage=75 -XX:CompileCommandFile="$weft_lib/compile-commands.txt")
   elif [[ ${1:-} == run || ${1:-} == perf ]]; then
-    flags+=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData)
+    # No option has one of these types, and picocli would load them all.
+    flags+=(-XX:TieredStopAtLevel=1 -XX:-UsePerfData '-Dpicocli.converters.excludes=java.(sql|time).*')
   elif [[ ${1:-} == trace ]]; then
     # Reading dumps makes short-lived garbage, for which the heap would grow without need.
     # It is over before the optimizing compiler would pay for itself.
@@ -132,6 +135,7 @@ weft_exec() {
   fi
   [[ ! -r $weft_cache/$archive.jsa ]] || flags+=(-XX:SharedArchiveFile="$weft_cache/$archive.jsa")
   [[ ! -r $weft_cache/rank.jsa ]] || flags+=(-Dweft.rank.archive="$weft_cache/rank.jsa")
+  flags+=(-Dweft.rank.compileCommands="$weft_lib/compile-commands.txt")
   [[ ! -d $weft_cache ]] || flags+=(-Dweft.cache="$weft_cache")
   [[ ! -t 2 || ${TERM:-dumb} == dumb ]] || flags+=(-Dweft.terminal=true)
   [[ ! -t 0 ]] || flags+=(-Dweft.terminalInput=true)

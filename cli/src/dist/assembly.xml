@@ -33,6 +33,7 @@
         <include>jdk.sh</include>
         <include>launch.sh</include>
         <include>Rehearsal.java</include>
+        <include>compile-commands.txt</include>
       </includes>
     </fileSet>
     <fileSet>

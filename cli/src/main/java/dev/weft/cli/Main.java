@@ -4,6 +4,7 @@ import dev.weft.cli.console.Errors;
 import dev.weft.cli.console.LastResort;
 import dev.weft.cli.console.StandardStreams;
 import dev.weft.cli.doctor.DoctorCommand;
+import dev.weft.cli.launch.LaunchPreloader;
 import dev.weft.cli.mesh.MeshCommand;
 import dev.weft.cli.mesh.TopologyCommand;
 import dev.weft.cli.perf.PerfCommand;
@@ -62,6 +63,9 @@ public final class Main {
   /** Runs a command and exits with its status. */
   public static void main(String[] args) {
     LastResort.install();
+    if (args.length > 0 && (args[0].equals("run") || args[0].equals("perf"))) {
+      LaunchPreloader.start();
+    }
     System.exit(execute(StandardStreams.out(), StandardStreams.err(), args));
   }
 

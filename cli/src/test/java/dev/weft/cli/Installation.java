@@ -22,7 +22,7 @@ record Installation(Path home) {
     Path script = Files.createDirectories(home.resolve("bin")).resolve("weft");
     assertThat(Files.copy(Path.of("src/dist/bin/weft"), script).toFile().setExecutable(true))
         .isTrue();
-    for (String name : List.of("jdk.sh", "launch.sh")) {
+    for (String name : List.of("jdk.sh", "launch.sh", "compile-commands.txt")) {
       Files.copy(Path.of("../scripts/lib", name), lib.resolve(name));
     }
     String[] entries = System.getProperty("java.class.path").split(File.pathSeparator, -1);

@@ -37,6 +37,10 @@ public final class Jvm {
     // The JVM logs to stdout unless told otherwise.
     command.addAll(List.of("-Xlog:disable", "-Xlog:all=warning:stderr", "-Xlog:cds*=off:stderr"));
     command.add("-XX:+DisplayVMOutputToStderr");
+    String compileCommands = System.getProperty("weft.rank.compileCommands");
+    if (compileCommands != null) {
+      command.add("-XX:CompileCommandFile=" + compileCommands);
+    }
     String archive = System.getProperty("weft.rank.archive");
     if (archive != null) {
       command.add("-XX:SharedArchiveFile=" + archive);

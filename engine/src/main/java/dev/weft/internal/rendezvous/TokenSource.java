@@ -4,7 +4,8 @@ import dev.weft.Config;
 import dev.weft.internal.config.Variables;
 import dev.weft.internal.net.JobToken;
 import java.io.IOException;
-import java.lang.reflect.Field;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
@@ -62,8 +63,9 @@ public final class TokenSource {
     String token;
     try {
       // An accessor that this package could call would be one that any program could call.
-      Field field = Config.class.getDeclaredField("token");
-      field.setAccessible(true);
+      VarHandle field =
+          MethodHandles.privateLookupIn(Config.class, MethodHandles.lookup())
+              .findVarHandle(Config.class, "token", String.class);
       token = trim((String) field.get(config));
     } catch (ReflectiveOperationException e) {
       throw new IllegalStateException("a repackaged jar must keep the fields of Config", e);
