@@ -163,6 +163,24 @@ final class Exchange {
     }
   }
 
+  /**
+   * Waits until the peer's next message has begun to arrive. Nothing else may be under way. Reading
+   * the clock paces the polls, in place of a pause.
+   *
+   * @return the clock's last reading, or {@code now} if there was no wait
+   */
+  long awaitArrival(PeerQueue queue, long now) {
+    queue.noteStarved();
+    while (!queue.link.arrived()) {
+      long nanos = waiter.idleWithoutPause();
+      if (nanos > 0) {
+        countWait(nanos);
+      }
+      now = System.nanoTime();
+    }
+    return now;
+  }
+
   /** Notes progress made outside the queues, and lets them catch up. */
   void progressed() {
     waiter.progressed();

@@ -120,6 +120,11 @@ final class PeerQueue {
         peer, messagesPosted, counters.receivedMessages(), starved || !receives.isEmpty());
   }
 
+  /** Notes that the call waits for the next message, until a {@link #peek} finds it. */
+  void noteStarved() {
+    starved = true;
+  }
+
   boolean isAwaited() {
     return starved || !isIdle();
   }

@@ -12,8 +12,6 @@ import java.lang.foreign.MemorySegment;
  * take either. It has two halves, so that the caller's bookkeeping overlaps the message's flight.
  */
 public final class TwoRankFastPath {
-  private static final int POLLS = 64;
-
   private final Exchange exchange;
   private final ReceiveReducer reducer;
   private final int peer;
@@ -30,7 +28,7 @@ public final class TwoRankFastPath {
   }
 
   /**
-   * Folds the peer's message. Reading the clock paces the polls, in place of a pause.
+   * Folds the peer's message.
    *
    * @param now a reading of the clock since {@link #send}
    * @return the clock at the last poll, which serves as the time of completion
@@ -41,19 +39,17 @@ public final class TwoRankFastPath {
     Reducer kernels = reducer.kernels(2);
     PeerQueue queue = exchange.queue(peer);
     if (queue.settle()) {
-      for (int poll = 0; poll < POLLS; poll++) {
-        if (queue.peek(bytes) == bytes) {
-          Link link = queue.link;
-          if (peer == 0) {
-            kernels.pair(link.peeked(), link.peekedOffset(), in, 0, out, 0, bytes);
-          } else {
-            kernels.pair(in, 0, link.peeked(), link.peekedOffset(), out, 0, bytes);
-          }
-          link.consume(bytes);
-          queue.finish();
-          return now;
+      now = exchange.awaitArrival(queue, now);
+      if (queue.peek(bytes) == bytes) {
+        Link link = queue.link;
+        if (peer == 0) {
+          kernels.pair(link.peeked(), link.peekedOffset(), in, 0, out, 0, bytes);
+        } else {
+          kernels.pair(in, 0, link.peeked(), link.peekedOffset(), out, 0, bytes);
         }
-        now = System.nanoTime();
+        link.consume(bytes);
+        queue.finish();
+        return now;
       }
     }
     exchange.polled(peer);

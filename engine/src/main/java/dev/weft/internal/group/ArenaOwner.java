@@ -12,16 +12,18 @@ final class ArenaOwner implements SharedArena.Owner {
   private final ControlPlane first;
   private final @Nullable ElasticRank elastic;
   private final Warmup warmup;
+  private final boolean crowded;
 
   ArenaOwner(RankContext rank) {
     first = rank.control;
     elastic = rank.elastic;
     warmup = rank.warmup;
+    crowded = rank.hosts.isCrowded();
   }
 
   @Override
   public void allocated(long bytes) {
-    warmup.afterAllocation(bytes);
+    warmup.afterAllocation(bytes, first.size(), crowded);
   }
 
   @Override

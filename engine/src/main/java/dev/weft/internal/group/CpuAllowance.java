@@ -49,11 +49,19 @@ record CpuAllowance(String cores, List<CpuQuota> quotas) {
 
   /** Whether these ranks of one machine outnumber the cores that they may run on. */
   static boolean lackCores(List<CpuAllowance> ranks) {
+    return ranks.size() > countCores(ranks);
+  }
+
+  static boolean haveTwoCoresEach(List<CpuAllowance> ranks) {
+    return 2 * ranks.size() <= countCores(ranks);
+  }
+
+  private static int countCores(List<CpuAllowance> ranks) {
     BigInteger cores = BigInteger.ZERO;
     for (CpuAllowance rank : ranks) {
       cores = cores.or(new BigInteger(rank.cores(), 16));
     }
-    return ranks.size() > cores.bitCount();
+    return cores.bitCount();
   }
 
   /** Whether some quota gives less than a core's time to each of these ranks that is under it. */

@@ -37,10 +37,8 @@ public final class DefaultGroupFactory implements BiFunction<Config, Boolean, Gr
       Preloader.run();
       // A job of one has no event loop to do this, and needs the room to close on a full heap.
       HeapReserve.restore();
-
-      GroupCore core = GroupCore.ofWorld(rank);
-      Group world = DefaultGroup.open(core, CallOptions.NONE);
-      rank.warmup.afterJoin(rank.control.size(), rank.hosts.isCrowded());
+      Group world = DefaultGroup.open(GroupCore.ofWorld(rank), CallOptions.NONE);
+      rank.warmup.afterJoin(rank.control.size(), rank.hosts.hasSpareCores());
       return world;
     } catch (RuntimeException | Error e) {
       rank.control.failIfExhausted(e);

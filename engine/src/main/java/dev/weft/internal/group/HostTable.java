@@ -38,6 +38,7 @@ final class HostTable {
   private final List<Entry> members = new ArrayList<>();
   private final boolean rationed;
   private final boolean crowded;
+  private final boolean spare;
 
   /** Waits for all ranks, and fails on every rank if their {@code sharedSettings} differ. */
   HostTable(ControlChannel control, String sharedSettings) {
@@ -51,6 +52,7 @@ final class HostTable {
     List<CpuAllowance> here = allowancesOn(own.kernel());
     rationed = CpuAllowance.lackTime(here);
     crowded = rationed || CpuAllowance.lackCores(here);
+    spare = !crowded && CpuAllowance.haveTwoCoresEach(here);
   }
 
   /** Whether two ranks run on one machine, under one host name and host id. */
@@ -62,6 +64,11 @@ final class HostTable {
   /** Whether this machine runs more ranks than it has cores, or CPU time, for them. */
   boolean isCrowded() {
     return crowded;
+  }
+
+  /** Whether each rank on this machine has a second core, on which its JIT compiler can run. */
+  boolean hasSpareCores() {
+    return spare;
   }
 
   /** Whether a CPU quota on this machine gives its ranks less than a core each. */

@@ -15,6 +15,7 @@ final class Preloader {
           "call.CallSignature",
           "call.DeviceMemory",
           "group.BlockingForm$Result",
+          "jit.ColdPolling",
           "kernel.KernelDispatcher",
           "kernel.NarrowFormat",
           "kernel.NativeSegments",

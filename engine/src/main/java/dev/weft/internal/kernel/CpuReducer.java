@@ -57,8 +57,9 @@ public final class CpuReducer implements Reducer {
   @Override
   public void expect(int inputCount, long bytes, long timeoutNanos) {
     KernelDispatcher selected = selected();
-    warmup.beforeCall(
-        inputCount > 2 ? selected.manyInputs : selected.twoInputs, bytes, timeoutNanos);
+    KernelTier tier = inputCount > 2 ? selected.manyInputs : selected.twoInputs;
+    tier.expect(inputCount, bytes);
+    warmup.beforeCall(tier, bytes, timeoutNanos);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.weft.internal.kernel;
 
+import dev.weft.internal.jit.Warmup;
 import dev.weft.internal.jit.WarmupTask;
 import dev.weft.internal.os.FloatMode;
 import dev.weft.internal.os.HeapReserve;
@@ -16,8 +17,14 @@ import org.jspecify.annotations.Nullable;
  * state, and a lost update costs only time.
  */
 final class KernelTier extends WarmupTask {
-  /** Plain loops do this much work before vector loops are worth their compilation. */
-  private static final long BYTES_BEFORE_WARMUP = 4 << 20;
+  /** In this much work, a good plain loop loses about as much time as the compilation takes. */
+  private static final long BYTES_OF_SHORT_CALLS = 256 << 20;
+
+  /** The same for a slow plain loop, and for a job that shows by its calls that more will come. */
+  private static final long FEW_BYTES = 4 << 20;
+
+  /** From this length one call is reason enough for the warm-up. */
+  private static final long LONG_CALL_BYTES = 1 << 20;
 
   private static final long BYTES_BETWEEN_ATTEMPTS = 16L << 30;
 
@@ -31,12 +38,17 @@ final class KernelTier extends WarmupTask {
   private final List<LoopVariant> variants;
   private Kernel kernel;
   private @Nullable Kernel promoted;
-  private long bytesUntilWarmup = BYTES_BEFORE_WARMUP;
+  private long bytesUntilWarmup;
+
+  /** A call of this length or more brings the warm-up forward. */
+  private long tellingCallBytes = Warmup.WAITING_CALL_BYTES;
 
   KernelTier(KernelDispatcher dispatcher, Kernel plain, List<LoopVariant> variants) {
     this.dispatcher = dispatcher;
     this.kernel = plain;
     this.variants = variants;
+    boolean slow = variants.getFirst().converts() || dispatcher.reduction.isFp8();
+    bytesUntilWarmup = slow ? FEW_BYTES : BYTES_OF_SHORT_CALLS;
   }
 
   /** The best kernel so far. */
@@ -60,6 +72,18 @@ final class KernelTier extends WarmupTask {
     bytesUntilWarmup = 0;
   }
 
+  /**
+   * Brings the warm-up forward if a call of this length is coming. The first long call itself runs
+   * on the plain loops, which finish sooner than the compiler would.
+   */
+  void expect(int inputs, long callBytes) {
+    if (callBytes >= tellingCallBytes && bytesUntilWarmup > 0) {
+      boolean isLong = callBytes >= LONG_CALL_BYTES;
+      tellingCallBytes = isLong ? Long.MAX_VALUE : LONG_CALL_BYTES;
+      bytesUntilWarmup = Math.min(bytesUntilWarmup, isLong ? callBytes / inputs : FEW_BYTES);
+    }
+  }
+
   /** Counts finished work, and asks for the warm-up once it adds up. */
   void countWork(long bytes) {
     long before = bytesUntilWarmup;
@@ -75,6 +99,7 @@ final class KernelTier extends WarmupTask {
   /** Makes the plain loops do much more work before the next attempt. */
   @Override
   protected void postpone() {
+    tellingCallBytes = Long.MAX_VALUE;
     bytesUntilWarmup = BYTES_BETWEEN_ATTEMPTS;
   }
 

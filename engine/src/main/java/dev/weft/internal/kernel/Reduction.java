@@ -33,6 +33,10 @@ record Reduction(DType type, ReduceOp op) {
     return new Reduction(same, op);
   }
 
+  boolean isFp8() {
+    return isNarrow() && type.byteSize() == 1;
+  }
+
   boolean isNarrow() {
     return TypeDescriptor.of(type).isNarrow();
   }

@@ -1,11 +1,7 @@
 package dev.weft.internal.kernel;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
-
 import dev.weft.DType;
+import dev.weft.internal.memory.SegmentCopy;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -18,8 +14,6 @@ import java.lang.foreign.MemorySegment;
 final class Tiles {
   static final int LENGTH = 2048;
 
-  private static final long F32_SIGNS = 0x8000_0000_8000_0000L;
-  private static final long F32_FRACTIONS = 0x007f_ffff_007f_ffffL;
   private static final long F16_SIGNS = 0x8000_8000_8000_8000L;
   private static final long F16_FRACTIONS = 0x03ff_03ff_03ff_03ffL;
 
@@ -29,28 +23,40 @@ final class Tiles {
   final short[] leftHalves = new short[LENGTH];
   final short[] rightHalves = new short[LENGTH];
   private final byte[] quarters = new byte[LENGTH];
-  private final long[] words = new long[LENGTH * Float.BYTES / Long.BYTES];
+  private final long[] words = new long[LENGTH * Short.BYTES / Long.BYTES];
 
-  /** Reads {@code count} elements as floats. */
+  // An element of these holds two of BF16.
+  final int[] leftPairs = new int[LENGTH / 2];
+  final int[] rightPairs = new int[LENGTH / 2];
+
+  // The JDK's copies to and from arrays would be much more code for the JIT to compile.
+  private final MemorySegment totalBytes = MemorySegment.ofArray(total);
+  private final MemorySegment nextBytes = MemorySegment.ofArray(next);
+  private final MemorySegment halfBytes = MemorySegment.ofArray(halves);
+  private final MemorySegment quarterBytes = MemorySegment.ofArray(quarters);
+  private final MemorySegment wordBytes = MemorySegment.ofArray(words);
+  final MemorySegment leftHalfBytes = MemorySegment.ofArray(leftHalves);
+  final MemorySegment rightHalfBytes = MemorySegment.ofArray(rightHalves);
+  final MemorySegment leftPairBytes = MemorySegment.ofArray(leftPairs);
+  final MemorySegment rightPairBytes = MemorySegment.ofArray(rightPairs);
+
+  /** Reads {@code count} elements as floats, into {@link #total} or {@link #next}. */
   void load(DType type, MemorySegment from, long offset, float[] to, int count) {
     if (type == DType.F32) {
-      MemorySegment.copy(from, JAVA_FLOAT_UNALIGNED, offset, to, 0, count);
+      SegmentCopy.copy(
+          from, offset, to == total ? totalBytes : nextBytes, 0, (long) count * Float.BYTES);
       return;
     } else if (type.byteSize() == 1) {
-      MemorySegment.copy(from, JAVA_BYTE, offset, quarters, 0, count);
+      SegmentCopy.copy(from, offset, quarterBytes, 0, count);
       widenFp8(NarrowFormat.of(type), quarters, to, count);
       return;
     }
-    copy(from, offset, halves, count);
+    SegmentCopy.copy(from, offset, halfBytes, 0, (long) count * Short.BYTES);
     if (type == DType.F16) {
       widenF16(halves, to, count);
     } else {
       widenBf16(halves, to, count);
     }
-  }
-
-  static void copy(MemorySegment from, long offset, short[] to, int count) {
-    MemorySegment.copy(from, JAVA_SHORT_UNALIGNED, offset, to, 0, count);
   }
 
   /** Turns {@link #total} into results for {@link #store}, but for their NaNs. */
@@ -79,39 +85,30 @@ final class Tiles {
   }
 
   /**
-   * Whether stored results need {@link #fixNaNs}. The JIT vectorizes this search, but not that
+   * Whether results of F16 need {@link #fixNaNs}. The JIT vectorizes this search, but not that
    * repair.
    *
-   * @param bytes a multiple of 8
+   * @param count a multiple of 4
    */
-  boolean holdsNaN(DType type, MemorySegment results, long offset, int bytes) {
-    if (type != DType.F32 && type != DType.F16) {
-      return false;
-    }
-    int count = bytes / Long.BYTES;
-    MemorySegment.copy(results, JAVA_LONG_UNALIGNED, offset, words, 0, count);
-    return type == DType.F32
-        ? carriesIntoSign(words, count, F32_SIGNS, F32_FRACTIONS)
-        : carriesIntoSign(words, count, F16_SIGNS, F16_FRACTIONS);
+  boolean halvesHoldNaN(int count) {
+    int bytes = count * Short.BYTES;
+    SegmentCopy.copy(halfBytes, 0, wordBytes, 0, bytes);
+    return carriesIntoSign(words, bytes / Long.BYTES);
   }
 
   void store(DType type, MemorySegment to, long offset, int count) {
-    if (type == DType.F32) {
-      MemorySegment.copy(total, 0, to, JAVA_FLOAT_UNALIGNED, offset, count);
-    } else if (type.byteSize() == 1) {
-      MemorySegment.copy(quarters, 0, to, JAVA_BYTE, offset, count);
-    } else {
-      MemorySegment.copy(halves, 0, to, JAVA_SHORT_UNALIGNED, offset, count);
-    }
+    int size = type.byteSize();
+    MemorySegment results = size == Float.BYTES ? totalBytes : size == 1 ? quarterBytes : halfBytes;
+    SegmentCopy.copy(results, 0, to, offset, (long) count * size);
   }
 
   /** Only a magnitude above infinity's overflows when the largest fraction is added to it. */
-  private static boolean carriesIntoSign(long[] words, int count, long signs, long fractions) {
+  private static boolean carriesIntoSign(long[] words, int count) {
     long any = 0;
     for (int i = 0; i < count; i++) {
-      any |= (words[i] & ~signs) + fractions;
+      any |= (words[i] & ~F16_SIGNS) + F16_FRACTIONS;
     }
-    return (any & signs) != 0;
+    return (any & F16_SIGNS) != 0;
   }
 
   private static void widenF16(short[] from, float[] to, int count) {

@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +21,10 @@ final class CallRingBuffer {
 
   private final int capacity;
   private final int mask;
-  private final AtomicReferenceArray<CallSlot> slots;
+
+  /** Fences order its elements, since an atomic array would be slow until it is compiled. */
+  private final CallSlot[] slots;
+
   private final AtomicLong next = new AtomicLong();
   private final Map<Long, CallSlot> setAside = new HashMap<>();
 
@@ -30,11 +32,10 @@ final class CallRingBuffer {
     this.capacity = capacity;
     int size = Math.max(FEWEST_SLOTS, Integer.highestOneBit(capacity * 2 - 1));
     mask = size - 1;
-    CallSlot[] initial = new CallSlot[size];
+    slots = new CallSlot[size];
     for (int i = 0; i < size; i++) {
-      initial[i] = new CallSlot(CallSlot.stamp(i - (long) size, CallSlot.COMPLETED));
+      slots[i] = new CallSlot(CallSlot.stamp(i - (long) size, CallSlot.COMPLETED));
     }
-    slots = new AtomicReferenceArray<>(initial);
   }
 
   long nextId() {
@@ -47,7 +48,7 @@ final class CallRingBuffer {
 
   /** The slot for a new call, in the phase {@link CallSlot#WRITING}. */
   CallSlot claim(long id) {
-    CallSlot slot = slots.getAcquire((int) id & mask);
+    CallSlot slot = slotOf(id);
     if (slot.getAcquire() != reusableBy(id)) {
       return replace(id);
     }
@@ -58,7 +59,7 @@ final class CallRingBuffer {
 
   /** The slot of a call that has not finished, or null. */
   @Nullable CallSlot active(long id) {
-    CallSlot slot = slots.getAcquire((int) id & mask);
+    CallSlot slot = slotOf(id);
     long stamp = slot.getAcquire();
     if (CallSlot.id(stamp) != id) {
       return activeAside(id);
@@ -69,7 +70,7 @@ final class CallRingBuffer {
   /** A copy of the latest call, or null if there is none or a newer one is being written. */
   @Nullable CallSlot latest() {
     long id = next.get() - 1;
-    return id < 0 ? null : slots.get((int) id & mask).copy(id);
+    return id < 0 ? null : slotOf(id).copy(id);
   }
 
   /** Copies of the latest {@code capacity} calls and of older active ones, oldest first. */
@@ -77,7 +78,7 @@ final class CallRingBuffer {
     long end = next.get();
     Map<Long, CallSlot> copies = new TreeMap<>();
     for (long id = end - 1; id >= Math.max(0, end - mask - 1); id--) {
-      keep(copies, slots.get((int) id & mask).copy(id), end);
+      keep(copies, slotOf(id).copy(id), end);
     }
     setAside.forEach((id, slot) -> keep(copies, slot.copy(id), end));
     return new ArrayList<>(copies.values());
@@ -90,13 +91,19 @@ final class CallRingBuffer {
     }
   }
 
+  private CallSlot slotOf(long id) {
+    CallSlot slot = slots[(int) id & mask];
+    VarHandle.acquireFence();
+    return slot;
+  }
+
   private long reusableBy(long id) {
     return CallSlot.stamp(id - mask - 1, CallSlot.COMPLETED);
   }
 
   private synchronized CallSlot replace(long id) {
     int index = (int) id & mask;
-    CallSlot old = slots.get(index);
+    CallSlot old = slots[index];
     long stamp = old.get();
     CallSlot fresh = new CallSlot(CallSlot.stamp(id, CallSlot.WRITING));
     if (CallSlot.id(stamp) > id) {
@@ -110,7 +117,8 @@ final class CallRingBuffer {
       // The thread that this one overtakes may be just about to write to it.
       putAside(CallSlot.id(stamp) + mask + 1, old);
     }
-    slots.set(index, fresh);
+    VarHandle.releaseFence();
+    slots[index] = fresh;
     return fresh;
   }
 

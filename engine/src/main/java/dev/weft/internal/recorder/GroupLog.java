@@ -5,11 +5,11 @@ import dev.weft.ReduceOp;
 import dev.weft.internal.call.CallOptions;
 import dev.weft.internal.call.Operation;
 import dev.weft.internal.recorder.dump.GroupState;
+import java.lang.invoke.VarHandle;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,8 +35,11 @@ public final class GroupLog implements AutoCloseable {
   private final boolean stacks;
   private final int[] worldRanks;
 
-  /** The latest sequence numbers, then the number of sends and receives for each peer. */
-  private final AtomicLongArray counters;
+  /**
+   * The latest sequence numbers, then the number of sends and receives for each peer. The stamp of
+   * a call's slot publishes them. An atomic array would be slow until it is compiled.
+   */
+  private final long[] counters;
 
   GroupLog(
       Recorder recorder,
@@ -53,7 +56,7 @@ public final class GroupLog implements AutoCloseable {
     this.description = description;
     this.worldRanks = worldRanks.clone();
     this.timeoutMillis = timeout.toMillis();
-    this.counters = new AtomicLongArray(PER_PEER + 2 * worldRanks.length);
+    this.counters = new long[PER_PEER + 2 * worldRanks.length];
   }
 
   /**
@@ -158,14 +161,15 @@ public final class GroupLog implements AutoCloseable {
   }
 
   GroupState state() {
+    VarHandle.acquireFence();
     return new GroupState(
         name,
         description,
         index,
         Arrays.stream(worldRanks).boxed().toList(),
-        counters.get(ENQUEUED),
-        counters.get(STARTED),
-        counters.get(COMPLETED),
+        counters[ENQUEUED],
+        counters[STARTED],
+        counters[COMPLETED],
         perPeer(0),
         perPeer(1));
   }
@@ -182,21 +186,21 @@ public final class GroupLog implements AutoCloseable {
 
   private void numberCollective(CallSlot slot, long sequence, boolean started) {
     slot.collectiveSequence = sequence;
-    slot.p2pSequence = counters.getOpaque(P2P);
+    slot.p2pSequence = counters[P2P];
     slot.sendIndex = 0;
     slot.receiveIndex = 0;
-    counters.setOpaque(ENQUEUED, sequence);
+    counters[ENQUEUED] = sequence;
     if (started) {
-      counters.setOpaque(STARTED, sequence);
+      counters[STARTED] = sequence;
     }
   }
 
   private void numberMessage(CallSlot slot, Operation op, long sequence) {
-    slot.collectiveSequence = counters.getOpaque(ENQUEUED);
+    slot.collectiveSequence = counters[ENQUEUED];
     slot.p2pSequence = sequence;
     slot.sendIndex = op == Operation.RECV ? 0 : count(slot.rootOrDestination, 0);
     slot.receiveIndex = op == Operation.SEND ? 0 : count(slot.source, 1);
-    counters.setOpaque(P2P, sequence);
+    counters[P2P] = sequence;
   }
 
   private long count(int peer, int direction) {
@@ -204,15 +208,15 @@ public final class GroupLog implements AutoCloseable {
       return 0;
     }
     int at = PER_PEER + 2 * peer + direction;
-    long count = counters.getOpaque(at) + 1;
-    counters.setOpaque(at, count);
+    long count = counters[at] + 1;
+    counters[at] = count;
     return count;
   }
 
   private Map<Integer, Long> perPeer(int direction) {
     Map<Integer, Long> counts = new TreeMap<>();
     for (int peer = 0; peer < worldRanks.length; peer++) {
-      long count = counters.get(PER_PEER + 2 * peer + direction);
+      long count = counters[PER_PEER + 2 * peer + direction];
       if (count > 0) {
         counts.put(peer, count);
       }
@@ -222,7 +226,7 @@ public final class GroupLog implements AutoCloseable {
 
   private void advance(int counter, CallSlot slot) {
     if ((slot.sendIndex | slot.receiveIndex) == 0) {
-      counters.setOpaque(counter, slot.collectiveSequence);
+      counters[counter] = slot.collectiveSequence;
     }
   }
 

@@ -1,6 +1,6 @@
 package dev.weft.internal.transport;
 
-import dev.weft.internal.jit.Warmup;
+import dev.weft.internal.jit.ColdPolling;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 
@@ -13,6 +13,10 @@ import java.util.concurrent.locks.LockSupport;
  */
 public final class Waiter {
   private static final int SPINS = 1024;
+
+  /** In a cold JVM, the pauses between two polls start at this many and then grow by half. */
+  private static final int COLD_PAUSES = 8;
+
   private static final long YIELD_NANOS = 2_000_000;
 
   /** About what the shortest nap takes, so a wait costs at most twice what it must. */
@@ -93,7 +97,7 @@ public final class Waiter {
   /** Spinning only delays the awaited thread when it needs this core. */
   public void shareCore(boolean shared) {
     sharesCore = shared;
-    spins = shared || !Warmup.allowsSpinning() ? 0 : SPINS;
+    spins = shared ? 0 : SPINS;
   }
 
   /** Under a CPU quota, a yield on an idle core returns at once and uses the quota up. */
@@ -118,9 +122,23 @@ public final class Waiter {
    *     short wait reads no clock.
    */
   public long idle() {
-    if (idleRounds < spins) {
-      idleRounds++;
-      Thread.onSpinWait();
+    return idle(1);
+  }
+
+  /** Like {@link #idle()}, for a caller whose own work paces its polls. */
+  public long idleWithoutPause() {
+    return idle(0);
+  }
+
+  private long idle(int leastPauses) {
+    int rounds = idleRounds;
+    if (rounds < spins) {
+      if (rounds == 0) {
+        ColdPolling.countWait();
+      }
+      int more = ((rounds >> 1) + COLD_PAUSES) & ColdPolling.mask();
+      idleRounds = Math.min(rounds + 1 + more, spins);
+      pause(leastPauses + more);
       return 0;
     }
     long now = backOff();
@@ -149,8 +167,15 @@ public final class Waiter {
     long waited = now - eagerSince;
     if (now - idleSince > timeoutNanos()) {
       throw new GaveUp(Reason.TIMEOUT);
-    } else if (waited >= napAfterNanos || !Warmup.allowsSpinning()) {
+    } else if (waited >= napAfterNanos) {
       return nap(waited);
+    } else if (!sharesCore && ColdPolling.mask() != 0) {
+      // A late peer is probably compiling, and a nap lets this rank's compiler do the same.
+      if (waited >= BUSY_NANOS || Thread.currentThread().isVirtual()) {
+        return nap(waited);
+      }
+      pause(SPINS / 2);
+      return now;
     } else if (now - yieldAgainAt >= 0) {
       return yieldOnce(now);
     } else if (sharesCore || waited >= BUSY_NANOS || Thread.currentThread().isVirtual()) {
@@ -161,12 +186,17 @@ public final class Waiter {
   }
 
   private void beginWait(long now) {
-    Warmup.beforeWait();
-    shareCore(sharesCore);
+    ColdPolling.noteLongWait(now);
     idleRounds = spins + 1;
     idleSince = now;
     eagerSince = now;
     reportedUntil = now;
+  }
+
+  private static void pause(int times) {
+    for (int i = 0; i < times; i++) {
+      Thread.onSpinWait();
+    }
   }
 
   private static long nap(long waited) {

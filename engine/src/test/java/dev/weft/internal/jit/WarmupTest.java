@@ -30,23 +30,38 @@ class WarmupTest {
   }
 
   @Test
-  void smallEventsStartNothing() throws InterruptedException {
-    warmup.afterJoin(1, false);
-    warmup.afterJoin(2, true);
-    warmup.afterAllocation(1 << 30);
-    warmup.beforeCall(task, (1 << 20) - 1, Long.MAX_VALUE);
+  void onlyALargeAllocationOfARankWithPeersAndACoreStartsATask() throws InterruptedException {
+    warmup.afterAllocation(1 << 30, 1, false);
+    warmup.afterAllocation(1 << 30, 2, true);
+    warmup.afterAllocation(1 << 20, 2, false);
+    warmup.beforeCall(task, 1 << 30, Long.MAX_VALUE);
     assertThat(task.await(0)).as("no task is queued").isTrue();
+    warmup.afterAllocation(8 << 20, 2, false);
+    assertThat(task.await(0)).as("no task is queued").isFalse();
   }
 
   @Test
-  void aLargeCallStartsTheTaskAndWaitsInVainOnlyOnce() throws InterruptedException {
-    warmup.beforeCall(task, 1 << 20, Long.MAX_VALUE);
-    assertThat(task.await(0)).as("the task has ended").isFalse();
+  void joiningStartsATaskOnlyOnSpareCoresAndNeverWaits() throws InterruptedException {
+    warmup.afterJoin(1, true);
+    warmup.afterJoin(2, false);
+    assertThat(task.await(0)).as("no task is queued").isTrue();
+    warmup.afterJoin(2, true);
+    assertThat(task.await(0)).as("no task is queued").isFalse();
+    assertThat(task.worthWaiting).isTrue();
+  }
+
+  @Test
+  void onlyALargeCallWaitsForATaskAndInVainOnlyOnce() {
+    task.request();
+    warmup.beforeCall(task, Warmup.WAITING_CALL_BYTES - 1, Long.MAX_VALUE);
+    assertThat(task.worthWaiting).isTrue();
+    warmup.beforeCall(task, Warmup.WAITING_CALL_BYTES, Long.MAX_VALUE);
     assertThat(task.worthWaiting).isFalse();
   }
 
   @Test
   void anInterruptedCallerKeepsItsFlag() {
+    task.request();
     Thread.currentThread().interrupt();
     warmup.beforeCall(task, 1 << 20, Long.MAX_VALUE);
     assertThat(Thread.interrupted()).isTrue();

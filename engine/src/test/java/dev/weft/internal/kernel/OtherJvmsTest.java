@@ -46,7 +46,7 @@ class OtherJvmsTest {
     private Child() {}
 
     public static void main(String[] args) throws InterruptedException {
-      Kernels.newWarmup(Duration.ofMinutes(2)).afterJoin(2, false);
+      Kernels.newWarmup(Duration.ofMinutes(2)).afterAllocation(1 << 30, 2, false);
       for (DType type :
           List.of(DType.F32, DType.BF16, DType.F16, DType.U16, DType.F64, DType.F8_E4M3)) {
         boolean averages = type.supports(ReduceOp.AVG);

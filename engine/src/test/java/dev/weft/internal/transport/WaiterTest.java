@@ -15,8 +15,7 @@ class WaiterTest {
     Waiter waiter = new Waiter(() -> false, Duration.ofMillis(2));
     waiter.shareCore(true);
     waiter.saveCpuTime();
-    // A JVM's first waits nap in any case.
-    for (int wait = 0; wait < 150; wait++) {
+    for (int wait = 0; wait < 20; wait++) {
       long start = System.nanoTime();
       waiter.progressed();
       waiter.idle();
