@@ -15,7 +15,7 @@ record NarrowCase(String name, List<String> types, List<String> ops, List<Long> 
   static final List<Long> SIZES = List.of(MIB, 16 * MIB);
 
   private static final List<String> HALVES = List.of("bf16", "f16");
-  private static final Setup ARENA = Setup.weft(2, false, true);
+  private static final Setup ARENA = new Setup(Library.WEFT, 2, false, true, Setup.Mode.TURNS);
 
   /** The sums that have targets. */
   static NarrowCase half(List<Long> sizes) {
@@ -35,7 +35,6 @@ record NarrowCase(String name, List<String> types, List<String> ops, List<Long> 
     return "all-reduce in arena buffers, time over that of F32 for the same bytes";
   }
 
-  /** Each F32 task runs just before those that are held against it, since a machine drifts. */
   @Override
   public Map<Setup, List<Task>> work() {
     List<Task> tasks = new ArrayList<>();

@@ -144,7 +144,7 @@ final class Runner {
     return switch (setup.mode()) {
       case WARM, MEMORY, CORES -> List.of(worker, memory, "" + JIT_QUIET_MILLIS, "" + timedMillis);
       case GPU -> List.of(GpuWorker.class.getName(), "" + JIT_QUIET_MILLIS, "" + timedMillis);
-      case SWEEP -> List.of(SweepWorker.class.getName(), memory);
+      case SWEEP, TURNS -> List.of(SweepWorker.class.getName(), memory);
       case COLD -> List.of(ColdWorker.class.getName(), memory, "" + System.currentTimeMillis());
       case FIRST_CALLS ->
           List.of(FirstCallsWorker.class.getName(), "" + System.currentTimeMillis());

@@ -10,6 +10,8 @@ record Setup(
   enum Mode {
     WARM,
     SWEEP,
+    /** The tasks take turns as in {@link #SWEEP}, in a job apart and in every round. */
+    TURNS,
     /** Like {@link #WARM}, in a job apart, so that no other case's work shows in its memory. */
     MEMORY,
     /** Like {@link #WARM}, with a core for each of any number of ranks. */
@@ -58,6 +60,7 @@ record Setup(
         + switch (mode) {
           case WARM -> "";
           case SWEEP -> ", sweep";
+          case TURNS -> ", in turns";
           case MEMORY -> ", memory";
           case CORES -> ", a core each";
           case COLD -> ", cold";

@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Times many sizes in turn, in many quick passes. A machine's speed drifts within seconds, so only
- * neighbours in one pass show whether there is a step between two sizes.
+ * Times many tasks in turn, in many quick passes. A machine's speed drifts within seconds, so only
+ * such turns show a step between two sizes, or the difference between two types.
  */
 public final class SweepWorker {
   private static final int WARM_UP_PASSES = 8;
@@ -21,18 +21,25 @@ public final class SweepWorker {
 
   private SweepWorker() {}
 
-  /** Takes {@code arena} or {@code private}, and tasks by rising size. */
+  /** Takes {@code arena} or {@code private}, and tasks. A task's rise is over the one before. */
   public static void main(String[] args) {
     List<Task> tasks = Stream.of(args).skip(1).map(Task::parse).toList();
     try (Group world = Weft.init();
         Arena arena = args[0].equals("arena") ? world.newArena() : Arena.ofShared()) {
+      if (world.rank() == 0) {
+        System.out.println("version Weft on Java " + Runtime.version());
+      }
       List<Workload> work = tasks.stream().map(task -> new Workload(world, task, arena)).toList();
       double[][] micros = new double[tasks.size()][PASSES];
+      int repeats = 0;
       for (int pass = -WARM_UP_PASSES; pass < PASSES; pass++) {
         for (int i = 0; i < tasks.size(); i++) {
           micros[i][Math.max(pass, 0)] = visit(world, work.get(i), tasks.get(i).bytes());
         }
-        var unused = Compilers.wereBusy(world);
+        // Each task may have a kernel of its own that is still to be compiled.
+        if (Compilers.wereBusy(world) && pass == -1 && repeats++ < tasks.size()) {
+          pass--;
+        }
       }
       for (int i = 0; i < tasks.size(); i++) {
         double[] own = micros[i];
