@@ -16,6 +16,8 @@ final class Preloader {
           "call.DeviceMemory",
           "group.BlockingForm$Result",
           "jit.ColdPolling",
+          "jit.WarmupQueue",
+          "kernel.CompiledLoop",
           "kernel.KernelDispatcher",
           "kernel.NarrowFormat",
           "kernel.NativeSegments",

@@ -20,11 +20,19 @@ final class WarmupQueue {
 
   static void request(WarmupTask task) {
     synchronized (LOCK) {
-      if (REQUESTED.add(task)) {
-        UNFINISHED.add(task);
-        if (UNFINISHED.size() == 1) {
-          startNext();
+      try {
+        if (!REQUESTED.add(task)) {
+          return;
         }
+      } catch (OutOfMemoryError full) {
+        // The call that asks can do without the warm-up.
+        REQUESTED.remove(task);
+        task.postpone();
+        return;
+      }
+      UNFINISHED.add(task);
+      if (UNFINISHED.size() == 1) {
+        startNext();
       }
     }
   }
@@ -43,12 +51,12 @@ final class WarmupQueue {
   private static void startNext() {
     while (!UNFINISHED.isEmpty()) {
       WarmupTask task = UNFINISHED.element();
-      Thread thread = new Thread(null, new Attempt(task), "weft-kernel-warmer", 0, false);
-      thread.setDaemon(true);
       try {
+        Thread thread = new Thread(null, new Attempt(task), "weft-kernel-warmer", 0, false);
+        thread.setDaemon(true);
         thread.start();
         return;
-      } catch (OutOfMemoryError noMoreThreads) {
+      } catch (OutOfMemoryError noHeapOrThread) {
         dequeue(true);
         task.postpone();
       }

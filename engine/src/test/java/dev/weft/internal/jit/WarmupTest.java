@@ -60,6 +60,41 @@ class WarmupTest {
   }
 
   @Test
+  void aRequestThatMeetsAFullHeapIsPostponed() throws InterruptedException {
+    AtomicInteger postponed = new AtomicInteger();
+    WarmupTask unlucky =
+        new WarmupTask() {
+          private boolean heapIsFull = true;
+
+          @Override
+          protected boolean warmUp() {
+            attempts.incrementAndGet();
+            return true;
+          }
+
+          @Override
+          protected void postpone() {
+            postponed.incrementAndGet();
+          }
+
+          // The queue asks for this where it first allocates.
+          @Override
+          public int hashCode() {
+            if (heapIsFull) {
+              heapIsFull = false;
+              throw new OutOfMemoryError("Java heap space");
+            }
+            return System.identityHashCode(this);
+          }
+        };
+    unlucky.request();
+    assertThat(postponed.get()).isEqualTo(1);
+    unlucky.request();
+    assertThat(unlucky.await(Long.MAX_VALUE)).isTrue();
+    assertThat(attempts.get()).isEqualTo(1);
+  }
+
+  @Test
   void anInterruptedCallerKeepsItsFlag() {
     task.request();
     Thread.currentThread().interrupt();
