@@ -14,7 +14,6 @@ import dev.weft.internal.os.ShortageException;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -86,7 +85,7 @@ public final class JobJoiner {
                 loop, credentials, launch, chosen, listed, wanted.ports(), limit, watch);
         joined = (rank == 0 ? new RendezvousServer(setup) : new RendezvousClient(setup)).join();
       }
-      logAddresses(joined.membership());
+      logAddresses(joined.membership().self());
       return joined;
     } catch (RuntimeException | Error e) {
       loop.stop();
@@ -94,23 +93,10 @@ public final class JobJoiner {
     }
   }
 
-  /** A job on loopback has nothing to tell, and is spared the slow start of the JDK's logging. */
-  private static void logAddresses(Membership members) {
-    if (!isOnLoopback(members) && EventLoop.logger().isLoggable(Level.DEBUG)) {
-      Member self = members.self();
+  private static void logAddresses(Member self) {
+    if (EventLoop.logger().isLoggable(Level.DEBUG)) {
       List<String> shown = self.address().sockets().stream().map(LocalAddresses::show).toList();
       EventLoop.log(Level.DEBUG, "rank " + self.rank() + " advertises " + String.join(", ", shown));
     }
-  }
-
-  private static boolean isOnLoopback(Membership members) {
-    for (int rank = 0; rank < members.size(); rank++) {
-      for (InetSocketAddress socket : members.member(rank).address().sockets()) {
-        if (!socket.getAddress().isLoopbackAddress()) {
-          return false;
-        }
-      }
-    }
-    return true;
   }
 }

@@ -96,6 +96,7 @@ abstract class Rendezvous {
       // This thread would only wait, while the loop opens the sockets.
       beside(this::lookUpNames);
       beside(JobToken::newMac);
+      beside(EventLoop::logger);
       while (true) {
         try {
           return result.get(LOOK_UP_MILLIS, TimeUnit.MILLISECONDS);
