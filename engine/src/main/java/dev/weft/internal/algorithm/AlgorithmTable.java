@@ -257,7 +257,8 @@ public final class AlgorithmTable {
 
   /** Uneven blocks would make a rank wait for a long one while its own link is idle. */
   Algorithm allToAll(boolean even, long blockBytes) {
-    if (ring) {
+    // A relay needs all N^2 lengths, which many ranks on one host do not gather.
+    if (ring && !hasManyOnOneHost()) {
       return Algorithm.RING;
     }
     boolean streamsCompete = switched && hosts.count() > 2 && blockBytes * size > MEDIUM_BYTES;

@@ -29,6 +29,7 @@ import java.util.function.IntFunction;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -225,6 +226,27 @@ class AlgorithmsTest {
                     .withOutCounts(lengths(size, due, 4)));
             assertArrayEquals(expected, got);
           }
+        });
+  }
+
+  /** A subgroup of a ring can lie on one host. Simulated ranks have no room for shared stages. */
+  @Test
+  void manyRanksOnOneHostOfARingExchangeUnevenBlocks() throws InterruptedException {
+    int size = 9;
+    Simulation simulation = new Simulation(size, rank -> 0, true, false);
+    simulation.run(
+        (rank, run) -> {
+          IntUnaryOperator sent = to -> (2 * rank + to) % 5;
+          IntUnaryOperator due = from -> (2 * from + rank) % 5;
+          int[] mine = joined(size, to -> block(rank, to, sent.applyAsInt(to)));
+          int[] expected = joined(size, from -> block(from, rank, due.applyAsInt(from)));
+          int[] got = new int[expected.length];
+          run.accept(
+              new CallArguments()
+                  .of(ALL_TO_ALL_UNEVEN, ofArray(mine), ofArray(got))
+                  .withInCounts(lengths(size, sent, 4))
+                  .withOutCounts(lengths(size, due, 4)));
+          assertArrayEquals(expected, got);
         });
   }
 

@@ -94,7 +94,8 @@ final class Simulation {
 
   private Link link(Map<List<Integer>, Wire> wires, int rank, int peer, Tally tally) {
     int distance = Math.floorMod(peer - rank, size());
-    if (distance == 0 || (ring && distance != 1 && distance != size() - 1)) {
+    boolean needsCable = ring && hosts[rank] != hosts[peer];
+    if (distance == 0 || (needsCable && distance != 1 && distance != size() - 1)) {
       throw new AssertionError("rank " + rank + " has no link to " + peer);
     }
     return new SimulatedLink(
