@@ -4,6 +4,7 @@ import dev.weft.Config;
 import dev.weft.Group;
 import dev.weft.internal.call.CallOptions;
 import dev.weft.internal.config.Settings;
+import dev.weft.internal.kernel.Kernels;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.transport.TransportFactory;
 import java.util.function.BiFunction;
@@ -38,6 +39,9 @@ public final class DefaultGroupFactory implements BiFunction<Config, Boolean, Gr
       // A job of one has no event loop to do this, and needs the room to close on a full heap.
       HeapReserve.restore();
       Group world = DefaultGroup.open(GroupCore.ofWorld(rank), CallOptions.NONE);
+      if (rank.control.size() > 1 && !rank.hosts.isCrowded()) {
+        Kernels.warnIfScalar();
+      }
       rank.warmup.afterJoin(rank.control.size(), rank.hosts.hasSpareCores());
       return world;
     } catch (RuntimeException | Error e) {

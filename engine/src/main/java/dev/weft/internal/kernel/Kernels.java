@@ -16,6 +16,11 @@ public final class Kernels {
     return new Warmup(timeout, KernelDispatcher.of(DType.F32, ReduceOp.SUM).twoInputs);
   }
 
+  /** Logs one warning in this JVM if it lacks the Vector API. */
+  public static void warnIfScalar() {
+    var unused = VectorSupport.OBSTACLE;
+  }
+
   /** {@return one line on the kernels in use, with the remedy if they are scalar} */
   public static String describe() {
     if (VectorSupport.OBSTACLE != null) {

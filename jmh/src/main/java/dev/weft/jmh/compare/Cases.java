@@ -168,7 +168,7 @@ final class Cases {
         atLeast(
             "mean ratio to Open MPI",
             comparison.against(Library.OPEN_MPI).meanRatio(samples, SIX),
-            1.2),
+            1.8),
         atLeast(
             "lowest ratio to Gloo", comparison.against(Library.GLOO).leastRatio(samples, SIX), 1));
   }

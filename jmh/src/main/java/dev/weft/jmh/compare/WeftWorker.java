@@ -54,7 +54,7 @@ public final class WeftWorker {
     double quiet = 0;
     double spent = 0;
     // Ranks that share cores also share them with each other's compilers.
-    double longest = leastSeconds > 0 ? 1.5 * world.size() : LONGEST_WARM_UP_SECONDS;
+    double longest = leastSeconds > 0 ? 3.0 * world.size() : LONGEST_WARM_UP_SECONDS;
     while (spent < longest && (quiet < quietSeconds || spent < leastSeconds)) {
       int calls = callsFor(BATCH_SECONDS, each, 1);
       double seconds = batch(work, calls);
