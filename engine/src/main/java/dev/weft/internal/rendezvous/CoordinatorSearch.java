@@ -13,6 +13,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -51,6 +52,9 @@ final class CoordinatorSearch implements AddressSearch.Listener {
   private final List<Integer> ports = new ArrayList<>();
   private final AddressSearch search;
   private final long started = System.nanoTime();
+
+  /** Why this rank was not admitted at an address, which still holds while it asks again. */
+  private final Map<InetSocketAddress, String> earlierAnswers = new HashMap<>();
 
   /** For each host that has been looked up, its addresses. */
   private volatile Map<String, List<InetAddress>> known = Map.of();
@@ -117,6 +121,7 @@ final class CoordinatorSearch implements AddressSearch.Listener {
   /** Goes on, because what was found at an address has not admitted this rank. */
   void resume(InetSocketAddress address, String answer) {
     running = true;
+    earlierAnswers.put(address, answer);
     search.note(address, answer);
     search.start(Math.max(GAP_NANOS, Connector.pauseSince(started)));
   }
@@ -151,7 +156,7 @@ final class CoordinatorSearch implements AddressSearch.Listener {
     }
     stop();
     listener.found(address);
-    return "the coordinator answered";
+    return earlierAnswers.getOrDefault(address, "the coordinator answered");
   }
 
   @Override
