@@ -16,7 +16,6 @@ final class Preloader {
           "call.DeviceMemory",
           "group.BlockingForm$Result",
           "jit.ColdPolling",
-          "jit.WarmupQueue",
           "kernel.CompiledLoop",
           "kernel.KernelDispatcher",
           "kernel.NarrowFormat",

@@ -6,53 +6,54 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
-/** Runs the JVM's warm-up tasks one at a time, each on a daemon thread that ends with it. */
+/** Runs warm-up tasks one at a time, each on a daemon thread that ends with it. */
 final class WarmupQueue {
-  private static final Object LOCK = new Object();
+  /** All ranks of a JVM share its compiler. */
+  static final WarmupQueue SHARED = new WarmupQueue();
+
+  private final Object lock = new Object();
 
   /** The tasks for which a further request does nothing. */
-  private static final Set<WarmupTask> REQUESTED = new HashSet<>();
+  private final Set<WarmupTask> requested = new HashSet<>();
 
   /** The running task comes first. */
-  private static final Queue<WarmupTask> UNFINISHED = new ArrayDeque<>();
+  private final Queue<WarmupTask> unfinished = new ArrayDeque<>();
 
-  private WarmupQueue() {}
-
-  static void request(WarmupTask task) {
-    synchronized (LOCK) {
+  void request(WarmupTask task) {
+    synchronized (lock) {
       try {
-        if (!REQUESTED.add(task)) {
+        if (!requested.add(task)) {
           return;
         }
       } catch (OutOfMemoryError full) {
         // The call that asks can do without the warm-up.
-        REQUESTED.remove(task);
+        requested.remove(task);
         task.postpone();
         return;
       }
-      UNFINISHED.add(task);
-      if (UNFINISHED.size() == 1) {
+      unfinished.add(task);
+      if (unfinished.size() == 1) {
         startNext();
       }
     }
   }
 
-  static boolean await(WarmupTask task, long nanos) throws InterruptedException {
+  boolean await(WarmupTask task, long nanos) throws InterruptedException {
     long start = System.nanoTime();
-    synchronized (LOCK) {
-      for (long left = nanos; left > 0 && UNFINISHED.contains(task); ) {
-        TimeUnit.NANOSECONDS.timedWait(LOCK, left);
+    synchronized (lock) {
+      for (long left = nanos; left > 0 && unfinished.contains(task); ) {
+        TimeUnit.NANOSECONDS.timedWait(lock, left);
         left = nanos - (System.nanoTime() - start);
       }
-      return !UNFINISHED.contains(task);
+      return !unfinished.contains(task);
     }
   }
 
-  private static void startNext() {
-    while (!UNFINISHED.isEmpty()) {
-      WarmupTask task = UNFINISHED.element();
+  private void startNext() {
+    while (!unfinished.isEmpty()) {
+      WarmupTask task = unfinished.element();
       try {
-        Thread thread = new Thread(null, new Attempt(task), "weft-kernel-warmer", 0, false);
+        Thread thread = new Thread(null, new Attempt(this, task), "weft-kernel-warmer", 0, false);
         thread.setDaemon(true);
         thread.start();
         return;
@@ -63,27 +64,31 @@ final class WarmupQueue {
     }
   }
 
-  private static void dequeue(boolean mayRetry) {
-    WarmupTask task = UNFINISHED.remove();
+  private void ended(boolean mayRetry) {
+    synchronized (lock) {
+      dequeue(mayRetry);
+      startNext();
+      lock.notifyAll();
+    }
+  }
+
+  private void dequeue(boolean mayRetry) {
+    WarmupTask task = unfinished.remove();
     task.worthWaiting = false;
     if (mayRetry) {
-      REQUESTED.remove(task);
+      requested.remove(task);
     }
   }
 
   /** Not a lambda, whose linking would slow a job's start. */
-  private record Attempt(WarmupTask task) implements Runnable {
+  private record Attempt(WarmupQueue queue, WarmupTask task) implements Runnable {
     @Override
     public void run() {
       boolean mayRetry = false;
       try {
         mayRetry = !task.warmUp();
       } finally {
-        synchronized (LOCK) {
-          dequeue(mayRetry);
-          startNext();
-          LOCK.notifyAll();
-        }
+        queue.ended(mayRetry);
       }
     }
   }

@@ -8,7 +8,15 @@ public abstract class WarmupTask {
    */
   boolean worthWaiting = true;
 
-  protected WarmupTask() {}
+  private final WarmupQueue queue;
+
+  protected WarmupTask() {
+    this(WarmupQueue.SHARED);
+  }
+
+  WarmupTask(WarmupQueue queue) {
+    this.queue = queue;
+  }
 
   /**
    * Runs the code until it is compiled, and then puts it to use. Only one task runs at a time.
@@ -22,11 +30,11 @@ public abstract class WarmupTask {
 
   /** Queues the task, unless it is queued already or needs no further attempt. */
   public final void request() {
-    WarmupQueue.request(this);
+    queue.request(this);
   }
 
   /** Waits until the task is neither queued nor running, and returns false if time ran out. */
   public final boolean await(long nanos) throws InterruptedException {
-    return WarmupQueue.await(this, nanos);
+    return queue.await(this, nanos);
   }
 }

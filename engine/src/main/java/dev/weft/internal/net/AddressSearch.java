@@ -102,7 +102,10 @@ public final class AddressSearch {
   /** Records what became of an address after it had greeted. */
   public void note(InetSocketAddress address, String answer) {
     for (Candidate candidate : candidates) {
-      candidate.answer = candidate.address.equals(address) ? answer : candidate.answer;
+      if (candidate.address.equals(address)) {
+        candidate.answer = answer;
+        candidate.hasGreeted = true;
+      }
     }
   }
 
@@ -113,7 +116,9 @@ public final class AddressSearch {
       clauses.add(
           LocalAddresses.showWithSource(candidate.address)
               + ": "
-              + candidate.attempt.problemOr(candidate.answer));
+              + (candidate.hasGreeted
+                  ? candidate.answer
+                  : candidate.attempt.problemOr(candidate.answer)));
     }
     if (candidates.size() > MOST_LISTED) {
       clauses.add("and " + (candidates.size() - MOST_LISTED) + " more addresses");
@@ -148,6 +153,9 @@ public final class AddressSearch {
     final ConnectAttempt attempt = new ConnectAttempt(loop, this);
     @Nullable Setback setback;
     String answer = "not tried";
+
+    /** If so, a try that is waiting for the next greeting says nothing new. */
+    boolean hasGreeted;
 
     Candidate(InetSocketAddress address) {
       this.address = address;

@@ -74,7 +74,12 @@ final class Simulation {
                     waiter,
                     TestKernels.newReducer(),
                     new QueueCounters())) {
-              program.accept(rank, call -> collectives.run(call, ++sequence[0]));
+              try {
+                program.accept(rank, call -> collectives.run(call, ++sequence[0]));
+              } catch (RuntimeException | Error e) {
+                // Before the close, which can fail a peer that is reading this rank's scratch.
+                failure.compareAndSet(null, e);
+              }
             } catch (RuntimeException | Error e) {
               failure.compareAndSet(null, e);
             }

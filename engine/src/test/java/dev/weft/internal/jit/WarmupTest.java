@@ -9,10 +9,13 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 class WarmupTest {
+  /** The shared one may hold a minute of work from earlier tests. */
+  private final WarmupQueue queue = new WarmupQueue();
+
   private final CompletableFuture<Boolean> outcome = new CompletableFuture<>();
   private final AtomicInteger attempts = new AtomicInteger();
   private final WarmupTask task =
-      new WarmupTask() {
+      new WarmupTask(queue) {
         @Override
         protected boolean warmUp() {
           attempts.incrementAndGet();
@@ -63,7 +66,7 @@ class WarmupTest {
   void aRequestThatMeetsAFullHeapIsPostponed() throws InterruptedException {
     AtomicInteger postponed = new AtomicInteger();
     WarmupTask unlucky =
-        new WarmupTask() {
+        new WarmupTask(queue) {
           private boolean heapIsFull = true;
 
           @Override

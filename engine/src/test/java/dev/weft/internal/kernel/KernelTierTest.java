@@ -31,9 +31,8 @@ class KernelTierTest {
   }
 
   @AfterEach
-  void releaseTheQueue() throws InterruptedException {
+  void releaseTheQueue() {
     released.complete(true);
-    tier.await(Long.MAX_VALUE);
   }
 
   @Test
