@@ -23,6 +23,12 @@ public final class WeftWorker {
 
   private static final double LONGEST_WARM_UP_SECONDS = 0.6;
 
+  /**
+   * The JIT optimizes a method only after some thousand calls. Where ranks share cores, those take
+   * so long that its silence meanwhile looks like the end of its work.
+   */
+  private static final int HOT_CALLS = 12_000;
+
   private final long[] nanos = new long[MOST_CALLS];
   private final Group world;
 
@@ -41,7 +47,9 @@ public final class WeftWorker {
         try (Arena arena = args[0].equals("arena") ? world.newArena() : Arena.ofShared()) {
           Task task = Task.parse(args[i]);
           Workload work = new Workload(world, task, arena);
-          double each = worker.warmUp(work, i == 3 ? FIRST_WARM_UP_SECONDS : 0, quietSeconds);
+          int leastCalls = world.size() > 2 && task.bytes() <= 64 * Task.KIB ? HOT_CALLS : 0;
+          double each =
+              worker.warmUp(work, i == 3 ? FIRST_WARM_UP_SECONDS : 0, leastCalls, quietSeconds);
           worker.measure(task, work, callsFor(timedSeconds, each, LEAST_CALLS));
         }
       }
@@ -49,17 +57,19 @@ public final class WeftWorker {
   }
 
   /** Runs until no rank's JIT has been at work for a while, and returns seconds per call. */
-  private double warmUp(Workload work, double leastSeconds, double quietSeconds) {
+  private double warmUp(Workload work, double leastSeconds, int leastCalls, double quietSeconds) {
     double each = batch(work, 1);
     double quiet = 0;
     double spent = 0;
+    long made = 0;
     // Ranks that share cores also share them with each other's compilers.
     double longest = leastSeconds > 0 ? 3.0 * world.size() : LONGEST_WARM_UP_SECONDS;
-    while (spent < longest && (quiet < quietSeconds || spent < leastSeconds)) {
+    while (spent < longest && (quiet < quietSeconds || spent < leastSeconds || made < leastCalls)) {
       int calls = callsFor(BATCH_SECONDS, each, 1);
       double seconds = batch(work, calls);
       each = seconds / calls;
       spent += seconds;
+      made += calls;
       quiet = Compilers.wereBusy(world) ? 0 : quiet + seconds;
     }
     return each;
