@@ -1,6 +1,6 @@
 /**
- * Decides when code is compiled ahead of its use, and who waits for that. The rest of the engine
- * reports events to {@link dev.weft.internal.jit.Warmup}, and holds no rule about warming up.
+ * Gets code compiled ahead of its use, decides who waits for that, and tells waiting threads when
+ * to poll sparingly. The owner of a task judges when its own work has made it worth requesting.
  *
  * <p>It uses no other package of Weft.
  */
