@@ -27,20 +27,30 @@ final class JobCalls {
   /** The ranks that another saw leave the job in good order. */
   final Set<Integer> left = new HashSet<>();
 
+  /** Those of them whose leaving may be a cause, and not the consequence of a failure. */
+  final Set<Integer> leftEarly = new HashSet<>();
+
   final JobActivity activity;
 
   JobCalls(DumpSet set) {
     this.set = set;
     int mostEntries = set.dumps().stream().mapToInt(dump -> dump.calls().size()).max().orElse(0);
+    boolean hasVerdict = false;
     for (Dump dump : set.dumps()) {
       logs.put(dump.rank(), new RankLog(dump, mostEntries));
       DumpOrigin origin = dump.origin();
       if (origin != null) {
         left.addAll(origin.members().left());
+        hasVerdict |= !origin.verdict().kind().isEmpty();
         if (origin.verdict().kind().equals(RecordedVerdict.LEFT)) {
-          left.addAll(origin.verdict().culprits());
+          leftEarly.addAll(origin.verdict().culprits());
         }
       }
+    }
+    left.addAll(leftEarly);
+    // A dump is written a moment after the failure, when a rank may already have left for that.
+    if (!hasVerdict) {
+      leftEarly.addAll(left);
     }
     groups = GroupCalls.of(set, logs);
     withoutDump =

@@ -28,7 +28,9 @@ final class ReportedFailure {
     Set<Integer> reported = new TreeSet<>(origin(witness).verdict().culprits());
     Set<Integer> named = new TreeSet<>();
     shown.forEach(cause -> named.addAll(cause.culprits()));
-    boolean lacksDumps = !reported.containsAll(job.lost());
+    boolean lacksDumps =
+        !reported.containsAll(job.lost())
+            || job.withoutDump.stream().anyMatch(r -> reported.contains(r) && !named.contains(r));
     boolean isBetter = named.isEmpty() || lacksDumps;
     return isBetter && !named.equals(reported)
         ? List.of(describe(witness, List.copyOf(reported), shown))

@@ -199,13 +199,13 @@ final class RootCauses {
   }
 
   private TraceFinding describeAbsence(Stall stall, List<Integer> ranks) {
-    return job.left.containsAll(ranks)
+    return job.leftEarly.containsAll(ranks)
         ? Absences.leftEarly(stall, ranks)
         : Absences.neverCalled(stall.parts, ranks, stall.hasLatecomers);
   }
 
   private List<Integer> leavers(Stall stall) {
-    return stall.silent.stream().filter(job.left::contains).toList();
+    return stall.silent.stream().filter(job.leftEarly::contains).toList();
   }
 
   /** Weft notices a death at once. If a call ran into its timeout, only the file may be lost. */

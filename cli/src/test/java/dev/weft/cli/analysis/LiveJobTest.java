@@ -16,11 +16,13 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Weft's own dumps of three ranks, which know their time and what the job has concluded. */
@@ -127,6 +129,28 @@ class LiveJobTest {
     assertThat(gist(job.report())).isEqualTo("missing [2] 0 #1");
     assertThat(job.report()).containsEntry("culprit_hosts", Map.of(2, "there"));
     assertThat(report().notes()).anyMatch(note -> note.startsWith("No dump comes from there"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1, 1", "2, 1", "1, 2", "2, 2", "1 2, 1", "1 2, 2", "1, 1 2", "2, 1 2", "1 2, 1 2"})
+  void ranksThatLeftAfterTheFailureAreNotItsCause(String left, String late) {
+    for (boolean hasDumpOfRank1 : List.of(false, true)) {
+      job.close();
+      job = new ScriptedJob(folder.resolve("with" + hasDumpOfRank1), 3);
+      List<Pending> waiting = ranks(late).contains(1) ? job.world.enter(0) : job.world.enter(0, 1);
+      job.pass(TIMEOUT);
+      waiting.forEach(Pending::fail);
+      job.recorder(0).describeMembersWith(() -> new JobMembers(Map.of(), ranks(left)));
+      for (int rank = 0; rank < (hasDumpOfRank1 ? 2 : 1); rank++) {
+        job.recorder(rank).dumpOnFailure("late", new RecordedVerdict("late", "0", ranks(late)));
+      }
+      assertThat(job.report()).containsEntry("culprits", ranks(late));
+      assertThat((String) job.report().get("summary")).doesNotContain("left early");
+    }
+  }
+
+  private static List<Integer> ranks(String list) {
+    return Stream.of(list.split(" ", -1)).map(Integer::valueOf).toList();
   }
 
   private TraceReport report() {

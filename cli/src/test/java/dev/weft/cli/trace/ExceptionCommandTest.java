@@ -3,6 +3,7 @@ package dev.weft.cli.trace;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import dev.weft.Group;
 import dev.weft.WeftException;
 import dev.weft.cli.Cli;
 import dev.weft.internal.json.Json;
@@ -59,9 +60,8 @@ class ExceptionCommandTest {
                 failed.await();
                 return null;
               }
-              WeftException error =
-                  catchThrowableOfType(
-                      WeftException.class, world.withTimeout(Duration.ofMillis(500))::barrier);
+              Group view = world.rank() == 0 ? world.withTimeout(Duration.ofMillis(500)) : world;
+              WeftException error = catchThrowableOfType(WeftException.class, view::barrier);
               failed.countDown();
               return error;
             })
