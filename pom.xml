@@ -119,6 +119,8 @@
               <HOME>${project.build.directory}</HOME>
               <XDG_CACHE_HOME>${test.cache}</XDG_CACHE_HOME>
             </environmentVariables>
+            <!-- Classes share a JVM, so their order must not depend on the file system. -->
+            <runOrder>alphabetical</runOrder>
             <trimStackTrace>false</trimStackTrace>
             <properties>
               <configurationParameters>
