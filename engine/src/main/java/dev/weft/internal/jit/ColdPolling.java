@@ -28,10 +28,9 @@ public final class ColdPolling {
     return -waitsLeft >> (Integer.SIZE - 1);
   }
 
-  /** Counts the start of a wait for a peer. */
-  public static void countWait() {
-    int left = waitsLeft;
-    waitsLeft = left + (-left >> (Integer.SIZE - 1));
+  /** Counts waits for a peer. Callers gather many, so that ranks seldom write to this one line. */
+  public static void countWaits(int waits) {
+    waitsLeft -= waits & mask();
   }
 
   /** Notes a wait that has outlasted its spinning. */

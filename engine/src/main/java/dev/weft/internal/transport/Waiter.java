@@ -17,6 +17,8 @@ public final class Waiter {
   /** In a cold JVM, the pauses between two polls start at this many and then grow by half. */
   private static final int COLD_PAUSES = 8;
 
+  private static final int WAITS_PER_COUNT = 128;
+
   private static final long YIELD_NANOS = 2_000_000;
 
   /** About what the shortest nap takes, so a wait costs at most twice what it must. */
@@ -24,6 +26,10 @@ public final class Waiter {
 
   private static final long BUSY_NANOS = 250_000;
   private static final int NAP_SHARE = 16;
+
+  /** Waking up often takes time from nobody on a core of one's own. */
+  private static final int OWN_CORE_NAP_SHARE = 128;
+
   private static final long LONGEST_NAP_NANOS = 5_000_000;
   private static final int NAPPING_PER_COST = 8;
   private static final long LONGEST_NAPPING_NANOS = 500_000_000;
@@ -68,6 +74,7 @@ public final class Waiter {
   private boolean sharesCore;
   private long napAfterNanos = YIELD_NANOS;
   private int spins;
+  private int waits;
   private int idleRounds;
   private long idleSince;
   private long eagerSince;
@@ -133,8 +140,8 @@ public final class Waiter {
   private long idle(int leastPauses) {
     int rounds = idleRounds;
     if (rounds < spins) {
-      if (rounds == 0) {
-        ColdPolling.countWait();
+      if (rounds == 0 && ++waits % WAITS_PER_COUNT == 0) {
+        ColdPolling.countWaits(WAITS_PER_COUNT);
       }
       int more = ((rounds >> 1) + COLD_PAUSES) & ColdPolling.mask();
       idleRounds = Math.min(rounds + 1 + more, spins);
@@ -199,8 +206,9 @@ public final class Waiter {
     }
   }
 
-  private static long nap(long waited) {
-    LockSupport.parkNanos(Math.clamp(waited / NAP_SHARE, 1, LONGEST_NAP_NANOS));
+  private long nap(long waited) {
+    long nanos = waited / (sharesCore ? NAP_SHARE : OWN_CORE_NAP_SHARE);
+    LockSupport.parkNanos(Math.clamp(nanos, 1, LONGEST_NAP_NANOS));
     return System.nanoTime();
   }
 
