@@ -33,10 +33,12 @@ final class SnapshotCache {
 
   /** A meter that comes back belongs to the next scrape, and so gets a new snapshot. */
   synchronized Reading read(Object meter) {
-    if (reading == null
-        || readers.contains(meter)
-        || System.nanoTime() - takenAt > LIFETIME_NANOS) {
+    boolean isNextScrape = readers.contains(meter);
+    if (isNextScrape) {
+      // Not when a snapshot expires in mid-scrape, or the next scrape would begin unnoticed.
       readers.clear();
+    }
+    if (reading == null || isNextScrape || System.nanoTime() - takenAt > LIFETIME_NANOS) {
       Metrics metrics = group.metrics();
       reading = new Reading(metrics, metrics.transports(), layoutOf(metrics));
       takenAt = System.nanoTime();

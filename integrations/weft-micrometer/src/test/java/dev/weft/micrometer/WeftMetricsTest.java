@@ -93,6 +93,22 @@ class WeftMetricsTest {
   }
 
   @Test
+  void theScrapeAfterASlowOneIsCurrentToo() {
+    LocalRanks.of(1)
+        .run(
+            world -> {
+              SnapshotCache cache = new SnapshotCache(world);
+              // Only warm code comes back within a snapshot's lifetime.
+              for (int scrape = 0; scrape < 20; scrape++) {
+                cache.read("first meter");
+                Thread.sleep(2);
+                SnapshotCache.Reading late = cache.read("last meter");
+                assertThat(cache.read("first meter")).isNotSameAs(late);
+              }
+            });
+  }
+
+  @Test
   void theMetersFollowAJobThatGrowsAndNumbersItsRanksAnew() {
     Metrics two = LocalRanks.of(2).call(Group::metrics).get(0);
     Metrics three = LocalRanks.of(3).call(Group::metrics).get(1);
