@@ -3,6 +3,7 @@ package dev.weft.train;
 import static dev.weft.train.ElasticThreads.awaitNewcomers;
 import static dev.weft.train.ElasticThreads.crash;
 import static dev.weft.train.ElasticThreads.failure;
+import static dev.weft.train.ElasticThreads.meet;
 import static dev.weft.train.ElasticThreads.result;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
@@ -432,6 +433,7 @@ class ElasticTest {
   void anEvictedRankComesBackAsANewcomer() throws IOException {
     try (ElasticThreads ranks = new ElasticThreads(folder, 3)) {
       CountDownLatch evicted = new CountDownLatch(1);
+      CountDownLatch inStep = new CountDownLatch(3);
       List<Long> histories =
           ranks.runAll(
               (job, slot) -> {
@@ -441,6 +443,7 @@ class ElasticTest {
                     5,
                     (group, step) -> {
                       if (step == 1 && evicted.getCount() > 0 && group.size() == 3) {
+                        meet(inStep);
                         if (slot == 0) {
                           evicted.await();
                         }

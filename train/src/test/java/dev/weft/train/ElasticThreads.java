@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -105,6 +106,15 @@ final class ElasticThreads implements AutoCloseable {
   static void crash(Elastic job) {
     job.close();
     throw new IllegalStateException("crashed");
+  }
+
+  /**
+   * Waits for the other ranks without a call of the group. A short timeout that follows then finds
+   * no rank still in an earlier call, where it would be taken for part of a deadlock.
+   */
+  static void meet(CountDownLatch ranks) throws InterruptedException {
+    ranks.countDown();
+    ranks.await();
   }
 
   /** Holds a step up until a newcomer waits at some member. All members call it. */

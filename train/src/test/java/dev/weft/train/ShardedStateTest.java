@@ -3,6 +3,7 @@ package dev.weft.train;
 import static dev.weft.train.ElasticThreads.awaitNewcomers;
 import static dev.weft.train.ElasticThreads.crash;
 import static dev.weft.train.ElasticThreads.failure;
+import static dev.weft.train.ElasticThreads.meet;
 import static dev.weft.train.ElasticThreads.result;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -127,6 +128,7 @@ class ShardedStateTest {
   @Test
   void theMembersWaitForAnEvictedRankThatHasAMissingPart() throws IOException {
     CountDownLatch evicted = new CountDownLatch(1);
+    CountDownLatch inStep = new CountDownLatch(3);
     GroupFaults faults = new GroupFaults();
     try (ElasticThreads ranks = new ElasticThreads(folder, 3)) {
       ranks.joiner = faults::join;
@@ -140,6 +142,7 @@ class ShardedStateTest {
                         3,
                         (group, step) -> {
                           if (step == 1 && evicted.getCount() > 0) {
+                            meet(inStep);
                             if (slot == 2) {
                               evicted.await();
                             }

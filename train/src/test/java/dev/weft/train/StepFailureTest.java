@@ -68,11 +68,13 @@ class StepFailureTest {
 
   @Test
   void aPeerThatNeverEndsItsStepIsNamed() {
+    CountDownLatch built = new CountDownLatch(2);
     CountDownLatch told = new CountDownLatch(1);
     LocalRanks.of(2)
         .run(
             world -> {
               try (GradientBuckets gradients = model(impatientOnceSplit(world), 4).build()) {
+                ElasticThreads.meet(built);
                 if (world.rank() == 0) {
                   var failure =
                       catchThrowableOfType(WeftTimeoutException.class, () -> gradients.await(0));
@@ -153,7 +155,13 @@ class StepFailureTest {
                     } else {
                       interrupted.await();
                     }
-                    assertThatThrownBy(() -> gradients.await(0))
+                    assertThatThrownBy(
+                            () -> {
+                              gradients.await(0);
+                              // Rank 0's bucket may have arrived ahead of the news of its abort.
+                              assertThat(world.rank()).isEqualTo(1);
+                              gradients.finish();
+                            })
                         .isInstanceOf(GroupAbortedException.class);
                     interrupted.countDown();
                     return Thread.interrupted();
