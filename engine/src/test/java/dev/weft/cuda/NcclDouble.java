@@ -53,6 +53,14 @@ final class NcclDouble {
     call("nccl_double_stall", FunctionDescriptor.ofVoid(JAVA_INT, JAVA_INT), device, on ? 1 : 0);
   }
 
+  /**
+   * Excuses the listener of a call that failed while its ranks shared the id. NCCL has no function
+   * that frees a listener without a communicator.
+   */
+  static void forgetUnusedIds() {
+    call("nccl_double_forget_ids", FunctionDescriptor.ofVoid());
+  }
+
   private static Object call(String function, FunctionDescriptor type, Object... arguments) {
     MemorySegment address = NcclLoader.lookup().find(function).orElseThrow();
     try {

@@ -17,10 +17,13 @@ import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
 import dev.weft.Work;
 import dev.weft.cuda.Ranks.Rank;
+import dev.weft.internal.control.TestJobs;
 import dev.weft.testing.LocalRanks;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
 import java.util.function.BiConsumer;
@@ -87,6 +90,7 @@ final class NcclFaultScenarios {
       NcclDouble.fail(function, 1, NcclDouble.SYSTEM_ERROR);
       Ranks.run(required(3), rank -> assertThat(failsOnOne(rank)).contains(function, "WEFT_NCCL"));
     }
+    NcclDouble.forgetUnusedIds();
     NcclDouble.fail("ncclRecv", 1, NcclDouble.SYSTEM_ERROR);
     Ranks.run(
         required(2),
@@ -128,6 +132,7 @@ final class NcclFaultScenarios {
     Ranks.run(NcclRanks.auto(2), rank -> NcclScenarios.assertStaged(rank, "rank"));
     NcclDouble.fail("ncclCommInitRankConfig", 1, NcclDouble.SYSTEM_ERROR);
     Ranks.run(NcclRanks.auto(4), rank -> NcclScenarios.assertStaged(rank, "rank"));
+    NcclDouble.forgetUnusedIds();
   }
 
   @Scenario
@@ -168,25 +173,30 @@ final class NcclFaultScenarios {
 
   @Scenario
   void aRankThatNeverCallsIsNamed() {
-    CyclicBarrier othersAreReady = new CyclicBarrier(3);
+    CyclicBarrier connected = new CyclicBarrier(3);
+    CompletableFuture<Thread> patient = new CompletableFuture<>();
     CountDownLatch failed = new CountDownLatch(2);
     Ranks.run(
         required(3),
         rank -> {
           MemorySegment data = rank.deviceArena().allocate(8);
           rank.world().allReduce(data, I64, SUM);
-          // Rank 2 calls before rank 0's time runs, or it could be named too.
-          ThrowingCallable call =
-              rank.number() == 2
-                  ? rank.world().allReduceAsync(data, I64, SUM)::await
-                  : () -> rank.world().withTimeout(SHORT).allReduce(data, I64, SUM);
-          othersAreReady.await();
+          connected.await();
           if (rank.number() == 1) {
             failed.await();
             return;
           }
           try {
-            assertThat(blamesOne(WeftTimeoutException.class, call)).contains("never made the call");
+            if (rank.number() == 2) {
+              patient.complete(Thread.currentThread());
+            } else {
+              // Rank 2 would be named too if its call had not begun when the time is up.
+              Thread thread = patient.get();
+              TestJobs.await("rank 2 has begun", () -> isWaitingForVotes(thread));
+            }
+            Group view = rank.number() == 0 ? rank.world().withTimeout(SHORT) : rank.world();
+            assertThat(blamesOne(WeftTimeoutException.class, () -> view.allReduce(data, I64, SUM)))
+                .contains("never made the call");
           } finally {
             failed.countDown();
           }
@@ -196,11 +206,13 @@ final class NcclFaultScenarios {
   @Scenario
   void aStuckKernelIsNamedAndLaterWorkWaitsForWhatWasLaunchedBehindIt() {
     for (int impatient : new int[] {1, 0}) {
+      CyclicBarrier connected = new CyclicBarrier(2);
       Ranks.run(
           required(2),
           rank -> {
             MemorySegment data = rank.deviceArena().allocate(64);
             rank.world().allReduce(data, I64, SUM);
+            connected.await();
             Group view =
                 rank.number() == impatient ? rank.world().withTimeout(SHORT) : rank.world();
             if (rank.number() == 0) {
@@ -248,6 +260,7 @@ final class NcclFaultScenarios {
   @Scenario
   void aCommunicatorThatNeverConnectsOrNeverFinishesTimesOut() {
     for (boolean connected : new boolean[] {false, true}) {
+      CyclicBarrier stalled = new CyclicBarrier(2);
       try {
         Ranks.run(
             required(2),
@@ -257,7 +270,7 @@ final class NcclFaultScenarios {
                 rank.world().allReduce(data, I64, SUM);
               }
               NcclDouble.stall(rank.number(), rank.number() == 1);
-              rank.world().barrier();
+              stalled.await();
               Group view = rank.number() == 0 ? rank.world().withTimeout(SHORT) : rank.world();
               assertThatExceptionOfType(WeftException.class)
                   .isThrownBy(() -> view.allReduce(data, I64, SUM))
@@ -265,6 +278,7 @@ final class NcclFaultScenarios {
             });
       } finally {
         NcclDouble.stall(1, false);
+        NcclDouble.forgetUnusedIds();
       }
     }
   }
@@ -305,6 +319,11 @@ final class NcclFaultScenarios {
           blamesOne(CallMismatchException.class, () -> call.accept(rank.world(), data));
         });
     assertThat(transfers()).isEqualTo(before);
+  }
+
+  private static boolean isWaitingForVotes(Thread caller) {
+    return Arrays.stream(caller.getStackTrace())
+        .anyMatch(frame -> frame.toString().contains(".NcclCall.enqueue("));
   }
 
   private static long transfers() {

@@ -86,7 +86,7 @@ struct ncclComm {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct { char function[64]; int device; ncclResult_t result; } fault;
 static struct { const char *function; long calls; } counts[32];
-static _Atomic int stalled[RANKS], async_errors[RANKS];
+static _Atomic int stalled[RANKS], async_errors[RANKS], unused_ids;
 static kernel *running[RANKS];
 static const char *_Atomic last_warning = "";
 static __thread int group_depth;
@@ -147,6 +147,9 @@ void nccl_double_stall(int device, int on) { stalled[device] = on; }
 /* Gives the next communicator that is polled on a device an asynchronous error. */
 void nccl_double_fail_later(int device, ncclResult_t result) { async_errors[device] = result; }
 
+/* Stops counting as leaks the ids from which rank 0 has made no communicator. */
+void nccl_double_forget_ids(void) { double_count(-atomic_exchange(&unused_ids, 0), 0); }
+
 ncclResult_t ncclGetVersion(int *version) { *version = NCCL_VERSION_CODE; return ncclSuccess; }
 
 const char *ncclGetErrorString(ncclResult_t result) {
@@ -165,6 +168,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId *id) {
     return ncclSystemError;
   memset(id, GARBAGE, sizeof *id);
   memcpy(id, &root, sizeof root);
+  unused_ids++;
   double_count(1, 0);
   return ncclSuccess;
 }
@@ -201,6 +205,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *made, int size, ncclUniqueId id,
   comm->size = size;
   comm->device = device;
   comm->file = rank == 0 ? root.file : -1;
+  unused_ids -= rank == 0;
   comm->polls = POLLS;
   comm->error = count_call(__func__, device);
   comm->shared = comm->error || stalled[device] ? NULL : attach(root);

@@ -27,7 +27,7 @@ final class OwnFiles {
       List<String> maps =
           Files.readAllLines(Path.of("/proc/self/maps"), StandardCharsets.ISO_8859_1);
       return maps.stream()
-              .anyMatch(line -> line.contains("weft") && line.contains(" " + inode + " "))
+              .anyMatch(line -> line.contains("/memfd:weft") && line.contains(" " + inode + " "))
           || descriptors.anyMatch(descriptor -> inodeOf(descriptor) == inode);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
