@@ -57,6 +57,7 @@ final class SharedStages implements AutoCloseable {
     if (usable == null) {
       usable = setUp();
       if (!usable) {
+        Objects.requireNonNull(group).reportShortage();
         close();
       }
     }

@@ -7,6 +7,7 @@ import dev.weft.internal.kernel.Reducer;
 import dev.weft.internal.memory.SegmentCopy;
 import dev.weft.internal.memory.SharedArena;
 import dev.weft.internal.transport.Window;
+import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
@@ -152,6 +153,13 @@ final class StagedAllReduce implements AutoCloseable {
     try {
       stage = arena.allocate(slot(ranks.size(), 0));
     } catch (WeftException shortage) {
+      System.getLogger("dev.weft")
+          .log(
+              Level.WARNING,
+              "This rank has no room for a stage, so one of its groups reduces through links, which"
+                  + " is slower. "
+                  + shortage.getMessage()
+                  + ". Once there is room, a new group from split() gets stages");
       return Window.NONE;
     }
     return exchange.window(ranks.rank(ranks.me() + 1)).handleOf(stage);

@@ -26,6 +26,12 @@ public interface GroupMemory extends AutoCloseable {
    */
   @Nullable MemorySegment join(int creator, long handle, long partOffset, long partBytes);
 
+  /**
+   * Logs why this rank could not create or join the file, if it could not. It is called once all
+   * members have tried, because a file is also gone if its creator has failed.
+   */
+  void reportShortage();
+
   /** Lets nobody else join the file, if this rank made it. */
   void withdraw();
 

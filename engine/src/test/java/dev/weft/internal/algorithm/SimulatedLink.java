@@ -72,6 +72,9 @@ final class SimulatedLink implements Link {
     }
 
     @Override
+    public void reportShortage() {}
+
+    @Override
     public void withdraw() {}
 
     @Override

@@ -10,6 +10,7 @@ import dev.weft.internal.transport.GroupMemory;
 import dev.weft.internal.transport.PeerTable;
 import dev.weft.internal.transport.Window;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.Objects;
@@ -22,6 +23,7 @@ final class ShmGroupMemory implements GroupMemory {
   private @Nullable PeerMemory[] arenas = {};
   private @Nullable SharedFile created;
   private @Nullable Mapping joined;
+  private @Nullable Exception shortage;
 
   ShmGroupMemory(int rank, PeerTable<ProcessId> processes) {
     this.rank = rank;
@@ -37,7 +39,8 @@ final class ShmGroupMemory implements GroupMemory {
   public long create(long bytes) {
     try {
       created = SharedFile.createEmpty(bytes);
-    } catch (WeftException shortage) {
+    } catch (WeftException e) {
+      shortage = e;
       return Window.NONE;
     }
     return created == null ? Window.NONE : created.handle();
@@ -49,7 +52,23 @@ final class ShmGroupMemory implements GroupMemory {
       joined = SharedFile.join(process(creator), handle, partOffset, partBytes);
       return Pages.at(joined.address(), joined.byteSize());
     } catch (IOException e) {
+      shortage = e;
       return null;
+    }
+  }
+
+  @Override
+  public void reportShortage() {
+    if (shortage != null) {
+      System.getLogger("dev.weft")
+          .log(
+              Level.WARNING,
+              "Rank "
+                  + rank
+                  + " has no room for shared stages, so one of its groups uses a link for each pair"
+                  + " of ranks, which is slower and takes more memory. "
+                  + shortage.getMessage()
+                  + ". Once there is room, a new group from split() gets stages");
     }
   }
 
