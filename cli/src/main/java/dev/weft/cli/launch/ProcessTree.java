@@ -19,6 +19,9 @@ import java.util.concurrent.TimeUnit;
  * signal a group, so a small shell, the signaller, does that: it passes on each signal named on its
  * stdin, and sends KILL when stdin closes. The kernel closes it if the launcher itself is killed.
  *
+ * <p>The signaller also tells the descendants that may have left the group, and does so after the
+ * rank. Otherwise a script that waits for its child could end before its own signal arrives.
+ *
  * <p>A launcher may be killed after it has started a rank, and before it has told the signaller the
  * rank's id. The signaller then finds the rank by the random name of its {@link JoinMark}, which is
  * in the rank's environment. It looks twice, since the rank may not have been executed yet.
@@ -29,7 +32,10 @@ public final class ProcessTree {
       trap '' HUP INT TERM
       send() { kill -s "$1" -- "-$2" || kill -s "$1" "$2"; }
       if read -r rank; then
-        while read -r signal; do send "$signal" "$rank"; done
+        while read -r signal others; do
+          send "$signal" "$rank"
+          for other in $others; do kill -s "$signal" "$other"; done
+        done
         send KILL "$rank"
       elif [ -n "$1" ]; then
         for pause in 0 2; do
@@ -120,14 +126,16 @@ public final class ProcessTree {
   private synchronized void terminate() {
     // These may have left the group, or a launcher above this one made it.
     List<ProcessHandle> descendants = descendants();
+    StringBuilder order = new StringBuilder("TERM");
+    descendants.forEach(descendant -> order.append(' ').append(descendant.pid()));
     try {
       OutputStream signals = signaller.getOutputStream();
-      signals.write("TERM\n".getBytes(US_ASCII));
+      signals.write(order.append('\n').toString().getBytes(US_ASCII));
       signals.flush();
     } catch (IOException e) {
       process.toHandle().destroy();
+      descendants.forEach(ProcessHandle::destroy);
     }
-    descendants.forEach(ProcessHandle::destroy);
   }
 
   /** Kills whatever is left, and waits for the rank. Output already written stays readable. */
