@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -41,14 +42,24 @@ class HungJobTest {
     try (Cluster cluster = new Cluster(folder);
         ChildProcess first = cluster.start(ALPHA, start + 0 + PROGRAM);
         ChildProcess _ = cluster.start(BETA, start + 1 + PROGRAM)) {
-      String hung = until(cluster, ALPHA, STATUS + "--json", "Waiting: ranks 0-2,", LOADING);
+      // A slow rank also waits in the first barrier, which rank 3 has left.
+      String hung =
+          until(
+              cluster,
+              ALPHA,
+              STATUS + "--json",
+              json ->
+                  json.contains("Waiting: ranks 0-2,")
+                      && json.contains(LOADING)
+                      && !json.contains("barrier() #1"));
       assertThat(jobIn(hung)).containsEntry("late", List.of(3L)).containsEntry("ok", true);
       assertThat(rank(hung, 0))
           .containsEntry("host", "alpha")
           .containsEntry("waits_for", List.of(3L));
       assertThat(rank(hung, 3)).containsEntry("host", "beta").containsEntry("state", "late");
 
-      ChildProcess.Outcome wrong = cluster.run(BETA, "WEFT_TOKEN=wrong weft status alpha:29400");
+      ChildProcess.Outcome wrong =
+          cluster.run(BETA, "WEFT_TOKEN=wrong weft status --wait 60 alpha:29400");
       assertThat(wrong.status()).isEqualTo(2);
       assertThat(wrong.output()).isEmpty();
       assertThat(wrong.errors()).contains("refused the secret");
@@ -60,8 +71,8 @@ class HungJobTest {
           "nft 'add table ip wall; add chain ip wall in { type filter hook input priority 0; };"
               + (" add rule ip wall in iif cable tcp flags == syn tcp dport " + port + " reject'"));
       String fetch = "WEFT_TOKEN=right " + STATUS + "--wait 60 --dump /run/fetched alpha:29400";
-      assertThat(cluster.run(ALPHA, fetch + " && ls /run/fetched | wc -l").succeeded())
-          .contains("Late: rank 3 on beta" + LOADING)
+      String count = " && ls /run/fetched | wc -l";
+      assertThat(until(cluster, ALPHA, fetch + count, "Late: rank 3 on beta" + LOADING))
           .endsWith("\n8\n");
       cluster.require(BETA, "nft delete table ip wall; kill -STOP " + rank(hung, 2).get("pid"));
 
@@ -107,13 +118,17 @@ class HungJobTest {
   /** Repeats a command until it prints these texts, since the job may not have got there yet. */
   private static String until(Cluster cluster, int host, String command, String... texts)
       throws IOException {
+    return until(cluster, host, command, output -> Stream.of(texts).allMatch(output::contains));
+  }
+
+  private static String until(Cluster cluster, int host, String command, Predicate<String> isThere)
+      throws IOException {
     ChildProcess.Outcome outcome = cluster.run(host, command);
     for (long start = System.nanoTime();
-        !Stream.of(texts).allMatch(outcome.output()::contains)
-            && System.nanoTime() - start < PATIENCE_NANOS; ) {
+        !isThere.test(outcome.output()) && System.nanoTime() - start < PATIENCE_NANOS; ) {
       outcome = cluster.run(host, command);
     }
-    assertThat(outcome.output()).as(outcome.errors()).contains(texts);
+    assertThat(outcome.output()).as("%s%n%s", command, outcome.errors()).matches(isThere);
     return outcome.output();
   }
 

@@ -87,6 +87,8 @@ class TutorialTest {
       }
     }
     assertThat(terminals).containsOnlyKeys("", "node-a", "node-b");
+    // The job that was told to end writes its dumps into the folder that is about to be deleted.
+    run(List.of(new Command("", "wait", List.of("..."))));
   }
 
   private void save(String program) throws IOException {
@@ -118,11 +120,26 @@ class TutorialTest {
       Terminal terminal = terminal(command.host());
       if (command.text().endsWith("&")) {
         terminal.expectSoFar(command.expected());
+        awaitHang();
       } else {
         int status = command.text().contains("trace analyze") ? 1 : 0;
         assertThat(terminal.expectToEnd(command.expected())).as(command.text()).isEqualTo(status);
       }
     }
+  }
+
+  /**
+   * A reader needs a while to see that a job hangs. Sooner, a rank may still be on its way, or the
+   * wait may pass for a slow step.
+   */
+  private void awaitHang() {
+    String traces = clone.resolve("traces").toString();
+    String report;
+    do {
+      Cli dump = Cli.run("trace", "dump", traces, "--wait=120");
+      assertThat(dump.status()).as(dump.toString()).isZero();
+      report = Cli.run("trace", "analyze", traces).out();
+    } while (!report.contains("which ranks 0, 2 did") || !report.contains("Hang.nextBatch"));
   }
 
   private Terminal terminal(String host) throws IOException {

@@ -9,7 +9,8 @@ import dev.weft.cli.doctor.CheckResult.Status;
 import dev.weft.internal.probe.LinkReading;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.ServerSocket;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -28,14 +29,18 @@ class DoctorTest {
 
   @Test
   void rankZeroReportsEveryLinkAndWhatDiffersOnOtherRanks() throws Exception {
-    int port = freePort();
     List<DoctorReport> reports = new CopyOnWriteArrayList<>();
-    List<Callable<Boolean>> ranks =
-        IntStream.range(0, 3)
-            .<Callable<Boolean>>mapToObj(
-                rank -> () -> Doctor.examine(config(rank, port), reports::add))
-            .toList();
-    try (ExecutorService threads = Executors.newCachedThreadPool()) {
+    try (Socket reserved = new Socket();
+        ExecutorService threads = Executors.newCachedThreadPool()) {
+      // Linux gives a bound port to nobody else, yet lets a coordinator listen there.
+      reserved.setReuseAddress(true);
+      reserved.bind(new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0));
+      int port = reserved.getLocalPort();
+      List<Callable<Boolean>> ranks =
+          IntStream.range(0, 3)
+              .<Callable<Boolean>>mapToObj(
+                  rank -> () -> Doctor.examine(config(rank, port), reports::add))
+              .toList();
       assertThat(threads.invokeAll(ranks)).map(Future::resultNow).containsOnly(true);
     }
 
@@ -90,11 +95,5 @@ class DoctorTest {
             "TPU_LIBRARY_PATH",
             rank == 2 ? "absent.so" : "");
     return Config.builder().environment(variables).build();
-  }
-
-  private static int freePort() throws IOException {
-    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    }
   }
 }

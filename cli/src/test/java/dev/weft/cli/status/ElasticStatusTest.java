@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -45,6 +46,7 @@ class ElasticStatusTest {
 
   private final Semaphore witnessIsInStep = new Semaphore(0);
   private final Semaphore shrunkGroupIsInStep = new Semaphore(0);
+  private final CountDownLatch firstHasLeft = new CountDownLatch(1);
   private final List<String> looks = new CopyOnWriteArrayList<>();
 
   @Test
@@ -65,7 +67,11 @@ class ElasticStatusTest {
         Config own = config.rank(slot).build();
         ranks.add(threads.submit(() -> train(own, true)));
       }
-      ranks.get(1).get();
+      try {
+        ranks.get(1).get();
+      } finally {
+        firstHasLeft.countDown();
+      }
       // A newcomer that came before this step would be admitted before it, which waits for one.
       shrunkGroupIsInStep.acquire();
       Config replacement = config.rank(1).build();
@@ -85,17 +91,19 @@ class ElasticStatusTest {
     }
   }
 
-  private void train(Config config, boolean isOriginal) {
+  private Void train(Config config, boolean isOriginal) throws InterruptedException {
     int slot = Integer.parseInt(config.variables().get("WEFT_RANK"));
     long lastStep = slot == 0 ? 4 : slot == 1 && isOriginal ? 1 : -1;
     try (Elastic job = Elastic.join(config)) {
-      Elastic.Step<RuntimeException> body =
+      Elastic.Step<InterruptedException> body =
           (group, step) -> {
             if (step == lastStep) {
               witnessIsInStep.acquireUninterruptibly();
               job.close();
             } else if ((step == 2 && slot == 3) || (step == 3 && slot == 1)) {
               shrunkGroupIsInStep.release();
+              // Until it has finished closing, it answers with the failure of its group.
+              firstHasLeft.await();
               look(group);
             } else if (slot == 2 && group.size() == 4 && (step == 1 || step == 4)) {
               witnessIsInStep.release();
@@ -118,9 +126,10 @@ class ElasticStatusTest {
         assertThatIllegalStateException().isThrownBy(() -> job.run(5, body));
       }
     }
+    return null;
   }
 
-  /** Notes whom {@code weft status} takes for late, once all the others wait. */
+  /** Notes whom {@code weft status} takes for late, once all the others wait in the barrier. */
   @SuppressWarnings("unchecked")
   private void look(Group group) {
     String id = idOf(group);
@@ -130,9 +139,13 @@ class ElasticStatusTest {
           ((Map<String, List<Map<String, Object>>>) Json.parse(result.out(), result.err()))
               .get("jobs")
               .getFirst();
+      // A slow rank also waits in the vote that ends the step before.
       long waiting =
           ((List<Map<String, Object>>) job.get("ranks"))
-              .stream().filter(rank -> rank.get("state").equals("waiting")).count();
+              .stream()
+                  .filter(rank -> rank.get("state").equals("waiting"))
+                  .filter(rank -> rank.get("call").toString().contains("barrier() #"))
+                  .count();
       if (waiting == group.size() - 1) {
         looks.add(job.get("culprits") + " of " + job.get("world_size"));
         return;

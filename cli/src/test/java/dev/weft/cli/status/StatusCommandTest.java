@@ -22,6 +22,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
@@ -47,15 +49,15 @@ class StatusCommandTest {
     }
   }
 
-  /** Asks until the output holds a text, since the other ranks may still be on their way. */
-  private static Cli statusWith(String text, String job, String... more) {
+  /** Asks until the output holds some texts, since the other ranks may still be on their way. */
+  private static Cli statusWith(List<String> texts, String job, String... more) {
     List<String> args =
         new ArrayList<>(List.of("status", "--interval=0.1", "--wait=60", "--job", job));
     args.addAll(List.of(more));
     while (true) {
       Cli result = Cli.run(args.toArray(String[]::new));
       assertThat(result.status()).as(result.err()).isLessThan(2);
-      if (result.out().contains(text)) {
+      if (texts.stream().allMatch(result.out()::contains)) {
         return result;
       }
     }
@@ -71,7 +73,11 @@ class StatusCommandTest {
                   String job = idOf(world);
                   Path fetched = folder.resolve("my dumps");
                   Cli result =
-                      statusWith("Waiting: ranks 0, 1,", job, "--dump", fetched.toString());
+                      statusWith(
+                          List.of("Waiting: ranks 0, 1,", "#2 in group 0", "#1 in group 0.1c0"),
+                          job,
+                          "--dump",
+                          fetched.toString());
                   assertThat(result.status()).isZero();
                   assertThat(result.out())
                       .contains("Late: rank 2 on ")
@@ -120,12 +126,19 @@ class StatusCommandTest {
                     "--job",
                     id.get()));
     new Thread(watch).start();
+    CyclicBarrier idle = new CyclicBarrier(2);
     ranks(2)
         .run(
             world -> {
               world.barrier();
               id.complete(idOf(world));
               while (world.allReduce(seen.get() || watch.isDone() ? 1L : 0L, ReduceOp.MAX) == 0) {
+                Thread.sleep(1);
+              }
+              // The last look decides the status, and a call that the system holds up looks stuck.
+              idle.await();
+              long looks = out.toString().lines().count();
+              while (out.toString().lines().count() < looks + 2 && !watch.isDone()) {
                 Thread.sleep(1);
               }
             });
@@ -139,17 +152,22 @@ class StatusCommandTest {
 
   @Test
   void aFailureShowsUntilTheSurvivorsHaveShrunk() {
+    CountDownLatch left = new CountDownLatch(1);
     ranks(3)
         .run(
             world -> {
               world.barrier();
               if (world.rank() == 1) {
+                world.close();
+                left.countDown();
                 return;
               }
               assertThatThrownBy(world::barrier).isInstanceOf(PeerLostException.class);
               String job = idOf(world);
               if (world.rank() == 0) {
-                Cli failed = statusWith(" shrinking ", job);
+                // A rank answers until it has finished closing.
+                left.await();
+                Cli failed = statusWith(List.of(" shrinking "), job);
                 assertThat(failed.status()).isOne();
                 assertThat(failed.out())
                     .contains("A group has failed on ranks 0, 2: rank 1 ")
@@ -158,7 +176,7 @@ class StatusCommandTest {
               try (Group survivors = world.shrink()) {
                 survivors.barrier();
                 if (world.rank() == 0) {
-                  Cli result = statusWith("Waiting: rank 2,", job);
+                  Cli result = statusWith(List.of("Waiting: rank 2,"), job);
                   assertThat(result.status()).isZero();
                   assertThat(result.out())
                       .contains("Late: rank 0", "No longer in any group: rank 1")
