@@ -35,9 +35,6 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
 
   private static final long NEVER = -1;
 
-  /** A peer that is heard this long after its heap was full has got over that. */
-  private static final long RECOVERY_NANOS = TimeUnit.SECONDS.toNanos(2);
-
   private static final long RECONNECT_NANOS = TimeUnit.SECONDS.toNanos(2);
 
   /** A peer that was heard this recently is not probed before it is written to. */
@@ -145,7 +142,7 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     outgoing.writeTo(connection);
   }
 
-  /** Whether the peer's last news was that its heap is full. */
+  /** Whether the peer has reported a full heap, and has not been seen to get over that. */
   boolean isOutOfHeap() {
     return outOfHeapAt != NEVER;
   }
@@ -236,7 +233,8 @@ final class PeerSession implements FramedSocket.Handler, Connector.Outcome {
     become(PeerState.PRESENT);
     int type = frame.getByte();
     long number = frame.getLong();
-    if (outOfHeapAt != NEVER && lastHeard - outOfHeapAt > RECOVERY_NANOS) {
+    // A full heap lets a frame through now and then, so one that comes sooner shows no recovery.
+    if (outOfHeapAt != NEVER && lastHeard - outOfHeapAt > manager.silenceNanos) {
       outOfHeapAt = NEVER;
     }
     if (type == OUT_OF_HEAP) {

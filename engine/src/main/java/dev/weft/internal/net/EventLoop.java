@@ -67,10 +67,8 @@ public final class EventLoop {
   private @Nullable MemoryListener memoryListener;
   private long lastingNanos;
 
-  /** Runs once in each shortage, before there is room again, so it must not allocate. */
+  /** Runs before each look for room in a shortage, so it should not allocate. */
   private @Nullable Runnable whenFull;
-
-  private boolean fullReported;
 
   public EventLoop(String name) throws IOException {
     HeapReserve.restore();
@@ -183,7 +181,6 @@ public final class EventLoop {
             report(e);
           } else if (shortage == null) {
             shortSince = System.nanoTime();
-            fullReported = false;
             shortage = e;
           }
         }
@@ -209,9 +206,15 @@ public final class EventLoop {
   /** Returns whether there was enough memory to finish what was cut short. */
   private boolean recover(Throwable cause, long nanos) {
     boolean lasting = nanos > lastingNanos;
-    if (!fullReported && whenFull != null) {
-      fullReported = true;
-      whenFull.run();
+    try {
+      if (whenFull != null) {
+        whenFull.run();
+      }
+    } catch (RuntimeException | Error e) {
+      // The steps below may make room for its next run.
+      if (!HeapReserve.isOutOfMemory(e)) {
+        throw e;
+      }
     }
     HeapReserve.backOff(nanos);
     if (!HeapReserve.hasRoom(TASK_BYTES)) {

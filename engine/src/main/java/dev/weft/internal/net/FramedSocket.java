@@ -43,6 +43,8 @@ public final class FramedSocket {
   /** A frame that was made in advance, and goes ahead of the queue until it is written. */
   private @Nullable ByteBuffer prepared;
 
+  private boolean preparedWasLast;
+
   private ByteStream stream;
   private Handler handler;
   private int limit = HANDSHAKE_LIMIT;
@@ -93,6 +95,7 @@ public final class FramedSocket {
       return;
     }
     unsent.add(prepare(frame));
+    preparedWasLast = false;
     write();
   }
 
@@ -101,14 +104,20 @@ public final class FramedSocket {
     return ByteBuffer.allocate(Integer.BYTES + frame.length).putInt(frame.length).put(frame).flip();
   }
 
-  /** Sends a frame from {@link #prepare} although the heap is full, unless others wait to go. */
+  /**
+   * Sends a frame from {@link #prepare} although the heap is full, unless others wait to go. It is
+   * never sent twice in a row, so a caller may repeat this to keep it the last frame.
+   */
   public void sendPrepared(ByteBuffer frame) {
-    if (isFlushed() && failure == null) {
+    if (isFlushed() && failure == null && !preparedWasLast) {
       prepared = frame.rewind();
+      preparedWasLast = true;
       if (stream instanceof TlsStream) {
         // Unlike a plain socket, the JDK's TLS allocates.
         HeapReserve.makeRoom();
       }
+    }
+    if (prepared != null) {
       write();
     }
   }
