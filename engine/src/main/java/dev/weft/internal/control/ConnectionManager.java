@@ -427,12 +427,18 @@ final class ConnectionManager {
     return detached;
   }
 
-  /** Completes the future once the condition holds for every session. */
-  void whenAll(Predicate<PeerSession> condition, CompletableFuture<Boolean> done) {
-    if (sessions.values().stream().allMatch(condition)) {
-      done.complete(true);
-    } else if (!done.isDone()) {
-      loop.after(TimeUnit.MILLISECONDS.toNanos(1), () -> whenAll(condition, done));
-    }
+  /** For any thread. A task that completes the future once every session meets the condition. */
+  Runnable whenAll(Predicate<PeerSession> condition, CompletableFuture<Boolean> done) {
+    return () -> {
+      boolean holds = true;
+      for (PeerSession session : sessions.values()) {
+        holds &= condition.test(session);
+      }
+      if (holds) {
+        done.complete(true);
+      } else if (!done.isDone()) {
+        loop.after(TimeUnit.MILLISECONDS.toNanos(1), whenAll(condition, done));
+      }
+    };
   }
 }

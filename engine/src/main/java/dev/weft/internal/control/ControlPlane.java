@@ -50,7 +50,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
 
   private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
-  // Made in advance: a lambda that captures nothing fails for good if it first meets a full heap.
+  // Made in advance: a lambda can fail for good if it first meets a full heap.
   private static final Predicate<PeerSession> FLUSHED = PeerSession::isFlushed;
   private static final Predicate<PeerSession> DISCONNECTED = PeerSession::isDisconnected;
 
@@ -99,7 +99,9 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   private final Membership membership;
   private final List<Integer> slots;
   private final boolean hasSideChannel;
+  private final Runnable leave = this::leave;
   private final Runnable detach = this::detach;
+  private final Runnable detachSoon = this::detachSoon;
 
   // Both are null in a job of one.
   private final @Nullable ConnectionManager connections;
@@ -176,6 +178,8 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
   private static ControlPlane connect(ControlPlane control) {
     try {
       if (control.startup != null && control.connections != null) {
+        // Links the lambda that closing needs, while the heap has room for that.
+        var unused = control.connections.whenAll(FLUSHED, new CompletableFuture<>());
         // No peer asks before it has finished joining, which needs this rank's next steps.
         control.descriptions.serve();
         control.startup.connect();
@@ -302,7 +306,7 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
         .isForTls();
   }
 
-  /** Whether a peer's last news was that its heap is full. */
+  /** Whether a peer has reported a full heap, and has not been seen to get over that. */
   public boolean isOutOfHeap(int peer) {
     PeerSession session = session(peer);
     return session != null && session.isOutOfHeap();
@@ -499,13 +503,13 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     ConnectionManager manager = connections;
     if (closed.compareAndSet(false, true) && manager != null) {
       try {
-        manager.loop.execute(manager::leave);
+        manager.loop.execute(leave);
         flush();
         awaitAll(DISCONNECTED, DISCONNECT_MILLIS);
       } finally {
         try {
           if (manager.port.isElastic()) {
-            HeapReserve.insist(detach);
+            HeapReserve.insist(detachSoon);
           }
         } finally {
           manager.port.release();
@@ -514,16 +518,23 @@ public final class ControlPlane implements ControlChannel, AutoCloseable {
     }
   }
 
+  private void leave() {
+    Objects.requireNonNull(connections).leave();
+  }
+
   private void detach() {
-    ConnectionManager manager = Objects.requireNonNull(connections);
-    manager.loop.execute(manager::detach);
+    Objects.requireNonNull(connections).detach();
+  }
+
+  private void detachSoon() {
+    Objects.requireNonNull(connections).loop.execute(detach);
   }
 
   private void awaitAll(Predicate<PeerSession> condition, long millis) {
     ConnectionManager manager = connections;
     if (manager != null && manager.loop.isRunning()) {
       CompletableFuture<Boolean> done = new CompletableFuture<>();
-      FutureTask<Boolean> begun = new FutureTask<>(() -> manager.whenAll(condition, done), true);
+      FutureTask<Boolean> begun = new FutureTask<>(manager.whenAll(condition, done), true);
       manager.loop.execute(begun);
       // The limit is for peers. This rank's own thread gets longer to be scheduled.
       long start = System.nanoTime();

@@ -15,12 +15,12 @@ import dev.weft.internal.rendezvous.Membership;
 import dev.weft.internal.text.MessageFormats;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
-import java.util.function.Predicate;
 
 /**
  * Makes the data connections that transports ask for. The higher rank connects, and the lower one
@@ -28,10 +28,6 @@ import java.util.function.Predicate;
  */
 final class DataConnector {
   private static final String GIVEN_UP = "the link was closed before it was connected";
-
-  @SuppressWarnings(
-      "UnnecessaryLambda") // Made in advance, as the heap may be full when it is needed.
-  private static final Predicate<Slot> ANY = slot -> true;
 
   private final EventLoop loop;
   private final Credentials credentials;
@@ -90,14 +86,20 @@ final class DataConnector {
 
   /** A connector is left to finish: the peer may have admitted it just before it was lost. */
   void peerLost(Member peer) {
-    failAll(slot -> slot.peer().equals(peer) && !connectors.containsKey(slot), unreachable(peer));
+    for (Slot slot : pending()) {
+      if (slot.peer().equals(peer) && !connectors.containsKey(slot)) {
+        fail(slot, unreachable(peer));
+      }
+    }
   }
 
   /** Fails the connections that this rank would have to accept. */
   void cannotAccept(ShortageException shortage) {
-    failAll(
-        slot -> slot.peer().rank() > membership.self().rank() && wanted.containsKey(slot),
-        shortage);
+    for (Slot slot : pending()) {
+      if (slot.peer().rank() > membership.self().rank() && wanted.containsKey(slot)) {
+        fail(slot, shortage);
+      }
+    }
   }
 
   boolean isConnecting() {
@@ -107,12 +109,16 @@ final class DataConnector {
   /** Fails the connections whose set-up may have been cut short. */
   void ranOutOfMemory(Throwable cause) {
     if (isConnecting()) {
-      failAll(wanted::containsKey, cause);
+      for (Slot slot : List.copyOf(wanted.keySet())) {
+        fail(slot, cause);
+      }
     }
   }
 
   void close() {
-    failAll(ANY, new IOException("this rank has left the job"));
+    for (Slot slot : pending()) {
+      fail(slot, new IOException("this rank has left the job"));
+    }
   }
 
   private static IOException unreachable(Member peer) {
@@ -120,14 +126,11 @@ final class DataConnector {
         "rank " + peer.rank() + " is gone, or a firewall refuses connections to it");
   }
 
-  private void failAll(Predicate<Slot> which, Throwable reason) {
-    for (Map<Slot, ?> pending : List.of(wanted, early)) {
-      for (Slot slot : List.copyOf(pending.keySet())) {
-        if (which.test(slot)) {
-          fail(slot, reason);
-        }
-      }
-    }
+  /** Callers loop over this copy, since a lambda that first meets a full heap can fail for good. */
+  private List<Slot> pending() {
+    List<Slot> slots = new ArrayList<>(wanted.keySet());
+    slots.addAll(early.keySet());
+    return slots;
   }
 
   private void fail(Slot slot, Throwable reason) {

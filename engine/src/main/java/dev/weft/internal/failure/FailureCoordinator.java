@@ -317,7 +317,9 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
 
   private void answer(int peer, GroupRecord record, long query, long sequence) {
     if (record.health != null) {
-      record.health.queues.all().forEach(record.health.detector::checkBuffers);
+      for (QueueInspector.Entry queue : record.health.queues.all()) {
+        record.health.detector.checkBuffers(queue);
+      }
     }
     notifier.tellNews(record, peer);
     tell(
@@ -345,7 +347,7 @@ public final class FailureCoordinator implements AutoCloseable, ControlPlane.Lis
     long paused = recent && pause.nanos() > answerNanos / 2 ? pause.nanos() : 0;
     GroupHealth health = record.health;
     if (health == null) {
-      long completed = record.farewell == null ? 0 : record.farewell.apply(0).collectives();
+      long completed = record.farewell == null ? 0 : record.farewell.collectives();
       return new RankStatus(completed, null, waits, List.of(), paused, null);
     }
     return health.queues.status(asker, sequence, waits, paused, health.earlierFailure.cause());

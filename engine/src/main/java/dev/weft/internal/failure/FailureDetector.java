@@ -93,7 +93,9 @@ final class FailureDetector {
       busy |= queue.turn() != 0;
     }
     if (busy) {
-      health.record.departures.keySet().forEach(this::checkDeparted);
+      for (int peer : health.record.departures.keySet()) {
+        checkDeparted(peer);
+      }
     }
   }
 

@@ -76,7 +76,7 @@ final class FailureDumpWriter {
       return HeapReserve.hasRoom(DUMP_BYTES)
           ? recorder.dumpOnFailure(failure.message(), failure.toRecorded(group))
           : NO_MEMORY;
-    } catch (OutOfMemoryError e) {
+    } catch (OutOfMemoryError | LinkageError e) {
       return NO_MEMORY;
     }
   }

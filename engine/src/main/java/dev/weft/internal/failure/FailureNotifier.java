@@ -6,6 +6,7 @@ import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.shrink.AgreementMessage;
 import dev.weft.internal.shrink.Successor;
 import java.util.List;
+import java.util.Map;
 
 /** Tells peers what a group's record holds. It runs under the coordinator's lock. */
 final class FailureNotifier {
@@ -66,10 +67,11 @@ final class FailureNotifier {
   /** The others must not wait in the new group for a rank that gave up before it got there. */
   private void leaveSuccessor(GroupRecord record) {
     GroupRecord successor = records.of(GroupId.shrunkId(record.id));
-    Departure departure =
-        new Departure(Departure.Manner.CLOSED, 0, 0, 0, List.of(), record.shrinkError);
-    successor.farewell = peer -> departure;
-    control.knownPeers().forEach(peer -> tellFarewell(successor, peer));
+    successor.farewell =
+        new Farewell(Departure.Manner.CLOSED, 0, Map.of(), Map.of(), Map.of(), record.shrinkError);
+    for (int peer : control.knownPeers()) {
+      tellFarewell(successor, peer);
+    }
   }
 
   void tell(GroupRecord record, int peer, AgreementMessage message) {
@@ -100,8 +102,7 @@ final class FailureNotifier {
   void tellFarewell(GroupRecord record, int peer) {
     if (record.farewell != null && peer != control.rank()) {
       control.tell(
-          peer,
-          record.farewell.apply(peer).encode(MessageType.DEPARTED.about(record.id)).toBytes());
+          peer, record.farewell.to(peer).encode(MessageType.DEPARTED.about(record.id)).toBytes());
     }
   }
 

@@ -4,7 +4,6 @@ import dev.weft.internal.shrink.Successor;
 import dev.weft.internal.shrink.SurvivorAgreement;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,7 +23,7 @@ final class GroupRecord {
   @Nullable Failure abort;
 
   /** This rank's own departure, as told to each world rank. */
-  @Nullable IntFunction<Departure> farewell;
+  @Nullable Farewell farewell;
 
   /** As of that departure, what {@link QueueInspector#sendingTimeouts} gave. */
   Map<Integer, Long> sendingTimeouts = Map.of();

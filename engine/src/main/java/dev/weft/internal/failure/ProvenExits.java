@@ -62,7 +62,11 @@ final class ProvenExits {
   /** All that this rank can vouch for to others. */
   List<Integer> proven() {
     List<Integer> ranks = new ArrayList<>(control.gonePeers());
-    promises.keySet().stream().filter(this::isProven).forEach(ranks::add);
+    for (int rank : promises.keySet()) {
+      if (isProven(rank)) {
+        ranks.add(rank);
+      }
+    }
     ranks.addAll(witnessed);
     return ranks;
   }

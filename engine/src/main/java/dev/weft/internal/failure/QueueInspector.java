@@ -7,7 +7,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a group's call queues from outside, in world ranks, under the coordinator's lock. */
@@ -99,7 +98,11 @@ final class QueueInspector {
   }
 
   List<Integer> awaited(QueueStatus status) {
-    return status.awaitedPeers().stream().map(group.members()::get).toList();
+    List<Integer> ranks = new ArrayList<>();
+    for (int peer : status.awaitedPeers()) {
+      ranks.add(group.members().get(peer));
+    }
+    return ranks;
   }
 
   RankStatus.Wait waitOf(QueueStatus status, long ageNanos) {
@@ -190,21 +193,13 @@ final class QueueInspector {
   }
 
   /** How far this rank has got, as each world rank needs to know it. */
-  IntFunction<Departure> farewell(Departure.Manner manner, @Nullable Failure cause) {
+  Farewell farewell(Departure.Manner manner, @Nullable Failure cause) {
     long completed = collectives == null ? 0 : collectives.completed();
     Map<Integer, Long> sent = new HashMap<>();
     Map<Integer, Long> received = new HashMap<>();
     for (Entry queue : all) {
       (queue.outgoing ? sent : received).put(queue.peer, queue.status.finished());
     }
-    Map<Integer, List<CallLabel>> labels = sentLabels();
-    return peer ->
-        new Departure(
-            manner,
-            completed,
-            sent.getOrDefault(peer, 0L),
-            received.getOrDefault(peer, 0L),
-            labels.getOrDefault(peer, List.of()),
-            cause);
+    return new Farewell(manner, completed, sent, received, sentLabels(), cause);
   }
 }

@@ -32,6 +32,7 @@ final class Preloader {
           "call.HeapArrays",
           "failure.Departure$Manner",
           "failure.DeliveryWait",
+          "failure.Farewell",
           "failure.FaultLocator",
           "failure.MessageType",
           "failure.PauseAwareTimer",

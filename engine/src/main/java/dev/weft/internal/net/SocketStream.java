@@ -3,6 +3,7 @@ package dev.weft.internal.net;
 import dev.weft.internal.os.HeapReserve;
 import dev.weft.internal.os.TcpSocket;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
@@ -27,12 +28,16 @@ public final class SocketStream implements ByteStream {
   private final InetSocketAddress local;
   private final InetSocketAddress remote;
 
+  /** Closing a link asks it, and the JDK's lambda behind it may not be linked in a full heap. */
+  private final InputStream input;
+
   /** Takes over a connected socket, makes it non-blocking, and turns Nagle's algorithm off. */
   public SocketStream(SocketChannel channel) throws IOException {
     this.channel = channel;
     channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
     local = (InetSocketAddress) channel.getLocalAddress();
     remote = (InetSocketAddress) channel.getRemoteAddress();
+    input = channel.socket().getInputStream();
     channel.configureBlocking(false);
     keepAlive(IDLE_SECONDS, IDLE_SECONDS, MOST_PROBES);
   }
@@ -54,7 +59,7 @@ public final class SocketStream implements ByteStream {
 
   @Override
   public int available() throws IOException {
-    return channel.socket().getInputStream().available();
+    return input.available();
   }
 
   @Override

@@ -67,6 +67,15 @@ class FirstUseShortageTest {
         .allMatch(line -> line.contains("ulimit -n"));
   }
 
+  @Test
+  void closingLinksNoLambdaThatAFullHeapCouldSpoil() {
+    String loaded = ChildJvm.of(Closing.class).flags("-Xlog:class+load").run().succeeded();
+    assertThat(loaded).contains("ControlPlane$$Lambda");
+    assertThat(loaded.substring(loaded.indexOf(Closing.Begins.class.getName())).lines())
+        .noneMatch(
+            line -> line.matches(".*(ControlPlane|ConnectionManager|QueueInspector)..Lambda.*"));
+  }
+
   /** Runs a program as the first of two ranks, and returns the errors that name that rank. */
   private List<String> errorsOf(Class<?> program) {
     try (ReservedPort port = new ReservedPort()) {
@@ -92,6 +101,22 @@ class FirstUseShortageTest {
 
   private static String[] limitingAddressSpace(long pid, String bytes) {
     return new String[] {"prlimit", "--pid", Long.toString(pid), "--as=" + bytes + ":"};
+  }
+
+  /** Loads a class of its own just before its ranks close. */
+  static final class Closing {
+    record Begins() {}
+
+    private Closing() {}
+
+    public static void main(String[] args) {
+      LocalRanks.of(2)
+          .run(
+              world -> {
+                world.barrier();
+                System.out.println(new Begins());
+              });
+    }
   }
 
   /** Tries to join when no thread can start. */
