@@ -12,7 +12,6 @@ import dev.weft.Group;
 import dev.weft.GroupAbortedException;
 import dev.weft.PeerLostException;
 import dev.weft.ReduceOp;
-import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
 import dev.weft.Work;
@@ -22,7 +21,6 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
@@ -122,7 +120,7 @@ class BlameTest {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aCallThatDoesNotHoldUpTheLateThreadIsNoExcuse(boolean asynchronous) throws Exception {
-    try (Ranks ranks = withImpatientFirst()) {
+    try (Ranks ranks = new Ranks(3, traces, "auto")) {
       List<Group> pair = ranks.split(0, 0, 1);
       CountDownLatch asleep = new CountDownLatch(1);
       Thread late =
@@ -141,7 +139,7 @@ class BlameTest {
                   });
       pair.get(0).barrier();
       asleep.await();
-      WeftException failure = fails(pair.get(0)::barrier);
+      WeftException failure = timeOutOnceRankOneWaits(ranks, pair);
       late.interrupt();
       assertBlames(failure, WeftTimeoutException.class, 1);
     }
@@ -149,7 +147,7 @@ class BlameTest {
 
   @Test
   void aCallThatTheLateThreadAwaitsIsFollowed() {
-    try (Ranks ranks = withImpatientFirst()) {
+    try (Ranks ranks = new Ranks(3, traces, "auto")) {
       List<Group> pair = ranks.split(0, 0, 1);
       CountDownLatch called = new CountDownLatch(1);
       var unused =
@@ -165,13 +163,15 @@ class BlameTest {
               });
       pair.get(0).barrier();
       TestJobs.await("rank 1 polls its call", () -> called.getCount() == 0);
-      assertBlames(fails(pair.get(0)::barrier), WeftTimeoutException.class, 2);
+      assertBlames(timeOutOnceRankOneWaits(ranks, pair), WeftTimeoutException.class, 2);
     }
   }
 
-  private Ranks withImpatientFirst() {
-    return new Ranks(
-        3, traces, rank -> rank == 0 ? Map.of("WEFT_TIMEOUT", "3s") : Map.of(), Weft::init);
+  private static WeftException timeOutOnceRankOneWaits(Ranks ranks, List<Group> pair) {
+    TestJobs.await(
+        "rank 1 waits in its receive",
+        () -> ranks.get(1).metrics().operations().get("recv").waiting().isPositive());
+    return fails(pair.get(0).withTimeout(Duration.ofMillis(100))::barrier);
   }
 
   private static void sleepUntilInterrupted() {

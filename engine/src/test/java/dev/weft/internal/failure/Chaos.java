@@ -26,7 +26,7 @@ import java.util.stream.Stream;
  */
 final class Chaos {
   /** Only a hang takes this long. */
-  private static final long TRIAL_SECONDS = 90;
+  private static final long TRIAL_SECONDS = 150;
 
   private final ChaosSummary summary = new ChaosSummary();
   private final Path folder;

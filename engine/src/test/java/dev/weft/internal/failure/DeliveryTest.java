@@ -19,6 +19,7 @@ import dev.weft.WeftTimeoutException;
 import dev.weft.testing.EmulatedFabric;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -86,9 +87,15 @@ final class DeliveryTest {
 
   @Test
   void aReceiverThatComesTooLateIsNamedAlsoForAClosedSubgroup() {
-    try (Ranks ranks = overTcp(2, "WEFT_TIMEOUT", "3s", "WEFT_LIVENESS", "60s")) {
-      List<Group> pair = ranks.split(0, 0);
-      sendLarge(pair);
+    try (Ranks ranks = overTcp(2, "WEFT_TIMEOUT", "1s", "WEFT_LIVENESS", "60s")) {
+      List<Group> pair =
+          inParallel(
+              2,
+              rank ->
+                  () -> ranks.own(ranks.get(rank).withTimeout(Duration.ofHours(1)).split(0, 0)));
+      greet(pair);
+      // Only this call has the job's short timeout, and it waits for no other thread.
+      pair.get(1).withTimeout(Duration.ofSeconds(1)).send(message, 0);
       pair.get(1).close();
       WeftException failure = fails(ranks.get(1)::close);
       assertBlames(failure, WeftTimeoutException.class, 0);
@@ -135,8 +142,11 @@ final class DeliveryTest {
   void aSendToARankThatIsKnownToHaveLeftFails(String transport) {
     try (Ranks ranks = over(transport)) {
       greet(ranks.only(0, 1));
-      // Closing waits until the peer has hung up, and so has read the farewell.
+      List<Group> pair = ranks.split(0, 0);
       ranks.get(0).close();
+      // Farewells arrive in order, so the second shows that the first is known.
+      pair.get(0).close();
+      fails(pair.get(1)::barrier);
       assertBlames(fails(() -> ranks.get(1).send(heap(8), 0)), PeerLostException.class, 0);
     }
   }

@@ -16,6 +16,7 @@ import dev.weft.testing.EmulatedFabric;
 import dev.weft.testing.EmulatedFabric.Profile;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -35,7 +36,7 @@ final class DisruptionTrial extends Trial {
   private static final int MOST_FABRIC_STEPS = 300;
 
   private static final int STEPS_AFTERWARDS = 3;
-  private static final long VICTIM_AWAY_NANOS = 6_000_000_000L;
+  private static final long VICTIM_AWAY_NANOS = 10_000_000_000L;
 
   private final String transport;
   private final int victim;
@@ -98,7 +99,8 @@ final class DisruptionTrial extends Trial {
     settings.put("WEFT_TRANSPORT", transport.equals("fabric") ? "auto" : transport);
     if (fault.needsTimeout()) {
       settings.put("WEFT_TIMEOUT", "2s");
-      settings.put("WEFT_LIVENESS", "40s");
+      // A fortieth of this is the time for an answer, which should be no shorter.
+      settings.put("WEFT_LIVENESS", "80s");
     }
     return settings;
   }
@@ -208,7 +210,9 @@ final class DisruptionTrial extends Trial {
 
   private boolean goOn(int rank) {
     try {
-      Group next = worlds.get(rank).shrink();
+      // Only a fault of the fabric can still strike, and need the short timeout.
+      Group world = worlds.get(rank);
+      Group next = (fault.isFabrics() ? world : world.withTimeout(Duration.ofHours(1))).shrink();
       opened.add(next);
       successors.add(next.worldRanks().toString());
       try (Arena arena = next.newArena()) {

@@ -38,10 +38,13 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class GrowthTest {
+  /** A rank may take a fortieth of this to answer, before it is blamed for a broken link. */
+  private static final Map<String, String> PATIENT = Map.of("WEFT_LIVENESS", "240s");
+
   @TempDir Path folder;
 
   private GrowingJob job(int size, String... settings) {
-    Map<String, String> variables = new HashMap<>();
+    Map<String, String> variables = new HashMap<>(PATIENT);
     for (int i = 0; i < settings.length; i += 2) {
       variables.put(settings[i], settings[i + 1]);
     }
@@ -263,7 +266,7 @@ class GrowthTest {
   void aReplacementGetsTheCablesOfItsRank(EmulatedFabric.Profile profile, boolean ring) {
     EmulatedFabric fabric =
         ring ? EmulatedFabric.ring(4, profile, 1) : EmulatedFabric.mesh(4, profile, 2);
-    try (GrowingJob job = new GrowingJob(folder, Map.of(), fabric::joinElastic).start(4)) {
+    try (GrowingJob job = new GrowingJob(folder, PATIENT, fabric::joinElastic).start(4)) {
       job.leave(2);
       job.leave(0);
       for (int rank : new int[] {2, 0}) {
@@ -287,7 +290,7 @@ class GrowthTest {
 
   private void cutCable(EmulatedFabric.Profile profile) {
     EmulatedFabric fabric = EmulatedFabric.mesh(3, profile, 1);
-    try (GrowingJob job = new GrowingJob(folder, Map.of(), fabric::joinElastic).start(3)) {
+    try (GrowingJob job = new GrowingJob(folder, PATIENT, fabric::joinElastic).start(3)) {
       job.onAll(GrowthTest::largeSum);
       fabric.unplug(0, 2);
       List<WeftException> failures =
@@ -315,7 +318,7 @@ class GrowthTest {
   @Test
   void aCableThatFailsTwiceInARowIsReplacedByTcp() {
     EmulatedFabric fabric = EmulatedFabric.mesh(2, EmulatedFabric.Profile.RC, 1);
-    try (GrowingJob job = new GrowingJob(folder, Map.of(), fabric::joinElastic).start(2)) {
+    try (GrowingJob job = new GrowingJob(folder, PATIENT, fabric::joinElastic).start(2)) {
       for (String transport : List.of("verbs", "tcp")) {
         job.onAll(GrowthTest::largeSum);
         fabric.dropMessage(0, 1, 0);

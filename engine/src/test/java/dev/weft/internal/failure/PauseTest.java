@@ -32,8 +32,12 @@ class PauseTest {
       job.get(1).stop();
       Thread.sleep(PAUSE.minusNanos(System.nanoTime() - start));
       job.get(1).resume();
-      assumeTrue(System.nanoTime() - start < LIVENESS.toNanos(), "the machine stretched the pause");
-      assertThat(ask(job.all(), "sum")).containsOnly("ok 2");
+      List<String> sums = ask(job.all(), "sum");
+      // The pause lasts until the rank runs again, which only its answer shows.
+      boolean inTime = System.nanoTime() - start < LIVENESS.plusMillis(500).toNanos();
+      assumeTrue(
+          inTime || sums.stream().allMatch("ok 2"::equals), "the machine stretched the pause");
+      assertThat(sums).containsOnly("ok 2");
     }
   }
 }

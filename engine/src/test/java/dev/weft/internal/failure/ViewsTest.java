@@ -115,6 +115,10 @@ class ViewsTest {
       assertThat(failure)
           .hasMessageContainingAll(
               "sent a message labelled \"activations\"", "expected one labelled \"gradients\"");
+      if (!leaves) {
+        // Otherwise close() would report the messages that were still in the sender's kernel.
+        assertBlames(fails(ranks.get(1)::barrier), CallMismatchException.class, 0, 1);
+      }
     }
   }
 
