@@ -30,6 +30,12 @@ final class GracefulCloser implements Runnable {
       this.delivery = delivery;
       this.streams = streams;
     }
+
+    void failed(ByteStream stream, IOException cause) {
+      if (delivery.dependsOn(stream)) {
+        error = cause;
+      }
+    }
   }
 
   /** Made with the first link, so that closing needs no direct memory. */
@@ -109,7 +115,7 @@ final class GracefulCloser implements Runnable {
     try {
       stream.shutdownOutput();
     } catch (IOException e) {
-      link.error = e;
+      link.failed(stream, e);
     }
   }
 
@@ -140,7 +146,7 @@ final class GracefulCloser implements Runnable {
       }
       return flushed && count < 0;
     } catch (IOException e) {
-      link.error = e;
+      link.failed(stream, e);
       return true;
     }
   }

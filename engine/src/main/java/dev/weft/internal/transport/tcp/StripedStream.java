@@ -144,12 +144,28 @@ final class StripedStream {
     return bytes;
   }
 
+  /**
+   * Whether anything was sent on a connection. If not, its end says nothing about delivery: a peer
+   * that closes the link before a stripe's handshake is over resets that stripe.
+   */
+  boolean hasSentOn(ByteStream stream) {
+    for (ByteStream used : out.ready) {
+      if (stream.equals(used)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /** Whether a peer that is gone ended the stream in good order, with all of it read here. */
   boolean isAtEnd() throws IOException {
     if (unread() > 0) {
       return false;
     }
     for (ByteStream stream : connected()) {
+      if (!hasSentOn(stream)) {
+        continue;
+      }
       int count = stream.read(ByteBuffer.allocate(1));
       if (count > 0) {
         // A reader must fail, and not miss a byte.

@@ -1,5 +1,6 @@
 package dev.weft.internal.transport.tcp;
 
+import dev.weft.internal.net.ByteStream;
 import dev.weft.internal.transport.Delivery;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -98,6 +99,11 @@ final class TcpDelivery implements Delivery {
 
   boolean isReceiving() {
     return receiving;
+  }
+
+  /** Whether an error on this connection may mean that bytes were lost. */
+  boolean dependsOn(ByteStream stream) {
+    return sockets.hasSentOn(stream);
   }
 
   /** How many bytes have been read here, or wait in the kernel. */
