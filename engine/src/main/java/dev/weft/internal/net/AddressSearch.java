@@ -99,12 +99,15 @@ public final class AddressSearch {
     return candidates.stream().anyMatch(each -> each.setback == Setback.NO_ANSWER);
   }
 
-  /** Records what became of an address after it had greeted. */
+  /**
+   * Records what became of an address at which the search had stopped. That still holds when the
+   * search stops there again.
+   */
   public void note(InetSocketAddress address, String answer) {
     for (Candidate candidate : candidates) {
       if (candidate.address.equals(address)) {
         candidate.answer = answer;
-        candidate.hasGreeted = true;
+        candidate.note = answer;
       }
     }
   }
@@ -157,6 +160,8 @@ public final class AddressSearch {
     /** If so, a try that is waiting for the next greeting says nothing new. */
     boolean hasGreeted;
 
+    @Nullable String note;
+
     Candidate(InetSocketAddress address) {
       this.address = address;
     }
@@ -172,8 +177,10 @@ public final class AddressSearch {
     public void received(FramedSocket connection, MessageDecoder frame) {
       try {
         Greeting greeting = AuthHandshake.readGreeting(frame);
+        hasGreeted = true;
         // Whoever is sought does not listen there, or else the listener stops the search.
-        failed(Setback.NO_LISTENER, listener.greeted(address, greeting));
+        String said = listener.greeted(address, greeting);
+        failed(Setback.NO_LISTENER, running || note == null ? said : note);
       } catch (AuthHandshake.RefusedException e) {
         failed(Setback.UNUSABLE, MessageFormats.reason(e));
       }

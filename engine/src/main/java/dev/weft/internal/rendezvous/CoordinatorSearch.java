@@ -6,6 +6,7 @@ import dev.weft.internal.net.ConnectAttempt.Setback;
 import dev.weft.internal.net.Connector;
 import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.Greeting;
+import dev.weft.internal.net.LocalAddresses;
 import dev.weft.internal.os.ShortageException;
 import dev.weft.internal.text.MessageFormats;
 import dev.weft.internal.text.Printable;
@@ -13,7 +14,6 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -52,9 +52,6 @@ final class CoordinatorSearch implements AddressSearch.Listener {
   private final List<Integer> ports = new ArrayList<>();
   private final AddressSearch search;
   private final long started = System.nanoTime();
-
-  /** Why this rank was not admitted at an address, which still holds while it asks again. */
-  private final Map<InetSocketAddress, String> earlierAnswers = new HashMap<>();
 
   /** For each host that has been looked up, its addresses. */
   private volatile Map<String, List<InetAddress>> known = Map.of();
@@ -121,7 +118,6 @@ final class CoordinatorSearch implements AddressSearch.Listener {
   /** Goes on, because what was found at an address has not admitted this rank. */
   void resume(InetSocketAddress address, String answer) {
     running = true;
-    earlierAnswers.put(address, answer);
     search.note(address, answer);
     search.start(Math.max(GAP_NANOS, Connector.pauseSince(started)));
   }
@@ -146,7 +142,11 @@ final class CoordinatorSearch implements AddressSearch.Listener {
     if (!names.isEmpty()) {
       clauses.addFirst(MessageFormats.clauses(names));
     }
-    return clauses.isEmpty() ? "the resolver has not answered" : String.join("; ", clauses);
+    if (clauses.isEmpty()) {
+      var likeliest = InetSocketAddress.createUnresolved(at.hosts().getFirst(), ports.getFirst());
+      return Printable.of(LocalAddresses.show(likeliest)) + ": the resolver has not answered";
+    }
+    return String.join("; ", clauses);
   }
 
   @Override
@@ -156,7 +156,7 @@ final class CoordinatorSearch implements AddressSearch.Listener {
     }
     stop();
     listener.found(address);
-    return earlierAnswers.getOrDefault(address, "the coordinator answered");
+    return "the coordinator answered";
   }
 
   @Override

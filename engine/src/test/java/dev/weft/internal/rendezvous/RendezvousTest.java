@@ -15,8 +15,11 @@ import dev.weft.SideChannel;
 import dev.weft.WeftException;
 import dev.weft.WeftTimeoutException;
 import dev.weft.internal.control.ControlPlane;
+import dev.weft.internal.control.PeerState;
 import dev.weft.internal.control.ReservedPort;
 import dev.weft.internal.control.TestJobs;
+import dev.weft.internal.net.ConnectRequest;
+import dev.weft.internal.net.EventLoop;
 import dev.weft.internal.net.FramedSocket;
 import dev.weft.testsupport.ChildJvm;
 import java.io.IOException;
@@ -43,6 +46,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class RendezvousTest {
+  private static final String EARLIER_JOB = "an earlier job is still running there";
+
   private final ReservedPort port = new ReservedPort();
 
   @AfterEach
@@ -104,23 +109,29 @@ class RendezvousTest {
   void aProcessThatComesAfterTheJobHasFormedIsToldSo() {
     List<Future<ControlPlane>> job = List.of(joining(settings(0, 2)), joining(settings(1, 2)));
     job.forEach(TestJobs::result);
-    assertThat(secondRankOne("1h")).contains("its job has already formed with 2 ranks");
+    Map<String, String> variables = new HashMap<>(settings(1, 2).build().variables());
+    variables.put("WEFT_TOKEN", "s3cret");
+    assertThat(ChildJvm.of(JoiningRank.class).variables(variables).run().output())
+        .contains("its job has already formed with 2 ranks");
     assertForm(job);
   }
 
   @Test
-  void aRankThatHasLeftWaitsForTheNextJob() {
+  void aRankThatHasLeftWaitsForTheNextJob() throws Exception {
     Future<ControlPlane> first = joining(settings(0, 2));
     result(joining(settings(1, 2))).close();
-    try (ControlPlane _ = result(first)) {
-      assertThat(secondRankOne("3s")).contains("timed out", "an earlier job is still running");
+    try (ControlPlane zero = result(first)) {
+      await("rank 0 has the goodbye", () -> zero.peerState(1) == PeerState.LEFT);
+      assertThat(refusalOfRankOneOfAnotherProcess()).isEqualTo(EARLIER_JOB);
+      assertThat(failure(joining(settings(1, 2).set("WEFT_JOIN_TIMEOUT", "3s"))))
+          .hasMessageContainingAll("timed out", EARLIER_JOB);
     }
   }
 
-  private String secondRankOne(String limit) {
-    Map<String, String> variables = new HashMap<>(settings(1, 2).build().variables());
-    variables.putAll(Map.of("WEFT_TOKEN", "s3cret", "WEFT_JOIN_TIMEOUT", limit));
-    return ChildJvm.of(JoiningRank.class).variables(variables).run().output();
+  /** A real process would need a time limit, which a slow start of its JVM could use up. */
+  private String refusalOfRankOneOfAnotherProcess() throws Exception {
+    return Outsider.refusal(
+        port.address(), "s3cret", new ConnectRequest.ToJoin(1, 2, "2", Member.PROCESS + 1));
   }
 
   @Test
@@ -267,6 +278,18 @@ class RendezvousTest {
     WeftException failure = failure(joining(settings(1, 2).set("WEFT_JOIN_TIMEOUT", "100ms")));
     assertThat(failure).hasMessageContainingAll("rank 0 never joined", port.coordinator());
     assertThat(failure.culprits()).containsExactly(0);
+  }
+
+  @Test
+  void theCoordinatorsAddressIsNamedEvenBeforeItIsLookedUp() throws IOException {
+    EventLoop loop = new EventLoop("test-search");
+    try {
+      var at = RendezvousAddress.At.parse("leader:29400", "WEFT_COORDINATOR");
+      assertThat(new CoordinatorSearch(loop, at, null, null).report())
+          .isEqualTo("leader:29400: the resolver has not answered");
+    } finally {
+      loop.stop();
+    }
   }
 
   @Test

@@ -15,16 +15,11 @@ import dev.weft.internal.control.ReservedPort;
 import dev.weft.internal.control.TestJobs;
 import dev.weft.internal.net.AuthHandshake;
 import dev.weft.internal.net.ConnectRequest;
-import dev.weft.internal.net.EncryptionWish;
-import dev.weft.internal.net.JobToken;
 import dev.weft.internal.net.MessageDecoder;
-import dev.weft.internal.net.MessageEncoder;
 import dev.weft.testing.LocalRanks;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.reflect.Method;
-import java.net.Socket;
-import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
@@ -163,17 +158,9 @@ class TokenTest {
       assertThat(in.getFlag()).isFalse();
       assertThat(in.getText()).matches("[0-9a-f]{48}");
       PeerAddress peerAddress = PeerAddress.decode(in);
-      try (Socket socket =
-          new Socket(peerAddress.socket().getAddress(), peerAddress.socket().getPort())) {
-        ConnectRequest request = new ConnectRequest.ToJoin(1, 2, "", 0);
-        AuthHandshake handshake =
-            new AuthHandshake(new JobToken(TOKEN), EncryptionWish.PRIVATE_PEER);
-        MessageEncoder frames = new MessageEncoder().putBytes(handshake.stateWish(frame(socket)));
-        socket.getOutputStream().write(frames.putBytes(handshake.answer(request)).toBytes());
-        MessageDecoder verdict = frame(socket);
-        assertThat(verdict.getFlag()).isFalse();
-        assertThat(verdict.getText()).contains("WEFT_TOKEN differs");
-      }
+      assertThat(
+              Outsider.refusal(peerAddress.socket(), TOKEN, new ConnectRequest.ToJoin(1, 2, "", 0)))
+          .contains("WEFT_TOKEN differs");
     } finally {
       jobs.forEach(ControlPlane::close);
     }
@@ -303,10 +290,5 @@ class TokenTest {
                               return configs.get(rank).sideChannel().orElseThrow().allGather(mine);
                             })
                         .build()));
-  }
-
-  private static MessageDecoder frame(Socket socket) throws IOException {
-    int length = ByteBuffer.wrap(socket.getInputStream().readNBytes(Integer.BYTES)).getInt();
-    return new MessageDecoder(socket.getInputStream().readNBytes(length));
   }
 }
