@@ -28,7 +28,7 @@ class EarlierJobTest {
   @TempDir Path folder;
 
   private GrowingJob job(int size) {
-    return new GrowingJob(folder, Map.of(), Weft::join).start(size);
+    return new GrowingJob(folder, Map.of("WEFT_LIVENESS", "1h"), Weft::join).start(size);
   }
 
   private Config.Builder on(String host, Config.Builder config) {
@@ -180,7 +180,13 @@ class EarlierJobTest {
         GrowingJob job =
             new GrowingJob(
                 folder,
-                Map.of("WEFT_COORDINATOR", coordinator, "WEFT_TRANSPORT", "tcp"),
+                Map.of(
+                    "WEFT_COORDINATOR",
+                    coordinator,
+                    "WEFT_TRANSPORT",
+                    "tcp",
+                    "WEFT_LIVENESS",
+                    "1h"),
                 config -> {
                   hosts.moveThreadTo(config.variables().containsKey("WEFT_MEMBERS") ? 1 : 0);
                   return Weft.join(config);

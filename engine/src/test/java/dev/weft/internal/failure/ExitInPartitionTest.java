@@ -1,12 +1,17 @@
 package dev.weft.internal.failure;
 
+import static dev.weft.internal.control.TestJobs.await;
 import static dev.weft.internal.failure.Puppets.ask;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -15,6 +20,7 @@ import org.junit.jupiter.api.io.TempDir;
 class ExitInPartitionTest {
   private static final String CHAIN =
       "nft 'add table ip cut; add chain ip cut in { type filter hook input priority 0; };";
+  private static final String PORT = "29401";
 
   @TempDir Path traces;
 
@@ -30,7 +36,7 @@ class ExitInPartitionTest {
         hosts.run(1, CHAIN + " add rule ip cut in iifname cable tcp flags & rst == 0 drop'");
         assertThat(job.get(0).tell("shrink").answer()).isEqualTo("ok [0]");
         job.get(0).tell("exit").awaitEnd();
-        Thread.sleep(600);
+        awaitChecksOfRankOne(hosts);
         hosts.run(0, "nft flush ruleset");
         assertThat(job.get(1).tell("shrink").answer()).contains("no majority");
       }
@@ -39,17 +45,17 @@ class ExitInPartitionTest {
 
   /** Rank 0 is refused at once. Rank 1 gets a reset too, but no answer when it dials again. */
   @Test
-  void aRankThatExitsWhileItIsRedialledIsNotTakenForKilled()
-      throws IOException, InterruptedException {
+  void aRankThatExitsWhileItIsRedialledIsNotTakenForKilled() throws IOException {
     try (TwoHosts hosts = new TwoHosts();
         Puppets job = new Puppets(2, traces, ExitInPartitionTest::settings, hosts::enter)) {
       assertThat(ask(job.all(), "sum")).containsOnly("ok 2");
+      long dialled = connectionsDialledBy(job.get(1));
       hosts.run(
           1,
           CHAIN + " add rule ip cut in iifname cable tcp flags & rst == 0 reject with tcp reset'");
       assertThat(job.get(0).tell("shrink").answer()).isEqualTo("ok [0]");
       job.get(1).tell("shrink");
-      Thread.sleep(300);
+      await("rank 1 dials again", () -> connectionsDialledBy(job.get(1)) > dialled);
       job.get(0).tell("exit").awaitEnd();
       assertThat(job.get(1).answer()).contains("no majority");
     }
@@ -67,9 +73,35 @@ class ExitInPartitionTest {
     }
   }
 
+  /**
+   * The thread that checks the peers ten times a second also greets whoever connects, so a rank
+   * that has greeted so many times has made several checks, however long it was held up.
+   */
+  private static void awaitChecksOfRankOne(TwoHosts hosts) throws InterruptedException {
+    for (int greeting = 0; greeting < 5; greeting++) {
+      Thread.sleep(110);
+      hosts.run(1, "bash -c 'read -n 1 </dev/tcp/" + TwoHosts.address(1) + "/" + PORT + "'");
+    }
+  }
+
+  /** The kernel's count for the rank's whole host. */
+  private static long connectionsDialledBy(PuppetProcess rank) {
+    try (Stream<String> lines = Files.lines(Path.of("/proc/" + rank.pid() + "/net/snmp"))) {
+      List<List<String>> table =
+          lines
+              .filter(line -> line.startsWith("Tcp:"))
+              .map(line -> List.of(line.split(" ")))
+              .toList();
+      return Long.parseLong(table.getLast().get(table.getFirst().indexOf("ActiveOpens")));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
   private static Map<String, String> settings(int rank) {
     Map<String, String> settings = new HashMap<>(TwoHosts.settings(rank));
     settings.put("WEFT_LIVENESS", "3s");
+    settings.put("WEFT_PORTS", PORT);
     return settings;
   }
 }

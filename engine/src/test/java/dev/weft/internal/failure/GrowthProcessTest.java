@@ -69,6 +69,7 @@ class GrowthProcessTest {
         rank -> {
           Map<String, String> all = new HashMap<>(TwoHosts.settings(Math.min(rank, 1)));
           all.put("WEFT_ENCRYPT", "1");
+          all.put("WEFT_LIVENESS", "1h");
           all.put("WEFT_PORTS", rank == 0 ? "29401" : "29401-29402");
           if (rank == 0) {
             all.put(

@@ -6,14 +6,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -28,11 +29,30 @@ class NamespaceTest {
 
   /** The first ranks are on one host, and the others on the second. */
   private Puppets job(TwoHosts hosts, int first, int second, String liveness) {
+    return job(hosts, first + second, rank -> rank >= first, _ -> liveness, _ -> false);
+  }
+
+  /**
+   * Each hidden rank has a process namespace of its own. The liveness limit also sets how long a
+   * rank waits for an answer, so it is short only where a test must wait for that to run out.
+   */
+  private Puppets job(
+      TwoHosts hosts,
+      int size,
+      IntPredicate onSecond,
+      IntFunction<String> liveness,
+      IntPredicate hidden) {
     return new Puppets(
-        first + second,
+        size,
         traces,
-        rank -> settings(rank < first ? 0 : 1, liveness),
-        rank -> hosts.enter(rank < first ? 0 : 1));
+        rank -> settings(onSecond.test(rank) ? 1 : 0, liveness.apply(rank)),
+        rank -> {
+          List<String> wrapper = new ArrayList<>(hosts.enter(onSecond.test(rank) ? 1 : 0));
+          if (hidden.test(rank)) {
+            wrapper.addAll(List.of("unshare", "--pid", "--fork", "--kill-child", "--mount-proc"));
+          }
+          return wrapper;
+        });
   }
 
   private static Map<String, String> settings(int host, String liveness) {
@@ -82,7 +102,8 @@ class NamespaceTest {
   @Test
   void theMinorityStaysOutAfterTheMajorityHasExited() throws IOException {
     try (TwoHosts hosts = new TwoHosts();
-        Puppets job = job(hosts, 2, 1, "10s")) {
+        Puppets job =
+            job(hosts, 3, rank -> rank == 2, rank -> rank == 2 ? "10s" : "1h", _ -> false)) {
       cutInCalls(job, () -> Firewall.bothWays(1, Firewall.RESET).raise(hosts));
       assertThat(ask(job.except(2), "shrink")).containsOnly("ok [0, 1]");
       job.except(2).forEach(PuppetProcess::kill);
@@ -95,7 +116,7 @@ class NamespaceTest {
   @CsvSource({"2, 'ok [0, 1]'", "1, 'ok [0]'"})
   void theMajoritySurvivesARankKilledOutOfSight(int first, String outcome) throws IOException {
     try (TwoHosts hosts = new TwoHosts();
-        Puppets job = withOwnProcessNamespace(hosts, first + 1, rank -> rank == first)) {
+        Puppets job = withOneOutOfSight(hosts, first + 1, first, "1h")) {
       killInCalls(job, first);
       assertThat(ask(job.except(first), "shrink")).containsOnly(outcome);
       assertThat(ask(job.except(first), "sum")).containsOnly("ok " + first);
@@ -105,7 +126,7 @@ class NamespaceTest {
   @Test
   void theSecondOfTwoRanksCannotProveThatTheFirstDiedOutOfSight() throws IOException {
     try (TwoHosts hosts = new TwoHosts();
-        Puppets job = withOwnProcessNamespace(hosts, 2, rank -> rank == 1)) {
+        Puppets job = withOneOutOfSight(hosts, 2, 1, "40s")) {
       killInCalls(job, 0);
       assertThat(job.get(1).tell("shrink").answer())
           .startsWith("PeerLostException [0]")
@@ -126,7 +147,7 @@ class NamespaceTest {
   @Test
   void aWitnessOnTheDeadRanksHostProvesItsDeath() throws IOException {
     try (TwoHosts hosts = new TwoHosts();
-        Puppets job = withOwnProcessNamespace(hosts, 4, rank -> rank == 2)) {
+        Puppets job = withOneOutOfSight(hosts, 4, 2, "1h")) {
       killInCalls(job, 0);
       job.get(1).kill();
       assertThat(ask(job.all().subList(2, 4), "shrink")).containsOnly("ok [2, 3]");
@@ -136,24 +157,22 @@ class NamespaceTest {
   @Test
   void aWitnessThatClosesLeavesItsProofBehind() throws IOException {
     try (TwoHosts hosts = new TwoHosts();
-        Puppets job = withOwnProcessNamespace(hosts, 3, rank -> rank == 2)) {
-      killInCalls(job, 0);
+        Puppets job = job(hosts, 3, rank -> rank == 2, _ -> "1h", rank -> rank == 0)) {
+      startCalls(job);
+      // Rank 1 is no witness yet if its call ends on the word of rank 2.
+      job.get(2).stop();
+      job.get(0).kill();
+      assertThat(job.get(1).answer()).startsWith("PeerLostException [0]");
+      job.get(2).resume();
+      assertThat(job.get(2).answer()).startsWith("PeerLostException [0]");
       assertThat(job.get(1).tell("close").answer()).startsWith("ok");
       assertThat(job.get(2).tell("shrink").answer()).isEqualTo("ok [2]");
     }
   }
 
-  /** The chosen ranks are on the second host, each in a process namespace of its own. */
-  private Puppets withOwnProcessNamespace(TwoHosts hosts, int size, IntPredicate apart) {
-    List<String> unshare = List.of("unshare", "--pid", "--fork", "--kill-child", "--mount-proc");
-    return new Puppets(
-        size,
-        traces,
-        rank -> settings(apart.test(rank) ? 1 : 0, "40s"),
-        rank ->
-            apart.test(rank)
-                ? Stream.concat(hosts.enter(1).stream(), unshare.stream()).toList()
-                : hosts.enter(0));
+  /** One rank is on the second host, and in a process namespace of its own. */
+  private Puppets withOneOutOfSight(TwoHosts hosts, int size, int apart, String liveness) {
+    return job(hosts, size, rank -> rank == apart, _ -> liveness, rank -> rank == apart);
   }
 
   private static void killInCalls(Puppets job, int victim) {

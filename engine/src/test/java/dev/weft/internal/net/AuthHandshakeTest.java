@@ -9,6 +9,7 @@ import dev.weft.internal.net.AuthHandshake.RefusedException;
 import dev.weft.internal.net.MessageDecoder.MalformedException;
 import dev.weft.internal.rendezvous.PeerAddress;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
@@ -103,7 +104,8 @@ class AuthHandshakeTest {
   @Test
   void damagedMessagesGiveValuesInRangeOrACleanError() {
     byte[] address =
-        PeerAddress.mine(List.of(InetAddress.getLoopbackAddress()), 80)
+        new PeerAddress(
+                List.of(new InetSocketAddress(InetAddress.getLoopbackAddress(), 80)), "node7")
             .encode(new MessageEncoder())
             .toBytes();
     byte[] greeting = acceptor.greet(Greeting.NOBODY);
