@@ -17,6 +17,9 @@ final class DeathEvidence {
   /** The reset for a socket that this kernel has closed has arrived by then. */
   private static final long DELIVERY_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
+  /** In so long a pause, a peer can be cut off, go on and end, and the network can come back. */
+  private static final long LONG_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(2);
+
   private final ConnectionManager manager;
   private final Member peer;
   private boolean ended;
@@ -76,7 +79,14 @@ final class DeathEvidence {
       LocalProcessProbe probe = manager.probe(peer);
       cutOff |= outlasted || (probe != null && probe.isRunning());
       cutOff |= ended && manager.now() - endedAt > TEARDOWN_NANOS;
+      // Within a namespace no cable can fail, and a host that swaps pauses ranks and kills one.
+      cutOff |= probe instanceof LocalProcessProbe.ByProcess && hasJustWoken();
     }
+  }
+
+  private boolean hasJustWoken() {
+    ControlPlane.Pause pause = manager.lastPause();
+    return pause.nanos() > LONG_PAUSE_NANOS && System.nanoTime() - pause.end() < TEARDOWN_NANOS;
   }
 
   /** No new connection could be made. If the peer still runs, the network sent the reset. */

@@ -43,19 +43,43 @@ class ExitInPartitionTest {
     }
   }
 
+  /** The same, but rank 1 is paused, so it sees the end and the reset at one moment. */
+  @Test
+  void aRankThatWasPausedMeanwhileDoesNotTakeItForKilled()
+      throws IOException, InterruptedException {
+    try (TwoHosts hosts = new TwoHosts();
+        Puppets job = new Puppets(2, traces, ExitInPartitionTest::settings, hosts::enter)) {
+      assertThat(ask(job.all(), "sum")).containsOnly("ok 2");
+      hosts.run(1, "echo 1000 >/proc/sys/net/ipv4/tcp_rto_max_ms || true");
+      hosts.run(0, CHAIN + " add rule ip cut in iifname cable drop'");
+      hosts.run(1, CHAIN + " add rule ip cut in iifname cable tcp flags & rst == 0 drop'");
+      long resent = count(job.get(1), "RetransSegs");
+      await("a ping of rank 1 is lost", () -> count(job.get(1), "RetransSegs") > resent);
+      job.get(1).stop();
+      Thread.sleep(2500);
+      long resets = count(job.get(1), "EstabResets");
+      assertThat(job.get(0).tell("shrink").answer()).isEqualTo("ok [0]");
+      job.get(0).tell("exit").awaitEnd();
+      hosts.run(0, "nft flush ruleset");
+      await("rank 1's host gets a reset", () -> count(job.get(1), "EstabResets") > resets);
+      job.get(1).resume();
+      assertThat(job.get(1).tell("shrink").answer()).contains("no majority");
+    }
+  }
+
   /** Rank 0 is refused at once. Rank 1 gets a reset too, but no answer when it dials again. */
   @Test
   void aRankThatExitsWhileItIsRedialledIsNotTakenForKilled() throws IOException {
     try (TwoHosts hosts = new TwoHosts();
         Puppets job = new Puppets(2, traces, ExitInPartitionTest::settings, hosts::enter)) {
       assertThat(ask(job.all(), "sum")).containsOnly("ok 2");
-      long dialled = connectionsDialledBy(job.get(1));
+      long dialled = count(job.get(1), "ActiveOpens");
       hosts.run(
           1,
           CHAIN + " add rule ip cut in iifname cable tcp flags & rst == 0 reject with tcp reset'");
       assertThat(job.get(0).tell("shrink").answer()).isEqualTo("ok [0]");
       job.get(1).tell("shrink");
-      await("rank 1 dials again", () -> connectionsDialledBy(job.get(1)) > dialled);
+      await("rank 1 dials again", () -> count(job.get(1), "ActiveOpens") > dialled);
       job.get(0).tell("exit").awaitEnd();
       assertThat(job.get(1).answer()).contains("no majority");
     }
@@ -84,15 +108,15 @@ class ExitInPartitionTest {
     }
   }
 
-  /** The kernel's count for the rank's whole host. */
-  private static long connectionsDialledBy(PuppetProcess rank) {
+  /** One of the kernel's TCP counters for the rank's whole host. */
+  private static long count(PuppetProcess rank, String name) {
     try (Stream<String> lines = Files.lines(Path.of("/proc/" + rank.pid() + "/net/snmp"))) {
       List<List<String>> table =
           lines
               .filter(line -> line.startsWith("Tcp:"))
               .map(line -> List.of(line.split(" ")))
               .toList();
-      return Long.parseLong(table.getLast().get(table.getFirst().indexOf("ActiveOpens")));
+      return Long.parseLong(table.getLast().get(table.getFirst().indexOf(name)));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
