@@ -35,7 +35,7 @@ class ArenaProcessTest {
   void aKilledOwnerLeavesNothingButWhatPeersHaveMapped(String kernel) throws Exception {
     assumeTrue(kernel.equals("with-memfd") || Files.isWritable(Path.of("/dev/shm")));
     Process owner =
-        ChildJvm.of(ArenaOwner.class, "hold", kernel)
+        ChildJvm.of(ArenaProgram.class, "hold", kernel)
             .builder()
             .redirectError(ProcessBuilder.Redirect.INHERIT)
             .start();
@@ -61,8 +61,8 @@ class ArenaProcessTest {
       Mapping mapping = Mapping.of(id, handle);
 
       owner.destroyForcibly().waitFor();
-      MemorySegment kept = Pages.at(mapping.address(), ArenaOwner.SMALL);
-      assertThat(kept.mismatch(heap(ArenaOwner.SMALL).fill(ArenaOwner.CONTENT))).isEqualTo(-1);
+      MemorySegment kept = Pages.at(mapping.address(), ArenaProgram.SMALL);
+      assertThat(kept.mismatch(heap(ArenaProgram.SMALL).fill(ArenaProgram.CONTENT))).isEqualTo(-1);
       mapping.unmap();
       assertThatIOException().isThrownBy(() -> Mapping.of(id, handle));
     } finally {
@@ -91,21 +91,21 @@ class ArenaProcessTest {
   @Test
   void withoutMemfdASmallDevShmIsAnErrorWithTheBytesNeeded() throws Exception {
     assertThat(inSmallTmpfs("without-memfd"))
-        .contains(ArenaOwner.LARGE + " bytes", "no space left", "--shm-size")
+        .contains(ArenaProgram.LARGE + " bytes", "no space left", "--shm-size")
         .contains("intact true, shareable false");
   }
 
   @Test
   void aLimitOnFileSizeIsAnErrorWithTheBytesNeeded() throws Exception {
-    List<String> java = ChildJvm.of(ArenaOwner.class, "exhaust", "with-memfd").command();
+    List<String> java = ChildJvm.of(ArenaProgram.class, "exhaust", "with-memfd").command();
     assertThat(run("sh -c 'ulimit -f 32768 && exec \"$@\"' sh", java).succeeded())
-        .contains(ArenaOwner.LARGE + " bytes", "ulimit -f", "intact true");
+        .contains(ArenaProgram.LARGE + " bytes", "ulimit -f", "intact true");
   }
 
   private static String inSmallTmpfs(String kernel) throws Exception {
     assumeTrue(run(SMALL_TMPFS, List.of("true")).status() == 0, "needs mount namespaces");
     String output =
-        run(SMALL_TMPFS, ChildJvm.of(ArenaOwner.class, "exhaust", kernel).command()).succeeded();
+        run(SMALL_TMPFS, ChildJvm.of(ArenaProgram.class, "exhaust", kernel).command()).succeeded();
     assumeFalse(output.contains("no seccomp"), "the kernel has no seccomp");
     return output;
   }

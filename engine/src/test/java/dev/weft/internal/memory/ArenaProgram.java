@@ -12,12 +12,12 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
 /** A process that owns an arena, under conditions that cannot be set up in the tests' own JVM. */
-final class ArenaOwner {
+final class ArenaProgram {
   static final byte CONTENT = 42;
   static final long SMALL = 2L << 20;
   static final long LARGE = 64L << 20;
 
-  private ArenaOwner() {}
+  private ArenaProgram() {}
 
   public static void main(String[] arguments) throws Throwable {
     if (arguments[1].equals("without-memfd")) {
