@@ -68,6 +68,15 @@ public interface Group extends AutoCloseable {
   Arena newArena();
 
   /**
+   * Opens an arena like {@link #newArena()}, for memory that native code may still point into when
+   * the arena closes, as a tensor library does. Closing frees the memory but keeps its addresses
+   * reserved for the life of the process. They then read as zeros, and can be written.
+   *
+   * @return the arena, which the caller closes
+   */
+  Arena newReservedArena();
+
+  /**
    * Returns a view of this group whose calls have another timeout, which may be shorter or longer.
    * It bounds this rank's waits alone, so every rank that may have to wait needs it. A rank that
    * dies or falls silent still fails the call promptly.

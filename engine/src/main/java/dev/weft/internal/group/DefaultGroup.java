@@ -101,6 +101,11 @@ final class DefaultGroup implements Group {
   }
 
   @Override
+  public Arena newReservedArena() {
+    return SharedArena.openReserved(new ArenaOwner(context.rank));
+  }
+
+  @Override
   public Group withTimeout(Duration timeout) {
     return new DefaultGroup(core, options.withTimeout(timeout));
   }

@@ -109,6 +109,12 @@ public final class Mapping {
     Pages.unmap(header.address(), memoryOffset(bytes) + bytes);
   }
 
+  /** Takes the place of {@link #unmap}. The memory's addresses are never vacant meanwhile. */
+  void replaceWithZeros() {
+    Pages.mapZerosAt(address(), bytes);
+    Pages.unmap(header.address(), memoryOffset(bytes));
+  }
+
   /** Whether the owner has done with the memory. */
   boolean isClosed() {
     VarHandle.acquireFence();

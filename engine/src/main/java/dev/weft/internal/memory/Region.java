@@ -36,6 +36,7 @@ public final class Region {
   private final MemorySegment segment;
   private final long address;
   private final long bytes;
+  private final boolean reserved;
   private final Map<Object, Attachment> attachments = new ConcurrentHashMap<>();
   private final List<RemappedRange> remaps = new ArrayList<>();
 
@@ -45,8 +46,9 @@ public final class Region {
   private volatile long handle;
   private boolean closed;
 
-  Region(SharedFile file, MemorySegment segment) {
+  Region(SharedFile file, MemorySegment segment, boolean reserved) {
     this.file = file;
+    this.reserved = reserved;
     this.segment = segment;
     this.address = segment.address();
     this.bytes = segment.byteSize();
@@ -190,7 +192,7 @@ public final class Region {
 
   private void letGo() {
     if (holders.decrementAndGet() == 0) {
-      file.close();
+      file.close(reserved);
     }
   }
 

@@ -34,23 +34,30 @@ public final class SharedArena implements Arena {
   }
 
   private final @Nullable Owner owner;
+  private final boolean reserved;
   private final Arena lifetime = Arena.ofShared();
   private final List<Region> regions = new ArrayList<>();
 
   /** The largest unused end of a region. */
   private MemorySegment spare = MemorySegment.NULL;
 
-  private SharedArena(@Nullable Owner owner) {
+  private SharedArena(@Nullable Owner owner, boolean reserved) {
     this.owner = owner;
+    this.reserved = reserved;
   }
 
   /** Opens an arena. Its allocations of a page or more start on a page boundary. */
   public static Arena open() {
-    return new SharedArena(null);
+    return new SharedArena(null, false);
   }
 
   public static Arena open(Owner owner) {
-    return new SharedArena(owner);
+    return new SharedArena(owner, false);
+  }
+
+  /** Opens an arena that leaves zeros at its addresses when it closes. */
+  public static Arena openReserved(@Nullable Owner owner) {
+    return new SharedArena(owner, true);
   }
 
   @Override
@@ -83,7 +90,7 @@ public final class SharedArena implements Arena {
     if (room.byteSize() == 0 || byteSize > room.byteSize() - padding(room, alignment)) {
       room = addRegion(byteSize, alignment);
       if (room == null) {
-        return lifetime.allocate(byteSize, alignment);
+        return takePrivate(byteSize, alignment);
       }
       if (room.byteSize() - padding(room, alignment) - byteSize < spare.byteSize()) {
         return room.asSlice(padding(room, alignment), byteSize);
@@ -92,6 +99,16 @@ public final class SharedArena implements Arena {
     long start = padding(room, alignment);
     spare = room.asSlice(start + byteSize);
     return room.asSlice(start, byteSize);
+  }
+
+  @SuppressWarnings("restricted")
+  private MemorySegment takePrivate(long byteSize, long alignment) {
+    if (!reserved) {
+      return lifetime.allocate(byteSize, alignment);
+    }
+    // The C library's memory cannot be freed without its addresses.
+    MemorySegment kept = Arena.global().allocate(byteSize, alignment);
+    return kept.reinterpret(lifetime, _ -> kept.fill((byte) 0));
   }
 
   @Override
@@ -123,7 +140,7 @@ public final class SharedArena implements Arena {
     }
     MemorySegment memory =
         MemorySegment.ofAddress(file.mapping().address()).reinterpret(bytes, lifetime, null);
-    Region region = new Region(file, memory);
+    Region region = new Region(file, memory, reserved);
     region.publish();
     regions.add(region);
     return memory;

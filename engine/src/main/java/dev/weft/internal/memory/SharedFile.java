@@ -132,8 +132,16 @@ public final class SharedFile {
 
   /** To be called once. Peers that have mapped the memory keep it, unchanged, until they unmap. */
   public void close() {
+    close(false);
+  }
+
+  void close(boolean leaveZeros) {
     mapping.markClosed();
-    mapping.unmap();
+    if (leaveZeros) {
+      mapping.replaceWithZeros();
+    } else {
+      mapping.unmap();
+    }
     file.close();
   }
 

@@ -13,6 +13,7 @@ public final class Pages {
   private static final int MAP_SHARED = 0x01;
   private static final int MAP_FIXED = 0x10;
   private static final int MAP_PRIVATE_ANONYMOUS = 0x22;
+  private static final int MAP_NORESERVE = 0x4000;
   private static final int MREMAP_MAYMOVE_FIXED = 3;
   private static final int MADV_NORMAL = 0;
   private static final int MADV_POPULATE_READ = 22;
@@ -70,6 +71,15 @@ public final class Pages {
   /** Maps zeroed memory that no other process can reach. */
   public static long mapPrivate(long bytes) {
     return Linux.require(Call.MMAP, 0, bytes, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0);
+  }
+
+  /**
+   * Maps zeros in place of what is at {@code address}, in one step for all other threads. They take
+   * no memory until they are written. If the kernel has no room for them, the old pages stay.
+   */
+  public static void mapZerosAt(long address, long bytes) {
+    int flags = MAP_PRIVATE_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
+    Linux.call(Call.MMAP, address, bytes, PROT_READ_WRITE, flags, -1, 0);
   }
 
   /** Moves a mapping in place of what is at {@code to}, in one step for all other threads. */

@@ -78,6 +78,21 @@ class SharedArenaTest {
   }
 
   @Test
+  void aReservedArenaFreesItsMemoryAndLeavesZerosAtItsAddresses() {
+    for (long bytes : new long[] {100, 3 << 20}) {
+      Arena arena = SharedArena.openReserved(null);
+      MemorySegment segment = arena.allocate(bytes).fill((byte) 1);
+      long file = OwnFiles.inodeOf(segment);
+      arena.close();
+      assertThat(OwnFiles.holds(file)).isFalse();
+      assertThatIllegalStateException().isThrownBy(() -> segment.get(JAVA_BYTE, 0));
+      MemorySegment pointer = Pages.at(segment.address(), bytes);
+      assertThat(pointer.mismatch(heap(bytes))).isEqualTo(-1);
+      assertThat(pointer.fill((byte) 2).get(JAVA_BYTE, bytes - 1)).isEqualTo((byte) 2);
+    }
+  }
+
+  @Test
   void aClosedArenaRefusesEverythingAndIsUnmapped() {
     Arena arena = SharedArena.open();
     MemorySegment segment = arena.allocate(3 << 20);

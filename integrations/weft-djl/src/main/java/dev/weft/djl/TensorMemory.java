@@ -22,20 +22,13 @@ final class TensorMemory implements SegmentAllocator, AutoCloseable {
 
   private static final MemorySegment ZEROS = MemorySegment.ofArray(new long[PAGE / Long.BYTES]);
   private static final int MADV_REMOVE = 9;
-  private static final int PROT_READ_WRITE = 0x3;
-  private static final int MAP_PRIVATE_ANONYMOUS_NORESERVE_FIXED_NOREPLACE = 0x104022;
-  private static final MethodHandle MADVISE =
-      link("madvise", FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_INT));
-  private static final MethodHandle MMAP =
-      link(
-          "mmap",
-          FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_INT, JAVA_INT, JAVA_INT, JAVA_LONG));
+  private static final MethodHandle MADVISE = linkMadvise();
 
   private final Arena arena;
   private MemorySegment pages = MemorySegment.NULL;
 
   TensorMemory(Group group) {
-    arena = group.newArena();
+    arena = group.newReservedArena();
   }
 
   /** The buckets of each new group get the same memory, so that the tensors need not move. */
@@ -61,14 +54,8 @@ final class TensorMemory implements SegmentAllocator, AutoCloseable {
   /** Frees everything but the addresses, which cost no memory. */
   @Override
   public synchronized void close() {
-    if (!arena.scope().isAlive()) {
-      return;
-    }
-    // Freeing the pages is the slow part, and the addresses must not lie vacant meanwhile.
-    discard(pages);
-    arena.close();
-    if (pages.byteSize() > 0) {
-      mapZeros(pages);
+    if (arena.scope().isAlive()) {
+      arena.close();
     }
   }
 
@@ -90,18 +77,11 @@ final class TensorMemory implements SegmentAllocator, AutoCloseable {
     }
   }
 
-  private static void mapZeros(MemorySegment pages) {
-    int flags = MAP_PRIVATE_ANONYMOUS_NORESERVE_FIXED_NOREPLACE;
-    try {
-      MMAP.invokeExact(pages.address(), pages.byteSize(), PROT_READ_WRITE, flags, -1, 0L);
-    } catch (Throwable e) {
-      throw new AssertionError(e);
-    }
-  }
-
   @SuppressWarnings("restricted")
-  private static MethodHandle link(String name, FunctionDescriptor signature) {
+  private static MethodHandle linkMadvise() {
     Linker linker = Linker.nativeLinker();
-    return linker.downcallHandle(linker.defaultLookup().find(name).orElseThrow(), signature);
+    return linker.downcallHandle(
+        linker.defaultLookup().find("madvise").orElseThrow(),
+        FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_INT));
   }
 }
