@@ -62,17 +62,35 @@ public final class SocketStream implements ByteStream {
     return input.available();
   }
 
+  /**
+   * BBR spaces packets out to protect a network's queues. Within a host there are none, and it only
+   * holds large messages back. Every Linux has Reno, and lets any user choose it.
+   */
+  @Override
+  public void beginData() {
+    if (isWithinHost() && HeapReserve.isPlentiful()) {
+      try (TcpSocket socket = new TcpSocket(local, remote)) {
+        if (socket.congestionControl().startsWith("bbr")) {
+          socket.setCongestionControl("reno");
+        }
+      }
+    }
+  }
+
   @Override
   public int adviseStripes() {
-    InetAddress peer = remote.getAddress();
-    boolean onThisHost = peer.isLoopbackAddress() || peer.equals(local.getAddress());
     // One connection works on any path, so the question is not worth the last of the heap.
-    if (onThisHost || !HeapReserve.isPlentiful()) {
+    if (isWithinHost() || !HeapReserve.isPlentiful()) {
       return 1;
     }
     try (TcpSocket socket = new TcpSocket(local, remote)) {
       return StripeAdvice.of(socket.roundTripMicros(), socket.congestionControl());
     }
+  }
+
+  private boolean isWithinHost() {
+    InetAddress peer = remote.getAddress();
+    return peer.isLoopbackAddress() || peer.equals(local.getAddress());
   }
 
   @Override

@@ -77,6 +77,7 @@ final class TlsStream implements ByteStream {
 
   @Override
   public synchronized void beginData() {
+    socket.beginData();
     overheadReceived = 0;
     overheadSent = 0;
     carriesData = true;

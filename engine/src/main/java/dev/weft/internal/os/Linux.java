@@ -25,6 +25,7 @@ public final class Linux {
     MADVISE(28, 233),
     GETSOCKNAME(51, 204),
     GETPEERNAME(52, 205),
+    SETSOCKOPT(54, 208),
     GETSOCKOPT(55, 209),
     FCNTL(72, 25),
     FTRUNCATE(77, 46),

@@ -12,7 +12,7 @@ import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 
 /**
- * What Linux knows of a TCP connection and the JDK does not tell. The JDK hides a socket's
+ * What Linux offers for a TCP connection and the JDK does not. The JDK hides a socket's
  * descriptor, so it is found by the connection's two addresses. The caller must keep the socket
  * open meanwhile.
  */
@@ -52,6 +52,14 @@ public final class TcpSocket implements AutoCloseable {
   /** The name of the connection's congestion control, or an empty string. */
   public String congestionControl() {
     return ask(TCP_CONGESTION) ? reply.getString(0) : "";
+  }
+
+  /** Asks for another congestion control. If the kernel refuses, the present one stays. */
+  public void setCongestionControl(String name) {
+    if (descriptor != NONE) {
+      long text = arena.allocateFrom(name).address();
+      Linux.call(Call.SETSOCKOPT, descriptor, IPPROTO_TCP, TCP_CONGESTION, text, name.length(), 0);
+    }
   }
 
   @Override
