@@ -12,9 +12,8 @@ import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 
 /**
- * What Linux offers for a TCP connection and the JDK does not. The JDK hides a socket's
- * descriptor, so it is found by the connection's two addresses. The caller must keep the socket
- * open meanwhile.
+ * What Linux offers for a TCP connection and the JDK does not. The JDK hides a socket's descriptor,
+ * so it is found by the connection's two addresses. The caller must keep the socket open meanwhile.
  */
 public final class TcpSocket implements AutoCloseable {
   private static final int AF_INET = 2;
