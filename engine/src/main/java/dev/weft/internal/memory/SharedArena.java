@@ -105,6 +105,12 @@ public final class SharedArena implements Arena {
   private MemorySegment takePrivate(long byteSize, long alignment) {
     if (!reserved) {
       return lifetime.allocate(byteSize, alignment);
+    } else if (Linux.isAvailable()) {
+      long bytes = Pages.roundUp(byteSize + alignment, Pages.BYTES);
+      long address = Pages.mapPrivate(bytes);
+      MemorySegment room =
+          Pages.at(address, bytes).reinterpret(lifetime, _ -> Pages.mapZerosAt(address, bytes));
+      return room.asSlice(padding(room, alignment), byteSize);
     }
     // The C library's memory cannot be freed without its addresses.
     MemorySegment kept = Arena.global().allocate(byteSize, alignment);

@@ -102,6 +102,16 @@ class ArenaProcessTest {
         .contains(ArenaProgram.LARGE + " bytes", "ulimit -f", "intact true");
   }
 
+  @Test
+  void aReservedArenaFreesItsMemoryWhereNoneCanBeShared() {
+    String readOnly = SMALL_TMPFS.replace("size=", "ro,size=");
+    assumeTrue(run(readOnly, List.of("true")).status() == 0, "needs mount namespaces");
+    List<String> java = ChildJvm.of(ArenaProgram.class, "reserve", "without-memfd").command();
+    String output = run(readOnly, java).succeeded();
+    assumeFalse(output.contains("no seccomp"), "the kernel has no seccomp");
+    assertThat(output).contains("shared false", "freed true", "left 0");
+  }
+
   private static String inSmallTmpfs(String kernel) throws Exception {
     assumeTrue(run(SMALL_TMPFS, List.of("true")).status() == 0, "needs mount namespaces");
     String output =

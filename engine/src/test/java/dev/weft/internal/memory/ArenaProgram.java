@@ -5,11 +5,15 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weft.WeftException;
+import dev.weft.internal.os.Pages;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
+import java.nio.file.Files;
+import java.nio.file.Path;
 
 /** A process that owns an arena, under conditions that cannot be set up in the tests' own JVM. */
 final class ArenaProgram {
@@ -22,6 +26,10 @@ final class ArenaProgram {
   public static void main(String[] arguments) throws Throwable {
     if (arguments[1].equals("without-memfd")) {
       forbidMemfd();
+    }
+    if (arguments[0].equals("reserve")) {
+      closeAReservedArena();
+      return;
     }
     Arena arena = SharedArena.open();
     MemorySegment buffer = arena.allocate(SMALL).fill(CONTENT);
@@ -43,6 +51,23 @@ final class ArenaProgram {
     boolean intact = buffer.mismatch(Arena.ofAuto().allocate(SMALL).fill(CONTENT)) == -1;
     System.out.println(
         "intact " + intact + ", shareable " + (region.handle() != SharedFileHandle.NONE));
+  }
+
+  private static void closeAReservedArena() throws IOException {
+    MemorySegment buffer;
+    long before;
+    try (Arena arena = SharedArena.openReserved(null)) {
+      buffer = arena.allocate(LARGE).fill(CONTENT);
+      System.out.println("shared " + (Region.of(buffer) != null));
+      before = residentBytes();
+    }
+    System.out.println("freed " + (before - residentBytes() > LARGE / 2));
+    System.out.println("left " + Pages.at(buffer.address(), LARGE).get(JAVA_LONG, SMALL));
+  }
+
+  private static long residentBytes() throws IOException {
+    String pages = Files.readString(Path.of("/proc/self/statm")).split(" ", -1)[1];
+    return Long.parseLong(pages) * Pages.BYTES;
   }
 
   /** Makes memfd_create fail in this thread, as a sandbox would. */
